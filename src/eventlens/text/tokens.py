@@ -1,0 +1,74 @@
+"""The one tokenizer, for detection, naming and search."""
+
+import polars as pl
+
+MACHINE_TAG = r"^[A-Za-z][\w-]*:[A-Za-z][\w-]*=."
+LONGEST_TOKEN = 64
+
+# Scripts written without spaces. Their runs become overlapping pairs of characters.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = (
+    rf"[{_UNSPACED}]+|[[\p{{L}}\p{{N}}]--[{_UNSPACED}]][[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]*"
+)
+# Accents, and the optional vowel points of Hebrew and Arabic. Other scripts' marks are letters.
+_ACCENTS = r"[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0640\ufe00-\ufe0f]"
+_PLAIN_LETTERS = {
+    "ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ı": "i",
+    "ς": "σ",
+}  # fmt: skip
+_MARKUP = r"</?[a-zA-Z][^<>]*>|&#?\w{2,8};|\\[nrt]"
+_ADDRESS = r"(?i)https?://\S*|www\.\S+"
+
+
+def fold(text: pl.Expr) -> pl.Expr:
+    """Lower-case text without accents, the same for every Unicode form."""
+    bare = text.str.normalize("NFKD").str.to_lowercase().str.replace_all(_ACCENTS, "")
+    return bare.str.replace_many(_PLAIN_LETTERS).str.normalize("NFC")
+
+
+def squash(text: pl.Expr) -> pl.Expr:
+    """A phrase as Flickr writes a tag: "Fête des Lumières" is "fetedeslumieres"."""
+    return fold(text).str.replace_all(r"[^\p{L}\p{M}\p{N}]+", "")
+
+
+def strip_markup(text: pl.Expr) -> pl.Expr:
+    """Text without HTML and web addresses."""
+    return text.str.replace_all(f"{_MARKUP}|{_ADDRESS}", " ")
+
+
+def tokenize(texts: pl.Series) -> pl.DataFrame:
+    """The tokens of plain texts, in order, as the columns `row` and `token`."""
+    token = pl.col("token")
+    words = (
+        texts.to_frame("text")
+        .with_row_index("row")
+        .select("row", token=fold(pl.col("text")).str.extract_all(_WORD))
+        .explode("token")
+        .drop_nulls()
+    )
+    unspaced = token.str.contains(f"^[{_UNSPACED}]")
+    if words.select(unspaced.any()).item():
+        pairs = pl.when(unspaced).then(token.str.len_chars().cast(pl.Int64) - 1).otherwise(1)
+        words = (
+            words.with_columns(at=pl.int_ranges(0, pairs.clip(1)))
+            .explode("at")
+            .select("row", pl.when(unspaced).then(token.str.slice("at", 2)).otherwise(token))
+        )
+    return words.filter(token.str.len_chars() <= LONGEST_TOKEN)
+
+
+def tokenize_tags(tags: pl.Series) -> pl.DataFrame:
+    """Like `tokenize`, for single tags: each gives its words, itself squashed, and that less a year.
+
+    A machine tag stays one token, in lower case.
+    """
+    tag, token = pl.col("tag"), pl.col("token")
+    table = tags.str.strip_chars().to_frame("tag").with_row_index("row")
+    is_machine = tag.str.contains(MACHINE_TAG)
+    machine = table.filter(is_machine).select("row", token=tag.str.to_lowercase())
+    plain = table.select("row", tag=pl.when(~is_machine).then(tag))
+    whole = plain.select("row", token=squash(tag)).filter(
+        token.str.len_chars().is_between(1, LONGEST_TOKEN)
+    )
+    yearless = whole.select("row", token.str.extract(r"^(\p{L}{3,})(?:19|20)\d\d$")).drop_nulls()
+    return pl.concat([machine, whole, yearless, tokenize(plain["tag"])]).unique(maintain_order=True)
