@@ -1,0 +1,6 @@
+"""Labelled streams of any size: Flickr-like photos and tweet-like posts."""
+
+from eventlens.evaluate.simulator.knobs import Knobs, PostKnobs, Simulation
+from eventlens.evaluate.simulator.photos import simulate
+
+__all__ = ["Knobs", "PostKnobs", "Simulation", "simulate"]

@@ -1,0 +1,60 @@
+"""What can be varied in a simulated world, and what a simulation returns."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import polars as pl
+
+from eventlens.errors import InputError
+
+HOUR = 3600
+DAY = 24 * HOUR
+START = datetime(2024, 4, 29)  # A Monday, so that day % 7 is the weekday.
+
+
+@dataclass(frozen=True)
+class Knobs:
+    """The kind of photo collection. Shares run from 0 to 1 and are met roughly."""
+
+    cities: int | None = None  # By default one for every 3,000 items, and 600 at most.
+    items_per_user: float = 25
+    burst_size: float = 1.0  # Scales the photos that a person takes on one occasion.
+    public: float = 0.2  # Occasions that others may attend too.
+    geotagged: float = 0.6
+    no_user: float = 0.03  # Photographers whose user is withheld.
+    wrong_clocks: float = 0.08
+    no_words: float = 0.1  # Bursts with no word about their occasion.
+    word_noise: float = 1.0  # Scales habitual and unrelated words; 0 leaves none.
+    titles_only: bool = False  # No tags and no descriptions.
+
+
+@dataclass(frozen=True)
+class PostKnobs:
+    """The kind of post stream. Shares run from 0 to 1 and are met roughly."""
+
+    story_size: float = 30  # Posts in the median story.
+    chatter: float = 0.5  # Posts that belong to no story.
+    trickle: float = 0.2  # Stories that run for weeks, where the stream is that long.
+    related: float = 0.2  # Stories that share a name with another.
+    retweets: float = 0.2
+    hashtags: float = 0.3
+    no_user: float = 0.0
+    word_noise: float = 1.0  # Scales the words that say nothing about the story.
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """Items in random order, and the `id` and `event` of each in the same order."""
+
+    items: pl.DataFrame
+    truth: pl.DataFrame
+
+
+def require_size(items: int, days: int) -> None:
+    if items < 1 or days < 1:
+        raise InputError(f"A simulation needs at least 1 item and 1 day, not {items} and {days}.")
+
+
+def as_time(seconds: pl.Expr) -> pl.Expr:
+    """Turn seconds since the stream's start into a datetime."""
+    return pl.lit(START) + pl.duration(seconds=seconds.cast(pl.Int64))
