@@ -1,1 +1,35 @@
 """Find the real-world events in a photo collection or a social media stream."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from eventlens.api import Result, demo, detect, score
+    from eventlens.collection import Collection, Event
+    from eventlens.errors import InputError
+    from eventlens.store.runs import Run
+
+__version__ = "0.1.0"
+__all__ = ["Collection", "Event", "InputError", "Result", "Run", "demo", "detect", "score"]
+
+_MODULES = {
+    "Collection": "collection",
+    "Event": "collection",
+    "InputError": "errors",
+    "Result": "api",
+    "Run": "store.runs",
+    "demo": "api",
+    "detect": "api",
+    "score": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `import eventlens` and `--help` load no heavy library."""
+    if name not in _MODULES:
+        raise AttributeError(f"module 'eventlens' has no attribute {name!r}")
+    return getattr(import_module(f"eventlens.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,10 @@
+"""Defaults and choices that the library and the command line share. Light to import."""
+
+from enum import StrEnum
+
+STORE = "eventlens-store"
+DEMO_STORE = "eventlens-demo"
+
+Order = StrEnum("Order", ["significance", "start", "items", "users"])
+Reach = StrEnum("Reach", ["local", "regional", "global"])
+Audience = StrEnum("Audience", ["personal", "social"])

@@ -1,0 +1,48 @@
+"""Options that several commands share, and the parsing of their text."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from eventlens.errors import InputError
+
+Store = Annotated[Path, Option("--store", metavar="DIR", help="The store's folder.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Since = Annotated[
+    str | None,
+    Option("--from", metavar="TIME", help="Only from this local time, date, month or year."),
+]
+Until = Annotated[
+    str | None,
+    Option(
+        "--to", metavar="TIME", help="Only up to this time, or through this date, month or year."
+    ),
+]
+Box = Annotated[
+    str | None, Option("--bbox", metavar="W,S,E,N", help="Only inside this box, in degrees.")
+]
+
+
+def parse_box(text: str | None) -> tuple[float, float, float, float] | None:
+    if text is None:
+        return None
+    try:
+        west, south, east, north = map(float, text.replace(",", " ").split())
+    except ValueError:
+        raise InputError(
+            f"--bbox takes west,south,east,north, such as 4.7,45.6,5.0,45.9, not {text!r}"
+        ) from None
+    return west, south, east, north
+
+
+def parse_columns(pairs: list[str]) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for pair in pairs:
+        field, _, column = pair.partition("=")
+        field = field.strip().lower()
+        if not field or not column:
+            raise InputError(f"--column takes FIELD=COLUMN, such as taken=Shot, not {pair!r}")
+        if columns.setdefault(field, column) != column:
+            raise InputError(f"--column gives {field} twice: {columns[field]!r} and {column!r}")
+    return columns

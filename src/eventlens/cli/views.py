@@ -1,0 +1,141 @@
+"""What each command prints."""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from eventlens.cli.terminal import counted, say, say_json, say_table, shorten, warn
+from eventlens.collection import Collection, Event
+from eventlens.export import as_exported
+from eventlens.store.runs import Run
+
+if TYPE_CHECKING:
+    from eventlens.detection.explain import Explanation
+    from eventlens.evaluate.chance import ChanceCheck
+    from eventlens.evaluate.scores import Scores
+
+TOP_EVENTS = 15
+
+
+def as_json(value: Any) -> None:
+    if isinstance(value, pl.DataFrame):
+        say_json(as_exported(value).write_json())
+    else:
+        say_json(json.dumps(value, default=_jsonable, ensure_ascii=False))
+
+
+def _jsonable(value: Any) -> Any:
+    if isinstance(value, pl.DataFrame):
+        return json.loads(as_exported(value).write_json())
+    if hasattr(value, "__dataclass_fields__"):
+        return {name: _without_nan(field) for name, field in vars(value).items()}
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+def _without_nan(value: Any) -> Any:
+    return None if isinstance(value, float) and value != value else value
+
+
+def run_summary(collection: Collection, run: Run) -> None:
+    counts = run.counts
+    say(
+        f"{counted(counts.items, 'item')}, {counted(counts.users, 'user')} -> "
+        f"{counted(counts.events, 'event')}, {counts.shared_events:,} of them shared by several users"
+    )
+    top = collection.events(limit=TOP_EVENTS)
+    if top.is_empty():
+        top = collection.events(all=True, limit=TOP_EVENTS)
+    if top.height:
+        events(top, indent="  ")
+    if counts.added != counts.items or counts.unchanged:
+        say(
+            f"This run: {counts.added:,} new, {counts.updated:,} updated, {counts.unchanged:,} already known."
+        )
+    if counts.filtered:
+        say(f"{counted(counts.filtered, 'row')} fell outside --from, --to or --bbox.")
+    if counts.undated:
+        say(f"{counted(counts.undated, 'item')} without a time: kept, in no event.")
+    if run.report:
+        say(
+            f"{counted(counts.unreadable, 'unreadable row')} and "
+            f"{counted(counts.dropped_fields, 'dropped field')}: see {run.report}"
+        )
+
+
+def events(table: pl.DataFrame, indent: str = "") -> None:
+    rows = table.select("id", "items", "users", "name").rows()
+    lines = [(id, f"{items:,}", f"{users:,}", name) for id, items, users, name in rows]
+    say_table([("id", "items", "users", "name"), *lines], ">>><", indent)
+
+
+def listing(table: pl.DataFrame, shown: int | None, hides_small: bool) -> None:
+    if table.is_empty():
+        say("No events match." + (" --all includes the small ones." if hides_small else ""))
+        return
+    events(table[:shown])
+    if shown and table.height > shown:
+        warn(f"These are the first {shown}. --limit N lists more, and --json all of them.")
+
+
+def event(event: Event, limit: int) -> None:
+    centre = event.lat is not None and f"{event.lat:.5f}, {event.lon:.5f}"
+    facts = {
+        "id": event.id,
+        "time": " to ".join(time.isoformat(" ", "minutes") for time in (event.start, event.end)),
+        "place": " · ".join(filter(None, [event.place, centre])),
+        "size": f"{counted(event.items, 'item')}, {counted(event.users, 'known user')}",
+        "kind": ", ".join(filter(None, [event.reach, event.audience])),
+        "tags": ", ".join(event.tags),
+        "significance": f"{event.significance:.2f}",
+    }
+    say(event.name)
+    say_table([fact for fact in facts.items() if fact[1]], "<<", "  ")
+    say()
+    members = as_exported(event.members.head(limit)).select(
+        "id", pl.coalesce("taken", "uploaded"), "user", pl.coalesce("title", "tags", "description")
+    )
+    rows = [(id, time, user, shorten(words or "", 60)) for id, time, user, words in members.rows()]
+    say_table([("item", "time", "user", "words"), *rows], "<<<<", "  ")
+    if event.items > limit:
+        say(f"  ... and {event.items - limit:,} more (--limit N)")
+
+
+def explanation(explanation: "Explanation") -> None:
+    say(explanation.summary)
+    signals = explanation.signals.select("signal", "weight", "evidence").rows()
+    if signals:
+        rows = [(signal, f"{weight:+.2f}", evidence) for signal, weight, evidence in signals]
+        say_table([("signal", "log-odds", "evidence"), *rows], "<><", "  ")
+
+
+def figures(result: "Scores | ChanceCheck") -> None:
+    def spell(value: object) -> str:
+        if isinstance(value, float):
+            return f"{value:.4f}"
+        return f"{value:,}" if isinstance(value, int) else str(value)
+
+    say_table(
+        [(name.replace("_", " "), spell(value)) for name, value in asdict(result).items()], "<>"
+    )
+
+
+def runs(runs: list[Run]) -> None:
+    rows = [
+        (
+            run.id,
+            f"{run.finished:%Y-%m-%d %H:%M}",
+            *(f"{n:,}" for n in (run.counts.added, run.counts.updated, run.counts.unreadable)),
+            *(f"{n:,}" for n in (run.counts.items, run.counts.events)),
+            "generated demo" if run.demo else _sources(run),
+        )
+        for run in runs
+    ]
+    header = ("run", "finished (UTC)", "new", "updated", "unreadable", "items", "events", "inputs")
+    say_table([header, *rows], "><>>>>><")
+
+
+def _sources(run: Run) -> str:
+    names = [source["source"] for source in run.inputs]
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

@@ -1,0 +1,198 @@
+"""The public face of a store."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Unpack
+
+import polars as pl
+
+from eventlens.choices import STORE
+from eventlens.errors import InputError
+from eventlens.export import check_target, write_table
+from eventlens.items import SCHEMA
+from eventlens.listing import select_events
+from eventlens.progress import Progress, silent
+from eventlens.store.files import FOLDERS
+from eventlens.store.identity import ALSO, in_arrival_order
+from eventlens.store.runs import Run
+from eventlens.store.snapshot import Snapshot, read
+
+if TYPE_CHECKING:
+    from eventlens.detection.explain import Explanation
+    from eventlens.detection.pipeline import Settings
+    from eventlens.evaluate.chance import ChanceCheck
+    from eventlens.stages import Input, Options
+
+
+@dataclass(frozen=True)
+class Event:
+    """A row of `Collection.events`, with the event's items in `members`."""
+
+    id: int
+    name: str
+    start: datetime
+    end: datetime
+    items: int
+    users: int
+    lat: float | None
+    lon: float | None
+    place: str | None
+    tags: list[str]
+    reach: str | None
+    audience: str
+    significance: float
+    members: pl.DataFrame = field(repr=False, compare=False)
+
+
+class Collection:
+    """Items and their events, kept in the folder `store`. Only `add` creates or changes it."""
+
+    def __init__(self, store: str | Path = STORE, *, progress: Progress = silent) -> None:
+        self.store = Path(store).expanduser()
+        self._progress = progress
+
+    def __repr__(self) -> str:
+        return f"Collection({str(self.store)!r})"
+
+    def add(self, *inputs: "Input", **options: "Unpack[Options]") -> Run:
+        """Add files or data frames, and bring the events up to date."""
+        from eventlens import stages
+
+        return stages.add(self.store, inputs, options, self._progress)
+
+    def events(
+        self,
+        *,
+        all: bool = False,
+        since: str | datetime | None = None,
+        until: str | datetime | None = None,
+        bbox: tuple[float, float, float, float] | None = None,
+        min_items: int | None = None,
+        min_users: int | None = None,
+        reach: str | None = None,
+        audience: str | None = None,
+        sort: str = "significance",
+        limit: int | None = None,
+    ) -> pl.DataFrame:
+        """Events of 5 or more items or 2 or more users, unless `all` or a size is asked for."""
+        clauses, values = select_events(
+            all=all,
+            since=since,
+            until=until,
+            bbox=bbox,
+            min_items=min_items,
+            min_users=min_users,
+            reach=reach,
+            audience=audience,
+            sort=sort,
+            limit=limit,
+        )
+        return read(self.store, lambda store: store.events(clauses, values))
+
+    def event(self, id: int | str) -> Event:
+        """One event with its items. The id of a merged event leads to the event that took it."""
+        if not (str(id).isdecimal() and len(str(id)) < 19):
+            raise InputError(f"{id!r} is no event id. `eventlens events` lists them.")
+
+        def query(store: Snapshot) -> Event:
+            current = store.follow(int(id))
+            found = store.events("WHERE id = ?", [current])
+            if found.is_empty():
+                raise InputError(f"there is no event {id} in {self.store}")
+            members = in_arrival_order(store.items(current))
+            by_time = members.sort(pl.coalesce("taken", "uploaded"), maintain_order=True)
+            return Event(**found.row(0, named=True), members=by_time)
+
+        return read(self.store, query)
+
+    def items(self) -> pl.DataFrame:
+        """Every item in order of arrival, with the id of its `event` (null if it is undated)."""
+        return in_arrival_order(read(self.store, Snapshot.items))
+
+    def runs(self) -> list[Run]:
+        """What each `add` read, used and counted, oldest first."""
+        return read(self.store, Snapshot.runs)
+
+    def explain(self, a: str | int, b: str | int) -> "Explanation":
+        """Why two items share an event or do not. Name each by its id, or as `SOURCE:ID`."""
+        items, run = self._items_and_last_run()
+        rows = [_locate(items, str(name)) for name in (a, b)]
+
+        from eventlens.detection.explain import explain_link
+        from eventlens.text.words import index_words
+
+        self._progress("weighing the link")
+        items = items.select(SCHEMA.names())
+        return explain_link(items, index_words(items), rows[0], rows[1], _settings(run))
+
+    def check(self) -> "ChanceCheck":
+        """Count the joins between users, and estimate without labels how many are chance."""
+        items, run = self._items_and_last_run()
+
+        from eventlens.detection.pipeline import find_events
+        from eventlens.evaluate import chance
+        from eventlens.text.words import index_words
+
+        def detect(world: pl.DataFrame) -> pl.Series:
+            self._progress("detecting with some users moved in time")
+            return find_events(world, index_words(world), _settings(run)).members["event"]
+
+        return chance.check(items.select(SCHEMA.names()), detect)
+
+    def export(self, what: Literal["items", "events"], path: str | Path) -> int:
+        """Write all items or all events in the format of the suffix. Returns the row count."""
+        if what not in ("items", "events"):
+            raise InputError(f"export items or events, not {what!r}")
+        path = Path(path).expanduser()
+        check_target(path)
+        self._protect(path)
+        table = self.items() if what == "items" else self.events(all=True)
+        write_table(table, path)
+        return table.height
+
+    def _protect(self, path: Path) -> None:
+        if path.resolve().parent in [(self.store / name).resolve() for name in FOLDERS]:
+            raise InputError(f"{path} is among the store's own files. Choose another place.")
+        if path.exists():
+            for source in {source["source"] for run in self.runs() for source in run.inputs}:
+                if Path(source).exists() and path.samefile(source):
+                    raise InputError(f"{path} is an input of this store. Choose another name.")
+
+    def _items_and_last_run(self) -> tuple[pl.DataFrame, Run]:
+        return read(self.store, lambda store: (store.items(), store.runs(last=1)[0]))
+
+
+def _settings(run: Run) -> "Settings":
+    from eventlens.detection.pipeline import Settings
+
+    return Settings(method=run.settings["method"], machine_tags=run.settings["machine_tags"])
+
+
+def _locate(items: pl.DataFrame, name: str) -> int:
+    """The row of the item with the id `name`, or that `SOURCE:ID` names by its source's end."""
+    seen_in = (
+        pl.concat_list("source", pl.col(ALSO).fill_null([]))
+        if ALSO in items
+        else pl.concat_list("source")
+    )
+    rows = items.with_row_index("_row").filter(pl.col("id") == name)
+    for colon in (place for place, letter in enumerate(name) if letter == ":"):
+        if rows.height:
+            break
+        source, id = name[:colon], name[colon + 1 :]
+        whole = pl.element().is_in([source, str(Path(source).resolve())])
+        tail = pl.element().str.replace_all("\\", "/", literal=True).str.ends_with(f"/{source}")
+        same_id = items.with_row_index("_row").filter(pl.col("id") == id)
+        rows = same_id.filter(seen_in.list.eval(whole).list.any())
+        if rows.is_empty():
+            rows = same_id.filter(seen_in.list.eval(tail).list.any())
+    if rows.is_empty():
+        raise InputError(f"there is no item with the id {name!r}")
+    if rows.height > 1:
+        choices = [f"{source}:{id}" for source, id in rows.select("source", "id").head(10).rows()]
+        raise InputError(
+            f"{rows.height} items have the id {name!r}. Pick one as SOURCE:ID, "
+            "where the file's name is enough for SOURCE:\n  " + "\n  ".join(choices)
+        )
+    return rows["_row"].item()

@@ -1,0 +1,99 @@
+"""Write items and events in the formats that other tools read."""
+
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+from typing import BinaryIO
+
+import polars as pl
+import polars.selectors as cs
+
+from eventlens.errors import InputError
+
+FORMULA = r"^(?:[\t\r]|\s*[=+\-@])"
+NUMBER = r"^\s*[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?\s*$"
+# What a formula needs to call a function or a program, or to reach another sheet.
+CALL = r"[(|!]"
+DATE_LENGTH = {"day": 10, "month": 7, "year": 4}
+
+
+def as_exported(table: pl.DataFrame) -> pl.DataFrame:
+    """Turn times into ISO 8601: local ones bare, uploads in UTC, coarse dates cut short."""
+    table = table.with_columns(cs.datetime(time_zone=None).dt.to_string("%Y-%m-%dT%H:%M:%S%.f"))
+    if "precision" not in table.columns:
+        return table
+    length = pl.col("precision").cast(pl.String).replace_strict(DATE_LENGTH, default=64)
+    return table.with_columns(
+        pl.col("taken").str.slice(0, length),
+        pl.col("uploaded") + "Z",
+        pl.col("precision").cast(pl.String),
+    )
+
+
+def _inert(text: pl.Expr, *, is_id: bool = False) -> pl.Expr:
+    """Put an apostrophe before text that a spreadsheet would run."""
+    runs = text.str.contains(FORMULA) & ~text.str.contains(NUMBER)
+    if is_id:
+        runs &= text.str.contains(CALL)
+    return pl.when(runs).then("'" + text).otherwise(text)
+
+
+def write_csv(table: pl.DataFrame, file: BinaryIO) -> None:
+    header = pl.select(_inert(pl.lit(pl.Series(table.columns)))).transpose()
+    header.write_csv(file, include_header=False)
+    # By position, since a user's column name may look like a pattern.
+    table = table.with_columns(cs.list(cs.string()).list.join(","))
+    cells = [
+        _inert(pl.nth(place), is_id=name == "id").alias(name)
+        for place, (name, dtype) in enumerate(table.schema.items())
+        if dtype == pl.String
+    ]
+    table.with_columns(cells).write_csv(file, include_header=False)
+
+
+def write_geojson(table: pl.DataFrame, file: BinaryIO) -> None:
+    """One feature a row. Rows with no place have a null geometry, as RFC 7946 allows."""
+    point = pl.struct(type=pl.lit("Point"), coordinates=pl.concat_list("lon", "lat"))
+    features = table.select(
+        type=pl.lit("Feature"),
+        geometry=pl.when(pl.col("lat").is_not_null()).then(point),
+        properties=pl.struct(pl.all()),
+    )
+    file.write(b'{"type":"FeatureCollection","features":')
+    file.flush()
+    features.write_json(file)
+    file.write(b"}\n")
+
+
+WRITERS: dict[str, Callable[[pl.DataFrame, BinaryIO], object]] = {
+    ".csv": write_csv,
+    ".parquet": pl.DataFrame.write_parquet,
+    ".json": pl.DataFrame.write_json,
+    ".jsonl": pl.DataFrame.write_ndjson,
+    ".ndjson": pl.DataFrame.write_ndjson,
+    ".geojson": write_geojson,
+}
+
+
+def check_target(path: Path) -> None:
+    if path.suffix.lower() not in WRITERS:
+        raise InputError(f"{path}: the name must end in one of {', '.join(WRITERS)}")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder")
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: there is no folder {path.parent}")
+
+
+def write_table(table: pl.DataFrame, path: Path) -> None:
+    """Replace `path` with the whole table in the format of its suffix, or leave it as it was."""
+    check_target(path)
+    target = path.resolve()
+    draft = target.with_name(f".eventlens-{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            WRITERS[path.suffix.lower()](as_exported(table), file)
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

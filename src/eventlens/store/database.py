@@ -1,0 +1,124 @@
+"""The store's SQLite database: its format, and how it is opened and locked."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from eventlens.errors import InputError
+from eventlens.progress import Progress
+
+DATABASE = "eventlens.db"
+LOCK = "eventlens.lock"
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"EvLn")
+
+# Times are microseconds since 1970 on the local wall clock.
+TABLES = (
+    "CREATE TABLE counters (name TEXT PRIMARY KEY, next INTEGER NOT NULL)",
+    "INSERT INTO counters VALUES ('event', 1), ('item', 1)",
+    """CREATE TABLE runs (
+        id INTEGER PRIMARY KEY, finished TEXT NOT NULL, version TEXT NOT NULL,
+        demo INTEGER NOT NULL, inputs TEXT NOT NULL, settings TEXT NOT NULL,
+        calibration TEXT NOT NULL, counts TEXT NOT NULL, report TEXT)""",
+    """CREATE TABLE files (
+        items TEXT PRIMARY KEY, members TEXT NOT NULL, rows INTEGER NOT NULL,
+        first INTEGER, last INTEGER)""",
+    """CREATE TABLE events (
+        id INTEGER PRIMARY KEY, name TEXT, start INTEGER, end INTEGER, items INTEGER,
+        users INTEGER, lat REAL, lon REAL, place TEXT, tags TEXT, reach TEXT, audience TEXT,
+        significance REAL, terms TEXT)""",
+    "CREATE TABLE redirects (id INTEGER PRIMARY KEY, event INTEGER NOT NULL)",
+    # Terms are already split and folded, and `ascii` leaves every other script alone.
+    "CREATE VIRTUAL TABLE search USING fts5(terms, content='', tokenize='ascii')",
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT}",
+)
+
+
+def refuse_foreign(folder: Path) -> None:
+    """Raise unless `folder` is a store or can become one without touching anyone's files."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise InputError(f"{folder} is a file, and a store is a folder")
+    names = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
+    if DATABASE not in names and not all(name.startswith(LOCK) for name in names):
+        raise InputError(
+            f"{folder} is not an eventlens store: it holds other files and no {DATABASE}. "
+            "Name a store, or a new or empty folder."
+        )
+
+
+@contextmanager
+def connect(folder: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]:
+    """Open the database with explicit transactions. Creating it needs the writer's turn."""
+    path = folder / DATABASE
+    options = "mode=rwc" if create else "mode=rw"
+    if not os.access(folder, os.W_OK) and not (folder / f"{DATABASE}-wal").exists():
+        options = "immutable=1"  # Otherwise even a reader has to create the WAL's index.
+    uri = f"{path.resolve().as_uri()}?{options}"
+    try:
+        with closing(sqlite3.connect(uri, uri=True, timeout=60, isolation_level=None)) as db:
+            if not has_tables(db, folder) and create:
+                _create(db)
+            yield db
+    except sqlite3.OperationalError as error:
+        raise OSError(f"cannot use {path}: {error}") from error
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"{path} is damaged or is no eventlens database: {error}") from error
+
+
+def has_tables(db: sqlite3.Connection, folder: Path) -> bool:
+    """Tell a finished database from a blank one, and refuse any that we cannot read."""
+    application, version, tables = db.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master) "
+        "FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if tables and application != APPLICATION_ID:
+        raise InputError(f"{folder} is not an eventlens store: {DATABASE} is another program's")
+    if version > FORMAT:
+        raise InputError(
+            f"{folder} has store format {version}, which is newer than this eventlens reads "
+            f"({FORMAT}). Upgrade eventlens."
+        )
+    return tables > 0
+
+
+def _create(db: sqlite3.Connection) -> None:
+    db.execute("PRAGMA page_size = 16384")
+    db.execute("PRAGMA journal_mode = WAL")
+    db.execute("BEGIN IMMEDIATE")
+    for statement in TABLES:
+        db.execute(statement)
+    db.execute("COMMIT")
+
+
+@contextmanager
+def writers_turn(folder: Path, progress: Progress) -> Iterator[None]:
+    """Wait until no other run is writing.
+
+    The lock is SQLite's own on an empty database, so it works on every system and ends with its
+    process. The real database stays unlocked until the run commits.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"{folder} is read-only")
+    with closing(sqlite3.connect(folder / LOCK, timeout=0.2, isolation_level=None)) as lock:
+        waiting = False
+        while not _take(lock):
+            if not waiting:
+                progress("waiting for another run on this store")
+            waiting = True
+        yield
+
+
+def _take(lock: sqlite3.Connection) -> bool:
+    try:
+        lock.execute("BEGIN IMMEDIATE")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        return False
+    return True

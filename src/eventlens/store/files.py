@@ -1,0 +1,89 @@
+"""The store's Parquet files: items by time, each with a row-aligned file of memberships."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import polars as pl
+
+FILE_ROWS = 250_000
+ROW_GROUP = 25_000
+FOLDERS = ("items", "members", "reports")
+OWN_NAME = re.compile(r"\d{6,}(-\d{4,}\.parquet|\.csv)")
+TIME = pl.coalesce("taken", "uploaded").dt.epoch("us")
+
+
+@dataclass(frozen=True)
+class Part:
+    """An item file, and which rows of a run's item table it holds."""
+
+    name: str
+    rows: pl.Series
+    first: int | None
+    last: int | None
+
+
+def file_name(folder: str, run: int, number: int) -> str:
+    return f"{folder}/{run:06}-{number:04}.parquet"
+
+
+def keep_parts(stored: list[Part], changed: pl.Series, growing: bool) -> list[Part]:
+    """The files that stay: those with no changed item, unless new items can fill them up."""
+    return [
+        part
+        for part in stored
+        if not part.rows.is_in(changed.implode()).any()
+        and not (growing and len(part.rows) < FILE_ROWS // 2)
+    ]
+
+
+def new_parts(items: pl.DataFrame, kept: list[Part], run: int) -> list[Part]:
+    """Cut the rows that no kept file holds into equal stretches of time order."""
+    loose = items.select(time=TIME).with_row_index("row")
+    if kept:
+        held = pl.concat([part.rows for part in kept])
+        loose = loose.filter(~pl.col("row").is_in(held.implode()))
+    if loose.is_empty():
+        return []
+    loose = loose.sort("time", nulls_last=True)
+    count = -(-loose.height // FILE_ROWS)
+    return [
+        Part(
+            file_name("items", run, number),
+            stretch["row"],
+            *stretch.select(first=pl.min("time"), last=pl.max("time")).row(0),
+        )
+        for number, stretch in enumerate(loose.iter_slices(-(-loose.height // count)))
+    ]
+
+
+@contextmanager
+def durable(path: Path) -> Iterator[BinaryIO]:
+    """A new file that is on disk before the database names it."""
+    path.parent.mkdir(exist_ok=True)
+    with path.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def write(path: Path, table: pl.DataFrame) -> None:
+    with durable(path) as file:
+        table.write_parquet(file, compression="lz4", row_group_size=ROW_GROUP)
+
+
+def scan(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+
+
+def sweep(folder: Path, live: Collection[str]) -> None:
+    """Delete what failed and superseded runs wrote. Only the current writer may call this."""
+    for name in FOLDERS:
+        for path in (folder / name).glob("*"):
+            if OWN_NAME.fullmatch(path.name) and f"{name}/{path.name}" not in live:
+                with suppress(OSError):  # Windows keeps a file that is being read; next time.
+                    path.unlink()

@@ -1,0 +1,239 @@
+"""Decide which rows are the same item, and fold them into one.
+
+Only rows with the same id are compared. They are one item when their content says so (the same
+user and time) or when they come from the same source and are not plainly unrelated.
+"""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+KEY = "_key"
+"""An item's number in order of arrival: unique in a store, and never changed or reused."""
+ALSO = "_also"
+"""The other sources that an item was seen in. Absent until some item has any."""
+RESERVED = ("event", KEY, ALSO, "_row", "_seen")
+
+TEXT_FIELDS = ("title", "description", "tags", "path", "url")
+TIMES = ("taken", "instant", "uploaded")
+SAME_PLACE_DEGREES = 0.001
+
+
+@dataclass(frozen=True)
+class Merge:
+    items: pl.DataFrame  # The stored rows where they were, then the new ones.
+    changed: pl.Series  # The stored rows that must be written again.
+    added: int
+    updated: int
+
+
+def stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
+    """Concatenate item tables. A column that they give different types becomes text."""
+    types: dict[str, pl.DataType] = {}
+    for table in tables:
+        for name, dtype in table.schema.items():
+            types[name] = dtype if types.get(name, dtype) == dtype else pl.String()
+    cast = [table.cast({name: types[name] for name in table.columns}) for table in tables]
+    return pl.concat(cast, how="diagonal")
+
+
+def in_arrival_order(items: pl.DataFrame) -> pl.DataFrame:
+    """The items as users see them: in the order that they came, without our own columns."""
+    return items.sort(KEY).drop(KEY, ALSO, strict=False)
+
+
+def merge(
+    stored: pl.DataFrame | None, incoming: pl.DataFrame, *, next_key: int = 1, run: int = 1
+) -> Merge:
+    """Add `incoming`, whose ids are unique within each source, to the stored items."""
+    incoming = _free_reserved_names(incoming).with_columns(
+        pl.int_range(next_key, next_key + pl.len()).alias(KEY)
+    )
+    nothing = pl.Series(dtype=pl.UInt32)
+    if stored is None and (incoming["source"] == incoming["source"].first()).all():
+        return Merge(incoming, nothing, incoming.height, 0)
+
+    held = 0 if stored is None else stored.height
+    rows = incoming if stored is None else stack([stored, incoming])
+    if ALSO not in rows.columns:
+        rows = rows.with_columns(pl.lit(None, pl.List(pl.String)).alias(ALSO))
+    copies = _find_copies(rows, held)
+    rows = rows.with_row_index("_row")
+    folded = _fold(rows, copies)
+    differs = _differ(folded, rows[folded["_row"]], ignore=[ALSO])
+    updated = (differs & (folded["_row"] < held)).sum()
+
+    rows = rows.filter(~pl.col("_row").is_in(copies["row"].implode()))
+    if folded.height:
+        others = rows.filter(~pl.col("_row").is_in(folded["_row"].implode()))
+        rows = others.merge_sorted(folded.sort("_row"), key="_row")
+    rows, displaced = _rename_displaced(rows, held, run)
+    changed = pl.concat([folded["_row"], displaced])
+    return Merge(rows.drop("_row"), changed.filter(changed < held), len(rows) - held, int(updated))
+
+
+def _free_reserved_names(items: pl.DataFrame) -> pl.DataFrame:
+    for name in RESERVED:
+        free = name
+        while free in items.columns:
+            free = f"input_{free}"
+        items = items.rename({name: free}, strict=False)
+    return items
+
+
+def _find_copies(rows: pl.DataFrame, held: int) -> pl.DataFrame:
+    """Each incoming `row` that repeats an item, with the item's first row as `original`."""
+    facts = rows.select(
+        *("id", "source", "user", "taken", "precision", "uploaded", "lat", "lon", *TEXT_FIELDS),
+        instant=pl.col("taken") - pl.duration(minutes="utc_offset"),
+    ).with_row_index("row")
+    incoming = facts.slice(held)
+
+    own = facts.head(held).select("id", "source", original="row")
+    also = own.with_columns(source=rows[ALSO].head(held)).drop_nulls().explode("source")
+    pairs = incoming.select("row", "id", "source").join(pl.concat([own, also]), ["id", "source"])
+    by_source = _same_in_source(_compare(facts, pairs))
+
+    settled = by_source.filter("same_content")["row"]
+    by_content = _same_in_content(facts, incoming.filter(~pl.col("row").is_in(settled.implode())))
+    copies = pl.concat([by_content, by_source.select("row", "original")]).unique(
+        "row", keep="first"
+    )
+    while True:  # A copy's original may be a copy itself.
+        first = copies["original"].replace(copies["row"], copies["original"])
+        if first.equals(copies["original"]):
+            return copies.sort("row")
+        copies = copies.with_columns(original=first)
+
+
+def _same_in_source(pairs: pl.DataFrame) -> pl.DataFrame:
+    """Keep the pairs from one source that are an item and its update."""
+    moved, same_user, conflict = ~pl.col("same_time"), pl.col("same_user"), pl.col("conflict")
+    unrelated = moved & (~same_user).fill_null(conflict)
+    # In a file that was overwritten with other rows, some ids meet the same user by chance.
+    strange = (unrelated | (moved & conflict)).sum().over("source")
+    overwritten = (strange > 2) & (strange > pl.len().over("source") / 2)
+    return (
+        pairs.sort("same_content", "original")
+        .unique("row", keep="last")
+        .filter(pl.col("same_content") | ~(unrelated | overwritten))
+    )
+
+
+def _same_in_content(facts: pl.DataFrame, incoming: pl.DataFrame) -> pl.DataFrame:
+    """For each incoming row, the earliest row with its id, user and time."""
+    earlier = (
+        facts.filter(pl.col("id").is_in(incoming["id"].implode()))
+        .filter(pl.col("id").is_duplicated())
+        .unique(["id", "user", *TIMES, *TEXT_FIELDS], keep="first")
+    )
+    undated = pl.coalesce(TIMES).is_null().replace(False, None)
+    keys = [pl.col(time).dt.epoch() for time in TIMES] + [undated.cast(pl.Int64)]
+    pairs = pl.concat(
+        incoming.select("row", "id", key=key)
+        .join(earlier.select("id", original="row", key=key), ["id", "key"])
+        .filter(pl.col("original") < pl.col("row"))
+        for key in keys
+    )
+    # A row with no user matches anyone's, but must not bring two people's items together.
+    user = pl.col("user")
+    return (
+        _compare(facts, pairs.unique(["row", "original"]))
+        .filter("same_content")
+        .sort(pl.col("same_user").is_null(), "original", "row")
+        .unique("row", keep="first", maintain_order=True)
+        .filter(user.is_null() | (user == user.drop_nulls().first().over("original")))
+        .select("row", "original")
+    )
+
+
+def _compare(facts: pl.DataFrame, pairs: pl.DataFrame) -> pl.DataFrame:
+    """Say how each pair's rows agree. `same_user` is null where either has no user."""
+
+    def old(name: str) -> pl.Expr:
+        return pl.col(f"old_{name}")
+
+    def same(name: str) -> pl.Expr:
+        return pl.col(name) == old(name)
+
+    near = [(pl.col(axis) - old(axis)).abs() < SAME_PLACE_DEGREES for axis in ("lat", "lon")]
+    details = [*map(same, TEXT_FIELDS), near[0] & near[1]]
+    conflict = pl.any_horizontal(~detail for detail in details).fill_null(False)
+    support = pl.any_horizontal(details).fill_null(False) & (pl.col("precision") == "time")
+    undated = pl.coalesce(*TIMES, *map(old, TIMES)).is_null()
+    same_time = pl.coalesce(
+        same("instant").replace(False, None), same("taken"), same("uploaded"), undated
+    )
+    # Without both a user and a time, the other fields have to bear the match out.
+    vouched = same("user").fill_null(False) & ~undated
+    same_content = same_time & same("user").fill_null(True) & (vouched | ~conflict | support)
+    return (
+        facts[pairs["row"]]
+        .hstack(facts[pairs["original"]].select(pl.all().name.prefix("old_")))
+        .select(
+            *("row", "source", "user"),
+            original="old_row",
+            same_user=same("user"),
+            same_time=same_time,
+            conflict=conflict,
+            same_content=same_content.fill_null(False),
+        )
+    )
+
+
+def _fold(rows: pl.DataFrame, copies: pl.DataFrame) -> pl.DataFrame:
+    """The new state of each original that its copies change. Later values win."""
+    news = _differ(rows[copies["row"]], rows[copies["original"]], ignore=["_row", KEY, ALSO])
+    copies = copies.filter(pl.col("original").is_in(copies["original"].filter(news).implode()))
+    originals = rows[copies["original"].unique()]
+    versions = pl.concat([originals, rows[copies["row"]].with_columns(_row=copies["original"])])
+
+    source, taken = pl.col("source"), pl.col("taken")
+    # An item's only source may also clear a field; among several, none erases another's.
+    superseded = (
+        pl.col("_row").is_first_distinct()
+        & pl.col(ALSO).is_null()
+        & ((source == source.first()).sum().over("_row") > 1)
+    )
+    latest_time = taken.eq_missing(taken.last(ignore_nulls=True))
+    fields = (
+        versions.filter(~superseded)
+        .group_by("_row")
+        .agg(
+            pl.exclude("source", KEY, ALSO, "precision", "utc_offset").last(ignore_nulls=True),
+            pl.col("precision").filter(latest_time).min(),
+            pl.col("utc_offset").filter(latest_time).last(ignore_nulls=True),
+            _seen=source,
+        )
+    )
+    also = (
+        pl.col(ALSO)
+        .fill_null([])
+        .list.set_union("_seen")
+        .list.set_difference(pl.concat_list(source))
+    )
+    folded = (
+        originals.select("_row", "source", KEY, ALSO)
+        .join(fields, "_row", maintain_order="left")
+        .with_columns(pl.when(also.list.len() > 0).then(also.list.sort()).alias(ALSO))
+        .select(rows.columns)
+    )
+    return folded.filter(_differ(folded, originals, ignore=[]))
+
+
+def _differ(left: pl.DataFrame, right: pl.DataFrame, ignore: list[str]) -> pl.Series:
+    unequal = [left[name].ne_missing(right[name]) for name in left.columns if name not in ignore]
+    return pl.DataFrame(unequal).select(pl.any_horizontal(pl.all())).to_series()
+
+
+def _rename_displaced(rows: pl.DataFrame, held: int, run: int) -> tuple[pl.DataFrame, pl.Series]:
+    """Keep ids unique within a source when a file's earlier rows stay beside its new ones."""
+    new = rows.slice(held).select("id", "source")
+    displaced = (
+        rows.head(held).select("_row", "id", "source").join(new, new.columns, "semi")["_row"]
+    )
+    if displaced.is_empty():
+        return rows, displaced
+    earlier = pl.col("source") + f" (before run {run})"
+    source = pl.when(pl.col("_row").is_in(displaced.implode())).then(earlier).otherwise("source")
+    return rows.with_columns(source=source), displaced

@@ -1,0 +1,130 @@
+"""Read a store as one run left it."""
+
+import json
+import sqlite3
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import polars as pl
+
+from eventlens.errors import InputError
+from eventlens.items import SCHEMA
+from eventlens.store import files
+from eventlens.store.database import DATABASE, connect, has_tables, refuse_foreign
+from eventlens.store.identity import stack
+from eventlens.store.runs import Counts, Run
+
+T = TypeVar("T")
+
+EVENTS = pl.Schema(
+    {
+        "id": pl.Int64,
+        "name": pl.String,
+        "start": pl.Datetime("us"),
+        "end": pl.Datetime("us"),
+        "items": pl.Int64,
+        "users": pl.Int64,
+        "lat": pl.Float64,
+        "lon": pl.Float64,
+        "place": pl.String,
+        "tags": pl.List(pl.String),
+        "reach": pl.String,
+        "audience": pl.String,
+        "significance": pl.Float64,
+    }
+)
+
+
+class File(NamedTuple):
+    items: str
+    members: str
+    rows: int
+    first: int | None
+    last: int | None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    folder: Path
+    db: sqlite3.Connection
+
+    def runs(self, last: int = -1) -> list[Run]:
+        """The `last` runs or all of them, oldest first."""
+        rows = self.db.execute("SELECT * FROM runs ORDER BY id DESC LIMIT ?", [last]).fetchall()
+        return [
+            Run(
+                id=number,
+                finished=datetime.fromisoformat(finished),
+                version=version,
+                demo=bool(demo),
+                inputs=json.loads(inputs),
+                settings=json.loads(settings),
+                calibration=json.loads(calibration),
+                counts=Counts(**json.loads(counts)),
+                report=self.folder / report if report else None,
+            )
+            for number, finished, version, demo, inputs, settings, calibration, counts, report in (
+                reversed(rows)
+            )
+        ]
+
+    def files(self) -> list[File]:
+        return [File(*row) for row in self.db.execute("SELECT * FROM files ORDER BY items")]
+
+    def events(self, clauses: str, values: Sequence[Any] = ()) -> pl.DataFrame:
+        rows = self.db.execute(f"SELECT {', '.join(EVENTS)} FROM events {clauses}", values)
+        stored = {**EVENTS, "start": pl.Int64, "end": pl.Int64, "tags": pl.String}
+        tags = pl.col("tags").replace("", None).str.split(",").fill_null([])
+        table = pl.DataFrame(rows.fetchall(), schema=stored, orient="row")
+        return table.with_columns(tags).cast(EVENTS)
+
+    def follow(self, event: int) -> int:
+        """The id that `event` goes by now."""
+        moved = self.db.execute("SELECT event FROM redirects WHERE id = ?", [event]).fetchone()
+        return moved[0] if moved else event
+
+    def items(self, event: int | None = None) -> pl.DataFrame:
+        """The items of one event or all, in the order of the files, with `event` last."""
+        tables = []
+        for file in self.files():
+            items = files.scan(self.folder / file.items)
+            events = files.scan(self.folder / file.members).select("event").collect()
+            if event is None:
+                tables.append(items.collect().hstack(events))
+            elif len(rows := (events["event"] == event).arg_true()):
+                stretch = items.slice(rows[0], rows[-1] - rows[0] + 1).collect()
+                tables.append(stretch[rows - rows[0]].hstack(events[rows]))
+        if not tables:
+            return SCHEMA.to_frame().with_columns(
+                _key=pl.lit(0, pl.Int64), event=pl.lit(0, pl.Int64)
+            )
+        return stack(tables).select(pl.exclude("event"), "event")
+
+
+def read(folder: Path, query: Callable[[Snapshot], T]) -> T:
+    """Answer `query` from one finished run, without waiting for writers or creating anything."""
+    refuse_foreign(folder)
+    missing = InputError(f"there is no store at {folder}. `eventlens detect` makes one.")
+    if not (folder / DATABASE).exists():
+        raise missing
+    failed_on = None
+    while True:
+        with connect(folder) as db:
+            db.execute("BEGIN")
+            run = has_tables(db, folder) and db.execute("SELECT max(id) FROM runs").fetchone()[0]
+            if not run:
+                raise missing
+            try:
+                return query(Snapshot(folder, db))
+            except (FileNotFoundError, pl.exceptions.ComputeError) as error:
+                # A later run may have replaced the files: start again from that one.
+                if run == failed_on:
+                    raise damaged(folder, error) from error
+                failed_on = run
+
+
+def damaged(folder: Path, error: Exception) -> InputError:
+    return InputError(f"the store at {folder} is damaged: {str(error).splitlines()[0]}")

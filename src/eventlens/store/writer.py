@@ -1,0 +1,147 @@
+"""Write a run's files in the background, then publish them in one transaction."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+import polars as pl
+
+from eventlens.export import write_csv
+from eventlens.progress import Progress
+from eventlens.store import files
+from eventlens.store.database import connect, refuse_foreign, writers_turn
+from eventlens.store.event_ids import EventIds
+from eventlens.store.identity import KEY, Merge
+from eventlens.store.runs import Run
+from eventlens.store.snapshot import EVENTS, File, Snapshot, damaged
+
+ROWS_PER_INSERT = 500
+
+
+class Writer:
+    """One run in the making. Nothing that it does shows until `publish`."""
+
+    def __init__(self, store: Snapshot, background: ThreadPoolExecutor) -> None:
+        self._store = store
+        self._background = background
+        self._jobs: list[Future[None]] = []
+        self._parts: list[files.Part] = []
+        self._files: list[File] = []
+        self.previous = next(iter(store.runs(last=1)), None)
+        self.run = self.previous.id + 1 if self.previous else 1
+        counters = dict(store.db.execute("SELECT name, next FROM counters"))
+        self.next_key: int = counters["item"]
+        self.next_event: int = counters["event"]
+
+    def stored_items(self) -> tuple[pl.DataFrame | None, pl.Series]:
+        """The stored items, if there are any, and the event of each."""
+        try:
+            items = self._store.items()
+        except (FileNotFoundError, pl.exceptions.ComputeError) as error:
+            raise damaged(self._store.folder, error) from error
+        return items.drop("event") if items.height else None, items["event"]
+
+    def write_items(self, merge: Merge) -> None:
+        """Start writing the item files that `merge` of the stored items calls for."""
+        stored, start = [], 0
+        for file in self._store.files():
+            rows = pl.int_range(start, start := start + file.rows, dtype=pl.UInt32, eager=True)
+            stored.append(files.Part(file.items, rows, file.first, file.last))
+        self._parts = files.keep_parts(stored, merge.changed, growing=merge.added > 0)
+        if merge.added:
+            self.next_key = merge.items[KEY][-1] + 1
+
+        def write() -> None:
+            for part in files.new_parts(merge.items, self._parts, self.run):
+                files.write(self._store.folder / part.name, merge.items[part.rows])
+                self._parts.append(part)
+
+        self._jobs.append(self._background.submit(write))
+
+    def write_members(self, members: pl.DataFrame) -> None:
+        """Start writing the event, burst and time of each row given to `write_items`."""
+
+        def write() -> None:
+            for number, part in enumerate(self._parts):
+                name = files.file_name("members", self.run, number)
+                files.write(self._store.folder / name, members[part.rows])
+                self._files.append(File(part.name, name, len(part.rows), part.first, part.last))
+
+        self._jobs.append(self._background.submit(write))
+
+    def write_report(self, problems: pl.DataFrame) -> Path | None:
+        if problems.is_empty():
+            return None
+        path = self._store.folder / "reports" / f"{self.run:06}.csv"
+        with files.durable(path) as file:
+            write_csv(problems, file)
+        return path
+
+    def publish(self, run: Run, found: tuple[pl.DataFrame, EventIds] | None = None) -> None:
+        """Record `run` and, if it detected again, its files, its events and their ids."""
+        db = self._store.db
+        db.execute("PRAGMA cache_size = -65536")
+        db.execute("BEGIN IMMEDIATE")
+        if found:
+            _replace_events(db, *found)
+            for job in self._jobs:
+                job.result()
+            db.execute("DELETE FROM files")
+            db.executemany("INSERT INTO files VALUES (?, ?, ?, ?, ?)", self._files)
+            db.execute("UPDATE counters SET next = ? WHERE name = 'item'", [self.next_key])
+        details = (run.inputs, run.settings, run.calibration, asdict(run.counts))
+        db.execute(
+            "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                *(run.id, run.finished.isoformat(), run.version, run.demo),
+                *(json.dumps(detail, default=str) for detail in details),
+                run.report and run.report.relative_to(self._store.folder).as_posix(),
+            ),
+        )
+        db.execute("COMMIT")
+
+
+def _replace_events(db: sqlite3.Connection, events: pl.DataFrame, ids: EventIds) -> None:
+    db.execute("DELETE FROM events")
+    db.execute("INSERT INTO search (search) VALUES ('delete-all')")
+    table = events.select(*EVENTS, "terms").with_columns(
+        pl.col("start", "end").dt.epoch("us"), pl.col("tags").list.join(",")
+    )
+    row = f"({', '.join('?' * table.width)})"
+    # Many rows a statement, bound from one flat list, halve the cost of executemany.
+    for batch in table.sort("id").iter_slices(ROWS_PER_INSERT):
+        values: list[object] = [None] * (batch.height * batch.width)
+        for place, column in enumerate(batch):
+            values[place :: batch.width] = column.to_list()
+        db.execute(f"INSERT INTO events VALUES {', '.join([row] * batch.height)}", values)
+    db.execute("INSERT INTO search (rowid, terms) SELECT id, terms FROM events")
+
+    db.executemany("INSERT INTO redirects VALUES (?, ?)", ids.redirects)
+    # Older redirects move on too, so that none takes more than one step.
+    db.execute(
+        "UPDATE redirects SET event = "
+        "(SELECT later.event FROM redirects AS later WHERE later.id = redirects.event) "
+        "WHERE event IN (SELECT id FROM redirects)"
+    )
+    db.execute("UPDATE counters SET next = ? WHERE name = 'event'", [ids.next_id])
+
+
+@contextmanager
+def writing(folder: Path, progress: Progress) -> Iterator[Writer]:
+    """Take a turn at the store in `folder`, creating it if need be."""
+    refuse_foreign(folder)
+    with writers_turn(folder, progress), connect(folder, create=True) as db:
+        try:
+            with ThreadPoolExecutor(max_workers=1) as background:
+                yield Writer(Snapshot(folder, db), background)
+        finally:
+            db.rollback()
+            live = db.execute(
+                "SELECT items FROM files UNION SELECT members FROM files "
+                "UNION SELECT report FROM runs"
+            )
+            files.sweep(folder, {name for (name,) in live})
