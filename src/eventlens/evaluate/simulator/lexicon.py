@@ -39,6 +39,11 @@ BOILERPLATE = [
     "Copyright {}. Free to share with credit and a link back to this page.",
     "Best viewed large on black. Follow {} for a new picture every day.",
 ]
+APP_POSTS = [
+    "My week in numbers: {} new followers, see yours at",
+    "I just finished a {} minute run with my tracker",
+    "I added {} videos to my favourites playlist",
+]
 FILLER = _words("""
     the a of to in and is for on at with this that it i you my so just was are be have not but
     we they all what from about out up now like new get one will can no more today time good
@@ -91,7 +96,6 @@ THEMES = [
     ("", 15, "football match sport goal team fans"),
 ]
 CONCERT, MATCH = len(THEMES) - 2, len(THEMES) - 1
-THEME_WORDS = 6
 
 _OPENINGS = _words("""
     al bel bran cal cor dal dun el fal fen gal glen hal har is kel kin lan lin mal mar mel nor
@@ -117,3 +121,9 @@ def proper_name(dice: Dice, familiar: float) -> pl.Expr:
 def vocabulary(dice: Dice) -> pl.Series:
     """Everyday words, then a long tail of rare ones."""
     return pl.concat([pl.Series(EVERYDAY), invent(Dice(dice.rng, 20_000))])
+
+
+def theme_word(dice: Dice) -> pl.Expr:
+    """One of the words that go with each row's `theme`."""
+    words = pl.Series([word for *_, six in THEMES for word in six.split()])
+    return pl.lit(words).gather(pl.col("theme") * 6 + dice.rank(6, 2))

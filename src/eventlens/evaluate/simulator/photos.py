@@ -69,11 +69,6 @@ def _with_words(world: World, stays: pl.DataFrame) -> pl.DataFrame:
     name, alias, tagging = pl.col("name"), pl.col("alias"), pl.col("tagging")
     public = pl.col("theme").is_not_null()
     year = as_time(pl.col("start")).dt.year().cast(pl.String)
-    theme_words = pl.lit(pl.Series([w for *_, words in lexicon.THEMES for w in words.split()]))
-
-    def theme_word() -> pl.Expr:
-        offset = dice.rank(lexicon.THEME_WORDS, 2)
-        return theme_words.gather(pl.col("theme") * lexicon.THEME_WORDS + offset)
 
     def as_tag(phrase: pl.Expr) -> pl.Expr:
         return (
@@ -93,7 +88,7 @@ def _with_words(world: World, stays: pl.DataFrame) -> pl.DataFrame:
         .when(alias < 0.88)
         .then(name.str.extract(r"^(\S+ \S+)"))
         .when(alias < 0.96)
-        .then(join_words("short", theme_word().str.to_titlecase()))
+        .then(join_words("short", lexicon.theme_word(dice).str.to_titlecase()))
         .otherwise(name.str.replace(r"\B[aeiou]", ""))
     )
     # With no place either, nobody could tell which event a wordless stay was of.
@@ -111,7 +106,7 @@ def _with_words(world: World, stays: pl.DataFrame) -> pl.DataFrame:
         dice.maybe(0.92, as_tag(called)),
         dice.maybe(0.45, as_tag(pl.col("venue"))),
         dice.maybe(0.3, "subject"),
-        *(dice.maybe(0.5, theme_word()) for _ in range(3)),
+        *(dice.maybe(0.5, lexicon.theme_word(dice)) for _ in range(3)),
         *(dice.maybe(0.4 * knobs.word_noise, dice.zipf(world.vocabulary)) for _ in range(4)),
         separator=",",
     )
