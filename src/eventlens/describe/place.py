@@ -1,0 +1,88 @@
+"""Where each event was: its centre, how far it spread, and the name of the place."""
+
+import numpy as np
+import polars as pl
+from numba import njit
+
+from eventlens.describe.gazetteer import EARTH_KM, chord, find_towns, load_towns, to_points
+from eventlens.describe.reach import REGIONAL_KM
+from eventlens.describe.voices import Voices
+
+CANDIDATES = 16
+# A town names an event that has at least half of its located items this close to its centre.
+TOWN_KM = 50
+
+
+def locate_events(items: pl.DataFrame, time: pl.Series, voices: Voices) -> pl.DataFrame:
+    """lat, lon, spread (the mean km from there), place, country, town (a gazetteer row or -1)."""
+    lat, lon = (items[name].to_numpy()[voices.rows] for name in ("lat", "lon"))
+    seed = items.select(pl.col("lat").hash(1) ^ pl.col("lon").hash(2) ^ time.hash(3))
+    draw = seed.to_series().to_numpy()[voices.rows] >> 1
+    centre = np.full(voices.events, -1, np.int64)
+    spread, gathered = np.full(voices.events, np.nan), np.zeros(voices.events, np.bool_)
+    points, picks = to_points(lat, lon), np.zeros(CANDIDATES, np.int64)
+    starts = voices.row_starts
+    _find_medoids(starts, lat, lon, points, draw.view(np.int64), picks, centre, spread, gathered)
+    lat, lon = (np.where(centre < 0, np.nan, axis[centre]) for axis in (lat, lon))
+    town, far = find_towns(lat, lon)
+    found = pl.DataFrame({"lat": lat, "lon": lon, "spread": spread}, nan_to_null=True)
+    if (town < 0).all():
+        nowhere = pl.lit(None, pl.String)
+        return found.with_columns(place=nowhere, country=nowhere, town=pl.Series(town))
+    rows = pl.Series(town).replace(-1, None)
+    name, country = (load_towns()[column].gather(rows) for column in ("name", "country"))
+    return found.with_columns(
+        place=pl.when(pl.Series(gathered))
+        .then(pl.when(pl.Series(far)).then("near " + name).otherwise(name))
+        .when(pl.col("spread") <= REGIONAL_KM)
+        .then(country),
+        country=country,
+        town=pl.Series(np.where(gathered, town, -1)),
+    )
+
+
+@njit(cache=True, nogil=True)
+def _find_medoids(
+    starts: np.ndarray,
+    lat: np.ndarray,
+    lon: np.ndarray,
+    points: np.ndarray,
+    draw: np.ndarray,
+    picks: np.ndarray,
+    centre: np.ndarray,
+    spread: np.ndarray,
+    gathered: np.ndarray,
+) -> None:
+    """Of a few items, drawn by their content, the one that is nearest to all the others."""
+    for event in range(len(centre)):
+        first, last = starts[event], starts[event + 1]
+        located = 0
+        for i in range(first, last):
+            located += points[i, 0] == points[i, 0]
+        picked = min(located, CANDIDATES)
+        for slot in range(picked):
+            picks[slot] = -1
+        slot = -1
+        for i in range(first, last):
+            if points[i, 0] == points[i, 0]:
+                slot = slot + 1 if located <= CANDIDATES else draw[i] % CANDIDATES
+                if picks[slot] < 0 or draw[i] < draw[picks[slot]]:
+                    picks[slot] = i
+        best, least = -1, 0
+        for slot in range(picked):
+            pick = picks[slot]
+            if pick < 0 or (best >= 0 and lat[pick] == lat[best] and lon[pick] == lon[best]):
+                continue
+            # Whole metres add up the same in any order.
+            metres = near = 0
+            for i in range(first, last):
+                km = chord(points, pick, points, i)
+                if km <= TOWN_KM:
+                    metres, near = metres + int(1000 * km), near + 1
+                elif km == km:
+                    metres += int(2000 * EARTH_KM * np.arcsin(min(km / EARTH_KM / 2, 1.0)))
+            earlier = lat[pick] < lat[best] or (lat[pick] == lat[best] and lon[pick] < lon[best])
+            if best < 0 or metres < least or (metres == least and earlier):
+                best, least = pick, metres
+                spread[event], gathered[event] = metres / 1000 / located, 2 * near >= located
+        centre[event] = best
