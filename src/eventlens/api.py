@@ -14,6 +14,7 @@ from eventlens.store.identity import in_arrival_order, merge
 from eventlens.store.snapshot import EVENTS
 
 if TYPE_CHECKING:
+    from eventlens.evaluate.labels import Labels
     from eventlens.evaluate.scores import Scores
 
 DEMO_ITEMS = 20_000
@@ -45,7 +46,18 @@ def score(truth: stages.Input, predicted: stages.Input) -> "Scores":
     """Compare predicted events with true ones. Each is a file or table of ids and events."""
     from eventlens.evaluate import scores
 
-    return scores.score(truth, predicted.items if isinstance(predicted, Result) else predicted)
+    return scores.score(_labels(truth), _labels(predicted))
+
+
+def _labels(given: stages.Input) -> "Labels":
+    if isinstance(given, Result):
+        return given.items
+    if isinstance(given, pl.DataFrame | str | Path):
+        return given
+    # A pandas frame. `pl.from_pandas` would need pyarrow.
+    text = given.astype("string")
+    columns = {str(name): text[name].to_numpy(object, na_value=None).tolist() for name in text}
+    return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
 
 
 def demo(store: str | Path = DEMO_STORE, *, progress: Progress = silent) -> Collection:

@@ -135,10 +135,10 @@ class Collection:
         from eventlens.text.words import index_words
 
         def detect(world: pl.DataFrame) -> pl.Series:
-            self._progress("detecting with some users moved in time")
             return find_events(world, index_words(world), _settings(run)).members["event"]
 
-        return chance.check(items.select(SCHEMA.names()), detect)
+        table = items.select(SCHEMA.names())
+        return chance.check(table, detect, events=items["event"], progress=self._progress)
 
     def export(self, what: Literal["items", "events"], path: str | Path) -> int:
         """Write all items or all events in the format of the suffix. Returns the row count."""
@@ -166,7 +166,9 @@ class Collection:
 def _settings(run: Run) -> "Settings":
     from eventlens.detection.pipeline import Settings
 
-    return Settings(method=run.settings["method"], machine_tags=run.settings["machine_tags"])
+    return Settings(
+        **{name: run.settings[name] for name in vars(Settings()) if name in run.settings}
+    )
 
 
 def _locate(items: pl.DataFrame, name: str) -> int:

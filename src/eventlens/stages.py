@@ -17,7 +17,7 @@ from eventlens.errors import InputError
 from eventlens.items import SCHEMA
 from eventlens.progress import Progress
 from eventlens.read import ReadOptions, read
-from eventlens.store.database import refuse_foreign
+from eventlens.store.database import check_folder
 from eventlens.store.event_ids import EventIds, assign_ids
 from eventlens.store.identity import merge
 from eventlens.store.runs import Counts, Run
@@ -108,7 +108,7 @@ def add(
     folder: Path, inputs: Iterable[Input], options: Options, progress: Progress, demo: bool = False
 ) -> Run:
     """Read `inputs` into the store and bring its events up to date."""
-    refuse_foreign(folder)
+    check_folder(folder)
     reading, settings, record = read_inputs(inputs, options, progress)
     with writing(folder, progress) as writer:
         previous = writer.previous

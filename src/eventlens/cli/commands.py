@@ -237,7 +237,7 @@ def score(
     from eventlens.cli import views
 
     scores = eventlens.score(truth, predicted or eventlens.Collection(store).items())
-    (views.as_json if json else views.figures)(scores)
+    (views.as_json if json else views.scores)(scores)
 
 
 @command
@@ -247,7 +247,7 @@ def check(store: Store = DEFAULT_STORE, json: Json = False) -> None:
 
     with show_progress() as progress:
         result = eventlens.Collection(store, progress=progress).check()
-    (views.as_json if json else views.figures)(result)
+    (views.as_json if json else views.check)(result)
 
 
 @command

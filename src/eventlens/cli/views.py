@@ -1,7 +1,7 @@
 """What each command prints."""
 
 import json
-from dataclasses import asdict
+from dataclasses import is_dataclass
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -29,20 +29,17 @@ def as_json(value: Any) -> None:
 def _jsonable(value: Any) -> Any:
     if isinstance(value, pl.DataFrame):
         return json.loads(as_exported(value).write_json())
-    if hasattr(value, "__dataclass_fields__"):
-        return {name: _without_nan(field) for name, field in vars(value).items()}
+    if is_dataclass(value):
+        return vars(value)
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
-
-
-def _without_nan(value: Any) -> Any:
-    return None if isinstance(value, float) and value != value else value
 
 
 def run_summary(collection: Collection, run: Run) -> None:
     counts = run.counts
     say(
         f"{counted(counts.items, 'item')}, {counted(counts.users, 'user')} -> "
-        f"{counted(counts.events, 'event')}, {counts.shared_events:,} of them shared by several users"
+        f"{counted(counts.events, 'event')}, "
+        f"{counts.shared_events:,} of them shared by several users"
     )
     top = collection.events(limit=TOP_EVENTS)
     if top.is_empty():
@@ -51,7 +48,8 @@ def run_summary(collection: Collection, run: Run) -> None:
         events(top, indent="  ")
     if counts.added != counts.items or counts.unchanged:
         say(
-            f"This run: {counts.added:,} new, {counts.updated:,} updated, {counts.unchanged:,} already known."
+            f"This run: {counts.added:,} new, {counts.updated:,} updated, "
+            f"{counts.unchanged:,} already known."
         )
     if counts.filtered:
         say(f"{counted(counts.filtered, 'row')} fell outside --from, --to or --bbox.")
@@ -110,15 +108,25 @@ def explanation(explanation: "Explanation") -> None:
         say_table([("signal", "log-odds", "evidence"), *rows], "<><", "  ")
 
 
-def figures(result: "Scores | ChanceCheck") -> None:
-    def spell(value: object) -> str:
-        if isinstance(value, float):
-            return f"{value:.4f}"
-        return f"{value:,}" if isinstance(value, int) else str(value)
+def scores(scores: "Scores") -> None:
+    rows = [
+        (name.replace("_", " "), f"{value:.4f}" if isinstance(value, float) else f"{value:,}")
+        for name, value in vars(scores).items()
+        if value is not None
+    ]
+    say_table(rows, "<>")
 
-    say_table(
-        [(name.replace("_", " "), spell(value)) for name, value in asdict(result).items()], "<>"
+
+def check(result: "ChanceCheck") -> None:
+    say(
+        f"{counted(result.joins, 'join')} in {counted(result.shared_events, 'shared event')}, "
+        f"among {counted(result.users, 'known user')}"
     )
+    if result.chance_share is None:
+        say(f"No chance share. {result.caveat}")
+    else:
+        draws = ", ".join(f"{draw:.1%}" for draw in result.draws)
+        say(f"Chance share: {result.chance_share:.1%} (the mean of {draws})")
 
 
 def runs(runs: list[Run]) -> None:

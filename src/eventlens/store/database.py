@@ -37,14 +37,17 @@ TABLES = (
 )
 
 
-def refuse_foreign(folder: Path) -> None:
+def check_folder(folder: Path) -> None:
     """Raise unless `folder` is a store or can become one without touching anyone's files."""
     if not folder.exists():
         return
     if not folder.is_dir():
         raise InputError(f"{folder} is a file, and a store is a folder")
     names = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
-    if DATABASE not in names and not all(name.startswith(LOCK) for name in names):
+    if DATABASE in names:
+        with connect(folder):
+            return
+    if not all(name.startswith(LOCK) for name in names):
         raise InputError(
             f"{folder} is not an eventlens store: it holds other files and no {DATABASE}. "
             "Name a store, or a new or empty folder."

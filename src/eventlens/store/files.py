@@ -49,7 +49,7 @@ def new_parts(items: pl.DataFrame, kept: list[Part], run: int) -> list[Part]:
         loose = loose.filter(~pl.col("row").is_in(held.implode()))
     if loose.is_empty():
         return []
-    loose = loose.sort("time", nulls_last=True)
+    loose = loose[loose["time"].rechunk().arg_sort(nulls_last=True)]
     count = -(-loose.height // FILE_ROWS)
     return [
         Part(
@@ -73,7 +73,7 @@ def durable(path: Path) -> Iterator[BinaryIO]:
 
 def write(path: Path, table: pl.DataFrame) -> None:
     with durable(path) as file:
-        table.write_parquet(file, compression="lz4", row_group_size=ROW_GROUP)
+        table.write_parquet(file, compression_level=1, row_group_size=ROW_GROUP)
 
 
 def scan(path: Path) -> pl.LazyFrame:

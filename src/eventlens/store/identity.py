@@ -51,10 +51,15 @@ def merge(
     )
     nothing = pl.Series(dtype=pl.UInt32)
     if stored is None and (incoming["source"] == incoming["source"].first()).all():
-        return Merge(incoming, nothing, incoming.height, 0)
+        return Merge(incoming.rechunk(), nothing, incoming.height, 0)
 
     held = 0 if stored is None else stored.height
     rows = incoming if stored is None else stack([stored, incoming])
+    hashes = rows.drop(KEY, ALSO, strict=False).hash_rows()
+    if stored is not None and hashes[held:].is_in(hashes[:held].implode()).all():
+        return Merge(stored, nothing, 0, 0)
+
+    rows = rows.rechunk()  # Picking rows from many chunks is several times slower.
     if ALSO not in rows.columns:
         rows = rows.with_columns(pl.lit(None, pl.List(pl.String)).alias(ALSO))
     copies = _find_copies(rows, held)
@@ -69,7 +74,9 @@ def merge(
         rows = others.merge_sorted(folded.sort("_row"), key="_row")
     rows, displaced = _rename_displaced(rows, held, run)
     changed = pl.concat([folded["_row"], displaced])
-    return Merge(rows.drop("_row"), changed.filter(changed < held), len(rows) - held, int(updated))
+    return Merge(
+        rows.drop("_row").rechunk(), changed.filter(changed < held), len(rows) - held, int(updated)
+    )
 
 
 def _free_reserved_names(items: pl.DataFrame) -> pl.DataFrame:

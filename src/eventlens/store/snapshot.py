@@ -13,7 +13,7 @@ import polars as pl
 from eventlens.errors import InputError
 from eventlens.items import SCHEMA
 from eventlens.store import files
-from eventlens.store.database import DATABASE, connect, has_tables, refuse_foreign
+from eventlens.store.database import DATABASE, connect, has_tables, check_folder
 from eventlens.store.identity import stack
 from eventlens.store.runs import Counts, Run
 
@@ -106,7 +106,7 @@ class Snapshot:
 
 def read(folder: Path, query: Callable[[Snapshot], T]) -> T:
     """Answer `query` from one finished run, without waiting for writers or creating anything."""
-    refuse_foreign(folder)
+    check_folder(folder)
     missing = InputError(f"there is no store at {folder}. `eventlens detect` makes one.")
     if not (folder / DATABASE).exists():
         raise missing

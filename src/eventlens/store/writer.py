@@ -13,7 +13,7 @@ import polars as pl
 from eventlens.export import write_csv
 from eventlens.progress import Progress
 from eventlens.store import files
-from eventlens.store.database import connect, refuse_foreign, writers_turn
+from eventlens.store.database import connect, writers_turn
 from eventlens.store.event_ids import EventIds
 from eventlens.store.identity import KEY, Merge
 from eventlens.store.runs import Run
@@ -132,8 +132,7 @@ def _replace_events(db: sqlite3.Connection, events: pl.DataFrame, ids: EventIds)
 
 @contextmanager
 def writing(folder: Path, progress: Progress) -> Iterator[Writer]:
-    """Take a turn at the store in `folder`, creating it if need be."""
-    refuse_foreign(folder)
+    """Take a turn at the store in `folder`, which has passed `check_folder`, or create it."""
     with writers_turn(folder, progress), connect(folder, create=True) as db:
         try:
             with ThreadPoolExecutor(max_workers=1) as background:

@@ -1,0 +1,73 @@
+import inspect
+import re
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+import eventlens
+from eventlens.cli.commands import app
+from eventlens.evaluate.simulator import simulate
+from eventlens.stages import Options
+from eventlens.store import database
+
+ROOT = Path(__file__).parents[1]
+COMMANDS = get_command(app).commands
+
+
+def page(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+def sections(text):
+    return dict(re.findall(r"^## (.+)\n((?:(?!## ).*\n)*)", text, re.MULTILINE))
+
+
+def long_options(text):
+    return set(re.findall(r"--[a-z][a-z-]*", text))
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_has_help_and_exactly_its_options_are_documented(name):
+    command = COMMANDS[name]
+    assert command.help and all(parameter.help for parameter in command.params)
+    options = long_options(" ".join(opt for parameter in command.params for opt in parameter.opts))
+    assert long_options(sections(page("docs/cli.md"))[name]) | {"--store"} == options
+
+
+def test_the_docs_name_no_command_that_does_not_exist():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    text = "\n".join(map(page, pages))
+    assert set(re.findall(r"(?:^\$ |`)eventlens ([a-z]+)", text, re.MULTILINE)) == set(COMMANDS)
+
+
+def test_the_python_page_names_the_whole_api():
+    methods = [name for name in vars(eventlens.Collection) if not name.startswith("_")]
+    filters = list(inspect.signature(eventlens.Collection.events).parameters)[1:]
+    names = [*eventlens.__all__, *methods, *filters, *Options.__annotations__]
+    names += [field.name for field in fields(eventlens.Run)]
+    assert set(names) <= set(
+        re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", page("docs/python.md"))))
+    )
+    assert all(getattr(eventlens, name) for name in eventlens.__all__)
+
+
+def test_the_python_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    simulation = simulate(500)
+    simulation.items.write_csv("photos.csv")
+    examples = re.findall(r"```python\n(.*?)```", page("docs/python.md"), re.DOTALL)
+    exec("\n".join(examples), {})
+    assert Path("events.geojson").exists()
+
+
+def test_the_store_page_describes_this_format():
+    text = page("docs/store.md")
+    tables = re.findall(r"TABLE (\w+)", " ".join(database.TABLES))
+    assert all(f"| `{table}` |" in text for table in tables)
+    assert f"format version is {database.FORMAT}" in text
+
+
+def test_the_changelog_has_this_version():
+    assert f"## {eventlens.__version__}" in page("CHANGELOG.md")
