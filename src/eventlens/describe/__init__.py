@@ -5,9 +5,11 @@ import polars as pl
 
 from eventlens.describe.dates import date_events
 from eventlens.describe.keywords import find_keywords
-from eventlens.describe.lexicon import WORTH, classify
+from eventlens.describe.name import UNTITLED, name_events
 from eventlens.describe.place import locate_events
 from eventlens.describe.reach import audience, reach
+from eventlens.describe.significance import rate_events
+from eventlens.describe.terms import list_terms
 from eventlens.describe.voices import find_voices
 from eventlens.text.words import Words
 
@@ -38,34 +40,23 @@ def describe_events(items: pl.DataFrame, words: Words, members: pl.DataFrame) ->
     voices = find_voices(items, members)
     dates = date_events(items, members["time"], voices)
     places = locate_events(items, members["time"], voices)
-    k = find_keywords(words, voices, dates["start"].dt.epoch("d").to_numpy())
-    event = np.repeat(np.arange(voices.events, dtype=np.int32), np.diff(k.starts))
-    score = k.score * WORTH[classify(words.vocabulary)][k.terms]
-    top = (
-        pl.DataFrame({"event": event, "word": words.vocabulary.gather(k.terms), "score": score})
-        .filter(pl.col("score") > 0)
-        .sort("score", "word", descending=True)
-        .group_by("event")
-        .agg(tags=pl.col("word").head(8))
-    )
+    found = find_keywords(words, voices, dates["start"].dt.epoch("d").to_numpy())
+    names = name_events(items, words, voices, found, places["town"].to_numpy())
+    what = pl.col("what").fill_null(UNTITLED)
+    where = places.select(pl.concat_str("place", "country", separator=" ", ignore_nulls=True))
     return (
         dates.hstack(places)
+        .hstack(names)
         .with_columns(
-            event=pl.int_range(pl.len(), dtype=pl.Int32),
+            event=pl.int_range(pl.len()),
+            name=pl.concat_str(what, "place", "when", separator=" · ", ignore_nulls=True),
             items=np.diff(voices.row_starts),
             users=voices.total(voices.known),
-        )
-        .join(top, on="event", how="left", maintain_order="left")
-        .with_columns(
-            name=pl.concat_str(
-                pl.col("tags").list.first(), "place", "when", separator=" · ", ignore_nulls=True
-            ),
-            tags=pl.col("tags").fill_null([]),
             reach=reach(pl.col("spread")),
-            audience=audience(pl.col("users")),
-            significance=pl.col("items").log1p() * (1 + pl.col("users")).sqrt(),
-            terms=pl.col("tags").list.join(" ").fill_null(""),
+            significance=rate_events(members["time"], voices, found),
+            terms=list_terms(words, found, names["what"], where.to_series()),
         )
+        .with_columns(audience=audience(pl.col("users")))
         .select(SCHEMA.names())
         .cast(SCHEMA)
     )

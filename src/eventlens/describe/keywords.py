@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numba import njit
 
+from eventlens.describe.lexicon import WORTH, classify
 from eventlens.describe.voices import Voices
 from eventlens.text.bags import bag_words, group_rows
 from eventlens.text.tokens import tokenize_tags
@@ -15,7 +16,6 @@ from eventlens.text.words import Words
 VOTE = 1024
 # Bursts with no user may all be the same person.
 STRANGER = 0.6
-OWN_NAME = 0.02
 # A word's use in the days around an event is compared with its use at all times.
 SPIKE_DAYS = 3
 
@@ -31,6 +31,10 @@ class Keywords(NamedTuple):
     """Up to VOTE from each author: less for a word on few of their items, or a habit of theirs."""
     score: np.ndarray
     """The votes in people, times the word's rarity elsewhere and its rise at the time."""
+    kind: np.ndarray
+    """By term, as is `usage`: the lexicon's kind of word."""
+    usage: np.ndarray
+    """How many authors use the term."""
 
 
 def find_keywords(words: Words, voices: Voices, day: np.ndarray) -> Keywords:
@@ -40,34 +44,34 @@ def find_keywords(words: Words, voices: Voices, day: np.ndarray) -> Keywords:
     own = tokenize_tags(voices.users).select("row", term=term_of(pl.col("token"), words))
     own = own.drop_nulls().sort("row")
     own_starts = np.searchsorted(own["row"].to_numpy(), np.arange(authors + 1))
-    votes, usage = np.empty(room, np.int32), np.zeros((size, 2), np.int32)
+    cast, usage = np.empty(room, np.int32), np.zeros(size, np.int32)
     _cast_votes(
         *group_rows(voices.author, authors),
         len(voices.users),
         voices.size,
         own_starts,
-        own["term"].to_numpy().astype(np.int32),
+        own["term"].to_numpy(writable=True),
         bags.starts,
         bags.terms,
         bags.counts,
         np.zeros(size, np.int32),
-        votes,
+        cast,
         usage,
     )
-    found = Keywords(
-        np.zeros(voices.events + 1, np.int64),
-        *(np.empty(room, kind) for kind in (np.int32, np.uint8, np.int32, np.float32)),
-    )
-    by_day = np.argsort(day, kind="stable")
-    slot = np.full(size, -1, np.int64)
-    _pool_votes(bags.starts[voices.starts], bags.terms, bags.fields, votes, slot, *found[:4])
-    spread = np.bincount(found.terms[: found.starts[-1]], minlength=size)
-    # A word that one person used once is no better than one that a few people know.
-    rarity = np.log1p(voices.events / (spread + 1 + voices.events / 1000))
-    rarity *= np.where(usage[:, 1] > 1, 1, np.where(spread > 2, 0.5, 0.8))
-    ends = [np.searchsorted(day[by_day], day[by_day] + d) for d in (-SPIKE_DAYS, SPIKE_DAYS + 1)]
-    _score(by_day, ends[0], ends[1], spread, rarity, np.zeros(size, np.int32), *found)
-    return Keywords(found.starts, *(column[: found.starts[-1]] for column in found[1:]))
+    starts, slot = np.zeros(voices.events + 1, np.int64), np.full(size, -1, np.int64)
+    pooled = [np.empty(room, kind) for kind in (np.int32, np.uint8, np.int32)]
+    _pool_votes(bags.starts[voices.starts], bags.terms, bags.fields, cast, slot, starts, *pooled)
+    terms, fields, votes = (column[: starts[-1]] for column in pooled)
+
+    kind, spread = classify(words.vocabulary), np.bincount(terms, minlength=size)
+    # Below one event in a thousand, rarer is no better: the rarest words are mostly slips.
+    rarity = np.log1p(voices.events / (spread + 1 + voices.events / 1000)) / np.log(1000)
+    rarity *= WORTH[kind] * np.where(usage > 1, 1, np.where(spread > 2, 0.5, 0.8))
+    by_day, score = np.argsort(day, kind="stable"), np.empty(len(terms), np.float32)
+    window = (np.searchsorted(day[by_day], day[by_day] + d) for d in (-SPIKE_DAYS, SPIKE_DAYS + 1))
+    recent = np.zeros(size, np.int32)
+    _score(by_day, *window, spread, rarity, recent, starts, terms, fields, votes, score)
+    return Keywords(starts, terms, fields, votes, score, kind, usage)
 
 
 def term_of(token: pl.Expr, words: Words) -> pl.Expr:
@@ -97,17 +101,17 @@ def _cast_votes(
         first, last = voice_starts[author], voice_starts[author + 1]
         for v in range(first, last):
             for at in range(starts[voices[v]], starts[voices[v] + 1]):
-                usage[terms[at], 1] += uses[terms[at]] == 0
+                usage[terms[at]] += uses[terms[at]] == 0
                 uses[terms[at]] += 1
         for at in range(own_starts[author], own_starts[author + 1]):
             uses[own_terms[at]] = -1
         for v in range(first, last):
             for at in range(starts[voices[v]], starts[voices[v] + 1]):
                 used = uses[terms[at]]
-                fresh = OWN_NAME if used < 0 else 1 - (used - 1) / (last - first)
+                fresh = 0.0 if used < 0 else 1 - (used - 1) / (last - first)
                 if author >= users:
                     fresh = STRANGER
-                votes[at] = 1 + int((VOTE - 1) * fresh * (counts[at] / size[voices[v]]) ** 0.5)
+                votes[at] = int(VOTE * fresh * (counts[at] / size[voices[v]]) ** 0.5)
         for at in range(own_starts[author], own_starts[author + 1]):
             uses[own_terms[at]] = 0
         for v in range(first, last):

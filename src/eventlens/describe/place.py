@@ -4,13 +4,17 @@ import numpy as np
 import polars as pl
 from numba import njit
 
+from eventlens.describe.fingerprints import fingerprint
 from eventlens.describe.gazetteer import EARTH_KM, chord, find_towns, load_towns, to_points
 from eventlens.describe.reach import REGIONAL_KM
 from eventlens.describe.voices import Voices
+from eventlens.text.tokens import tokenize
 
 CANDIDATES = 16
 # A town names an event that has at least half of its located items this close to its centre.
 TOWN_KM = 50
+# Any large odd number: it makes one key of a fingerprint and a town.
+STRIDE = np.uint64(0xD1342543DE82EF95)
 
 
 def locate_events(items: pl.DataFrame, time: pl.Series, voices: Voices) -> pl.DataFrame:
@@ -39,6 +43,21 @@ def locate_events(items: pl.DataFrame, time: pl.Series, voices: Voices) -> pl.Da
         country=country,
         town=pl.Series(np.where(gathered, town, -1)),
     )
+
+
+def names_town(prints: np.ndarray, town: np.ndarray, *, parts: bool = False) -> np.ndarray:
+    """Whether each fingerprint is that of a name of its town or, with `parts`, of a word in it."""
+    rows = np.flatnonzero(np.bincount(town + 1)[1:])
+    if not len(rows):
+        return np.zeros(len(prints), np.bool_)
+    towns = load_towns().select("name", "aliases")[rows]
+    aliases = towns.select(town=rows, alias="aliases").explode("alias")
+    keys = [aliases["alias"].to_numpy() + aliases["town"].to_numpy().view(np.uint64) * STRIDE]
+    if parts:
+        words = tokenize(towns["name"])
+        keys.append(fingerprint(words["token"]).value + rows[words["row"]].view(np.uint64) * STRIDE)
+    known = pl.Series(np.concatenate(keys)).implode()
+    return pl.Series(prints + town.view(np.uint64) * STRIDE).is_in(known).to_numpy()
 
 
 @njit(cache=True, nogil=True)
