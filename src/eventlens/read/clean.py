@@ -1,0 +1,210 @@
+"""Make item fields of a source's cells. A bad field is noted and left out; its row stays."""
+
+from collections.abc import Mapping
+from functools import reduce
+
+import polars as pl
+
+from eventlens.errors import InputError
+from eventlens.items import PRECISION, SCHEMA
+from eventlens.read import columns
+from eventlens.read.dates import AMBIGUOUS, NOT_A_DATE, parse_offset
+from eventlens.read.flickr import apply_flickr_codes
+from eventlens.read.model import DateOrder
+from eventlens.read.places import read_degrees, split_position
+from eventlens.read.report import Report
+from eventlens.read.tags import hashtags, merge_tags, read_tags
+from eventlens.read.times import read_times
+from eventlens.read.values import MISSING, as_text, patch, trimmed
+
+_TEXTS = ["id", "user", "title", "description", "device", "path", "url", "licence"]
+_PERIODS = {"day": "1d", "month": "1mo", "year": "1y"}
+_CLOCK = r"^(?:1899-12-3[01] |1900-01-0[01] )?([0-9]{1,2}[:h][0-9]{2}.*)$"
+
+
+def clean(
+    cells: pl.DataFrame,
+    fields: Mapping[str, str],
+    report: Report,
+    date_order: DateOrder | None,
+    tag_separator: str | None,
+) -> tuple[pl.DataFrame, pl.Series]:
+    """An item for each row, and which of them have `taken` still in UTC."""
+    given = {field: cells[name] for field, name in fields.items()}
+    used = dict(fields)
+    if "taken" in given and (joined := _with_clock(given["taken"], given.get("clock"))) is not None:
+        given["taken"] = joined
+    else:
+        used.pop("clock", None)
+    if "position" in given and "lat" not in given:
+        given["lat"], given["lon"] = split_position(given["position"])
+    else:
+        used.pop("position", None)
+    if (precision := _stated_precision(cells)) is not None:
+        used["precision"] = "precision"
+        # This is an item table already, as our exports are.
+        tag_separator = ","
+
+    values = {field: trimmed(given[field]) for field in _TEXTS if field in given}
+    if "user" in values:
+        user = values["user"]
+        values["user"] = patch(
+            user, user.str.len_bytes() <= 4, lambda some: some.replace(MISSING, None)
+        )
+    values |= _times(given, date_order, report)
+    values |= _place(given, report)
+    values |= _tags(given, values, tag_separator)
+    in_utc = values.pop("in_utc")
+    items = pl.DataFrame(
+        [
+            values[name].alias(name)
+            if name in values
+            else pl.Series(name, dtype=dtype).clear(cells.height)
+            for name, dtype in SCHEMA.items()
+        ]
+    )
+    items = _settle_precision(apply_flickr_codes(items, cells), precision)
+    return items.hstack(columns.carried(cells, used.values())), in_utc & items[
+        "taken"
+    ].is_not_null()
+
+
+def _with_clock(dates: pl.Series, clocks: pl.Series | None) -> pl.Series | None:
+    """Dates joined to a column of times of day; None if that column is something else."""
+    if clocks is None:
+        return None
+    # A spreadsheet keeps a time of day on its day zero, and a date at midnight.
+    clock = as_text(clocks).str.strip_chars().str.extract(_CLOCK)
+    if 2 * clock.count() <= trimmed(clocks).count():
+        return None
+    date = trimmed(dates).str.replace(r"[ T]00:00:00(\.0+)?$", "")
+    is_bare = ~date.str.contains(r"[ T][0-9]{1,2}:[0-9]{2}")
+    joined = pl.when(is_bare).then(date + " " + clock).fill_null(date)
+    return pl.select(joined.alias(dates.name)).to_series()
+
+
+def _stated_precision(cells: pl.DataFrame) -> pl.Series | None:
+    if cells.schema.get("precision") != pl.String:
+        return None
+    stated = cells["precision"].cast(PRECISION, strict=False)
+    return stated if stated.count() == cells["precision"].count() else None
+
+
+def _times(
+    given: Mapping[str, pl.Series], order: DateOrder | None, report: Report
+) -> dict[str, pl.Series]:
+    names = [name for name in ("taken", "uploaded") if name in given]
+    parsed = dict(zip(names, read_times([given[name] for name in names], order), strict=True))
+    undated = not any(times["time"].count() for times in parsed.values())
+    for name, times in parsed.items():
+        causes = times["cause"]
+        report.note(name, given[name], causes)
+        # A stray value costs a field. A column that cannot be read would cost every event.
+        if (causes == AMBIGUOUS).sum() > given[name].count() / 100:
+            raise InputError(report.describe(given[name], causes == AMBIGUOUS, AMBIGUOUS))
+        if undated and (causes == NOT_A_DATE).any():
+            cause = (
+                "is not a date, nor is any other; name the right column with --column taken=NAME"
+            )
+            raise InputError(report.describe(given[name], causes == NOT_A_DATE, cause))
+
+    values = {"in_utc": pl.repeat(False, len(given[names[0]]), eager=True)}
+    if "uploaded" in parsed:
+        uploaded = parsed["uploaded"]
+        values["uploaded"] = uploaded["time"]
+        if uploaded["offset"].count():
+            values["uploaded"] = uploaded.select(
+                pl.col("time") - _minutes(pl.col("offset"))
+            ).to_series()
+    if "taken" in parsed:
+        taken = parsed["taken"]
+        # Databases and APIs write +00:00 for UTC, wherever the item was made.
+        taken = taken.with_columns(in_utc=pl.col("offset").eq_missing(0))
+        if "utc_offset" in given and given["utc_offset"].count():
+            local = _offset_column(given["utc_offset"], report)
+            moves = pl.col("in_utc") & local.is_not_null()
+            taken = taken.with_columns(
+                time=pl.col("time") + _minutes(pl.when(moves).then(local)),
+                offset=pl.when(moves).then(local).otherwise(pl.coalesce("offset", local)),
+                in_utc=pl.col("in_utc") & ~moves,
+            )
+        values |= taken.select("precision", "in_utc", taken="time", utc_offset="offset").to_dict()
+    return values
+
+
+def _minutes(offset: pl.Expr) -> pl.Expr:
+    return pl.duration(minutes=offset.fill_null(0))
+
+
+def _offset_column(values: pl.Series, report: Report) -> pl.Series:
+    """Minutes from +02:00, or from a number of hours, minutes or seconds: their ranges differ."""
+    text = trimmed(values)
+    number = text.cast(pl.Float64, strict=False)
+    size = number.abs()
+    counted = pl.when(size <= 14).then(number * 60).when(size <= 840).then(number)
+    counted = counted.when((size <= 50_400) & (size % 900 == 0)).then(number / 60)
+    written = pl.when(text.str.contains(r"^[+]|^-0|:|^[UG]")).then(parse_offset(pl.lit(text)))
+    minutes = pl.select(pl.coalesce(written, counted).cast(pl.Int16)).to_series()
+    report.note(
+        "utc_offset", text, "not an offset from UTC", minutes.is_null() & ~text.is_in(MISSING)
+    )
+    return minutes
+
+
+def _settle_precision(items: pl.DataFrame, stated: pl.Series | None) -> pl.DataFrame:
+    taken, precision = pl.col("taken"), pl.col("precision")
+    if stated is not None:
+        items = items.with_columns(precision=pl.coalesce(stated, precision))
+    elif (
+        _are_days(items["taken"].head(50))
+        and _are_days(items["taken"])
+        and items["taken"].drop_nulls().n_unique() > 1
+    ):
+        # Spreadsheets and pandas store a plain date as its midnight.
+        is_day = (precision == "time") & pl.col("utc_offset").is_null()
+        items = items.with_columns(
+            precision=pl.when(is_day).then(pl.lit("day", PRECISION)).otherwise(precision)
+        )
+    if (items["precision"] != "time").any():
+        period = precision.cast(pl.String).replace_strict(_PERIODS, default="1us")
+        items = items.with_columns(taken.dt.truncate(period))
+    return items.with_columns(pl.when(taken.is_not_null()).then(pl.col("precision", "utc_offset")))
+
+
+def _are_days(times: pl.Series) -> bool:
+    return bool((times == times.dt.truncate("1d")).all())
+
+
+def _place(given: Mapping[str, pl.Series], report: Report) -> dict[str, pl.Series]:
+    if "lat" not in given and "lon" not in given:
+        return {}
+    if "lat" not in given or "lon" not in given:
+        has, lacks = ("lat", "lon") if "lat" in given else ("lon", "lat")
+        raise InputError(
+            f"has a column for {has} and none for {lacks}; name it with --column {lacks}=NAME"
+        )
+    axes = {
+        axis: read_degrees(given[axis], axis, given.get(f"{axis}_ref")) for axis in ("lat", "lon")
+    }
+    for axis, other in (("lat", "lon"), ("lon", "lat")):
+        report.note(axis, given[axis], axes[axis]["cause"])
+        absent = axes[other]["degrees"].is_null() & axes[other]["cause"].is_null()
+        report.note(
+            axis, given[axis], f"{other} is missing", absent & axes[axis]["degrees"].is_not_null()
+        )
+    lat, lon = axes["lat"]["degrees"], axes["lon"]["degrees"]
+    # 0, 0 is how many sources say "nowhere".
+    known = lat.is_not_null() & lon.is_not_null() & ((lat != 0) | (lon != 0))
+    return pl.select(lat=pl.when(known).then(lat), lon=pl.when(known).then(lon)).to_dict()
+
+
+def _tags(
+    given: Mapping[str, pl.Series], texts: Mapping[str, pl.Series], separator: str | None
+) -> dict[str, pl.Series]:
+    lists = [
+        read_tags(given[name], separator) for name in ("tags", "machine_tags") if name in given
+    ]
+    for name in ("title", "description"):
+        if name in given and columns.holds_hashtags(given[name].name):
+            lists.append(hashtags(texts[name]))
+    return {"tags": reduce(merge_tags, lists)} if lists else {}

@@ -1,0 +1,79 @@
+"""A file's bytes, decompressed where need be."""
+
+import codecs
+import io
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from eventlens.errors import InputError
+
+MAX_LINE_BYTES = 64 << 20
+_HEAD_BYTES = 1 << 18
+_BLOCK_BYTES = 8 << 20
+
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+_DECOMPRESSORS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": _ZSTD, b"BZh": "bz2"}
+
+
+@dataclass(frozen=True)
+class Content:
+    origin: Path | bytes
+
+    @cached_property
+    def head(self) -> bytes:
+        """The start of the file, from which to tell its format and layout."""
+        return self.read(_HEAD_BYTES)
+
+    def read(self, size: int = -1) -> bytes:
+        with self._open() as stream:
+            return _take(stream, size).removeprefix(codecs.BOM_UTF8)
+
+    def blocks(self, *, whole_lines: bool = True) -> Iterator[bytes]:
+        with self._open() as stream:
+            while block := _take(stream, _BLOCK_BYTES):
+                rest = _take(stream, MAX_LINE_BYTES, line=True) if whole_lines else b""
+                if len(rest) == MAX_LINE_BYTES:
+                    raise InputError(f"has a line of more than {MAX_LINE_BYTES >> 20} MiB")
+                yield block.removeprefix(codecs.BOM_UTF8) + rest
+
+    def lines(self) -> Iterator[pl.DataFrame]:
+        """Blocks of `line`, counted from 1, and `text`. Bytes that are no UTF-8 become U+FFFD."""
+        first = 1
+        for block in self.blocks():
+            text = block.decode(errors="replace").encode()
+            lines = pl.read_lines(text, name="text", row_index_name="line", row_index_offset=first)
+            first += lines.height
+            yield lines
+
+    def for_polars(self) -> Path | bytes:
+        """polars maps plain files into memory, and inflates gzip faster than Python does."""
+        return self.origin if self._decompressor in (None, "gzip") else self.read()
+
+    def _open(self) -> IO[bytes]:
+        origin = io.BytesIO(self.origin) if isinstance(self.origin, bytes) else self.origin
+        if self._decompressor:
+            return import_module(self._decompressor).open(origin)
+        return origin.open("rb") if isinstance(origin, Path) else origin
+
+    @cached_property
+    def _decompressor(self) -> str | None:
+        if isinstance(self.origin, bytes):
+            start = self.origin
+        else:
+            with self.origin.open("rb") as stream:
+                start = stream.read(4)
+        return next((_DECOMPRESSORS[m] for m in _DECOMPRESSORS if start.startswith(m)), None)
+
+
+def _take(stream: IO[bytes], size: int, *, line: bool = False) -> bytes:
+    try:
+        return stream.readline(size) if line else stream.read(size)
+    except Exception as error:  # Each decompressor has error types of its own.
+        raise InputError(f"is damaged or cut short: {error}") from error

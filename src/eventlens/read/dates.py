@@ -1,0 +1,176 @@
+"""Dates and times in every spelling that we accept. `times` tries the usual ones first."""
+
+import polars as pl
+
+from eventlens.items import PRECISION
+from eventlens.read.model import DateOrder
+
+NOT_A_DATE = "not a date"
+ZERO_DATE = "a zero date"
+AMBIGUOUS = "could be day first or month first; say which with --date-order dmy or mdy"
+
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH = (
+    "(?<name>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
+_DAY = "(?<day>[0-9]{1,2})(?:st|nd|rd|th)?"
+_YEAR = "(?<year>[0-9]{4})"
+_ANY_YEAR = "(?<year>[0-9]{4}|[0-9]{2})"
+_GAP = "[-/.:, ]+"
+_DATES = [
+    f"{_YEAR}(?:[-/.:年년] ?(?<month>[0-9]{{1,2}})(?:[-/.:月월] ?{_DAY}[日일]?|月)?)?",
+    f"{_YEAR}(?<month>[0-9]{{2}})(?<day>[0-9]{{2}})?",
+    f"(?<first>[0-9]{{1,2}})(?<mark>[/.]) ?(?<second>[0-9]{{1,2}})[/.] ?{_ANY_YEAR}",
+    f"(?<first>[0-9]{{1,2}})-(?<second>[0-9]{{1,2}})-{_YEAR}",
+    f"{_DAY}(?:{_GAP}| of )?{_MONTH}(?:{_GAP})?{_ANY_YEAR}",
+    f"{_MONTH}{_GAP}(?:{_DAY}{_GAP})?{_YEAR}",
+    f"{_YEAR}{_GAP}{_MONTH}{_GAP}{_DAY}",
+    f"(?<month>[0-9]{{1,2}})[-/.]{_YEAR}",
+]
+_DATE_PARTS = ["year", "month", "name", "day", "first", "second", "mark"]
+_CLOCK = (
+    r"^(?<before>.*?)(?:^|[t_ ])(?<hour>[0-9]{1,2})[:h](?<minute>[0-9]{2})"
+    r"(?::(?<seconds>[0-9]{2}(?:[.,][0-9]+)?))? ?(?:(?<half>[ap])\.?m\.?)?"
+    # An abbreviation such as CEST names no one zone, and leaves the local time as it stands.
+    r" ?(?:(?<utc>z|utc|gmt)|[a-z]{1,3}[sde]t\b)? ?(?<zone>[+-][0-9]{1,2}(?::?[0-9]{2})?)?(?<after>.*)$"
+)
+_COMPACT_CLOCK = (
+    r"^((?:19|20)[0-9]{2}[01][0-9][0-3][0-9])[t_ -]?([01][0-9]|2[0-3])([0-5][0-9])([0-5][0-9])"
+)
+_FILLER = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|\bat\b|\(.*\)|\[.*\]"
+_EXCEL_DAY_OF_1970 = 25_569
+
+
+def parse_dates(texts: pl.Series, order: DateOrder | None) -> pl.DataFrame:
+    """A row per text: `time`, `precision`, the stated `offset` and, on failure, `cause`."""
+    plain = pl.col("text").str.normalize("NFKC").str.to_lowercase().str.strip_chars("'\" \t\r\n")
+    plain = plain.str.replace(_COMPACT_CLOCK + "($|[^0-9])", "$1 $2:$3:$4$5")
+    parts = texts.to_frame("text").select(text=plain.str.replace(r"^([0-9]{4,8})\.0$", "$1"))
+    parts = parts.with_columns(clock=pl.col("text").str.extract_groups(_CLOCK)).unnest("clock")
+    date = pl.coalesce(pl.concat_str("before", "after", separator=" "), "text")
+    parts = parts.with_columns(date=date)
+    parts = parts.join(
+        _calendar(parts["date"].unique(), order), "date", "left", maintain_order="left"
+    )
+
+    hour, minute = pl.col("hour").cast(pl.Int64), pl.col("minute").cast(pl.Int64)
+    seconds = pl.col("seconds").str.replace(",", ".").cast(pl.Float64).fill_null(0)
+    half = pl.col("half")
+    hour_of_day = (
+        pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
+    )
+    elapsed = (hour_of_day * 60 + minute) * 60 + seconds
+    valid = (elapsed <= 86_400) & (minute < 60) & (seconds < 61) & (pl.col("precision") == "day")
+    clock = pl.when(valid).then(pl.duration(microseconds=(elapsed * 1e6).round().cast(pl.Int64)))
+    timed = hour.is_not_null()
+    written = pl.when(timed).then(pl.col("day") + clock).otherwise("day")
+    offset = pl.coalesce(parse_offset(pl.col("zone")), pl.when(pl.col("utc").is_not_null()).then(0))
+
+    number = pl.col("text").str.replace(",", ".").cast(pl.Float64, strict=False)
+    is_serial = number.is_between(10_000, 100_000, closed="left")
+    # Serial days hold too few digits for fractions of a second.
+    serial = ((number - _EXCEL_DAY_OF_1970) * 86_400).round() * 1e6
+    counted = pl.when(is_serial).then(serial.cast(pl.Int64, strict=False).cast(pl.Datetime("us")))
+    counted = counted.when(number.abs() >= 1e8).then(from_epoch(number))
+
+    time = pl.coalesce(written, counted)
+    cause = (
+        pl.when(pl.col("text").str.contains(r"^(0000[-/.:]|[-/.: 0]*0[-/.: 0]*$)"))
+        .then(pl.lit(ZERO_DATE))
+        .when("ambiguous")
+        .then(pl.lit(AMBIGUOUS))
+        .when(time.is_null())
+        .then(pl.lit(NOT_A_DATE))
+    )
+    precision = (
+        pl.when(timed | written.is_null()).then(pl.lit("time", PRECISION)).otherwise("precision")
+    )
+    offset = pl.when(written.is_null() & ~is_serial).then(0).otherwise(offset).cast(pl.Int16)
+    parsed = parts.lazy().select(time=time, precision=precision, offset=offset, cause=cause)
+    return parsed.with_columns(
+        pl.when(pl.col("cause").is_null()).then(pl.exclude("cause"))
+    ).collect()
+
+
+def from_epoch(number: pl.Expr) -> pl.Expr:
+    """Seconds, milli-, micro- or nanoseconds since 1970, told apart by size."""
+    size = number.abs()
+    scale = pl.when(size < 1e11).then(1e6).when(size < 1e14).then(1e3).when(size < 1e17).then(1.0)
+    micros = (number * scale.otherwise(1e-3)).round()
+    # Further from 1970 than 200 years, it is some other number.
+    return pl.when(micros.abs() < 6.3e15).then(micros).cast(pl.Int64).cast(pl.Datetime("us"))
+
+
+def parse_offset(text: pl.Expr) -> pl.Expr:
+    """Minutes east of UTC from +02:00, -0530 or UTC+8."""
+    parts = text.str.extract_groups(r"^(?i:utc|gmt)?([+-])([0-9]{1,2}?):?([0-5][0-9])?$").struct
+    minutes = parts[1].cast(pl.Int16) * 60 + parts[2].cast(pl.Int16).fill_null(0)
+    signed = pl.when(parts[0] == "-").then(-minutes).otherwise(minutes)
+    return pl.when(minutes <= 14 * 60).then(signed)
+
+
+def _calendar(dates: pl.Series, order: DateOrder | None) -> pl.DataFrame:
+    """For each distinct `date`: the `day` on which it starts, its `precision`, and if `ambiguous`."""
+    text = pl.col("date").str.replace_all(_FILLER, "").str.strip_chars(" ,.-")
+    rest = dates.to_frame("date").with_columns(text=text)
+    found = [pl.DataFrame(schema=dict.fromkeys(["date", *_DATE_PARTS], pl.String))]
+    for pattern in _DATES:
+        groups = rest.with_columns(pl.col("text").str.extract_groups(f"^{pattern}$")).unnest("text")
+        found.append(groups.filter(pl.col("year").is_not_null()))
+        rest = rest.filter(groups["year"].is_null())
+        if rest.is_empty():
+            break
+    parts = pl.concat(found, how="diagonal")
+
+    first, second = pl.col("first").cast(pl.Int32), pl.col("second").cast(pl.Int32)
+    proves_dmy = first.is_between(13, 31) & (second <= 12)
+    proves_mdy = second.is_between(13, 31) & (first <= 12)
+    some_dmy, some_mdy = proves_dmy.any(), proves_mdy.any()
+    day_first = (
+        pl.lit(order == "dmy")
+        if order
+        else (
+            pl.when((first > 12) | (second > 12) | (first == second))
+            .then(first > 12)
+            .when(some_dmy != some_mdy)
+            .then(some_dmy)
+            # Those who write dots put the day first.
+            .when(~some_mdy & (pl.col("mark") == "."))
+            .then(True)
+        )
+    )
+    named = pl.col("name").str.head(3).replace_strict(_MONTHS, range(1, 13), default=None)
+    month = pl.coalesce(
+        pl.col("month").cast(pl.Int32), named, pl.when(day_first).then(second).otherwise(first)
+    )
+    day = pl.coalesce(
+        pl.col("day").cast(pl.Int32), pl.when(day_first).then(first).otherwise(second)
+    )
+    year = pl.col("year").cast(pl.Int32)
+    year += (
+        pl.when(pl.col("year").str.len_bytes() == 4)
+        .then(0)
+        .when(year < 69)
+        .then(2000)
+        .otherwise(1900)
+    )
+    # Bare digits are a date only in the years of photography; others are counts of days or seconds.
+    credible = year.is_between(1800, 2200) | ((year > 0) & pl.col("date").str.contains("[^0-9 ]"))
+    iso = pl.format(
+        "{}-{}-{}", year.cast(pl.String).str.zfill(4), month.fill_null(1), day.fill_null(1)
+    )
+    precision = (
+        pl.when(day.is_not_null())
+        .then(pl.lit("day"))
+        .when(month.is_not_null())
+        .then(pl.lit("month"))
+    )
+    return parts.select(
+        "date",
+        day=pl.when(credible).then(
+            iso.str.to_date("%Y-%m-%d", strict=False).cast(pl.Datetime("us"))
+        ),
+        precision=precision.otherwise(pl.lit("year")).cast(PRECISION),
+        ambiguous=first.is_not_null() & day_first.is_null(),
+    )

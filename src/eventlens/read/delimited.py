@@ -1,0 +1,179 @@
+"""CSV and its relatives. polars reads a well-formed file; Python's csv mends the lines of others."""
+
+import csv
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from eventlens.read import columns
+from eventlens.read.content import Content
+from eventlens.read.model import BadLine, RawTable
+
+# Space is last, so it wins only where no other separator splits the header.
+_SEPARATORS = ",\t;| "
+
+
+@dataclass(frozen=True)
+class _Layout:
+    separator: str
+    header: list[str]
+    # Lines before the first row.
+    skip: int
+    # A space after each separator hides opening quotes from polars.
+    padded: bool
+
+
+def read_delimited(content: Content, mapping: Mapping[str, str]) -> RawTable:
+    if content.head.count(b"\r") > 2 * content.head.count(b"\n"):
+        content = Content(re.sub(rb"\r\n?", b"\n", content.read()))
+    layout = _find_layout(content.head.decode(errors="replace"), mapping)
+    columns.check_width(len(layout.header))
+    kind = "tsv" if layout.separator == "\t" else "csv"
+    if not layout.padded:
+        try:
+            cells = _parse(content.for_polars(), layout, skip=layout.skip)
+        except (pl.exceptions.PolarsError, OSError):
+            pass
+        else:
+            if not _has_fragments(cells, layout, mapping, content):
+                named = columns.name_columns(cells, layout.header)
+                return RawTable(named, kind, lambda: _first_lines(cells, layout))
+    rows, bad_lines = _mend(content, layout, mapping)
+    named = columns.name_columns(rows.drop("line"), layout.header)
+    return RawTable(named, kind, lambda: rows["line"], bad_lines)
+
+
+def _find_layout(head: str, mapping: Mapping[str, str]) -> _Layout:
+    lines = head.split("\n")[: columns.HEADER_SEARCH_ROWS]
+    candidates = []
+    for number, line in enumerate(lines):
+        for separator in _SEPARATORS:
+            reader = csv.reader(lines[number:], delimiter=separator, skipinitialspace=True)
+            try:
+                cells = next(reader)
+            except csv.Error:
+                continue
+            named, filled = columns.header_rank(cells, mapping)
+            if separator == " " and (number or any(other in line for other in _SEPARATORS[:-1])):
+                continue
+            # A title such as "Photos by date" is not a header with spaces for separators.
+            rank = (0, 1.5) if separator == " " and filled > 1 else (named, filled)
+            skip = number + reader.line_num
+            padded = f"{separator} " in line
+            candidates.append((rank, -number, len(cells), _Layout(separator, cells, skip, padded)))
+    if not candidates:
+        return _Layout(",", [lines[0]], 1, False)
+    return max(candidates, key=lambda candidate: candidate[:3])[3]
+
+
+def _parse(source: Path | bytes, layout: _Layout, skip: int = 0) -> pl.DataFrame:
+    return pl.read_csv(
+        source,
+        has_header=False,
+        separator=layout.separator,
+        skip_lines=skip,
+        schema=_schema(layout),
+        null_values=[""],
+        raise_if_empty=False,
+        glob=False,
+    )
+
+
+def _schema(layout: _Layout) -> dict[str, type[pl.String]]:
+    return {f"column_{number}": pl.String for number in range(len(layout.header))}
+
+
+def _first_lines(cells: pl.DataFrame, layout: _Layout) -> pl.Series:
+    """polars gives a row for every blank line, so only quoted line breaks shift the count."""
+    height = 1 + pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+    return cells.select(layout.skip + 1 + height.cum_sum() - height).to_series()
+
+
+def _time_position(layout: _Layout, mapping: Mapping[str, str]) -> int:
+    fields = columns.recognise(layout.header, mapping)
+    name = fields.get("taken") or fields.get("uploaded")
+    return layout.header.index(name) if name else 0
+
+
+def _has_fragments(
+    cells: pl.DataFrame, layout: _Layout, mapping: Mapping[str, str], content: Content
+) -> bool:
+    """Whether a line ends before its time column. polars pads such a line without a word."""
+    position = _time_position(layout, mapping)
+    if not cells.to_series(position).has_nulls():
+        return False
+    ends_early = pl.all_horizontal(pl.nth(range(position, cells.width)).is_null())
+    suspect = cells.select(ends_early & pl.any_horizontal(pl.all().is_not_null())).to_series()
+    if not suspect.any():
+        return False
+    is_suspect = pl.col("line").is_in(_first_lines(cells, layout).filter(suspect).implode())
+    is_short = pl.col("text").str.count_matches(layout.separator, literal=True) < position
+    return any(lines.filter(is_suspect).filter(is_short).height for lines in content.lines())
+
+
+def _mend(
+    content: Content, layout: _Layout, mapping: Mapping[str, str]
+) -> tuple[pl.DataFrame, list[BadLine]]:
+    """Rows with their `line`. Only the lines that are no plain row pass through Python."""
+    lines = pl.concat(content.lines()).slice(layout.skip)
+    text = lines["text"].rechunk()
+    separator = f"\\x{ord(layout.separator):02x}"
+    cell = f'(?:"(?:[^"]|"")*"|[^"{separator}]*)'
+    plain = text.str.contains(f"^{cell}(?:{separator}{cell})*$") & ~text.str.contains("\ufffd")
+    unquoted = text.str.replace_all('"[^"]*"', "")
+    plain &= unquoted.str.count_matches(separator) == len(layout.header) - 1
+
+    width, needed = len(layout.header), _time_position(layout, mapping) + 1
+    mended, bad_lines, resume = [], [], 0
+    continued: list[int] = []
+    for start in (~plain).arg_true():
+        if start < resume or not text[start].strip():
+            continue
+        cells, height, flaw = _read_row(text, start, layout)
+        resume = start + height
+        continued += range(start + 1, resume)
+        if any(cell.strip() for cell in cells[width:]) or len(cells) < needed:
+            flaw, cells = flaw or f"{len(cells)} fields where the header has {width}", []
+        elif any("\ufffd" in cell for cell in cells):
+            flaw = "some bytes are not UTF-8; save the file as UTF-8"
+        line = layout.skip + start + 1
+        if flaw:
+            bad_lines.append(BadLine(line, text[start], flaw, kept=bool(cells)))
+        if cells:
+            mended.append([line, *(cell or None for cell in (cells + [""] * width)[:width])])
+
+    good = lines.filter(plain.scatter(continued, False) if continued else plain)
+    schema = {"line": lines["line"].dtype, **_schema(layout)}
+    parts = [pl.DataFrame(mended, schema, orient="row")]
+    for block in good.iter_slices(100_000):
+        parsed = _parse(f"{block['text'].str.join(chr(10)).item()}\n".encode(), layout)
+        parts.append(parsed.insert_column(0, block["line"]))
+    return pl.concat(parts).sort("line"), bad_lines
+
+
+def _read_row(text: pl.Series, start: int, layout: _Layout) -> tuple[list[str], int, str | None]:
+    """The cells of the row that starts at this line, how many lines it takes, and any flaw."""
+
+    def following() -> Iterator[str]:
+        return (f"{text[index]}\n" for index in range(start, len(text)))
+
+    width, line = len(layout.header), text[start]
+    reader = csv.reader(following(), delimiter=layout.separator, skipinitialspace=True, strict=True)
+    try:
+        cells = next(reader)
+        if reader.line_num == 1 or not any(cells[width:]):
+            return cells, reader.line_num, None
+    except csv.Error:
+        pass
+    # The quoting is broken. Take this line alone, so that the next rows are not swallowed.
+    for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE):
+        try:
+            cells = next(csv.reader([line], delimiter=layout.separator, quoting=quoting))
+        except csv.Error as error:
+            return [], 1, str(error)
+        if len(cells) == width:
+            return cells, 1, "a quote is not closed or not doubled"
+    return [], 1, "a quote is not closed or not doubled"

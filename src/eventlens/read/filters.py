@@ -1,0 +1,59 @@
+"""The filters on time and place."""
+
+from datetime import date, datetime, timedelta
+
+import polars as pl
+
+from eventlens.errors import InputError
+from eventlens.read.model import ReadOptions
+from eventlens.read.times import read_times
+
+_LENGTHS = {"day": "1d", "month": "1mo", "year": "1y"}
+
+
+def parse_bound(text: str | date, *, end: bool) -> datetime:
+    """A --from or --to as local time. An end is exclusive, so a bare date ends on the next day."""
+    return _bound(text, end)[0]
+
+
+def item_filter(options: ReadOptions) -> pl.Expr | None:
+    """True for the items to keep; None if the options keep all."""
+    tests = []
+    since = _bound(options.since, end=False) if options.since else None
+    until = _bound(options.until, end=True) if options.until else None
+    if since and until and since[0] >= until[0] and since[1] == until[1]:
+        raise InputError(f"--from {options.since} is not before --to {options.until}")
+    if since:
+        tests.append(_time_at(since[1]) >= since[0])
+    if until:
+        tests.append(_time_at(until[1]) < until[0])
+    if options.bbox:
+        tests.append(_inside(*options.bbox))
+    return pl.all_horizontal(tests).fill_null(False) if tests else None
+
+
+def _bound(given: str | date, end: bool) -> tuple[datetime, int | None]:
+    [parsed] = read_times([pl.Series([str(given)])], None)
+    time, precision, offset, _ = parsed.row(0)
+    if time is None or time > datetime.max - timedelta(days=367):
+        raise InputError(
+            f"{str(given)!r} is no clear date; write it like 2012-12-31 or 2012-12-31 18:00"
+        )
+    if end and precision in _LENGTHS:
+        time = parsed["time"].dt.offset_by(_LENGTHS[precision]).item()
+    return time, offset
+
+
+def _time_at(offset: int | None) -> pl.Expr:
+    """An item's time on the bound's clock where both state an offset, and else its local time."""
+    shift = pl.duration(minutes=(pl.lit(offset, pl.Int16) - pl.col("utc_offset")).fill_null(0))
+    return pl.coalesce(pl.col("taken") + shift, pl.col("uploaded") + timedelta(minutes=offset or 0))
+
+
+def _inside(west: float, south: float, east: float, north: float) -> pl.Expr:
+    if not (-90 <= south <= north <= 90 and abs(west) <= 180 and abs(east) <= 180):
+        raise InputError("--bbox: give west,south,east,north in degrees, with south below north")
+    past_west, before_east = pl.col("lon") >= west, pl.col("lon") <= east
+    # A box whose west lies east of its east crosses the date line.
+    across = past_west & before_east if west <= east else past_west | before_east
+    return across & pl.col("lat").is_between(south, north)

@@ -1,0 +1,44 @@
+"""Flickr's own codes, in its API's replies and in tables made from them."""
+
+import polars as pl
+
+from eventlens.items import PRECISION
+from eventlens.read.columns import find
+from eventlens.read.values import as_text
+
+# The ids of flickr.photos.licenses.getInfo.
+_LICENCES = {
+    "0": "All Rights Reserved",
+    "1": "CC BY-NC-SA 2.0",
+    "2": "CC BY-NC 2.0",
+    "3": "CC BY-NC-ND 2.0",
+    "4": "CC BY 2.0",
+    "5": "CC BY-SA 2.0",
+    "6": "CC BY-ND 2.0",
+    "7": "No known copyright restrictions",
+    "8": "United States Government Work",
+    "9": "CC0 1.0",
+    "10": "Public Domain Mark",
+}
+# 8 is "circa", a year or so.
+_GRANULARITIES = {"4": "month", "6": "year", "8": "year"}
+
+
+def apply_flickr_codes(items: pl.DataFrame, cells: pl.DataFrame) -> pl.DataFrame:
+    def column(*names: str) -> pl.Series | None:
+        name = next(filter(None, (find(cells.columns, name) for name in names)), None)
+        return None if name is None else as_text(cells[name])
+
+    granularity = column("datetakengranularity", "takengranularity")
+    if granularity is not None:
+        stated = granularity.replace_strict(_GRANULARITIES, default=None, return_dtype=PRECISION)
+        items = items.with_columns(precision=pl.coalesce(stated, "precision"))
+    if (unknown := column("datetakenunknown", "takenunknown")) is not None:
+        # Flickr then fills in the upload time, which we would take for a real one.
+        is_unknown = unknown.str.to_lowercase().is_in(["1", "true"]).fill_null(False)
+        items = items.with_columns(
+            taken=pl.when(~is_unknown | pl.col("uploaded").is_null()).then("taken")
+        )
+    if granularity is not None or column("datetaken") is not None:
+        items = items.with_columns(pl.col("licence").replace(_LICENCES))
+    return items

@@ -1,0 +1,62 @@
+"""polars and pandas data frames, and Parquet files."""
+
+from contextlib import suppress
+from typing import Any
+
+import polars as pl
+
+from eventlens.errors import InputError
+from eventlens.read.columns import check_width, name_columns
+from eventlens.read.content import Content
+from eventlens.read.model import RawTable
+from eventlens.read.values import text_column
+
+
+def read_parquet(content: Content) -> RawTable:
+    try:
+        return _table(pl.read_parquet(content.for_polars(), glob=False), "parquet")
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise InputError(f"is a damaged Parquet file: {str(error).splitlines()[0]}") from error
+
+
+def read_frame(frame: Any) -> RawTable:
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return _table(frame.lazy().collect(), "polars")
+    if not (hasattr(frame, "iloc") and hasattr(frame, "columns")):
+        raise InputError(f"is a {type(frame).__name__}, not a path or a polars or pandas DataFrame")
+    if any(frame.index.names) or frame.index.dtype.kind == "M":
+        unnamed = None if any(frame.index.names) else "timestamp"
+        frame = frame.reset_index(names=unnamed, allow_duplicates=True)
+    cells = {str(number): _from_pandas(column) for number, (_, column) in enumerate(frame.items())}
+    return _table(name_columns(pl.DataFrame(cells), list(map(str, frame.columns))), "pandas")
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    """polars' own converter needs pyarrow for text columns."""
+    if zone := getattr(column.dtype, "tz", None):
+        with suppress(pl.exceptions.PolarsError):  # A fixed offset is no zone name: go by text.
+            utc = _from_pandas(column.dt.tz_convert(None)).dt.replace_time_zone("UTC")
+            return utc.dt.convert_time_zone(str(zone))
+    elif type(column.dtype).__module__.startswith("numpy") and column.dtype.kind in "biufM":
+        values = column.to_numpy("datetime64[us]" if column.dtype.kind == "M" else None)
+        return pl.Series(values, nan_to_null=True)
+    objects = column.to_numpy(object, na_value=None)
+    return text_column("", (v.tolist() if hasattr(v, "tolist") else v for v in objects))
+
+
+def _table(frame: pl.DataFrame, kind: str) -> RawTable:
+    check_width(frame.width)
+    cells = pl.DataFrame([_flat(column) for column in frame])
+    return RawTable(cells, kind, lambda: pl.int_range(1, frame.height + 1, eager=True))
+
+
+def _flat(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Object:
+        return text_column(column.name, column)
+    if column.dtype in (pl.Categorical, pl.Enum, pl.Null):
+        return column.cast(pl.String)
+    if not column.dtype.is_nested():
+        return column
+    wrapped = pl.struct("v").struct.json_encode()
+    text = wrapped.str.strip_prefix('{"v":').str.strip_suffix("}").replace("null", None)
+    return column.to_frame("v").select(text.alias(column.name)).to_series()

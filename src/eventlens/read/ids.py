@@ -1,0 +1,69 @@
+"""Give every item an id, and make each id unique within its source."""
+
+import hashlib
+
+import polars as pl
+
+from eventlens.items import SCHEMA
+from eventlens.read.values import as_text
+
+_CONTENT = ["user", "title", "description", "tags", "device", "path", "url"]
+
+
+def fill_ids(items: pl.DataFrame) -> pl.DataFrame:
+    """A row with no id gets a hash of its fields. Its twins get -2, -3 and so on after it."""
+    missing = items["id"].is_null()
+    if not missing.any():
+        return items
+    rows = items.filter(missing)
+    # Whole numbers and text only, whose spelling no library version changes.
+    fields = [
+        pl.col("taken", "uploaded").dt.epoch("us"),
+        (pl.col("lat", "lon") * 1e7).round().cast(pl.Int64),
+        pl.col(_CONTENT),
+    ]
+    content = pl.concat_str([f.cast(pl.String).fill_null("") for f in fields], separator="\x1f")
+    hashes = [
+        hashlib.sha256(text).hexdigest()[:20]
+        for block in rows.iter_slices(100_000)
+        for text in block.select(content.cast(pl.Binary)).to_series().to_list()
+    ]
+    rows = rows.with_columns(id=pl.Series(hashes))
+    ids = rows.select(_numbered(pl.col("id"), "-", _occurrence(rows))).to_series()
+    return items.with_columns(items["id"].clone().scatter(missing.arg_true(), ids))
+
+
+def exact_repeats(items: pl.DataFrame) -> pl.Series | None:
+    """Which rows repeat an earlier one in every column; None if no id occurs twice."""
+    if items["id"].hash().n_unique() == items.height:
+        return None
+    shared = items["id"].is_duplicated()
+    repeats = items.filter(shared).select(~pl.struct(pl.all()).is_first_distinct()).to_series()
+    return shared.clone().scatter(shared.arg_true(), repeats)
+
+
+def separate_namesakes(items: pl.DataFrame) -> pl.DataFrame:
+    """Different rows with one id keep it, under the sources `name`, `name#2`, `name#3`..."""
+    return items.with_columns(source=_numbered(pl.col("source"), "#", _occurrence(items)))
+
+
+def frame_source(items: pl.DataFrame) -> str:
+    """A name for a data frame's content, whatever the order of its rows."""
+    hashes = items.select(SCHEMA.names()).hash_rows().sort().to_numpy()
+    return f"frame:{hashlib.sha256(hashes.tobytes()).hexdigest()[:16]}"
+
+
+def _occurrence(items: pl.DataFrame) -> pl.Series:
+    """1, 2, 3... among the rows of one id, in an order that their content sets."""
+    shared = items["id"].is_duplicated()
+    numbers = pl.ones(items.height, pl.Int64, eager=True)
+    if not shared.any():
+        return numbers
+    twins = items.filter(shared)
+    order = twins.select(pl.arg_sort_by("taken", pl.exclude("taken"))).to_series()
+    counted = twins[order].select(pl.int_range(1, pl.len() + 1).over("id")).to_series()
+    return numbers.scatter(shared.arg_true().gather(order), counted)
+
+
+def _numbered(name: pl.Expr, mark: str, number: pl.Series) -> pl.Expr:
+    return pl.when(number > 1).then(name + mark + as_text(number)).otherwise(name)

@@ -1,0 +1,203 @@
+"""JSON documents and JSON Lines: plain records, API replies, posts and GeoJSON."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from eventlens.errors import InputError
+from eventlens.read.columns import check_width, has_time, recognise
+from eventlens.read.content import Content
+from eventlens.read.model import BadLine, RawTable
+from eventlens.read.values import text_table
+
+# Keys under which replies and exports keep their records.
+_ENVELOPES = frozenset(
+    [
+        "photos",
+        "photoset",
+        "photo",
+        "data",
+        "items",
+        "results",
+        "records",
+        "rows",
+        "posts",
+        "statuses",
+        "tweets",
+        "tweet",
+        "features",
+    ]
+)
+# Flickr's default reply is a function call, and a Twitter archive an assignment.
+SCRIPT_PREFIX = re.compile(r"\s*(jsonFlickrApi\(|window\.YTD[\w.]* *=)")
+_NOT_SPACE = re.compile(r"\S")
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def read_json(content: Content, mapping: Mapping[str, str]) -> RawTable:
+    if _is_json_lines(content.head):
+        return _read_lines(content, mapping)
+    text = content.read().decode(errors="replace")
+    if prefix := SCRIPT_PREFIX.match(text):
+        text = "\n" * prefix[0].count("\n") + text[prefix.end() :].rstrip().rstrip(");")
+    try:
+        records = list(_document_records(text, _DECODER, mapping))
+    except (ValueError, RecursionError) as error:
+        place = f"line {error.lineno}: " if isinstance(error, json.JSONDecodeError) else ""
+        raise InputError(place + _cause(error)) from error
+    if all(isinstance(record, dict) and record for record in records):
+        return RawTable(text_table(records), "json", lambda: pl.Series(_start_lines(text, mapping)))
+    cells, lines, bad_lines = _tabulate(records, _start_lines(text, mapping))
+    return RawTable(cells, "json", lambda: lines, bad_lines)
+
+
+def _is_json_lines(head: bytes) -> bool:
+    """In a document, a comma follows every record but the last; here none does."""
+    lines = [line for line in map(bytes.strip, head.split(b"\n", 20)[:20]) if line]
+    whole = sum(line.startswith(b"{") and line.endswith(b"}") for line in lines)
+    return whole > 1 and 2 * whole >= len(lines) and not lines[0].startswith(b"[")
+
+
+def _read_lines(content: Content, mapping: Mapping[str, str]) -> RawTable:
+    blocks, numbers, bad_lines = [], [], []
+    for lines in content.lines():
+        lines = lines.filter(pl.col("text").str.contains(r"\S"))
+        if (cells := _parse_block(lines["text"], mapping)) is not None:
+            starts = lines["line"].cast(pl.Int64)
+        else:
+            records, record_lines = [], []
+            for line, text in lines.iter_rows():
+                try:
+                    found = list(_unwrap(_DECODER.decode(text), mapping))
+                except (ValueError, RecursionError) as error:
+                    bad_lines.append(BadLine(line, text, _cause(error)))
+                else:
+                    records += found
+                    record_lines += [line] * len(found)
+            cells, starts, others = _tabulate(records, record_lines)
+            bad_lines += others
+        blocks.append(cells)
+        numbers.append(starts)
+    cells = pl.concat(blocks, how="diagonal")
+    return RawTable(cells, "jsonl", lambda: pl.concat(numbers), bad_lines)
+
+
+def _parse_block(lines: pl.Series, mapping: Mapping[str, str]) -> pl.DataFrame | None:
+    """Well-formed, plain records by polars, every value as text so that no long id is rounded."""
+    # polars recurses into nested values without a limit.
+    if lines.is_empty() or (lines.str.count_matches(r"[\[{]") > 500).any():
+        return None
+    data = lines.str.join("\n").item().encode()
+    with suppress(pl.exceptions.PolarsError):
+        names = pl.scan_ndjson(data, infer_schema_length=None).collect_schema().names()
+        check_width(len(names))
+        if has_time(recognise(names, mapping)):
+            cells = pl.read_ndjson(data, schema=dict.fromkeys(names, pl.String))
+            return cells if cells.height == len(lines) else None
+    return None
+
+
+def _document_records(
+    text: str, decoder: json.JSONDecoder, mapping: Mapping[str, str]
+) -> Iterator[Any]:
+    """The records of one document, or of several in a row, as `jq` prints them."""
+    position = 0
+    while start := _NOT_SPACE.search(text, position):
+        document, position = decoder.raw_decode(text, start.start())
+        yield from _unwrap(document, mapping, outermost=True)
+
+
+def _unwrap(value: Any, mapping: Mapping[str, str], *, outermost: bool = False) -> Iterator[Any]:
+    if isinstance(value, list):
+        for element in value:
+            yield from _unwrap(element, mapping)
+    elif not isinstance(value, dict):
+        yield value
+    elif value.get("stat") == "fail":
+        raise InputError(f"Flickr replied with an error: {value.get('message')!r}")
+    elif value.get("type") == "Feature":
+        yield _feature(value)
+    elif (inner := _enveloped(value, mapping, outermost)) is None:
+        yield value
+    else:
+        for record in _unwrap(inner, mapping):
+            # A Flickr album names its owner once.
+            if "owner" in value and isinstance(record, dict):
+                record.setdefault("owner", value["owner"])
+            yield record
+
+
+def _enveloped(value: dict[str, Any], mapping: Mapping[str, str], outermost: bool) -> Any:
+    """What the object wraps, or None if it is a record itself."""
+    if not outermost and _ENVELOPES.isdisjoint(value):
+        return None
+    fields = recognise(value, mapping)
+    # An export may state its own date beside its records, but has no id.
+    if has_time(fields) and (not outermost or "id" in fields):
+        return None
+    wrapped = {name: inner for name, inner in value.items() if _holds_objects(inner)}
+    if known := [inner for name, inner in wrapped.items() if name.lower() in _ENVELOPES]:
+        return known[0]
+    lists = [inner for inner in wrapped.values() if isinstance(inner, list)]
+    return max(lists, key=len) if outermost and lists and not has_time(fields) else None
+
+
+def _holds_objects(value: Any) -> bool:
+    if isinstance(value, list):
+        return not value or any(isinstance(element, dict) for element in value)
+    return isinstance(value, dict)
+
+
+def _feature(feature: dict[str, Any]) -> dict[str, Any]:
+    """Flatten a GeoJSON feature in place, which keeps the line noted for it."""
+    properties = feature.pop("properties", None)
+    del feature["type"]
+    feature.update(properties if isinstance(properties, dict) else {})
+    return feature
+
+
+def _start_lines(text: str, mapping: Mapping[str, str]) -> list[int]:
+    """Decode again, noting each object's line. Objects are built in the order that they close."""
+    closed, opened, line, position = [], [], 1, 0
+    for token in re.finditer(r'"(?:[^"\\]++|\\.)*+"|([{}])', text):
+        if token[1] == "{":
+            line += text.count("\n", position, token.start())
+            position = token.start()
+            opened.append(line)
+        elif token[1]:
+            closed.append(opened.pop())
+    decoder = json.JSONDecoder(strict=False, object_hook=partial(_Located, iter(closed)))
+    lines = [1]
+    for record in _document_records(text, decoder, mapping):
+        lines.append(getattr(record, "line", lines[-1]))
+    return lines[1:]
+
+
+class _Located(dict[str, Any]):
+    def __init__(self, lines: Iterator[int], pairs: dict[str, Any]) -> None:
+        super().__init__(pairs)
+        self.line = next(lines)
+
+
+def _tabulate(
+    records: list[Any], lines: list[int]
+) -> tuple[pl.DataFrame, pl.Series, list[BadLine]]:
+    objects, starts, bad_lines = [], [], []
+    for record, line in zip(records, lines, strict=True):
+        if isinstance(record, dict) and record:
+            objects.append(record)
+            starts.append(line)
+        else:
+            bad_lines.append(BadLine(line, json.dumps(record), "not a JSON object with fields"))
+    return text_table(objects), pl.Series(starts, dtype=pl.Int64), bad_lines
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"not valid JSON: {error.msg} (column {error.colno})"
+    return "nested too deeply" if isinstance(error, RecursionError) else str(error)

@@ -1,0 +1,77 @@
+"""What goes into reading, and what comes out."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+DateOrder = Literal["dmy", "mdy"]
+
+PROBLEMS = pl.Schema(
+    {
+        "file": pl.String,
+        "line": pl.Int64,
+        "field": pl.String,
+        "value": pl.String,
+        "cause": pl.String,
+        # False when the whole row could not be read.
+        "kept": pl.Boolean,
+    }
+)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    # Item field -> the input's column.
+    columns: Mapping[str, str] = field(default_factory=dict)
+    # For instants whose zone neither a place nor a user's nearby items give.
+    timezone: str = "UTC"
+    date_order: DateOrder | None = None
+    since: str | datetime | None = None
+    until: str | datetime | None = None
+    # West, south, east, north.
+    bbox: tuple[float, float, float, float] | None = None
+
+
+@dataclass(frozen=True)
+class InputRecord:
+    """The account of one input: rows = kept + filtered + unreadable + repeated."""
+
+    source: str
+    format: str
+    rows: int
+    kept: int
+    filtered: int
+    unreadable: int
+    repeated: int = 0
+
+
+@dataclass(frozen=True)
+class Reading:
+    items: pl.DataFrame
+    problems: pl.DataFrame
+    inputs: list[InputRecord]
+
+
+class BadLine(NamedTuple):
+    line: int
+    value: str
+    cause: str
+    kept: bool = False
+
+
+@dataclass(frozen=True)
+class RawTable:
+    """A source's rows under its own column names, with nested values as JSON text."""
+
+    cells: pl.DataFrame
+    format: str
+    # The line on which each row starts. It can cost a pass over the file, so is asked for late.
+    lines: Callable[[], pl.Series]
+    bad_lines: Sequence[BadLine] = ()
+    # Set where the format fixes it; otherwise found from the values.
+    tag_separator: str | None = None
+    # Tells a workbook's further sheets from its first.
+    part: str = ""

@@ -1,0 +1,57 @@
+"""Fields that sit inside nested values, as in tweets, Flickr replies and GeoJSON."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from eventlens.read.columns import find
+
+# Column to make -> where to look, best first. The first step of a path is a column.
+_PATHS = {
+    "user": "user.id_str user.id user.screen_name user.username user.name owner.nsid author.id"
+    " author.did author.username author.name account.id",
+    "title": "title._content",
+    "description": "description._content",
+    "taken": "dates.taken",
+    "uploaded": "dates.posted",
+    "datetakengranularity": "dates.takengranularity",
+    "datetakenunknown": "dates.takenunknown",
+    "full_text": "extended_tweet.full_text",
+    "lat": "geometry.coordinates[1] coordinates.coordinates[1] geo.coordinates.coordinates[1]"
+    " location.latitude location.lat geo.latitude geo.lat gps.latitude gps.lat",
+    "lon": "geometry.coordinates[0] coordinates.coordinates[0] geo.coordinates.coordinates[0]"
+    " location.longitude location.lon location.lng geo.longitude geo.lon geo.lng gps.longitude"
+    " gps.lon gps.lng",
+}
+
+
+def lift_nested(cells: pl.DataFrame, mapping: Mapping[str, str]) -> pl.DataFrame:
+    """Add a column for each known nested field, and for each dotted path that the user named."""
+    wanted = {name: paths.split() for name, paths in _PATHS.items()}
+    wanted |= {path: [path] for path in mapping.values() if path not in cells.columns}
+    for name, paths in wanted.items():
+        found = [values for path in paths if (values := _follow(cells, path)) is not None]
+        if not found:
+            continue
+        plain = name if name in cells.columns else "text" if name == "full_text" else name
+        if cells.schema.get(plain) == pl.String:
+            # Rows may differ: a user can be a name in one and an object in the next.
+            unwrapped = pl.when(~pl.col(plain).str.starts_with('{"')).then(plain)
+            cells = cells.with_columns(pl.coalesce(*found, unwrapped).alias(plain))
+        elif plain not in cells.columns:
+            cells = cells.with_columns(pl.coalesce(found).alias(plain))
+    return cells
+
+
+def _follow(cells: pl.DataFrame, path: str) -> pl.Series | None:
+    first, _, rest = path.partition(".")
+    name = find(cells.columns, first)
+    if not rest or name is None or cells.schema[name] != pl.String:
+        return None
+    if not cells[name].str.starts_with('{"').any():
+        return None
+    try:
+        values = cells[name].str.json_path_match(f"$.{rest}")
+    except pl.exceptions.PolarsError:
+        return None
+    return values if values.count() else None

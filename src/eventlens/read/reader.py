@@ -1,0 +1,166 @@
+"""Read each input, clean it, filter it, and account for every row."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from eventlens.errors import InputError
+from eventlens.items import SCHEMA
+from eventlens.progress import Progress, silent
+from eventlens.read import columns, ids
+from eventlens.read.clean import clean
+from eventlens.read.filters import item_filter
+from eventlens.read.frames import read_frame
+from eventlens.read.model import PROBLEMS, InputRecord, RawTable, Reading, ReadOptions
+from eventlens.read.nested import lift_nested
+from eventlens.read.report import Report
+from eventlens.read.sources import read_file
+from eventlens.read.values import as_text, patch
+from eventlens.read.zones import check_timezone, localise
+
+_DEFAULTS = ReadOptions()
+_TOTAL = r"(?i)^\s*((grand |sub)?totals?|sum|average):?\s*$"
+
+
+def read(
+    inputs: Sequence[Any], options: ReadOptions = _DEFAULTS, progress: Progress = silent
+) -> Reading:
+    """Read paths and polars or pandas frames into one item table."""
+    columns.check_mapping(options.columns)
+    check_timezone(options.timezone)
+    if options.date_order not in (None, "dmy", "mdy"):
+        raise InputError(f"--date-order: {options.date_order!r} is neither dmy nor mdy")
+    wanted = item_filter(options)
+
+    readings: dict[str, Reading] = {}
+    unmatched = set(options.columns.values()) if len(inputs) else set()
+    for given in inputs:
+        path = Path(given).expanduser() if isinstance(given, str | PathLike) else None
+        progress(f"reading {path.name if path else 'a data frame'}")
+        with _naming(path or "the data frame"):
+            for table in read_file(path, options.columns) if path else [read_frame(given)]:
+                table = replace(table, cells=lift_nested(table.cells, options.columns))
+                unmatched = {
+                    name for name in unmatched if not columns.find(table.cells.columns, name)
+                }
+                reading = _read_one(table, path, options, wanted)
+                # An input named twice counts once.
+                readings[reading.inputs[0].source] = reading
+    if unmatched:
+        raise InputError(f"--column: no input has a column {min(unmatched)!r}")
+    return Reading(
+        _stack([reading.items for reading in readings.values()]),
+        pl.concat([PROBLEMS.to_frame(), *(reading.problems for reading in readings.values())]),
+        [reading.inputs[0] for reading in readings.values()],
+    )
+
+
+def read_table(path: str | Path) -> pl.DataFrame:
+    """Any table file as text columns under its own names. A line that is no row is an error."""
+    with _naming(path):
+        table = read_file(Path(path).expanduser(), {})[0]
+        for bad in table.bad_lines:
+            if not bad.kept:
+                raise InputError(f"line {bad.line}: {bad.cause}")
+    cells = pl.DataFrame([as_text(c).str.strip_chars().replace("", None) for c in table.cells])
+    return cells.filter(pl.any_horizontal(pl.all().is_not_null())) if cells.width else cells
+
+
+@contextmanager
+def _naming(name: object) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+    except pl.exceptions.PolarsError as error:  # Such as a column of bytes named as a title.
+        raise InputError(f"{name}: cannot be read: {str(error).splitlines()[0]}") from error
+
+
+def _read_one(
+    table: RawTable, path: Path | None, options: ReadOptions, wanted: pl.Expr | None
+) -> Reading:
+    report = Report(table)
+    cells = table.cells
+    if not cells.width:
+        if table.bad_lines:
+            raise InputError(f"line {table.bad_lines[0].line}: {table.bad_lines[0].cause}")
+        cells = SCHEMA.to_frame()  # A reply that found nothing names no columns.
+    fields = columns.recognise(cells.columns, options.columns)
+    if not columns.has_time(fields):
+        names = ", ".join(repr(name[:40]) for name in cells.columns[:20])
+        raise InputError(f"has no time column; name it with --column taken=NAME. It has {names}")
+
+    if table.format == "csv" and set(SCHEMA) <= set(cells.columns):
+        cells = pl.DataFrame([_unguarded(column) for column in cells])
+    cells = _drop_non_items(cells, fields, report)
+    items, in_utc = clean(cells, fields, report, options.date_order, table.tag_separator)
+    # Hashes come before zones, so that --timezone changes no id.
+    source = f"{path.resolve()}{table.part}" if path else ids.frame_source(items)
+    items = localise(ids.fill_ids(items), in_utc, options.timezone).with_columns(
+        source=pl.lit(source)
+    )
+    readable = items.height
+    if (repeats := ids.exact_repeats(items)) is not None:
+        items = ids.separate_namesakes(report.keep(items, ~repeats))
+        report.note(
+            "id", items["id"], "another row has this id; both are kept", items["source"] != source
+        )
+    distinct = items.height
+    if wanted is not None:
+        items = items.filter(wanted)
+    record = InputRecord(
+        source,
+        table.format,
+        rows=readable + report.unreadable,
+        kept=items.height,
+        filtered=distinct - items.height,
+        unreadable=report.unreadable,
+        repeated=readable - distinct,
+    )
+    return Reading(items, report.problems(source), [record])
+
+
+def _unguarded(text: pl.Series) -> pl.Series:
+    """Our CSV exports put an apostrophe before text that a spreadsheet would run."""
+    quoted = text.str.starts_with("'")
+    return patch(text, quoted, lambda some: some.str.replace(r"^'([\t\r]|\s*[=+\-@])", "$1"))
+
+
+def _drop_non_items(cells: pl.DataFrame, fields: Mapping[str, str], report: Report) -> pl.DataFrame:
+    """Skip blank rows. Report rows of units or totals, and a header that comes again."""
+    time = cells[fields.get("taken") or fields["uploaded"]]
+    if time.dtype == pl.String:
+        suspect = time.is_null() | (time.str.len_bytes() < 4) | (time == time.name)
+    else:
+        suspect = time.is_null()
+    if not suspect.any():
+        return cells
+    texts = cells.filter(suspect).select(~pl.selectors.binary() & ~pl.selectors.duration())
+    row = texts.select(
+        pl.concat_str(pl.all().cast(pl.String), separator=" ", ignore_nulls=True)
+    ).to_series()
+    text = pl.Series(dtype=pl.String).clear(cells.height).scatter(suspect.arg_true(), row)
+    blank = (text.str.strip_chars() == "").fill_null(False)
+    is_header = (as_text(time) == time.name).fill_null(False)
+    is_total = suspect & as_text(cells.to_series()).str.contains(_TOTAL)
+    other = (is_header | is_total | ~text.str.contains(r"[\w\p{So}--°]")).fill_null(False) & ~blank
+    report.note(None, text, "a row of headings, units or totals", other, kept=False)
+    return report.keep(cells, ~(blank | other))
+
+
+def _stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
+    """Where inputs give one of their other columns different types, it becomes text."""
+    types: dict[str, set[pl.DataType]] = {}
+    for table in tables:
+        for name, dtype in table.schema.items():
+            types.setdefault(name, set()).add(dtype)
+    uniform = [
+        table.with_columns(as_text(column) for column in table if len(types[column.name]) > 1)
+        for table in tables
+    ]
+    return pl.concat(uniform or [SCHEMA.to_frame()], how="diagonal")

@@ -1,0 +1,55 @@
+"""Tell a file's format from its content, and hand it to that format's reader."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from eventlens.errors import InputError
+from eventlens.read.content import Content
+from eventlens.read.delimited import read_delimited
+from eventlens.read.frames import read_parquet
+from eventlens.read.json_files import SCRIPT_PREFIX, read_json
+from eventlens.read.model import RawTable
+from eventlens.read.yfcc import read_yfcc, yfcc_columns
+
+_FORMATS = "CSV, TSV, JSON, JSON Lines, Parquet, xlsx, YFCC100M or MediaEval XML"
+_JSON_START = re.compile(r'\s*(\{|\[\s*([\[\]{"\d]|null|$))')
+_BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+
+
+def read_file(path: Path, mapping: Mapping[str, str]) -> list[RawTable]:
+    try:
+        if path.is_dir():
+            raise InputError("is a folder; name the files in it")
+        # A pipe can be read only once.
+        return _read_content(Content(path if path.is_file() else path.read_bytes()), path, mapping)
+    except FileNotFoundError as error:
+        raise InputError("no such file") from error
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror or error}") from error
+
+
+def _read_content(content: Content, path: Path, mapping: Mapping[str, str]) -> list[RawTable]:
+    head = content.head
+    start = head[:4096].decode(errors="replace").lstrip()
+    if not head.strip():
+        raise InputError("is empty")
+    if head.startswith(b"PAR1"):
+        return [read_parquet(content)]
+    # Only the two readers that load a library of their own are imported on demand.
+    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from eventlens.read.spreadsheet import read_workbook
+
+        return read_workbook(content, mapping)
+    if start.startswith("<") or ".xml" in path.name.lower()[-8:]:
+        from eventlens.read.xml_files import read_xml
+
+        return [read_xml(content)]
+    if len(_BINARY.findall(head[:4096])) > len(head[:4096]) / 20:
+        raise InputError(f"is in no known format; give {_FORMATS}, with text saved as UTF-8")
+    is_named_json = re.search(r"(?i)\.(geo|nd)?jsonl?(\.\w+)?$", path.name)
+    if is_named_json or _JSON_START.match(start) or SCRIPT_PREFIX.match(start):
+        return [read_json(content, mapping)]
+    if names := yfcc_columns(head):
+        return [read_yfcc(content, names)]
+    return [read_delimited(content, mapping)]

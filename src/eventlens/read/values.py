@@ -1,0 +1,65 @@
+"""Small operations on columns that several readers share."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from eventlens.read.columns import check_width
+
+# How databases, R, pandas and spreadsheets write a missing value.
+MISSING = ["", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "None", "NULL", "null", "\\N"]
+
+
+def patch(values: pl.Series, where: pl.Series, fix: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Fix only the chosen values, so that a clean column is neither scanned again nor copied."""
+    rows = where.arg_true()
+    return values if rows.is_empty() else values.clone().scatter(rows, fix(values.gather(rows)))
+
+
+def each_distinct(values: pl.Series, convert: Callable[[str], str | None]) -> pl.Series:
+    distinct = values.drop_nulls().unique()
+    converted = pl.Series([convert(value) for value in distinct.to_list()], dtype=pl.String)
+    return values.replace_strict(distinct, converted, default=None, return_dtype=pl.String)
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    """Any column as text. Whole floats, which pandas makes of ids with gaps, lose their ".0"."""
+    if values.dtype.is_float():
+        whole = values.cast(pl.Int128, strict=False)
+        return patch(
+            values.fill_nan(None).cast(pl.String),
+            whole == values,
+            lambda text: text.cast(pl.Float64).cast(pl.Int128).cast(pl.String),
+        )
+    return values.cast(pl.String)
+
+
+def trimmed(values: pl.Series) -> pl.Series:
+    """Text without spaces around it, and null where nothing is left."""
+    text = as_text(values)
+    untidy = text.str.starts_with(" ") | text.str.ends_with(" ") | (text.str.len_bytes() == 0)
+    return patch(text, untidy, lambda some: some.str.strip_chars().replace("", None))
+
+
+def text_column(name: str, values: Iterable[Any]) -> pl.Series:
+    """Python values as text, with lists and objects as JSON."""
+    texts = [value if value is None or type(value) is str else _text(value) for value in values]
+    try:
+        return pl.Series(name, texts, pl.String)
+    except UnicodeEncodeError:  # Half an emoji, where a post was cut short.
+        return pl.Series(name, [t and t.encode(errors="replace").decode() for t in texts])
+
+
+def text_table(records: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
+    names = dict.fromkeys(name for layout in dict.fromkeys(map(tuple, records)) for name in layout)
+    check_width(len(names))
+    columns = {name: text_column(name, [record.get(name) for record in records]) for name in names}
+    return pl.DataFrame(columns)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list | tuple | dict | bool):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value)

@@ -1,0 +1,60 @@
+"""XML with a <photo> per item: MediaEval SED, Div400 and Flickr's REST replies."""
+
+from typing import Any
+
+import polars as pl
+from lxml import etree
+
+from eventlens.errors import InputError
+from eventlens.read.content import Content
+from eventlens.read.model import RawTable
+from eventlens.read.values import text_table
+
+_PHOTO = ["{*}photo", "{*}Photo", "{*}PHOTO"]
+
+
+def read_xml(content: Content) -> RawTable:
+    parser = etree.XMLPullParser(
+        tag=_PHOTO,
+        resolve_entities="internal",
+        no_network=True,
+        remove_comments=True,
+        remove_pis=True,
+    )
+    blocks, lines, lists_tags = [], [], False
+    try:
+        for block in content.blocks(whole_lines=False):
+            parser.feed(block)
+            records = []
+            for _, photo in parser.read_events():
+                lists_tags = lists_tags or photo.find("{*}tags/*") is not None
+                records.append(_record(photo))
+                lines.append(photo.sourceline)
+                photo.clear()
+            blocks.append(text_table(records))
+        root = parser.close()
+    except etree.XMLSyntaxError as error:
+        raise InputError(f"is not well-formed XML: {error.msg}") from error
+    if (failure := root.find("err")) is not None:
+        raise InputError(f"Flickr replied with an error: {failure.get('msg')!r}")
+    if not lines and root.tag != "photos" and root.find("photos") is None:
+        raise InputError("has no <photo> elements; of XML, only MediaEval's and Flickr's is read")
+    cells = pl.concat(blocks, how="diagonal")
+    return RawTable(
+        cells, "xml", lambda: pl.Series(lines), tag_separator="," if lists_tags else None
+    )
+
+
+def _record(photo: Any) -> dict[str, str | None]:
+    # The empty id makes a row even of a photo that states nothing.
+    record: dict[str, str | None] = dict(photo.items()) or {"id": None}
+    for child in photo:
+        name = child.tag.rpartition("}")[2]
+        if name.lower() == "tags" and len(child):
+            record[name] = ",".join([(tag.text or "").replace(",", " ").strip() for tag in child])
+        elif text := ("".join(child.itertext()) if len(child) else child.text or "").strip():
+            record[name] = text
+        # As in <location latitude="..." longitude="..."/> and <dates taken="..."/>.
+        if name.lower() in ("location", "dates", "owner"):
+            record = {**child.attrib, **{part.tag: part.text for part in child}, **record}
+    return record
