@@ -14,7 +14,8 @@ from eventlens.items import SCHEMA
 from eventlens.listing import select_events
 from eventlens.progress import Progress, silent
 from eventlens.store.files import FOLDERS
-from eventlens.store.identity import ALSO, in_arrival_order
+from eventlens.store.identity import in_arrival_order
+from eventlens.store.lookup import locate
 from eventlens.store.runs import Run
 from eventlens.store.snapshot import Snapshot, read
 
@@ -117,7 +118,7 @@ class Collection:
     def explain(self, a: str | int, b: str | int) -> "Explanation":
         """Why two items share an event or do not. Name each by its id, or as `SOURCE:ID`."""
         items, run = self._items_and_last_run()
-        rows = [_locate(items, str(name)) for name in (a, b)]
+        rows = [locate(items, str(name)) for name in (a, b)]
 
         from eventlens.detection.explain import explain_link
         from eventlens.text.words import index_words
@@ -169,32 +170,3 @@ def _settings(run: Run) -> "Settings":
     return Settings(
         **{name: run.settings[name] for name in vars(Settings()) if name in run.settings}
     )
-
-
-def _locate(items: pl.DataFrame, name: str) -> int:
-    """The row of the item with the id `name`, or that `SOURCE:ID` names by its source's end."""
-    seen_in = (
-        pl.concat_list("source", pl.col(ALSO).fill_null([]))
-        if ALSO in items
-        else pl.concat_list("source")
-    )
-    rows = items.with_row_index("_row").filter(pl.col("id") == name)
-    for colon in (place for place, letter in enumerate(name) if letter == ":"):
-        if rows.height:
-            break
-        source, id = name[:colon], name[colon + 1 :]
-        whole = pl.element().is_in([source, str(Path(source).resolve())])
-        tail = pl.element().str.replace_all("\\", "/", literal=True).str.ends_with(f"/{source}")
-        same_id = items.with_row_index("_row").filter(pl.col("id") == id)
-        rows = same_id.filter(seen_in.list.eval(whole).list.any())
-        if rows.is_empty():
-            rows = same_id.filter(seen_in.list.eval(tail).list.any())
-    if rows.is_empty():
-        raise InputError(f"there is no item with the id {name!r}")
-    if rows.height > 1:
-        choices = [f"{source}:{id}" for source, id in rows.select("source", "id").head(10).rows()]
-        raise InputError(
-            f"{rows.height} items have the id {name!r}. Pick one as SOURCE:ID, "
-            "where the file's name is enough for SOURCE:\n  " + "\n  ".join(choices)
-        )
-    return rows["_row"].item()

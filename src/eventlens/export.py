@@ -2,8 +2,8 @@
 
 import secrets
 from collections.abc import Callable
+from io import BufferedWriter
 from pathlib import Path
-from typing import BinaryIO
 
 import polars as pl
 import polars.selectors as cs
@@ -38,7 +38,7 @@ def _inert(text: pl.Expr, *, is_id: bool = False) -> pl.Expr:
     return pl.when(runs).then("'" + text).otherwise(text)
 
 
-def write_csv(table: pl.DataFrame, file: BinaryIO) -> None:
+def write_csv(table: pl.DataFrame, file: BufferedWriter) -> None:
     header = pl.select(_inert(pl.lit(pl.Series(table.columns)))).transpose()
     header.write_csv(file, include_header=False)
     # By position, since a user's column name may look like a pattern.
@@ -51,7 +51,7 @@ def write_csv(table: pl.DataFrame, file: BinaryIO) -> None:
     table.with_columns(cells).write_csv(file, include_header=False)
 
 
-def write_geojson(table: pl.DataFrame, file: BinaryIO) -> None:
+def write_geojson(table: pl.DataFrame, file: BufferedWriter) -> None:
     """One feature a row. Rows with no place have a null geometry, as RFC 7946 allows."""
     point = pl.struct(type=pl.lit("Point"), coordinates=pl.concat_list("lon", "lat"))
     features = table.select(
@@ -65,10 +65,10 @@ def write_geojson(table: pl.DataFrame, file: BinaryIO) -> None:
     file.write(b"}\n")
 
 
-WRITERS: dict[str, Callable[[pl.DataFrame, BinaryIO], object]] = {
+WRITERS: dict[str, Callable[[pl.DataFrame, BufferedWriter], object]] = {
     ".csv": write_csv,
     ".parquet": pl.DataFrame.write_parquet,
-    ".json": pl.DataFrame.write_json,
+    ".json": lambda table, file: table.write_json(file),
     ".jsonl": pl.DataFrame.write_ndjson,
     ".ndjson": pl.DataFrame.write_ndjson,
     ".geojson": write_geojson,

@@ -16,7 +16,7 @@ from eventlens import __version__
 from eventlens.errors import InputError
 from eventlens.items import SCHEMA
 from eventlens.progress import Progress
-from eventlens.read import ReadOptions, read
+from eventlens.read import Reading, ReadOptions, read
 from eventlens.store.database import check_folder
 from eventlens.store.event_ids import EventIds, assign_ids
 from eventlens.store.identity import merge
@@ -25,7 +25,6 @@ from eventlens.store.writer import Writer, writing
 
 if TYPE_CHECKING:
     from eventlens.detection.pipeline import Settings
-    from eventlens.read import Reading
 
 Input = Any
 """A path, a polars or pandas DataFrame, or a list of these."""
@@ -52,9 +51,10 @@ class Found:
 
 def read_inputs(
     inputs: Iterable[Input], options: Options, progress: Progress
-) -> tuple["Reading", "Settings", dict[str, Any]]:
+) -> tuple[Reading, "Settings", dict[str, Any]]:
     """What was read, the detector's settings, and every option in effect for the record."""
-    sources = [one for given in inputs for one in (given if _is_several(given) else [given])]
+    groups = (given if isinstance(given, list | tuple) else [given] for given in inputs)
+    sources = [Path(one) if isinstance(one, PathLike) else one for group in groups for one in group]
     if not sources:
         raise InputError("name at least one input")
     reading: dict[str, Any] = dict(options)
@@ -63,14 +63,9 @@ def read_inputs(
     # Loading numba takes about as long as reading a large file, and can share its time.
     with ThreadPoolExecutor(max_workers=1) as background:
         pipeline = background.submit(import_module, "eventlens.detection.pipeline")
-        paths = [Path(given) if isinstance(given, PathLike) else given for given in sources]
-        result = read(paths, read_options, progress)
+        result = read(sources, read_options, progress)
     settings = pipeline.result().Settings(**detecting)
     return result, settings, asdict(settings) | asdict(read_options)
-
-
-def _is_several(given: Input) -> bool:
-    return isinstance(given, list | tuple)
 
 
 def find(
@@ -130,12 +125,7 @@ def add(
         del stored, reading  # After a merge these are a second copy of the items.
 
         found = None
-        if (
-            previous
-            and not merged.added
-            and not len(merged.changed)
-            and _same_detector(previous, settings)
-        ):
+        if previous and merged.is_no_change and _same_detector(previous, settings):
             counts, calibration = replace(previous.counts, **tally), previous.calibration
         else:
             writer.write_items(merged)
@@ -146,7 +136,7 @@ def add(
         run = Run(
             writer.run, finished, __version__, demo, sources, record, calibration, counts, report
         )
-        writer.publish(run, found and (found.events, found.ids))
+        writer.publish(run, (found.events, found.ids) if found else None)
     return run
 
 

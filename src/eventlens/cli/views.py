@@ -78,7 +78,7 @@ def listing(table: pl.DataFrame, shown: int | None, hides_small: bool) -> None:
 
 
 def event(event: Event, limit: int) -> None:
-    centre = event.lat is not None and f"{event.lat:.5f}, {event.lon:.5f}"
+    centre = None if event.lat is None else f"{event.lat:.5f}, {event.lon:.5f}"
     facts = {
         "id": event.id,
         "time": " to ".join(time.isoformat(" ", "minutes") for time in (event.start, event.end)),

@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from io import BufferedWriter
 from pathlib import Path
-from typing import BinaryIO
 
 import polars as pl
 
@@ -62,7 +62,7 @@ def new_parts(items: pl.DataFrame, kept: list[Part], run: int) -> list[Part]:
 
 
 @contextmanager
-def durable(path: Path) -> Iterator[BinaryIO]:
+def durable(path: Path) -> Iterator[BufferedWriter]:
     """A new file that is on disk before the database names it."""
     path.parent.mkdir(exist_ok=True)
     with path.open("wb") as file:

@@ -26,6 +26,10 @@ class Merge:
     added: int
     updated: int
 
+    @property
+    def is_no_change(self) -> bool:
+        return not self.added and self.changed.is_empty()
+
 
 def stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
     """Concatenate item tables. A column that they give different types becomes text."""

@@ -13,27 +13,27 @@ import polars as pl
 from eventlens.errors import InputError
 from eventlens.items import SCHEMA
 from eventlens.store import files
-from eventlens.store.database import DATABASE, connect, has_tables, check_folder
-from eventlens.store.identity import stack
+from eventlens.store.database import DATABASE, check_folder, connect, has_tables
+from eventlens.store.identity import KEY, stack
 from eventlens.store.runs import Counts, Run
 
 T = TypeVar("T")
 
 EVENTS = pl.Schema(
     {
-        "id": pl.Int64,
-        "name": pl.String,
+        "id": pl.Int64(),
+        "name": pl.String(),
         "start": pl.Datetime("us"),
         "end": pl.Datetime("us"),
-        "items": pl.Int64,
-        "users": pl.Int64,
-        "lat": pl.Float64,
-        "lon": pl.Float64,
-        "place": pl.String,
+        "items": pl.Int64(),
+        "users": pl.Int64(),
+        "lat": pl.Float64(),
+        "lon": pl.Float64(),
+        "place": pl.String(),
         "tags": pl.List(pl.String),
-        "reach": pl.String,
-        "audience": pl.String,
-        "significance": pl.Float64,
+        "reach": pl.String(),
+        "audience": pl.String(),
+        "significance": pl.Float64(),
     }
 )
 
@@ -76,7 +76,7 @@ class Snapshot:
 
     def events(self, clauses: str, values: Sequence[Any] = ()) -> pl.DataFrame:
         rows = self.db.execute(f"SELECT {', '.join(EVENTS)} FROM events {clauses}", values)
-        stored = {**EVENTS, "start": pl.Int64, "end": pl.Int64, "tags": pl.String}
+        stored = {**EVENTS, "start": pl.Int64(), "end": pl.Int64(), "tags": pl.String()}
         tags = pl.col("tags").replace("", None).str.split(",").fill_null([])
         table = pl.DataFrame(rows.fetchall(), schema=stored, orient="row")
         return table.with_columns(tags).cast(EVENTS)
@@ -99,7 +99,7 @@ class Snapshot:
                 tables.append(stretch[rows - rows[0]].hstack(events[rows]))
         if not tables:
             return SCHEMA.to_frame().with_columns(
-                _key=pl.lit(0, pl.Int64), event=pl.lit(0, pl.Int64)
+                pl.lit(0, pl.Int64).alias(name) for name in (KEY, "event")
             )
         return stack(tables).select(pl.exclude("event"), "event")
 
