@@ -1,0 +1,1 @@
+"""The detector: items to bursts, bursts to events."""

@@ -1,0 +1,114 @@
+"""Decoy worlds, in which some users' timelines are moved by whole weeks.
+
+A link between a moved user and anyone else is chance, while landmarks, habits, weekdays and big
+events stay as they were. Links between unmoved users are chance at the same rate, plus the real
+ones. So if a kind of link has the odds o of being real, it is seen 1 + o times as often among
+unmoved users as chance explains. That ties the model's odds to the collection with no labels.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from eventlens.detection import facts as f
+from eventlens.detection.clocks import DAY, WEEK
+from eventlens.detection.model import Model, between_users
+from eventlens.detection.rounds import Round, pair_features, run_rounds
+from eventlens.detection.world import Material, World, build_world
+
+MOVED_SHARE = 1 / 3
+# Past a long festival, and short of the same date in another year.
+NEAREST_WEEKS, FARTHEST_WEEKS = 2, 20
+FEWEST_WEEKS = 6
+MOST_BURSTS = 12_000
+SLABS = 4
+CREDIT = 1.0
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Pairs of different users from a decoy world."""
+
+    x: np.ndarray
+    posts: np.ndarray
+    odds: np.ndarray
+    """The model's log-odds."""
+    real: np.ndarray
+    """False for a decoy."""
+    base: np.ndarray
+    """The log-odds of `real` if no link were."""
+    when: np.ndarray
+
+
+def weeks_spanned(material: Material) -> tuple[float, int]:
+    """The start and length of the collection's time range, strays aside."""
+    first, last = np.quantile(material.bursts.facts[:, f.GUESS_START], [0.02, 0.98])
+    return float(first), int(np.ceil((last - first) / WEEK))
+
+
+def hold_trials(
+    material: Material, model: Model, seed: int, lowest: float = -6
+) -> Iterator[Trials]:
+    """Detect in one decoy world, and give each round's pairs with log-odds above `lowest`."""
+    rng = np.random.default_rng(seed)
+    shift, moved = _draw_shifts(material, rng)
+    world = build_world(material, shift, lambda timeline: _slabs(len(timeline), rng))
+    moved = moved[world.burst]
+    local = _unmoved_per_moved(world, moved)
+    for step in run_rounds(world, model):
+        yield _trials(step, moved, local, lowest)
+
+
+def _draw_shifts(material: Material, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    bursts = material.bursts
+    first, weeks = weeks_spanned(material)
+    owners = int(bursts.owner[-1]) + 1
+    farthest = min(FARTHEST_WEEKS, weeks // 2)
+    steps = rng.integers(NEAREST_WEEKS, farthest + 1, owners) * rng.choice([-1, 1], owners)
+    moved = (rng.random(owners) < MOVED_SHARE)[bursts.owner] & (bursts.facts[:, f.KNOWN] > 0)
+    shift = steps[bursts.owner] * moved * float(WEEK)
+    # The range wraps around, so that moved users stay as dense as the others.
+    age, period = bursts.facts[:, f.GUESS_START] - first, weeks * WEEK
+    inside = (age >= 0) & (age < period)
+    return np.where(inside, (age + shift) % period - age, shift), moved
+
+
+def _slabs(bursts: int, rng: np.random.Generator) -> np.ndarray:
+    """A bounded sample that keeps the collection's density: a few unbroken stretches of time."""
+    stride = -(-bursts // SLABS)
+    position = np.arange(bursts) + rng.integers(stride)
+    return np.flatnonzero(position % stride < MOST_BURSTS // SLABS)
+
+
+def _unmoved_per_moved(world: World, moved: np.ndarray) -> np.ndarray:
+    """For each burst, the log of that ratio in its town on its day.
+
+    A busy day brings out more people, whose chance meetings are no evidence of a shared event.
+    """
+    day = (world.facts[:, f.GUESS_START] // DAY).astype(np.int64)
+    cell = np.unique((day << 24) + world.town, return_inverse=True)[1]
+    usual = (1 - MOVED_SHARE) / MOVED_SHARE
+    ratio = (np.bincount(cell, ~moved) + 6 * usual) / (np.bincount(cell, moved) + 6) / usual
+    excess = np.log(ratio)
+    return (np.log(usual) + excess - np.clip(excess, -CREDIT, CREDIT))[cell]
+
+
+def _trials(step: Round, moved: np.ndarray, local: np.ndarray, lowest: float) -> Trials:
+    sizes = np.bincount(step.group)
+    share, ratio = (np.bincount(step.group, values) / sizes for values in (moved, local))
+    alone = np.diff(step.profiles.owner_starts) == 1
+    # Moved users share no events, so two clusters of several users each have no decoy to match.
+    pair_moved, pair_alone = share[step.pairs] > 0.5, alone[step.pairs]
+    usable = pair_alone.any(axis=1) & ~pair_moved.all(axis=1) & (step.odds > lowest)
+    usable &= ~(pair_moved & ~pair_alone).any(axis=1)
+    x, posts = pair_features(step.profiles, step.pairs[usable])
+    cross = between_users(x)
+    rows = np.flatnonzero(usable)[cross]
+    pairs = step.pairs[rows]
+    # Of two lone users either may be the moved one.
+    base = ratio[pairs].mean(axis=1) - np.log(pair_alone[rows].sum(axis=1))
+    when = step.profiles.facts[pairs[:, 0], f.START]
+    return Trials(
+        x[cross], posts[cross], step.odds[rows], ~pair_moved[rows].any(axis=1), base, when
+    )

@@ -1,0 +1,36 @@
+"""What is known of a burst or a cluster, as the columns of one array. NaN is unknown."""
+
+import numpy as np
+
+from eventlens.detection.pooling import LEAST, MEAN, MOST, TOTAL, pool
+
+EARTH_KM = 6371.0
+
+# Times are seconds. START and END come from trusted clocks alone, the guesses from any.
+START, END, GUESS_START, GUESS_END, FIRST_UPLOAD, LAST_UPLOAD, OFFSET = range(7)
+# The mean position, in kilometres from the Earth's centre.
+X, Y, Z = range(7, 10)
+# Shares of the members: with a known user, posts rather than photos, dated only to the day.
+KNOWN, POST, VAGUE = range(10, 13)
+# The mean direction of the hand on a 24-hour clock, and the number of items.
+HAND_X, HAND_Y, ITEMS = range(13, 16)
+
+_POOLED = [LEAST, MOST] * 3 + [MEAN] * 9 + [TOTAL]
+COLUMNS = len(_POOLED)
+TIMES = slice(START, LAST_UPLOAD + 1)
+PLACE = slice(X, Z + 1)
+
+
+def pool_facts(facts: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
+    """The facts of groups. Columns that `facts` does not have yet come out unknown."""
+    pooled = np.full((groups, COLUMNS), np.nan)
+    return pool(facts, _POOLED[: facts.shape[1]], group, pooled)
+
+
+def span(facts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The best start and end."""
+    blind = np.isnan(facts[:, START])
+    return (
+        np.where(blind, facts[:, GUESS_START], facts[:, START]),
+        np.where(blind, facts[:, GUESS_END], facts[:, END]),
+    )

@@ -1,0 +1,104 @@
+"""Each burst's words, and how far each is just its owner's habit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numba import njit
+
+from eventlens.detection import facts as f
+from eventlens.detection.bursts import Bursts
+from eventlens.detection.clocks import DAY
+from eventlens.text.bags import bag_words
+from eventlens.text.tokens import MACHINE_TAG
+from eventlens.text.words import Words
+
+# Longer than a festival: a word that returns after this long is a habit.
+SPELL = 10 * DAY
+# Numbers, dates and cameras' file names are shared by chance. A short name with a year is not.
+_NOISE = r"^(?:\d+|\p{L}|[a-z]{1,4}\d{3,})$"
+_NAME_WITH_YEAR = r"^[a-z]{2,4}(?:19|20)\d\d$"
+# By the bit mask of fields: a word found only in a description counts for less.
+_FIELD_WEIGHT = np.array([0, 1, 1, 1, 0.6, 1, 1, 1], np.float32)
+
+
+@dataclass(frozen=True)
+class Uses:
+    """Burst b holds `keys[starts[b]:starts[b + 1]]`: words, map cells or the like."""
+
+    starts: np.ndarray
+    keys: np.ndarray
+    owned: np.ndarray
+    """A number for each distinct pair of owner and key."""
+    novelty: np.ndarray
+    """1 for a key that the owner uses at no other time, near 0 for one used always."""
+
+
+@dataclass(frozen=True)
+class BurstWords:
+    uses: Uses
+    presence: np.ndarray
+    """How much of the burst carries the word, from 0 to 1."""
+    tagged: np.ndarray
+
+
+def gather_words(bursts: Bursts, words: Words, machine_tags: bool) -> BurstWords:
+    token = pl.first()
+    useless = token.str.contains(_NOISE) & ~token.str.contains(_NAME_WITH_YEAR)
+    if not machine_tags:
+        useless |= token.str.contains(MACHINE_TAG)
+    useful = words.vocabulary.to_frame().select(~useless).to_series().to_numpy()
+    bags = bag_words(words, bursts.of_item, len(bursts.owner))
+    kept = np.flatnonzero(useful[bags.terms])
+    starts = np.searchsorted(kept, bags.starts)
+    fields = bags.fields[kept]
+    items = np.repeat(bursts.facts[:, f.ITEMS].astype(np.float32), np.diff(starts))
+    presence = np.sqrt(bags.counts[kept].astype(np.float32) / items) * _FIELD_WEIGHT[fields]
+    return BurstWords(find_habits(bursts, starts, bags.terms[kept]), presence, (fields & 1) > 0)
+
+
+def single_uses(bursts: Bursts, key: np.ndarray) -> Uses:
+    """Uses of one key a burst, or none where it is -1."""
+    starts = np.append(0, np.cumsum(key >= 0))
+    return find_habits(bursts, starts, key[key >= 0].astype(np.int32))
+
+
+def find_habits(bursts: Bursts, starts: np.ndarray, keys: np.ndarray) -> Uses:
+    uses = Uses(starts, keys, np.empty(len(keys), np.int32), np.empty(len(keys), np.float32))
+    state = np.full((int(keys.max(initial=0)) + 1, 4), -1, np.int32)
+    when = bursts.facts[:, f.GUESS_START].copy()
+    _count_spells(bursts.owner, when, starts, keys, state, uses.owned, uses.novelty)
+    return uses
+
+
+@njit(cache=True, nogil=True)
+def _count_spells(
+    owner: np.ndarray,
+    when: np.ndarray,
+    starts: np.ndarray,
+    keys: np.ndarray,
+    state: np.ndarray,
+    owned: np.ndarray,
+    novelty: np.ndarray,
+) -> None:
+    """`state` holds, for each key: its last owner, its number, its spells, the last one's burst."""
+    first = pairs = 0
+    while first < len(owner):
+        last, opened, spells = first, first, 1
+        while last < len(owner) and owner[last] == owner[first]:
+            if when[last] - when[opened] > SPELL:
+                opened, spells = last, spells + 1
+            for at in range(starts[last], starts[last + 1]):
+                key = keys[at]
+                if state[key, 0] != owner[first]:
+                    state[key, 0], state[key, 1] = owner[first], pairs
+                    state[key, 2], state[key, 3] = 1, last
+                    pairs += 1
+                elif when[last] - when[state[key, 3]] > SPELL:
+                    state[key, 2], state[key, 3] = state[key, 2] + 1, last
+                owned[at] = state[key, 1]
+            last += 1
+        for at in range(starts[first], starts[last]):
+            again = state[keys[at], 2] - 1
+            novelty[at] = 1 - again / (max(spells, again + 1) + 0.25 * again)
+        first = last

@@ -1,0 +1,105 @@
+"""The same-event model: a small neural network for photos and one for posts."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from eventlens.detection.features import COLUMN, FLOORS
+from eventlens.errors import InputError
+
+PRIOR_FILE = Path(__file__).with_name("prior.npz")
+KINDS = ("photos", "posts")
+# What calibration may correct, beside the network's own odds: features by name.
+CALIBRATED = (
+    "gap", "distance", "both placed", "cosine", "best weight", "best spike", "best rarity",
+    "greater usually at the spot", "greater bursts",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Network:
+    """Dense layers with ReLU between them. Inputs are clipped to the range seen in training."""
+
+    limits: np.ndarray
+    layers: list[np.ndarray]
+    """Each has a row for every input, then a row of biases."""
+    typical: np.ndarray
+    """The mean input, from which explanations measure."""
+
+    def log_odds(self, x: np.ndarray) -> np.ndarray:
+        x = np.clip(x, *self.limits)
+        for layer in self.layers[:-1]:
+            x = x @ layer[:-1]
+            x += layer[-1]
+            np.maximum(x, 0, out=x)
+        return x @ self.layers[-1][:-1, 0] + self.layers[-1][-1, 0]
+
+
+@dataclass(frozen=True)
+class Model:
+    networks: dict[str, Network]
+    correction: np.ndarray = field(
+        default_factory=lambda: np.zeros(len(CALIBRATED) + 2, np.float32)
+    )
+    """From decoys, for pairs of different known users: the weights of `correction_terms`."""
+
+    def log_odds(self, x: np.ndarray, posts: np.ndarray) -> np.ndarray:
+        """That each pair shows one event. `posts` marks the pairs with posts on both sides."""
+        odds = np.empty(len(x), np.float32)
+        for kind, rows in zip(KINDS, (~posts, posts), strict=True):
+            if rows.all():
+                odds = self.networks[kind].log_odds(x)
+            elif rows.any():
+                odds[rows] = self.networks[kind].log_odds(x[rows])
+        if self.correction.any():
+            # Decoys say nothing about links that are clearly false.
+            rows = np.flatnonzero(odds > -6)
+            rows = rows[between_users(x[rows])]
+            odds[rows] += correction_terms(x[rows], odds[rows]) @ self.correction
+        return odds
+
+
+def between_users(x: np.ndarray) -> np.ndarray:
+    """The pairs with known users on both sides and none in common."""
+    shared, lesser, greater = (
+        np.exp(x[:, COLUMN[name]]) - FLOORS[COLUMN[name]]
+        for name in ("shared owners", "lesser known", "greater known")
+    )
+    return (shared < 0.01) & (lesser > 0.5) & (greater > 0.5)
+
+
+def correction_terms(x: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    chosen = x[:, [COLUMN[name] for name in CALIBRATED]]
+    return np.column_stack([np.ones_like(odds), np.clip(odds, -6, 6), chosen])
+
+
+def probability(log_odds: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)
+
+
+def save_model(model: Model, path: Path) -> None:
+    arrays = {"features": np.array(list(COLUMN))}
+    for kind, network in model.networks.items():
+        arrays |= {f"{kind}.limits": network.limits, f"{kind}.typical": network.typical}
+        arrays |= {f"{kind}.layer{n}": layer for n, layer in enumerate(network.layers)}
+    with path.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+@cache
+def load_model(path: Path = PRIOR_FILE) -> Model:
+    with np.load(path) as arrays:
+        if arrays["features"].tolist() != list(COLUMN):
+            raise InputError(f"{path} was trained on other features; train it again.")
+        return Model(
+            {
+                kind: Network(
+                    arrays[f"{kind}.limits"],
+                    [arrays[name] for name in arrays if name.startswith(f"{kind}.layer")],
+                    arrays[f"{kind}.typical"],
+                )
+                for kind in KINDS
+            }
+        )

@@ -1,0 +1,169 @@
+"""A profile of each group of bursts: its facts, owners, leading words and traits."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from eventlens.detection import facts as f
+from eventlens.detection.clocks import HOUR
+from eventlens.detection.pooling import MEAN, pool
+from eventlens.detection.world import PLAIN, RARITY, SPIKE, TAGGED, WEIGHT, World
+from eventlens.text.bags import group_rows
+
+MOST_WORDS = 40
+# The columns of Profiles.norms, after those of WEIGHT, PLAIN and TAGGED.
+SPIKED, COHESION, PEAK = 3, 4, 5
+
+# Name: the signal it belongs to, and what is added before the logarithm is taken.
+TRAITS = {
+    "bursts": ("size", 0.0),
+    "items": ("size", 0.0),
+    "owners": ("size", 0.0),
+    "known": ("people", 0.5),
+    "hours": ("time", 0.5),
+    "blind": ("time", 0.5),
+    "vague": ("time", 0.5),
+    "upload delay": ("upload", 3.0),
+    "placed": ("place", 0.5),
+    "spread": ("place", 0.2),
+    "at the spot": ("place", 0.5),
+    "usually at the spot": ("place", 0.02),
+    "in town": ("crowd", 0.5),
+    "usually in town": ("crowd", 0.2),
+    "text": ("words", 2.0),
+    "cohesion": ("words", 0.2),
+    "peak": ("words", 2.0),
+}
+
+
+class Profiles(NamedTuple):
+    facts: np.ndarray
+    """With the best START and END filled in."""
+    crowds: np.ndarray
+    traits: np.ndarray
+    owner_starts: np.ndarray
+    owners: np.ndarray
+    word_starts: np.ndarray
+    words: np.ndarray
+    weights: np.ndarray
+    norms: np.ndarray
+
+
+def build_profiles(world: World, group: np.ndarray, groups: int) -> Profiles:
+    uses = world.words
+    member_starts, members = group_rows(group, groups)
+    word_starts, norms = np.zeros(groups + 1, np.int64), np.zeros((groups, 6), np.float32)
+    words, weights = np.empty_like(uses.keys), np.empty_like(world.weights)
+    slot_of = np.full(int(uses.keys.max(initial=0)) + 1, -1, np.int32)
+    _pool_words(
+        member_starts, members, uses.starts, uses.keys, world.weights, slot_of,
+        word_starts, words, weights, norms,
+    )  # fmt: skip
+
+    held = np.sort((group.astype(np.int64) << 32) | world.owner)
+    held = held[np.diff(held, prepend=-1) != 0]
+    owner_counts = np.bincount(held >> 32, minlength=groups)
+
+    facts = f.pool_facts(world.facts, group, groups)
+    crowds = pool(world.crowds, [MEAN] * 6, group, np.full((groups, 6), np.nan))
+    blind = np.isnan(facts[:, f.START])
+    facts[:, f.START], facts[:, f.END] = f.span(facts)
+    # The mean of points on a sphere sinks below its surface as they spread.
+    depth = f.EARTH_KM**2 - np.einsum("ij,ij->i", facts[:, f.PLACE], facts[:, f.PLACE])
+    traits = {
+        "bursts": np.diff(member_starts),
+        "items": facts[:, f.ITEMS],
+        "owners": owner_counts,
+        "known": facts[:, f.KNOWN],
+        "hours": (facts[:, f.END] - facts[:, f.START]) / HOUR,
+        "blind": blind,
+        "vague": facts[:, f.VAGUE],
+        "upload delay": (facts[:, f.FIRST_UPLOAD] - facts[:, f.START]) / HOUR,
+        "placed": ~np.isnan(depth),
+        "spread": np.sqrt(np.abs(depth)),
+        "at the spot": crowds[:, 0],
+        "usually at the spot": crowds[:, 1],
+        "in town": crowds[:, 2],
+        "usually in town": crowds[:, 3],
+        "text": norms[:, WEIGHT],
+        "cohesion": norms[:, COHESION],
+        "peak": norms[:, PEAK],
+    }
+    table = np.array([traits[name] for name in TRAITS], np.float32)
+    return Profiles(
+        facts,
+        crowds,
+        np.fmax(table.T, 0, order="C"),
+        np.append(0, np.cumsum(owner_counts)),
+        held.astype(np.int32),
+        word_starts,
+        words,
+        weights,
+        norms,
+    )
+
+
+@njit(cache=True, nogil=True)
+def _pool_words(
+    member_starts: np.ndarray,
+    members: np.ndarray,
+    use_starts: np.ndarray,
+    keys: np.ndarray,
+    use_weights: np.ndarray,
+    slot_of: np.ndarray,
+    starts: np.ndarray,
+    words: np.ndarray,
+    weights: np.ndarray,
+    norms: np.ndarray,
+) -> None:
+    """Average the word vectors of each group's bursts, and keep the MOST_WORDS heaviest words."""
+    for g in range(len(starts) - 1):
+        first = end = starts[g]
+        worded, length = 0, 0.0
+        for member in range(member_starts[g], member_starts[g + 1]):
+            burst, square = members[member], 0.0
+            for at in range(use_starts[burst], use_starts[burst + 1]):
+                slot = slot_of[keys[at]]
+                square += use_weights[at, WEIGHT] ** 2
+                if slot < 0:
+                    slot_of[keys[at]], words[end] = end, keys[at]
+                    for c in range(5):
+                        weights[end, c] = use_weights[at, c]
+                    end += 1
+                else:
+                    for c in (WEIGHT, PLAIN, TAGGED):
+                        weights[slot, c] += use_weights[at, c]
+                    for c in (SPIKE, RARITY):
+                        weights[slot, c] = max(weights[slot, c], use_weights[at, c])
+            worded += square > 0
+            length += np.sqrt(square)
+        for slot in range(first, end):
+            slot_of[words[slot]] = -1
+            for c in (WEIGHT, PLAIN, TAGGED):
+                weights[slot, c] /= max(worded, 1)
+        # Raise a bar until few enough words clear it: no sort, and ties are treated alike.
+        bar, kept = 0.0, end - first
+        while kept > MOST_WORDS:
+            bar, kept = bar * 1.15 + 0.02, 0
+            for slot in range(first, end):
+                kept += (
+                    weights[slot, WEIGHT] * (1 + weights[slot, SPIKE]) * (1 + words[slot] % 16 / 32)
+                    >= bar
+                )
+        kept = first
+        for slot in range(first, end):
+            weight, spike = weights[slot, WEIGHT], weights[slot, SPIKE]
+            for c in (WEIGHT, PLAIN, TAGGED):
+                norms[g, c] += weights[slot, c] ** 2
+            norms[g, SPIKED] += weight * weight * spike
+            norms[g, PEAK] = max(norms[g, PEAK], weight * spike)
+            if weight * (1 + spike) * (1 + words[slot] % 16 / 32) >= bar:
+                words[kept] = words[slot]
+                for c in range(5):
+                    weights[kept, c] = weights[slot, c]
+                kept += 1
+        for c in range(COHESION):
+            norms[g, c] = np.sqrt(norms[g, c])
+        norms[g, COHESION] = norms[g, WEIGHT] * worded / (length + 1e-9)
+        starts[g + 1] = kept

@@ -1,0 +1,72 @@
+"""Clustering in rounds: score the candidate pairs, link them, and score the clusters afresh."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from eventlens.detection import facts as f
+from eventlens.detection.candidates import find_candidates, plan_routes
+from eventlens.detection.features import logarithms, measure_pairs, scratch
+from eventlens.detection.linkage import link
+from eventlens.detection.model import Model, probability
+from eventlens.detection.profiles import Profiles, build_profiles
+from eventlens.detection.world import World
+from eventlens.threads import in_threads
+
+# Sure links first: the doubtful ones are judged later, between clusters with better evidence.
+THRESHOLDS = (0.85, 0.65, 0.5, 0.5)
+# Pairs whose features fit in a core's cache, and pairs that one thread takes at a time.
+BATCH, SHARE = 2048, 131_072
+
+
+@dataclass(frozen=True)
+class Round:
+    group: np.ndarray
+    """Each burst's group as the round began."""
+    profiles: Profiles
+    pairs: np.ndarray
+    """Those scored in this round, and their log-odds."""
+    odds: np.ndarray
+    joined: np.ndarray
+    """Each burst's group as the round ended."""
+
+
+def run_rounds(world: World, model: Model) -> Iterator[Round]:
+    routes = plan_routes(world)
+    group = np.arange(len(world.burst), dtype=np.int32)
+    changed = np.ones(len(group), np.bool_)
+    pairs, chance = np.empty((0, 2), np.int32), np.empty(0, np.float32)
+    for threshold in THRESHOLDS:
+        profiles = build_profiles(world, group, len(changed))
+        fresh = find_candidates(routes, group, changed)
+        odds = score_pairs(profiles, fresh, model)
+        pairs, chance = np.concatenate([pairs, fresh]), np.append(chance, probability(odds))
+        cluster = link(pairs, chance, np.bincount(group).astype(np.float64), threshold)
+        yield Round(group, profiles, fresh, odds, cluster[group])
+        group, changed = cluster[group], np.bincount(cluster) > 1
+        pairs = cluster[pairs]
+        standing = ~(changed[pairs[:, 0]] | changed[pairs[:, 1]])
+        pairs, chance = pairs[standing], chance[standing]
+
+
+def pair_features(
+    profiles: Profiles, pairs: np.ndarray, slot_of: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The model's two arguments."""
+    raw = measure_pairs(profiles, pairs, scratch(profiles) if slot_of is None else slot_of)
+    post = profiles.facts[:, f.POST]
+    return logarithms(raw), (post[pairs[:, 0]] > 0.5) & (post[pairs[:, 1]] > 0.5)
+
+
+def score_pairs(profiles: Profiles, pairs: np.ndarray, model: Model) -> np.ndarray:
+    odds, blank = np.empty(len(pairs), np.float32), scratch(profiles)
+
+    def score_share(first: int) -> None:
+        slot_of = blank.copy()
+        for start in range(first, min(first + SHARE, len(pairs)), BATCH):
+            batch = slice(start, start + BATCH)
+            odds[batch] = model.log_odds(*pair_features(profiles, pairs[batch], slot_of))
+
+    in_threads(score_share, range(0, len(pairs), SHARE))
+    return odds

@@ -1,0 +1,1 @@
+"""Training of the prior model: `python -m eventlens.training`."""

@@ -1,0 +1,41 @@
+"""Train in generations, so that the model learns from the clusters that it makes itself."""
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from eventlens.detection.features import FEATURES
+from eventlens.detection.model import KINDS, Model, Network
+from eventlens.detection.rounds import THRESHOLDS
+from eventlens.progress import Progress, silent
+from eventlens.training.examples import Examples, gather
+from eventlens.training.fitting import fit_network
+from eventlens.training.sets import Lesson
+
+GENERATIONS = 3
+
+
+def train_prior(lessons: list[Lesson], steps: int = 20_000, progress: Progress = silent) -> Model:
+    rng, width = np.random.default_rng(0), len(FEATURES)
+    blank = np.zeros((width + 1, 1), np.float32)
+    model = Model(
+        dict.fromkeys(KINDS, Network(np.zeros((2, width), np.float32), [blank], blank[1:, 0]))
+    )
+    gathered: list[Examples] = []
+    with threadpool_limits(1, "blas"):
+        for generation in range(GENERATIONS):
+            progress(f"generation {generation + 1} of {GENERATIONS}")
+            # The blank model makes no clusters, so only its first round teaches anything.
+            rounds = len(THRESHOLDS) if generation else 1
+            gathered = gathered if generation > 1 else []
+            gathered += [
+                found for lesson in lessons for found in gather(lesson, model, rounds, rng)
+            ]
+            every = Examples(*map(np.concatenate, zip(*gathered, strict=True)))
+            effort = steps if generation + 1 == GENERATIONS else steps // 4
+            model = Model(
+                {
+                    kind: fit_network(Examples(*(column[rows] for column in every)), effort, rng)
+                    for kind, rows in zip(KINDS, (~every.posts, every.posts), strict=True)
+                }
+            )
+    return model

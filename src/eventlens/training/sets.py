@@ -1,0 +1,133 @@
+"""The collections that the prior learns from: varied simulated worlds, and real sets if given."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from eventlens.detection.world import Material, prepare
+from eventlens.evaluate.simulator import Knobs, PostKnobs, simulate, simulate_posts
+from eventlens.read import read, read_table
+from eventlens.text.words import index_words
+
+# Name: items, truth, weight. A set with no truth teaches through its decoys.
+REAL_SETS = {
+    "lyon/with-users": ("lyon/with-users.csv.gz", None, 3.0),
+    "lyon/with-titles": ("lyon/with-titles.csv.gz", None, 3.0),
+    "lyon/all": ("lyon/all.csv.gz", "lyon/truth.csv", 3.0),
+    "sed2013": ("sed2013/sample.xml", "sed2013/truth.csv", 3.0),
+    "tweets/day": ("tweets/day.csv.gz", "tweets/truth.csv", 3.0),
+    "tweets/sparse": ("tweets/sparse.csv.gz", "tweets/sparse-truth.csv", 3.0),
+}
+
+
+@dataclass(frozen=True)
+class Lesson:
+    name: str
+    material: Material
+    label: np.ndarray | None
+    """Each burst's true event, -1 where unknown."""
+    weight: float = 1.0
+
+
+def make_lesson(
+    name: str, items: pl.DataFrame, truth: pl.DataFrame | None, weight: float = 1.0
+) -> Lesson:
+    material = prepare(items, index_words(items), machine_tags=False)
+    if truth is None:
+        return Lesson(name, material, None, weight)
+    known = items.select("id", burst=material.bursts.of_item).join(truth, on="id")
+    votes = (
+        known.filter(pl.col("burst") >= 0)
+        .group_by("burst", pl.col("event").rank("dense"))
+        .len()
+        .sort("len", "event")
+    )
+    label = np.full(len(material.bursts.owner), -1, np.int64)
+    label[votes["burst"]] = votes["event"]
+    return Lesson(name, material, label, weight)
+
+
+def simulated_lessons(worlds: int) -> Iterator[Lesson]:
+    """Seeds stay below 1,000; the benchmark's start there."""
+    for seed in range(min(worlds, 1000)):
+        rng = np.random.default_rng(seed)
+        simulation = _posts(rng, seed) if seed % 4 == 3 else _photos(rng, seed)
+        items = read([simulation.items]).items
+        truth = simulation.truth.with_columns(pl.col("id").cast(pl.String))
+        yield make_lesson("simulated", _thinned(items, rng), truth)
+
+
+def real_lessons(folder: Path, names: list[str]) -> Iterator[Lesson]:
+    for name in names:
+        items_file, truth_file, weight = REAL_SETS[name]
+        items, truth = read([folder / items_file]).items, None
+        if truth_file:
+            truth = read_table(folder / truth_file)
+            truth = truth.rename({"cluster": "event", "document_id": "id"}, strict=False)
+        yield make_lesson(name, items, truth, weight)
+        # A thinner copy shows the same events at another density.
+        for share in (0.5, 0.2):
+            kept = np.random.default_rng(0).random(items.height) < share
+            yield make_lesson(name, items.filter(kept), truth, weight)
+
+
+def _between(rng: np.random.Generator, low: float, high: float) -> float:
+    """Uniform on a logarithmic scale."""
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def _photos(rng: np.random.Generator, seed: int):
+    items = int(_between(rng, 200, 60_000)) if seed % 40 else 300_000
+    days = int(rng.choice([3, 14, 60, 60, 60, 365, 1500]))
+    # Nobody is at more than a few occasions a day.
+    per_user = min(_between(rng, 12, 300), 6.0 * days, items / 2)
+    knobs = Knobs(
+        cities=None if rng.random() < 0.6 or items > 60_000 else int(_between(rng, 1, 100)),
+        items_per_user=25 if rng.random() < 0.3 else per_user,
+        burst_size=_between(rng, 0.4, 2),
+        public=_between(rng, 0.04, 0.9),
+        geotagged=float(rng.choice([0, 0.3, 0.45, 0.6, 0.6, 0.8, 1, 1])),
+        no_user=float(rng.choice([0, 0, 0, 0.03, 0.03, 0.2, 0.6, 1])),
+        wrong_clocks=float(rng.choice([0, 0.03, 0.08, 0.15])),
+        no_words=_between(rng, 0.03, 0.4),
+        word_noise=rng.uniform(0, 1.8),
+        titles_only=rng.random() < 0.12,
+    )
+    return simulate(items, seed=seed, days=days, knobs=knobs)
+
+
+def _posts(rng: np.random.Generator, seed: int):
+    knobs = PostKnobs(
+        story_size=_between(rng, 8, 120),
+        chatter=float(rng.choice([0, 0.05, 0.3, 0.5, 0.8])),
+        trickle=rng.uniform(0, 0.4),
+        related=rng.uniform(0, 0.3),
+        retweets=rng.uniform(0, 0.4),
+        hashtags=rng.uniform(0, 0.6),
+        no_user=float(rng.random() < 0.3),
+        word_noise=rng.uniform(0.5, 2),
+    )
+    days = int(rng.choice([1, 1, 3, 7, 30, 120, 600]))
+    return simulate_posts(int(_between(rng, 200, 15_000)), seed=seed, days=days, knobs=knobs)
+
+
+def _thinned(items: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
+    """Drop or blur fields as real exports do."""
+    chances = {"uploaded": 0.25, "device": 0.7, "description": 0.3}
+    dropped = [name for name, chance in chances.items() if rng.random() < chance]
+    if items["uploaded"].is_not_null().any():
+        draw = rng.random()
+        dropped += ["title", "tags", "description"] if draw < 0.06 else ["title"] * (draw < 0.2)
+        if rng.random() < 0.25:
+            items = items.with_columns(
+                pl.col("taken").dt.truncate("1m"),
+                pl.col("uploaded").dt.truncate("1h"),
+                pl.col("lat", "lon").round(3),
+            )
+        elif rng.random() < 0.08:
+            day = pl.lit("day", items["precision"].dtype)
+            items = items.with_columns(pl.col("taken").dt.truncate("1d"), precision=day)
+    return items.with_columns(pl.lit(None, items[name].dtype).alias(name) for name in set(dropped))
