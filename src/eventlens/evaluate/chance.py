@@ -119,7 +119,7 @@ def _draw(
     moved = users.gather(rng.permutation(len(users))[: round(len(users) / 3)])
     weeks = rng.integers(*SHIFT_WEEKS, len(moved), endpoint=True) * rng.choice([-1, 1], len(moved))
     shift = items["user"].replace_strict(moved, pl.Series(weeks), default=0)
-    decoy = items.with_columns(pl.col(_times(items)) + pl.duration(weeks=shift))
+    decoy = items.with_columns(pl.col(_times(items)) + pl.duration(weeks=pl.lit(shift)))
     days = (
         decoy.select("user", _day(decoy), event=detect(decoy), moved=shift != 0)
         .drop_nulls("user")

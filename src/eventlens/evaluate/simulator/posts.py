@@ -90,7 +90,7 @@ def _story_posts(
     dice, noise = Dice(rng, count), knobs.word_noise
 
     def keyword(share: float) -> pl.Expr:
-        return dice.maybe(share, pl.col("keywords").list.get(dice.rank(_KEYWORDS, 1)))
+        return dice.maybe(share, pl.col("keywords").list.get(pl.lit(dice.rank(_KEYWORDS, 1))))
 
     def aside() -> list[pl.Expr]:
         return [
@@ -152,7 +152,7 @@ def _chatter(dice: Dice, stories: pl.DataFrame, days: int, vocabulary: pl.Series
         dice.maybe(0.15, "#" + dice.zipf(vocabulary)),
     )
     automatic = pl.lit(dice.pick(lexicon.APP_POSTS)).str.replace(
-        "{}", dice.whole(2, 99).cast(pl.String), literal=True
+        "{}", pl.lit(dice.whole(2, 99)).cast(pl.String), literal=True
     )
     return pl.DataFrame({"second": dice.uniform(0, days * DAY)}).select(
         event=stories.height + pl.int_range(pl.len()),

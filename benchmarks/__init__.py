@@ -1,0 +1,1 @@
+"""Accuracy and speed of eventlens beside its peers. See docs/benchmarks.md."""

@@ -1,0 +1,156 @@
+"""Score eventlens and its tuned peers on simulated and real labelled sets."""
+
+import argparse
+import time
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import polars as pl
+
+from benchmarks import datasets
+from benchmarks.datasets import Labelled
+from benchmarks.peers import PEERS, Peer, Rows
+from benchmarks.report import note, print_table
+from eventlens.errors import InputError
+from eventlens.evaluate import chance
+from eventlens.evaluate.scores import Scores, score
+
+OURS = "eventlens"
+METHODS = [OURS, *PEERS]
+UNLABELLED = "lyon-joins"
+REAL_SETS = [*datasets.REAL, UNLABELLED]
+SETS = [*datasets.SIMULATED, *REAL_SETS]
+
+_TAKEN = pl.col("taken").dt
+FESTIVAL_WEEK = ((_TAKEN.month() == 12) & _TAKEN.day().is_between(4, 11)).fill_null(False)
+
+
+def ours(items: pl.DataFrame) -> pl.Series:
+    from eventlens.detection.pipeline import Settings, find_events
+    from eventlens.text.words import index_words
+
+    return find_events(items, index_words(items), Settings(machine_tags=False)).members["event"]
+
+
+def detector(method: str, settings: dict[str, Any]) -> chance.Detector:
+    if method == OURS:
+        return ours
+    return lambda items: pl.Series(PEERS[method].run(Rows(items), **settings))
+
+
+def scored(case: Labelled, events: pl.Series) -> Scores:
+    return score(case.truth, case.items.select("id", "user", event=events), shuffles=1)
+
+
+def tune(peer: Peer, cases: list[Labelled]) -> dict[str, Any]:
+    """The point of the peer's grid with the best mean F1."""
+    grid = peer.settings()
+    totals = [0.0] * len(grid)
+    for case in cases:
+        rows = Rows(case.items)
+        for index, settings in enumerate(grid):
+            totals[index] += scored(case, pl.Series(peer.run(rows, **settings))).f1
+    return grid[totals.index(max(totals))]
+
+
+def measure(method: str, tests: list[Labelled], tuning: Callable[[], list[Labelled]]) -> list[str]:
+    """Mean F1, NMI, cross-user F1 and seconds over the test cases, and the settings used."""
+    settings = {} if method == OURS else tune(PEERS[method], tuning())
+    detect = detector(method, settings)
+    detect(tests[0].items.head(500))  # Keeps imports and compiling out of the timing.
+    results, seconds = [], []
+    for case in tests:
+        started = time.perf_counter()
+        events = detect(case.items)
+        seconds.append(time.perf_counter() - started)
+        results.append(scored(case, events))
+    cross_user = [one.cross_user_f1 for one in results if one.cross_user_f1 is not None]
+    return [
+        f"{mean(one.f1 for one in results):.3f}",
+        f"{mean(one.nmi for one in results):.3f}",
+        f"{mean(cross_user):.3f}" if cross_user else "",
+        f"{mean(seconds):.2f}",
+        ", ".join(f"{name}={value}" for name, value in settings.items()) or "defaults",
+    ]
+
+
+def festival_share(items: pl.DataFrame, events: pl.Series) -> float:
+    """The share of photos tagged for the Fête des Lumières that lie in their year's main event."""
+    folded = pl.col("tags").str.to_lowercase().str.normalize("NFKD").str.replace_all(r"\pM", "")
+    counts = (
+        items.with_columns(event=events, year=_TAKEN.year())
+        .filter(
+            FESTIVAL_WEEK,
+            pl.col("year").is_between(2007, 2013),
+            folded.str.split(",").list.contains("fetedeslumieres"),
+        )
+        .group_by("year", "event")
+        .len()
+    )
+    return counts.group_by("year").agg(pl.col("len").max())["len"].sum() / counts["len"].sum()
+
+
+def lyon_figures(method: str, items: pl.DataFrame) -> list[str]:
+    detect = detector(method, {})
+    events = detect(items)
+    result = chance.check(items, detect, events=events, among=~FESTIVAL_WEEK)
+    return [
+        f"{result.joins:,}",
+        "" if result.chance_share is None else f"{result.chance_share:.1%}",
+        f"{result.joins_among:,}",
+        f"{festival_share(items, events):.1%}",
+    ]
+
+
+def labelled_rows(name: str, methods: list[str], options: argparse.Namespace) -> list[list[str]]:
+    if name in datasets.SIMULATED:
+        draw = partial(datasets.simulated, name, options.items)
+        tests = [draw(datasets.FIRST_TEST_SEED + seed) for seed in range(options.seeds)]
+        tuning = cache(lambda: [draw(seed) for seed in datasets.TUNING_SEEDS])
+    else:
+        tests = [datasets.real(name, options.data)]
+        tuning = cache(lambda: tests)
+    rows = []
+    for method in methods:
+        rows.append([name, method, *measure(method, tests, tuning)])
+        note("  ".join(rows[-1]))
+    return rows
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
+    parser.add_argument("--data", type=Path, metavar="DIR", help="the folder of the real sets")
+    parser.add_argument(
+        "--only", nargs="+", default=[], choices=SETS + METHODS, help="sets and methods to run"
+    )
+    parser.add_argument("--items", type=int, default=30_000, help="items in a simulated set")
+    parser.add_argument("--seeds", type=int, default=3, help="simulated sets to average over")
+    options = parser.parse_args(arguments)
+    methods = [name for name in METHODS if name in options.only] or METHODS
+    sets = [name for name in SETS if name in options.only]
+    sets = sets or (SETS if options.data else list(datasets.SIMULATED))
+    if options.data is None and set(sets) & set(REAL_SETS):
+        parser.error("the real sets need --data DIR")
+    if options.seeds < 1:
+        parser.error("--seeds must be at least 1")
+    try:
+        if labelled := [name for name in sets if name != UNLABELLED]:
+            print_table(
+                ["Set", "Method", "F1", "NMI", "Cross-user F1", "Seconds", "Settings"],
+                [row for name in labelled for row in labelled_rows(name, methods, options)],
+            )
+        if UNLABELLED in sets:
+            items = datasets.load_items(options.data / "lyon/with-users.csv.gz")
+            print_table(
+                ["Method", "Joins", "Chance share", "Joins outside 4–11 Dec", "Festival share"],
+                [[method, *lyon_figures(method, items)] for method in methods],
+            )
+    except InputError as error:
+        parser.error(str(error))
+
+
+if __name__ == "__main__":
+    main()
