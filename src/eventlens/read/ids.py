@@ -60,7 +60,7 @@ def _occurrence(items: pl.DataFrame) -> pl.Series:
     if not shared.any():
         return numbers
     twins = items.filter(shared)
-    order = twins.select(pl.arg_sort_by("taken", pl.exclude("taken"))).to_series()
+    order = twins.select(pl.struct("taken", pl.exclude("taken")).arg_sort()).to_series()
     counted = twins[order].select(pl.int_range(1, pl.len() + 1).over("id")).to_series()
     return numbers.scatter(shared.arg_true().gather(order), counted)
 

@@ -59,8 +59,8 @@ def read_json(content: Content, mapping: Mapping[str, str]) -> RawTable:
 def _is_json_lines(head: bytes) -> bool:
     """In a document, a comma follows every record but the last; here none does."""
     lines = [line for line in map(bytes.strip, head.split(b"\n", 20)[:20]) if line]
-    whole = sum(line.startswith(b"{") and line.endswith(b"}") for line in lines)
-    return whole > 1 and 2 * whole >= len(lines) and not lines[0].startswith(b"[")
+    whole = [line.startswith(b"{") and line.endswith(b"}") for line in lines]
+    return len(lines) > 1 and (whole[0] or (sum(whole) > 1 and 2 * sum(whole) >= len(lines)))
 
 
 def _read_lines(content: Content, mapping: Mapping[str, str]) -> RawTable:
@@ -92,6 +92,8 @@ def _parse_block(lines: pl.Series, mapping: Mapping[str, str]) -> pl.DataFrame |
     # polars recurses into nested values without a limit.
     if lines.is_empty() or (lines.str.count_matches(r"[\[{]") > 500).any():
         return None
+    # polars would turn half an emoji into a NUL.
+    lines = lines.str.replace_all(r"\\u[dD][89abAB][0-9a-fA-F]{2}([^\\])", "?$1")
     data = lines.str.join("\n").item().encode()
     with suppress(pl.exceptions.PolarsError):
         names = pl.scan_ndjson(data, infer_schema_length=None).collect_schema().names()
@@ -137,6 +139,13 @@ def _enveloped(value: dict[str, Any], mapping: Mapping[str, str], outermost: boo
     if not outermost and _ENVELOPES.isdisjoint(value):
         return None
     fields = recognise(value, mapping)
+    if outermost and value and all(isinstance(inner, dict) for inner in value.values()):
+        if has_time(fields):
+            return _columns_as_records(value)
+        if _ENVELOPES.isdisjoint(value) and has_time(
+            recognise(next(iter(value.values())), mapping)
+        ):
+            return _keyed_records(value, mapping)
     # An export may state its own date beside its records, but has no id.
     if has_time(fields) and (not outermost or "id" in fields):
         return None
@@ -145,6 +154,20 @@ def _enveloped(value: dict[str, Any], mapping: Mapping[str, str], outermost: boo
         return known[0]
     lists = [inner for inner in wrapped.values() if isinstance(inner, list)]
     return max(lists, key=len) if outermost and lists and not has_time(fields) else None
+
+
+def _columns_as_records(table: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+    """pandas writes {column: {row: value}} unless told otherwise."""
+    rows = dict.fromkeys(row for column in table.values() for row in column)
+    return [{name: column.get(row) for name, column in table.items()} for row in rows]
+
+
+def _keyed_records(table: dict[str, dict[str, Any]], mapping: Mapping[str, str]) -> list[Any]:
+    """{id: record}"""
+    if "id" not in recognise(next(iter(table.values())), mapping):
+        for name, record in table.items():
+            record.setdefault("id", name)
+    return list(table.values())
 
 
 def _holds_objects(value: Any) -> bool:

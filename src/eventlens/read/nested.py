@@ -27,8 +27,8 @@ _PATHS = {
 
 def lift_nested(cells: pl.DataFrame, mapping: Mapping[str, str]) -> pl.DataFrame:
     """Add a column for each known nested field, and for each dotted path that the user named."""
-    wanted = {name: paths.split() for name, paths in _PATHS.items()}
-    wanted |= {path: [path] for path in mapping.values() if path not in cells.columns}
+    wanted = {path: [path] for path in mapping.values() if path not in cells.columns}
+    wanted |= {name: paths.split() for name, paths in _PATHS.items()}
     for name, paths in wanted.items():
         found = [values for path in paths if (values := _follow(cells, path)) is not None]
         if not found:

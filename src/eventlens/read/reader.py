@@ -89,7 +89,9 @@ def _read_one(
     if not cells.width:
         if table.bad_lines:
             raise InputError(f"line {table.bad_lines[0].line}: {table.bad_lines[0].cause}")
-        cells = SCHEMA.to_frame()  # A reply that found nothing names no columns.
+        cells = pl.DataFrame(
+            schema={"taken": pl.String}
+        )  # A reply that found nothing names no columns.
     fields = columns.recognise(cells.columns, options.columns)
     if not columns.has_time(fields):
         names = ", ".join(repr(name[:40]) for name in cells.columns[:20])
