@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from eventlens.errors import InputError
+from eventlens.read import read_table
 
 Labels = pl.DataFrame | str | Path
 
@@ -15,7 +16,12 @@ _FILE = ("file", "filename", "path")
 _EVENT = ("event", "eventid", "cluster", "clusterid", "label", "group", "truth", "predicted")
 _CLASS = ("type", "eventtype", "class", "category")
 _USER = ("user", "userid", "username", "owner")
-_OFFICIAL_LINE = r"^\s*([^\s,;]+)(?:[ \t]+([^\s,;]+).*)?\s*$"
+# Lines without a header. In the official form, with spaces, further labels may follow the first.
+_PAIRS = (
+    r'^(?<id>[^\s,;"]+)(?:\t(?<label>[^\t"]+))?$',
+    r'^(?<id>[^\s,;"]+)[,;](?<label>[^,;"]*)$',
+    r'^(?<id>[^\s,;"]+)(?:\s+(?<label>[^\s,;"]+)[^,;"]*)?$',
+)
 
 
 def align(truth: Labels, predicted: Labels, *, classes: bool = False) -> pl.DataFrame:
@@ -83,29 +89,28 @@ def _text(table: pl.DataFrame, column: str | None) -> pl.Expr:
 
 
 def _read(path: Path) -> pl.DataFrame:
-    from eventlens.read import read_table
-
-    official = _read_official(path)
-    return read_table(path) if official is None else official
+    pairs = _read_pairs(path)
+    return read_table(path) if pairs is None else pairs
 
 
-def _read_official(path: Path) -> pl.DataFrame | None:
-    """Read lines of an id, white space and a label; None for a file of any other kind."""
-    if path.suffix.lower() in {".json", ".jsonl", ".geojson", ".parquet", ".xlsx"}:
-        return None
+def _read_pairs(path: Path) -> pl.DataFrame | None:
+    """Read the official lines of an id and a label; None for a table, which has a header."""
     try:
-        lines = pl.read_lines(path, name="line", glob=False)["line"]
+        lines = pl.read_lines(path, name="line", glob=False)["line"].str.strip_chars("\ufeff \t\r")
     except (OSError, pl.exceptions.PolarsError):
-        return None  # The table reader knows more encodings, and words the error.
-    lines = lines.str.strip_chars("\ufeff \t\r")
+        return None  # The table reader knows more formats, and words the error.
     lines = lines.filter(lines != "")
-    if lines.is_empty() or not lines.str.contains(_OFFICIAL_LINE).all():
+    if lines.is_empty():
         return None
-    if _find(lines[0].split(), _ID + _FILE + _EVENT + _CLASS):
-        header = lines[0].split()
-        if "\t" in lines[0] or len(header) != 2 or len(set(header)) != 2:
-            return None
-        lines = lines.slice(1)
-    else:
-        header = ["id", "label"]
-    return lines.str.extract_groups(_OFFICIAL_LINE).struct.rename_fields(header).struct.unnest()
+    pattern = next((one for one in _PAIRS if lines.str.contains(one).all()), None)
+    if pattern is None:
+        return None
+    pairs = lines.str.extract_groups(pattern).struct.unnest()
+    first = [cell or "" for cell in pairs.row(0)]
+    has_digit = pairs["id"].str.contains(r"\d")
+    if has_digit[0] or not (has_digit.any() or _find(first, _ID + _FILE + _EVENT + _CLASS)):
+        return pairs
+    # A header. The table reader takes every separator but the space.
+    if lines[0].split(" ") == first and first[0] != first[1]:
+        return pairs.slice(1).rename(dict(zip(pairs.columns, first, strict=True)))
+    return None

@@ -1,5 +1,6 @@
 """What can be varied in a simulated world, and what a simulation returns."""
 
+import math
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -27,6 +28,11 @@ class Knobs:
     word_noise: float = 1.0  # Scales habitual and unrelated words; 0 leaves none.
     titles_only: bool = False  # No tags and no descriptions.
 
+    def __post_init__(self) -> None:
+        _require(self, "public geotagged no_user wrong_clocks no_words", 0, 1)
+        _require(self, "cities items_per_user", 1)
+        _require(self, "burst_size word_noise", 0)
+
 
 @dataclass(frozen=True)
 class PostKnobs:
@@ -41,6 +47,10 @@ class PostKnobs:
     no_user: float = 0.0
     word_noise: float = 1.0  # Scales the words that say nothing about the story.
 
+    def __post_init__(self) -> None:
+        _require(self, "chatter trickle related retweets hashtags no_user", 0, 1)
+        _require(self, "story_size word_noise", 0)
+
 
 @dataclass(frozen=True)
 class Simulation:
@@ -48,6 +58,13 @@ class Simulation:
 
     items: pl.DataFrame
     truth: pl.DataFrame
+
+
+def _require(knobs: Knobs | PostKnobs, names: str, low: float, high: float = math.inf) -> None:
+    for name in names.split():
+        value = getattr(knobs, name)
+        if value is not None and not low <= value <= high:
+            raise InputError(f"{name} must lie between {low} and {high}, not {value}.")
 
 
 def require_size(items: int, days: int) -> None:
