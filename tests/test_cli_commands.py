@@ -67,7 +67,7 @@ def test_problems_are_counted_and_reported():
     save("bad.csv", [*ROWS, "x,cy,2020-01-01 10:00:00,=north,2,,"])
     output = run("detect", "bad.csv").stdout
     report = eventlens.Collection().runs()[0].report
-    assert f"0 unreadable rows and 1 dropped field: see {report}" in output
+    assert f"0 unreadable rows and 1 bad field: see {report}" in output
     assert pl.read_csv(report)["line"].to_list() == [15]
 
 

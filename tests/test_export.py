@@ -59,12 +59,12 @@ def test_csv_defuses_formulas_and_leaves_numbers_alone():
         {
             "id": ["-abc", "=CMD()", "+1"],
             "=head": ["-3.5", " @x", "-1+1"],
-            "^.*$": ["a", "+b", "c"],
+            "note": ["a", "+b", "c"],
             "tags": [["=a", "b"], ["c"], ["d"]],
         }
     )
     assert cells(table) == [
-        ["id", "'=head", "^.*$", "tags"],
+        ["id", "'=head", "note", "tags"],
         ["-abc", "-3.5", "a", "'=a,b"],
         ["'=CMD()", "' @x", "'+b", "c"],
         ["+1", "'-1+1", "c", "d"],

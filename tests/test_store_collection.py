@@ -62,6 +62,18 @@ def test_a_store_holds_what_detect_returns(collection, photos):
     assert_frame_equal(collection.events(all=True), result.events)
 
 
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "json", "geojson"])
+def test_other_columns_of_any_type_are_updated_and_exported(collection, photos, tmp_path, suffix):
+    odd = {"blob": pl.lit(b"\xff"), "length": pl.lit(timedelta(3)), "event": pl.lit("mine")}
+    assert collection.add(photos.with_columns(**odd)).counts.updated == 17
+    assert collection.export("items", tmp_path / f"items.{suffix}") == 17
+    assert collection.items().select("blob", "length", "input_event").row(0) == (
+        "ff",
+        "P3D",
+        "mine",
+    )
+
+
 def test_first_ids_do_not_depend_on_row_order(photos):
     shuffled = photos.sample(fraction=1, shuffle=True, seed=1)
     first, second = (eventlens.detect(rows).items.sort("id") for rows in (photos, shuffled))

@@ -97,6 +97,16 @@ def test_a_row_without_a_user_does_not_unite_two_people():
     assert items["user"].to_list() == ["ana", "bo"]
 
 
+@pytest.mark.parametrize("twin", [{"url": "y"}, {"taken": LATER}])
+def test_rows_that_share_an_id_in_one_file_stay_apart(twin):
+    def file(name):
+        return [row(name, **twin), row(f"{name}#2", url="x")]
+
+    for calls in ([file("a")], [[row(url="x")], file("a")], [file("a") + file("b")]):
+        items, _ = add(*calls)
+        assert sorted(items["url"].fill_null("")) == sorted([twin.get("url", ""), "x"])
+
+
 def test_other_columns_survive_clashes_of_name_and_type():
     first = table([row()]).with_columns(event=pl.lit("x"), views=3)
     second = table([row("b", id="2")]).with_columns(views=pl.lit("many"))

@@ -24,7 +24,7 @@ DEMO_ITEMS = 20_000
 class Result:
     items: pl.DataFrame  # In the order of the input, with the id of each item's `event`.
     events: pl.DataFrame  # All of them, the most significant first.
-    problems: pl.DataFrame  # Unreadable rows and dropped fields.
+    problems: pl.DataFrame  # Unreadable rows and bad fields.
 
 
 def detect(

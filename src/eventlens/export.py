@@ -41,11 +41,10 @@ def _inert(text: pl.Expr, *, is_id: bool = False) -> pl.Expr:
 def write_csv(table: pl.DataFrame, file: BufferedWriter) -> None:
     header = pl.select(_inert(pl.lit(pl.Series(table.columns)))).transpose()
     header.write_csv(file, include_header=False)
-    # By position, since a user's column name may look like a pattern.
     table = table.with_columns(cs.list(cs.string()).list.join(","))
     cells = [
-        _inert(pl.nth(place), is_id=name == "id").alias(name)
-        for place, (name, dtype) in enumerate(table.schema.items())
+        _inert(pl.col(name), is_id=name == "id").alias(name)
+        for name, dtype in table.schema.items()
         if dtype == pl.String
     ]
     table.with_columns(cells).write_csv(file, include_header=False)

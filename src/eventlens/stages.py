@@ -112,13 +112,14 @@ def add(
             raise InputError(f"{folder} holds {held}, and the two do not mix. Use another store.")
         stored, before = writer.stored_items()
         merged = merge(stored, reading.items, next_key=writer.next_key, run=writer.run)
+        rows = sum(source.kept + source.repeated for source in reading.inputs)
         tally = {
             "added": merged.added,
             "updated": merged.updated,
-            "unchanged": reading.items.height - merged.added - merged.updated,
+            "unchanged": rows - merged.added - merged.updated,
             "filtered": sum(source.filtered for source in reading.inputs),
             "unreadable": sum(source.unreadable for source in reading.inputs),
-            "dropped_fields": int(reading.problems["kept"].sum()),
+            "bad_fields": int(reading.problems["kept"].sum()),
         }
         sources = [asdict(source) for source in reading.inputs]
         report = writer.write_report(reading.problems)

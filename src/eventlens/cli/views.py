@@ -58,7 +58,7 @@ def run_summary(collection: Collection, run: Run) -> None:
     if run.report:
         say(
             f"{counted(counts.unreadable, 'unreadable row')} and "
-            f"{counted(counts.dropped_fields, 'dropped field')}: see {run.report}"
+            f"{counted(counts.bad_fields, 'bad field')}: see {run.report}"
         )
 
 

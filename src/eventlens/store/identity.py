@@ -4,15 +4,18 @@ Only rows with the same id are compared. They are one item when their content sa
 user and time) or when they come from the same source and are not plainly unrelated.
 """
 
+import re
 from dataclasses import dataclass
 
 import polars as pl
+import polars.selectors as cs
 
 KEY = "_key"
 """An item's number in order of arrival: unique in a store, and never changed or reused."""
 ALSO = "_also"
 """The other sources that an item was seen in. Absent until some item has any."""
-RESERVED = ("event", KEY, ALSO, "_row", "_seen")
+# Our own columns, and the names that polars takes for patterns.
+RESERVED = re.compile(rf"event|{KEY}|{ALSO}|_row|_seen|\*|\^.*\$", re.DOTALL)
 
 TEXT_FIELDS = ("title", "description", "tags", "path", "url")
 TIMES = ("taken", "instant", "uploaded")
@@ -50,11 +53,11 @@ def merge(
     stored: pl.DataFrame | None, incoming: pl.DataFrame, *, next_key: int = 1, run: int = 1
 ) -> Merge:
     """Add `incoming`, whose ids are unique within each source, to the stored items."""
-    incoming = _free_reserved_names(incoming).with_columns(
+    incoming = _storable(incoming).with_columns(
         pl.int_range(next_key, next_key + pl.len()).alias(KEY)
     )
     nothing = pl.Series(dtype=pl.UInt32)
-    if stored is None and (incoming["source"] == incoming["source"].first()).all():
+    if stored is None and incoming["source"].rle().len() <= 1:
         return Merge(incoming.rechunk(), nothing, incoming.height, 0)
 
     held = 0 if stored is None else stored.height
@@ -83,13 +86,14 @@ def merge(
     )
 
 
-def _free_reserved_names(items: pl.DataFrame) -> pl.DataFrame:
-    for name in RESERVED:
+def _storable(items: pl.DataFrame) -> pl.DataFrame:
+    """Give an input's other columns names that are free, and types that every export holds."""
+    for name in filter(RESERVED.fullmatch, items.columns):
         free = name
         while free in items.columns:
             free = f"input_{free}"
-        items = items.rename({name: free}, strict=False)
-    return items
+        items = items.rename({name: free})
+    return items.with_columns(cs.binary().bin.encode("hex"), cs.duration().dt.to_string())
 
 
 def _find_copies(rows: pl.DataFrame, held: int) -> pl.DataFrame:
@@ -98,6 +102,9 @@ def _find_copies(rows: pl.DataFrame, held: int) -> pl.DataFrame:
         *("id", "source", "user", "taken", "precision", "uploaded", "lat", "lon", *TEXT_FIELDS),
         instant=pl.col("taken") - pl.duration(minutes="utc_offset"),
     ).with_row_index("row")
+    # The reader numbers the rows of a file that share an id: `name`, `name#2` and so on.
+    files = {source: re.sub(r"#\d+$", "", source) for source in facts["source"].unique()}
+    facts = facts.with_columns(file=pl.col("source").replace(files))
     incoming = facts.slice(held)
 
     own = facts.head(held).select("id", "source", original="row")
@@ -105,10 +112,14 @@ def _find_copies(rows: pl.DataFrame, held: int) -> pl.DataFrame:
     pairs = incoming.select("row", "id", "source").join(pl.concat([own, also]), ["id", "source"])
     by_source = _same_in_source(_compare(facts, pairs))
 
-    settled = by_source.filter("same_content")["row"]
-    by_content = _same_in_content(facts, incoming.filter(~pl.col("row").is_in(settled.implode())))
-    copies = pl.concat([by_content, by_source.select("row", "original")]).unique(
-        "row", keep="first"
+    settled = by_source.filter("same_content")
+    unsettled = incoming.filter(~pl.col("row").is_in(settled["row"].implode()))
+    # Rows that one file holds side by side are different items, whatever they have in common.
+    copies = (
+        pl.concat([settled, _same_in_content(facts, unsettled, held), by_source])
+        .unique("row", keep="first", maintain_order=True)
+        .unique(["original", "file"], keep="first")
+        .select("row", "original")
     )
     while True:  # A copy's original may be a copy itself.
         first = copies["original"].replace(copies["row"], copies["original"])
@@ -131,8 +142,8 @@ def _same_in_source(pairs: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _same_in_content(facts: pl.DataFrame, incoming: pl.DataFrame) -> pl.DataFrame:
-    """For each incoming row, the earliest row with its id, user and time."""
+def _same_in_content(facts: pl.DataFrame, incoming: pl.DataFrame, held: int) -> pl.DataFrame:
+    """For each incoming row, the most alike earlier row with its id, user and time."""
     earlier = (
         facts.filter(pl.col("id").is_in(incoming["id"].implode()))
         .filter(pl.col("id").is_duplicated())
@@ -150,11 +161,10 @@ def _same_in_content(facts: pl.DataFrame, incoming: pl.DataFrame) -> pl.DataFram
     user = pl.col("user")
     return (
         _compare(facts, pairs.unique(["row", "original"]))
-        .filter("same_content")
-        .sort(pl.col("same_user").is_null(), "original", "row")
+        .filter("same_content", (pl.col("original") < held) | ~pl.col("same_file"))
+        .sort(pl.col("same_user").is_null(), "conflict", "original", "row")
         .unique("row", keep="first", maintain_order=True)
         .filter(user.is_null() | (user == user.drop_nulls().first().over("original")))
-        .select("row", "original")
     )
 
 
@@ -182,8 +192,9 @@ def _compare(facts: pl.DataFrame, pairs: pl.DataFrame) -> pl.DataFrame:
         facts[pairs["row"]]
         .hstack(facts[pairs["original"]].select(pl.all().name.prefix("old_")))
         .select(
-            *("row", "source", "user"),
+            *("row", "source", "file", "user"),
             original="old_row",
+            same_file=same("file"),
             same_user=same("user"),
             same_time=same_time,
             conflict=conflict,

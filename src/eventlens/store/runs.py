@@ -14,7 +14,7 @@ class Counts:
     unchanged: int
     filtered: int
     unreadable: int
-    dropped_fields: int
+    bad_fields: int
     # What the store held afterwards.
     items: int
     undated: int
@@ -33,5 +33,5 @@ class Run:
     settings: dict[str, Any]
     calibration: dict[str, Any]
     counts: Counts
-    # A CSV file of the unreadable rows and dropped fields, if there were any.
+    # A CSV file of the unreadable rows and bad fields, if there were any.
     report: Path | None
