@@ -6,11 +6,13 @@ import polars as pl
 from eventlens.describe.dates import date_events
 from eventlens.describe.keywords import find_keywords
 from eventlens.describe.name import UNTITLED, name_events
+from eventlens.describe.passages import find_passages
 from eventlens.describe.place import locate_events
 from eventlens.describe.reach import audience, reach
 from eventlens.describe.significance import rate_events
+from eventlens.describe.spelling import spell_tags
 from eventlens.describe.terms import list_terms
-from eventlens.describe.voices import find_voices
+from eventlens.describe.voices import ITEMS_READ, find_voices, sample_items
 from eventlens.text.words import Words
 
 SCHEMA = pl.Schema(
@@ -39,9 +41,14 @@ def describe_events(items: pl.DataFrame, words: Words, members: pl.DataFrame) ->
         return SCHEMA.to_frame()
     voices = find_voices(items, members)
     dates = date_events(items, members["time"], voices)
-    places = locate_events(items, members["time"], voices)
-    found = find_keywords(words, voices, dates["start"].dt.epoch("d").to_numpy())
-    names = name_events(items, words, voices, found, places["town"].to_numpy())
+    places = locate_events(items, voices)
+    sample = sample_items(voices)
+    found = find_keywords(words, voices, sample, dates["start"].dt.epoch("d").to_numpy())
+    passages = find_passages(items, words, voices, sample, found)
+    # In a large collection, one item of each voice shows how its tags are spelled.
+    shown = sample.entries[sample.starts[:-1]] if len(voices.rows) > ITEMS_READ else voices.rows
+    as_tag = spell_tags(items["tags"][shown], words)
+    names = name_events(found, passages, as_tag, words, places)
     what = pl.col("what").fill_null(UNTITLED)
     where = places.select(pl.concat_str("place", "country", separator=" ", ignore_nulls=True))
     return (
@@ -53,7 +60,7 @@ def describe_events(items: pl.DataFrame, words: Words, members: pl.DataFrame) ->
             items=np.diff(voices.row_starts),
             users=voices.total(voices.known),
             reach=reach(pl.col("spread")),
-            significance=rate_events(members["time"], voices, found),
+            significance=rate_events(voices, found, dates["moments"].to_numpy()),
             terms=list_terms(words, found, names["what"], where.to_series()),
         )
         .with_columns(audience=audience(pl.col("users")))

@@ -6,29 +6,33 @@ import polars as pl
 from eventlens.describe.voices import Voices
 from eventlens.items import PRECISION
 
-HOUR = 3_600_000_000
-DAY = 24 * HOUR
+# In minutes.
+HOUR, DAY = 60, 24 * 60
 # An evening that ends before this hour belongs to the day on which it began.
 DAWN = 5 * HOUR
+# Items this far outside the middle half of an event, or further, have a wrong clock.
+STRAY_DAYS, STRAY_SPANS = 21, 3
+MOMENT = 10
 EXACT, MONTH, YEAR = (PRECISION.categories.to_list().index(p) for p in ("time", "month", "year"))
+# One sorted key holds an event in its high bits and a minute, of any year, in its low bits.
+_MINUTE_BITS = 36
 
 
 def date_events(items: pl.DataFrame, time: pl.Series, voices: Voices) -> pl.DataFrame:
-    """start, end, and `when`, which claims no more than the best-dated items know."""
-    starts = voices.row_starts[:-1]
-    moment = time.dt.epoch("us").fill_null(0).to_numpy()[voices.rows]
-    start, end = np.minimum.reduceat(moment, starts), np.maximum.reduceat(moment, starts)
-    first, last, finest = start, end, np.full(voices.events, EXACT)
-    precision = items["precision"].to_physical().fill_null(EXACT).to_numpy()
-    if precision.any():
-        precision = precision[voices.rows]
-        finest = np.minimum.reduceat(precision, starts)
-        # A month that the owner gave says more than the upload time that stands in for it.
-        given = items["taken"].fill_null(time).dt.epoch("us").fill_null(0).to_numpy()[voices.rows]
-        moment = np.where(precision >= MONTH, given, moment)
-        vaguer = (precision >= MONTH) & (precision > np.repeat(finest, np.diff(voices.row_starts)))
-        first = np.minimum.reduceat(np.where(vaguer, moment.max(), moment), starts)
-        last = np.maximum.reduceat(np.where(vaguer, moment.min(), moment), starts)
+    """start, end, `when` (as written in the name), and how many ten-minute `moments` have items."""
+    starts, sizes = voices.row_starts[:-1], np.diff(voices.row_starts)
+    exact = time.dt.epoch("us").fill_null(0).to_numpy()[voices.rows]
+    start, end = np.minimum.reduceat(exact, starts), np.maximum.reduceat(exact, starts)
+    shown, finest = _heed_precision(items, time, voices, exact)
+
+    origin = (2 * np.arange(voices.events) + 1) << (_MINUTE_BITS - 1)
+    keys = np.sort(np.repeat(origin, sizes) + shown // 60_000_000)
+    early, late = keys[starts + sizes // 4], keys[starts + sizes - 1 - sizes // 4]
+    slack = np.minimum(STRAY_DAYS * DAY + STRAY_SPANS * (late - early), 2 ** (_MINUTE_BITS - 2))
+    slack = np.where(finest >= MONTH, 2 ** (_MINUTE_BITS - 2), slack)
+    first = keys[np.searchsorted(keys, early - slack)] - origin
+    last = keys[np.searchsorted(keys, late + slack, "right") - 1] - origin
+
     evening = (last - first < 12 * HOUR) & (last % DAY < DAWN) & (finest == EXACT)
     spans = pl.DataFrame(
         {"first": first // DAY, "last": np.where(evening, first, last) // DAY, "finest": finest}
@@ -38,7 +42,26 @@ def date_events(items: pl.DataFrame, time: pl.Series, voices: Voices) -> pl.Data
         "when",
         start=pl.Series(start).cast(pl.Datetime("us")),
         end=pl.Series(end).cast(pl.Datetime("us")),
+        moments=np.add.reduceat(np.diff(keys // MOMENT, prepend=-1) > 0, starts),
     )
+
+
+def _heed_precision(
+    items: pl.DataFrame, time: pl.Series, voices: Voices, exact: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The times to write, and each event's finest precision. Vaguer items do not widen a span."""
+    precision = items["precision"].to_physical().fill_null(EXACT).to_numpy()
+    if not precision.any():
+        return exact, np.full(voices.events, EXACT)
+    starts, sizes = voices.row_starts[:-1], np.diff(voices.row_starts)
+    precision = precision[voices.rows]
+    finest = np.minimum.reduceat(precision, starts)
+    # A month that the owner gave says more than the upload time that stands in for it.
+    given = items["taken"].fill_null(time).dt.epoch("us").fill_null(0).to_numpy()[voices.rows]
+    shown = np.where(precision >= MONTH, given, exact)
+    vaguer = (precision >= MONTH) & (precision > np.repeat(finest, sizes))
+    earliest = np.minimum.reduceat(np.where(vaguer, shown.max(), shown), starts)
+    return np.where(vaguer, np.repeat(earliest, sizes), shown), finest
 
 
 def _write_span() -> pl.Expr:

@@ -24,6 +24,8 @@ CELLS = 4
 FAMOUS_POPULATION = 100_000
 # Nearer than the first a point is in a town, and beyond the second it is near none.
 IN_KM, NEAR_KM = 15.0, 80.0
+# A city (200,000 people) names its small suburbs (under 25,000) this far beyond its own radius.
+SPRAWL, CITY_RADIUS, SUBURB_RADIUS = 1.5, 4.9, 2.3
 # Raise this when the cached table changes.
 LAYOUT = 1
 
@@ -89,7 +91,7 @@ def _search(
             rise = limit / 111 * CELLS
             run = min(rise / max(np.cos(lat[i] * np.pi / 180), 1e-3), around / 2)
             row, column = (lat[i] + 90) * CELLS, (lon[i] + 180) * CELLS + around
-            nearest = city = -1
+            nearest = city = hub = -1
             least, outside = np.inf, 0.0
             for r in range(int(max(row - rise, 0.0)), int(min(row + rise, 180.0 * CELLS)) + 1):
                 for c in range(int(column - run), int(column + run) + 1):
@@ -100,7 +102,11 @@ def _search(
                             nearest, least, outside = t, km * km / radius[t], km - radius[t]
                         if km < radius[t] and (city < 0 or radius[t] > radius[city]):
                             city = t
+                        if km < SPRAWL * radius[t] and (hub < 0 or radius[t] > radius[hub]):
+                            hub = t
             if nearest >= 0:
+                if hub >= 0 and radius[nearest] < SUBURB_RADIUS and radius[hub] > CITY_RADIUS:
+                    city = hub
                 town[i] = city if city >= 0 and region[city] == region[nearest] else nearest
                 far[i] = outside > IN_KM
                 break

@@ -1,5 +1,6 @@
 """How well each word sets its event apart."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,17 +8,22 @@ import polars as pl
 from numba import njit
 
 from eventlens.describe.lexicon import WORTH, classify
+from eventlens.describe.ranks import Best
 from eventlens.describe.voices import Voices
 from eventlens.text.bags import bag_words, group_rows
-from eventlens.text.tokens import tokenize_tags
+from eventlens.text.tokens import squash, tokenize
 from eventlens.text.words import Words
 
 # One person's full support of a word. Whole numbers add up the same in any order.
 VOTE = 1024
 # Bursts with no user may all be the same person.
 STRANGER = 0.6
+# With no more than this share of known voices, their words are too few to judge the others by.
+MOSTLY_STRANGERS = 0.2
 # A word's use in the days around an event is compared with its use at all times.
 SPIKE_DAYS = 3
+# Added to a score so that a word with none still comes before no word.
+LAST_RESORT = 1e-6
 
 
 class Keywords(NamedTuple):
@@ -37,18 +43,20 @@ class Keywords(NamedTuple):
     """How many authors use the term."""
 
 
-def find_keywords(words: Words, voices: Voices, day: np.ndarray) -> Keywords:
+def find_keywords(words: Words, voices: Voices, sample: Best, day: np.ndarray) -> Keywords:
     """`day` is the day on which each event starts."""
-    bags = bag_words(words, voices.of_item, len(voices.author))
+    bags = bag_words(
+        replace(words, text=words.text[sample.entries]), sample.groups(), len(voices.author)
+    )
     size, room, authors = len(words.vocabulary), len(bags.terms), int(voices.author.max()) + 1
-    own = tokenize_tags(voices.users).select("row", term=term_of(pl.col("token"), words))
-    own = own.drop_nulls().sort("row")
+    names = voices.users.to_frame("name").select(token=squash(pl.col("name"))).with_row_index("row")
+    own = with_terms(pl.concat([names, tokenize(voices.users)]), words).drop_nulls().sort("row")
     own_starts = np.searchsorted(own["row"].to_numpy(), np.arange(authors + 1))
-    cast, usage = np.empty(room, np.int32), np.zeros(size, np.int32)
+    cast, usage = np.empty(room, np.int32), np.zeros((2, size), np.int32)
     _cast_votes(
         *group_rows(voices.author, authors),
         len(voices.users),
-        voices.size,
+        np.diff(sample.starts),
         own_starts,
         own["term"].to_numpy(writable=True),
         bags.starts,
@@ -66,20 +74,22 @@ def find_keywords(words: Words, voices: Voices, day: np.ndarray) -> Keywords:
     kind, spread = classify(words.vocabulary), np.bincount(terms, minlength=size)
     # Below one event in a thousand, rarer is no better: the rarest words are mostly slips.
     rarity = np.log1p(voices.events / (spread + 1 + voices.events / 1000)) / np.log(1000)
-    rarity *= WORTH[kind] * np.where(usage > 1, 1, np.where(spread > 2, 0.5, 0.8))
+    # A word that keeps coming back but that no two people use is someone's signature.
+    people = usage[1] if voices.known.mean() > MOSTLY_STRANGERS else usage.sum(axis=0)
+    rarity *= WORTH[kind] * np.where(people > 1, 1, np.where(spread > 2, 0.5, 0.8))
     by_day, score = np.argsort(day, kind="stable"), np.empty(len(terms), np.float32)
     window = (np.searchsorted(day[by_day], day[by_day] + d) for d in (-SPIKE_DAYS, SPIKE_DAYS + 1))
     recent = np.zeros(size, np.int32)
     _score(by_day, *window, spread, rarity, recent, starts, terms, fields, votes, score)
-    return Keywords(starts, terms, fields, votes, score, kind, usage)
+    return Keywords(starts, terms, fields, votes, score, kind, usage.sum(axis=0))
 
 
-def term_of(token: pl.Expr, words: Words) -> pl.Expr:
-    """A token's position in the vocabulary, or null."""
-    if words.vocabulary.is_empty():
-        return pl.when(token.is_null() & token.is_not_null()).then(pl.lit(0, pl.Int32))
-    at = pl.lit(words.vocabulary).search_sorted(token).clip(0, len(words.vocabulary) - 1)
-    return pl.when(pl.lit(words.vocabulary).gather(at) == token).then(at.cast(pl.Int32))
+def with_terms(table: pl.DataFrame, words: Words) -> pl.DataFrame:
+    """Add `term`: the position of `token` in the vocabulary, or null."""
+    terms = words.vocabulary.to_frame("token").with_columns(
+        term=pl.int_range(pl.len(), dtype=pl.Int32)
+    )
+    return table.join(terms, on="token", how="left", maintain_order="left")
 
 
 @njit(cache=True, nogil=True)
@@ -101,7 +111,7 @@ def _cast_votes(
         first, last = voice_starts[author], voice_starts[author + 1]
         for v in range(first, last):
             for at in range(starts[voices[v]], starts[voices[v] + 1]):
-                usage[terms[at]] += uses[terms[at]] == 0
+                usage[int(author < users), terms[at]] += uses[terms[at]] == 0
                 uses[terms[at]] += 1
         for at in range(own_starts[author], own_starts[author + 1]):
             uses[own_terms[at]] = -1
@@ -176,4 +186,4 @@ def _score(
             spike = max(0.0, 1 - (1 + 2 * share * spread[term]) / (seen + 1))
             # A word that is both a tag and written out is more likely the subject.
             echo = 1.25 if fields[at] & 1 and fields[at] > 1 else 1.0
-            score[at] = people * rarity[term] * (1 + spike) * echo
+            score[at] = people * rarity[term] * (1 + spike) * echo * (1.3 if people > 1 else 1.0)

@@ -8,7 +8,7 @@ JOINING = """
     the a an of to in and is are was were be been for on at with by from this that these it its i
     you my our your his her their we they he she me us so as or but not no if has have had will
     would can do does did about into over after during near s t m re ve ll d just what who when
-    how why there than then very too im dont am all some out up vs amp
+    how why there than then very too im dont am all some out up vs amp see also
     le la les l un une des du de et en au aux sur dans pour par avec est sont ce cette ces qui que
     qu ou ne pas se sa ses mon ma mes je j il elle nous vous c n y chez sous vers lors depuis
     el los las del al con por para una es su lo mi

@@ -11,7 +11,7 @@ from eventlens.describe.place import names_town
 
 MOST_WORDS, MOST_LETTERS = 7, 48
 # A word belongs in the phrase when it has this share of the key word's votes.
-AGREED = 0.4
+AGREED = 0.35
 # What a phrase keeps of its value when it is cut from beside a joining word, or any other word.
 CUT_AT_JOINER, CUT_AT_WORD = 0.9, 0.72
 

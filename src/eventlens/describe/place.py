@@ -6,6 +6,7 @@ from numba import njit
 
 from eventlens.describe.fingerprints import fingerprint
 from eventlens.describe.gazetteer import EARTH_KM, chord, find_towns, load_towns, to_points
+from eventlens.describe.ranks import gather
 from eventlens.describe.reach import REGIONAL_KM
 from eventlens.describe.voices import Voices
 from eventlens.text.tokens import tokenize
@@ -17,24 +18,20 @@ TOWN_KM = 50
 STRIDE = np.uint64(0xD1342543DE82EF95)
 
 
-def locate_events(items: pl.DataFrame, time: pl.Series, voices: Voices) -> pl.DataFrame:
+def locate_events(items: pl.DataFrame, voices: Voices) -> pl.DataFrame:
     """lat, lon, spread (the mean km from there), place, country, town (a gazetteer row or -1)."""
     lat, lon = (items[name].to_numpy()[voices.rows] for name in ("lat", "lon"))
-    seed = items.select(pl.col("lat").hash(1) ^ pl.col("lon").hash(2) ^ time.hash(3))
-    draw = seed.to_series().to_numpy()[voices.rows] >> 1
     centre = np.full(voices.events, -1, np.int64)
     spread, gathered = np.full(voices.events, np.nan), np.zeros(voices.events, np.bool_)
     points, picks = to_points(lat, lon), np.zeros(CANDIDATES, np.int64)
-    starts = voices.row_starts
-    _find_medoids(starts, lat, lon, points, draw.view(np.int64), picks, centre, spread, gathered)
+    starts, draw = voices.row_starts, voices.draw[voices.rows]
+    _find_medoids(starts, lat, lon, points, draw, picks, centre, spread, gathered)
     lat, lon = (np.where(centre < 0, np.nan, axis[centre]) for axis in (lat, lon))
     town, far = find_towns(lat, lon)
     found = pl.DataFrame({"lat": lat, "lon": lon, "spread": spread}, nan_to_null=True)
-    if (town < 0).all():
-        nowhere = pl.lit(None, pl.String)
-        return found.with_columns(place=nowhere, country=nowhere, town=pl.Series(town))
-    rows = pl.Series(town).replace(-1, None)
-    name, country = (load_towns()[column].gather(rows) for column in ("name", "country"))
+    # A collection with no coordinates never pays for the gazetteer.
+    towns = load_towns() if town.max() >= 0 else pl.DataFrame({"name": [""], "country": [""]})
+    name, country = gather(towns["name"], town), gather(towns["country"], town)
     return found.with_columns(
         place=pl.when(pl.Series(gathered))
         .then(pl.when(pl.Series(far)).then("near " + name).otherwise(name))

@@ -31,6 +31,11 @@ def find_best(starts: np.ndarray, score: np.ndarray, tie: np.ndarray, most: int)
     return Best(best.starts, best.entries[: best.starts[-1]])
 
 
+def gather(values: pl.Series, rows: np.ndarray) -> pl.Series:
+    """`values[rows]`, with null for -1."""
+    return values.gather(pl.Series(rows).set(pl.Series(rows < 0), None))
+
+
 def to_lists(values: pl.Series, starts: np.ndarray) -> pl.Series:
     """List g is `values[starts[g]:starts[g + 1]]`."""
     sizes = np.diff(starts)

@@ -4,57 +4,65 @@ import numpy as np
 import polars as pl
 from numba import njit
 
-from eventlens.describe.fingerprints import BASE, fingerprint
-from eventlens.describe.keywords import term_of
+from eventlens.describe.fingerprints import BASE
+from eventlens.describe.keywords import Keywords, with_terms
 from eventlens.describe.lexicon import JOINER, JOINING, PLAIN, WEAK
 from eventlens.describe.passages import Passages
-from eventlens.describe.ranks import to_lists
+from eventlens.describe.ranks import find_best, gather, to_lists
+from eventlens.text.bags import group_rows
 from eventlens.text.tokens import LONGEST_TOKEN, MACHINE_TAG, squash
-from eventlens.text.words import FIELDS, Words
+from eventlens.text.words import Words, number_distinct
 
 LONGEST_RUN = 6
-SHORTEST_COMPOUND = 8
+# A shorter tag stays whole, and one below the second size unless its words are commoner than it.
+SHORTEST_COMPOUND, LONG_COMPOUND = 8, 12
 LONGEST_COMPOUND = 4 * LONGEST_TOKEN
 
 
-def spell_tags(items: pl.DataFrame, words: Words) -> pl.Series:
+def spell_tags(tags: pl.Series, words: Words) -> pl.Series:
     """For each term, its commonest spelling as a whole tag, or null if it is never one."""
-    text = words.text[:, FIELDS.index("tags")]
-    row = np.full(text.max() + 1, -1)
-    row[text] = np.arange(len(text))
-    tags = items["tags"][row[row >= 0]].str.split(",").explode()
-    tag, uses = pl.col("tags"), pl.col("count")
-    counted = tags.value_counts().filter(~tag.str.strip_chars().str.contains(MACHINE_TAG))
-    counted = counted.with_columns(tag.str.replace_all(r"[\s\p{Cc}]+", " ").str.strip_chars(" #"))
-    # Where only "marathon2010" is a tag, it also stands for "marathon".
-    yearless = counted.select(tag.str.extract(r"^(\D{3,}?)[ _-]?(?:19|20)\d\d$"), uses * 0)
-    spelled = pl.concat([counted, yearless]).with_columns(term=term_of(squash(tag), words))
-    best = (
-        spelled.drop_nulls().sort(uses, tag, descending=[True, False]).unique("term", keep="first")
+    number, distinct = number_distinct(tags.unique().str.split(",").explode().drop_nulls())
+    tag = pl.col("tag")
+    counted = pl.DataFrame({"tag": distinct, "uses": np.bincount(number, minlength=len(distinct))})
+    folded = tag.str.contains("^[a-z]*$")
+    others = counted.filter(~folded, ~tag.str.strip_chars().str.contains(MACHINE_TAG)).with_columns(
+        tag.str.replace_all(r"[\s\p{Cc}]+", " ").str.strip_chars(" #"),
+        # Spaces and capitals inside a tag show where its words begin.
+        pl.col("uses") * pl.when(tag.str.contains(r"\S \S|.\p{Lu}\p{Ll}")).then(3).otherwise(1),
     )
-    unknown = pl.repeat(None, len(words.vocabulary), dtype=pl.String, eager=True)
-    return unknown.scatter(best["term"], best["tags"])
+    # Where only "marathon2010" is a tag, it also stands for "marathon".
+    yearless = others.with_columns(
+        tag.str.extract(r"^(\D{3,}?)(?:19|20)\d\d$"), uses=pl.lit(0, pl.Int64)
+    )
+    spelled = pl.concat(
+        [
+            counted.filter(folded).with_columns(token=tag),
+            pl.concat([others, yearless.drop_nulls()]).with_columns(token=squash(tag)),
+        ]
+    )
+    spelled = with_terms(spelled, words).drop_nulls()
+    return _most_used(spelled["term"], spelled["tag"], spelled["uses"], len(words.vocabulary))
 
 
 def restore(
     terms: np.ndarray,
     words: Words,
     as_tag: pl.Series,
-    kind: np.ndarray,
-    usage: np.ndarray,
+    found: Keywords,
+    prints: np.ndarray,
     passages: Passages,
 ) -> pl.Series:
     """Each tag as the collection writes it out, or else split into the collection's words."""
-    prints = fingerprint(words.vocabulary).value
-    starts, parts = _split(terms, words, prints, kind, usage)
+    starts, parts = _split(terms, words, prints, found.kind, found.usage)
     written = _find_written(np.union1d(terms, parts), prints, passages)
     word = written.fill_null(as_tag).fill_null(words.vocabulary)
-    joiner = pl.Series(kind[parts] == JOINER)
+    joiner = pl.Series(found.kind[parts] == JOINER)
     part_words = words.vocabulary[parts].zip_with(joiner, capitalize(word[parts]))
     split = to_lists(part_words, starts).list.join(" ").replace("", None)
     tag = pl.col("tag")
     table = pl.DataFrame({"written": written[terms], "tag": word[terms], "split": split})
     camel = tag.str.replace_all(r"(\p{Ll}{2})(\p{Lu})", "$1 $2").str.replace_all("_", " ")
+    camel = camel.str.replace(r"^(\d+)(\p{L}{4})", "$1 $2")
     camel = camel.str.replace_all(r"(\p{Lu}{2})(\p{Lu}\p{Ll}{2})", "$1 $2")
     spaced = pl.when(camel.str.contains(r"[ -]")).then(camel)
     return capitalize(table.select(pl.coalesce("written", spaced, "split", tag)).to_series())
@@ -78,18 +86,17 @@ def _find_written(terms: np.ndarray, prints: np.ndarray, passages: Passages) -> 
         pl.DataFrame({"first": first, "print": value}).with_columns(length=length)
         for length, first, value in passages.runs(LONGEST_RUN)
     ).join(wanted, on="print")
-    phrase = pl.col("phrase")
+    quoted = runs.select("term", phrase=passages.quote(*runs["first", "length"].to_numpy().T))
+    counted = quoted.group_by("term", "phrase").len()
     # A proper name's capitals are worth keeping even when most people leave them out.
-    style = pl.when(phrase.str.contains(r"^\p{Lu}.*\p{Ll}")).then(2).otherwise(1)
-    best = (
-        runs.select("term", phrase=passages.quote(*runs["first", "length"].to_numpy().T))
-        .group_by("term", "phrase")
-        .len()
-        .sort(pl.col("len") * style, phrase, descending=[True, False])
-        .unique("term", keep="first")
-    )
-    unknown = pl.repeat(None, len(prints), dtype=pl.String, eager=True)
-    return unknown.scatter(best["term"], best["phrase"])
+    uses = counted["len"] * (1 + counted["phrase"].str.contains(r"^\p{Lu}.*\p{Ll}").cast(pl.UInt32))
+    return _most_used(counted["term"], counted["phrase"], uses, len(prints))
+
+
+def _most_used(term: pl.Series, spelling: pl.Series, uses: pl.Series, terms: int) -> pl.Series:
+    starts, rows = group_rows(term.to_numpy().astype(np.int32), terms)
+    best = find_best(starts, uses.to_numpy()[rows] + 1, spelling.hash().to_numpy()[rows], 1)
+    return gather(spelling, best.nth(0, rows, -1))
 
 
 def _split(
@@ -107,9 +114,8 @@ def _split(
     chosen = words.vocabulary[terms]
     letters = np.frombuffer(chosen.str.join().item().encode(), np.uint8)
     ends = np.cumsum(chosen.str.len_bytes().to_numpy(), dtype=np.int64)
-    # Two words must each be commoner than the whole; more words must be much commoner.
-    budget = np.where((size[terms] >= SHORTEST_COMPOUND) & (kind[terms] == PLAIN), 2.6, 0)
-    budget *= cost[terms]
+    budget = cost[terms] * np.where(size[terms] >= LONG_COMPOUND, size[terms] / 4.5, 1.7)
+    budget *= (size[terms] >= SHORTEST_COMPOUND) & (kind[terms] == PLAIN)
     starts, parts = np.zeros(len(terms) + 1, np.int64), np.zeros(len(letters) + 1, np.int64)
     buckets = np.searchsorted(prints[usable] >> 48, np.arange(2**16 + 1, dtype=np.uint64))
     paths = np.zeros((LONGEST_COMPOUND + 1, 2), np.int64), np.zeros(LONGEST_COMPOUND + 1)

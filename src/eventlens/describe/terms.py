@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from eventlens.describe.keywords import Keywords
+from eventlens.describe.keywords import LAST_RESORT, Keywords
 from eventlens.describe.lexicon import JOINER, JUNK
 from eventlens.describe.ranks import find_best, to_lists
 from eventlens.text.tokens import tokenize
@@ -15,7 +15,7 @@ TOP_WORDS = 32
 def list_terms(words: Words, found: Keywords, *texts: pl.Series) -> pl.Series:
     """Each event's tokens of `texts` and its best keywords, joined by spaces."""
     searched = ((found.kind != JUNK) & (found.kind != JOINER))[found.terms]
-    top = find_best(found.starts, (found.score + 1e-6) * searched, found.terms, TOP_WORDS)
+    top = find_best(found.starts, (found.score + LAST_RESORT) * searched, found.terms, TOP_WORDS)
     keywords = to_lists(words.vocabulary[found.terms[top.entries]], top.starts)
     parts = [*map(_spell_tokens, texts), keywords.list.join(" ")]
     joined = pl.concat_str(

@@ -9,8 +9,12 @@ import numpy as np
 import polars as pl
 from numba import njit
 
+from eventlens.describe.ranks import Best, find_best
 from eventlens.text.bags import group_rows
-from eventlens.text.words import number_distinct
+from eventlens.text.words import FIELDS, number_distinct
+
+# Past this many items, each voice gives its share of them, within these limits.
+ITEMS_READ, ITEMS_READ_PER_VOICE = 200_000, (3, 200)
 
 
 @dataclass(frozen=True)
@@ -22,9 +26,10 @@ class Voices:
     starts: np.ndarray
     """Event e's voices are numbered from `starts[e]` to `starts[e + 1]`."""
     of_item: np.ndarray
+    draw: np.ndarray
+    """For each item, a random number that depends on its content alone."""
     author: np.ndarray
     """Of each voice: a position in `users`, or beyond its end for an unknown author."""
-    size: np.ndarray
     users: pl.Series
 
     @property
@@ -44,11 +49,22 @@ def find_voices(items: pl.DataFrame, members: pl.DataFrame) -> Voices:
     stranger = members["burst"].fill_null(-1).to_numpy() + len(users) + 1
     author_of_item = np.where(user < 0, stranger, user).astype(np.int32)
     starts, of_item = np.zeros(events + 1, np.int64), np.full(items.height, -1, np.int32)
-    author, size = np.zeros((2, items.height), np.int32)
+    author = np.zeros(items.height, np.int32)
     latest = np.full(author_of_item.max() + 1, -1, np.int64)
-    _number(row_starts, rows, author_of_item, latest, starts, of_item, author, size)
-    count = starts[-1]
-    return Voices(events, row_starts, rows, starts, of_item, author[:count], size[:count], users)
+    _number(row_starts, rows, author_of_item, latest, starts, of_item, author)
+    content = items.select("lat", "lon", *FIELDS, members["time"])
+    draw = (content.hash_rows().to_numpy() >> 33).astype(np.int32)
+    return Voices(events, row_starts, rows, starts, of_item, draw, author[: starts[-1]], users)
+
+
+def sample_items(voices: Voices) -> Best:
+    """The items whose words are read for each voice: a few tell what all would, at less cost."""
+    starts, rows = group_rows(voices.of_item, len(voices.author))
+    if len(rows) <= ITEMS_READ:
+        return Best(starts, rows)
+    most = int(np.clip(ITEMS_READ // len(voices.author), *ITEMS_READ_PER_VOICE))
+    best = find_best(starts, np.ones(len(rows), np.float32), voices.draw[rows], most)
+    return Best(best.starts, rows[best.entries])
 
 
 @njit(cache=True, nogil=True)
@@ -60,7 +76,6 @@ def _number(
     starts: np.ndarray,
     of_item: np.ndarray,
     author: np.ndarray,
-    size: np.ndarray,
 ) -> None:
     voices = 0
     for event in range(len(starts) - 1):
@@ -70,5 +85,4 @@ def _number(
                 latest[who], author[voices] = voices, who
                 voices += 1
             of_item[rows[at]] = latest[who]
-            size[latest[who]] += 1
         starts[event + 1] = voices
