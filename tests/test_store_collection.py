@@ -67,11 +67,8 @@ def test_other_columns_of_any_type_are_updated_and_exported(collection, photos, 
     odd = {"blob": pl.lit(b"\xff"), "length": pl.lit(timedelta(3)), "event": pl.lit("mine")}
     assert collection.add(photos.with_columns(**odd)).counts.updated == 17
     assert collection.export("items", tmp_path / f"items.{suffix}") == 17
-    assert collection.items().select("blob", "length", "input_event").row(0) == (
-        "ff",
-        "P3D",
-        "mine",
-    )
+    stored = collection.items().select("blob", "length", "input_event")
+    assert stored.row(0) == ("ff", "P3D", "mine")
 
 
 def test_first_ids_do_not_depend_on_row_order(photos):

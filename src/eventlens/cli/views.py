@@ -79,9 +79,12 @@ def listing(table: pl.DataFrame, shown: int | None, hides_small: bool) -> None:
 
 def event(event: Event, limit: int) -> None:
     centre = None if event.lat is None else f"{event.lat:.5f}, {event.lon:.5f}"
+    span = " to ".join(time.isoformat(" ", "minutes") for time in (event.start, event.end))
+    # A bare date is no midnight, and the name already gives it.
+    only_dates = (event.members["precision"] != "time").fill_null(False).all()
     facts = {
         "id": event.id,
-        "time": " to ".join(time.isoformat(" ", "minutes") for time in (event.start, event.end)),
+        "time": None if only_dates else span,
         "place": " · ".join(filter(None, [event.place, centre])),
         "size": f"{counted(event.items, 'item')}, {counted(event.users, 'known user')}",
         "kind": ", ".join(filter(None, [event.reach, event.audience])),
