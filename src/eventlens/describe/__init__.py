@@ -12,25 +12,25 @@ from eventlens.describe.reach import audience, reach
 from eventlens.describe.significance import rate_events
 from eventlens.describe.spelling import spell_tags
 from eventlens.describe.terms import list_terms
-from eventlens.describe.voices import ITEMS_READ, find_voices, sample_items
+from eventlens.describe.voices import find_voices, sample_items
 from eventlens.text.words import Words
 
 SCHEMA = pl.Schema(
     {
-        "event": pl.Int32,
-        "name": pl.String,
+        "event": pl.Int32(),
+        "name": pl.String(),
         "start": pl.Datetime("us"),
         "end": pl.Datetime("us"),
-        "items": pl.Int64,
-        "users": pl.Int64,
-        "lat": pl.Float64,
-        "lon": pl.Float64,
-        "place": pl.String,
+        "items": pl.Int64(),
+        "users": pl.Int64(),
+        "lat": pl.Float64(),
+        "lon": pl.Float64(),
+        "place": pl.String(),
         "tags": pl.List(pl.String),
-        "reach": pl.String,
-        "audience": pl.String,
-        "significance": pl.Float64,
-        "terms": pl.String,
+        "reach": pl.String(),
+        "audience": pl.String(),
+        "significance": pl.Float64(),
+        "terms": pl.String(),
     }
 )
 
@@ -45,8 +45,12 @@ def describe_events(items: pl.DataFrame, words: Words, members: pl.DataFrame) ->
     sample = sample_items(voices)
     found = find_keywords(words, voices, sample, dates["start"].dt.epoch("d").to_numpy())
     passages = find_passages(items, words, voices, sample, found)
-    # In a large collection, one item of each voice shows how its tags are spelled.
-    shown = sample.entries[sample.starts[:-1]] if len(voices.rows) > ITEMS_READ else voices.rows
+    # Where only a sample is read, one item of each voice shows how its tags are spelled.
+    shown = (
+        sample.entries[sample.starts[:-1]]
+        if len(sample.entries) < len(voices.rows)
+        else voices.rows
+    )
     as_tag = spell_tags(items["tags"][shown], words)
     names = name_events(found, passages, as_tag, words, places)
     what = pl.col("what").fill_null(UNTITLED)

@@ -10,8 +10,9 @@ from eventlens.items import PRECISION
 HOUR, DAY = 60, 24 * 60
 # An evening that ends before this hour belongs to the day on which it began.
 DAWN = 5 * HOUR
-# Items this far outside the middle half of an event, or further, have a wrong clock.
-STRAY_DAYS, STRAY_SPANS = 21, 3
+# Leave out 1/n of an event's items at each end. Those that lie further from the rest than so many
+# days, plus so many times the span of the rest, are strays: wrong clocks or late posts.
+STRAYS = [(4, 21, 3), (20, 2, 0.5)]
 MOMENT = 10
 EXACT, MONTH, YEAR = (PRECISION.categories.to_list().index(p) for p in ("time", "month", "year"))
 # One sorted key holds an event in its high bits and a minute, of any year, in its low bits.
@@ -27,11 +28,15 @@ def date_events(items: pl.DataFrame, time: pl.Series, voices: Voices) -> pl.Data
 
     origin = (2 * np.arange(voices.events) + 1) << (_MINUTE_BITS - 1)
     keys = np.sort(np.repeat(origin, sizes) + shown // 60_000_000)
-    early, late = keys[starts + sizes // 4], keys[starts + sizes - 1 - sizes // 4]
-    slack = np.minimum(STRAY_DAYS * DAY + STRAY_SPANS * (late - early), 2 ** (_MINUTE_BITS - 2))
-    slack = np.where(finest >= MONTH, 2 ** (_MINUTE_BITS - 2), slack)
-    first = keys[np.searchsorted(keys, early - slack)] - origin
-    last = keys[np.searchsorted(keys, late + slack, "right") - 1] - origin
+    ends = starts + sizes - 1
+    first, last = keys[starts], keys[ends]
+    for n, days, times in STRAYS:
+        early, late = keys[starts + sizes // n], keys[ends - sizes // n]
+        slack = np.where(finest >= MONTH, last - first, days * DAY + times * (late - early))
+        slack = slack.astype(np.int64)
+        first = keys[np.searchsorted(keys, np.maximum(first, early - slack))]
+        last = keys[np.searchsorted(keys, np.minimum(last, late + slack), "right") - 1]
+    first, last = first - origin, last - origin
 
     evening = (last - first < 12 * HOUR) & (last % DAY < DAWN) & (finest == EXACT)
     spans = pl.DataFrame(

@@ -24,8 +24,8 @@ CELLS = 4
 FAMOUS_POPULATION = 100_000
 # Nearer than the first a point is in a town, and beyond the second it is near none.
 IN_KM, NEAR_KM = 15.0, 80.0
-# A city (200,000 people) names its small suburbs (under 25,000) this far beyond its own radius.
-SPRAWL, CITY_RADIUS, SUBURB_RADIUS = 1.5, 4.9, 2.3
+# A city (200,000 people) names its small suburbs (under 50,000) this far beyond its own radius.
+SPRAWL, CITY_RADIUS, SUBURB_RADIUS = 1.5, 4.9, 2.95
 # Raise this when the cached table changes.
 LAYOUT = 1
 
@@ -52,8 +52,9 @@ def find_towns(lat: np.ndarray, lon: np.ndarray) -> tuple[np.ndarray, np.ndarray
     if not np.isnan(lat).all():
         towns = load_towns()
         per_cell = np.bincount(towns["cell"].to_numpy() + 1, minlength=181 * 360 * CELLS**2)
-        columns = [towns[name].to_numpy() for name in ("point", "radius", "region")]
-        _search(lat, lon, to_points(lat, lon), np.cumsum(per_cell), *columns, town, far)
+        points, cell_starts = to_points(lat, lon), np.cumsum(per_cell)
+        seats, radius, region = (towns[name].to_numpy() for name in ("point", "radius", "region"))
+        _search(lat, lon, points, cell_starts, seats, radius, region, town, far)
     return town, far
 
 

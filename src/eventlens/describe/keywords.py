@@ -10,14 +10,14 @@ from numba import njit
 from eventlens.describe.lexicon import WORTH, classify
 from eventlens.describe.ranks import Best
 from eventlens.describe.voices import Voices
-from eventlens.text.bags import bag_words, group_rows
+from eventlens.text.bags import Bags, bag_words, group_rows
 from eventlens.text.tokens import squash, tokenize
-from eventlens.text.words import Words
+from eventlens.text.words import FIELDS, Words
 
 # One person's full support of a word. Whole numbers add up the same in any order.
-VOTE = 1024
-# Bursts with no user may all be the same person.
-STRANGER = 0.6
+VOTE = 4096
+# Bits of a bag's `fields`. The last marks a word from someone whose own name it is not.
+AS_TAG, VOUCHED = 1 << FIELDS.index("tags"), 1 << len(FIELDS)
 # With no more than this share of known voices, their words are too few to judge the others by.
 MOSTLY_STRANGERS = 0.2
 # A word's use in the days around an event is compared with its use at all times.
@@ -31,10 +31,10 @@ class Keywords(NamedTuple):
 
     starts: np.ndarray
     terms: np.ndarray
-    fields: np.ndarray
-    """Bit f is set when the term was seen in FIELDS[f]."""
     votes: np.ndarray
     """Up to VOTE from each author: less for a word on few of their items, or a habit of theirs."""
+    tagged: np.ndarray
+    """Those of the votes that came from authors who used the word as a tag."""
     score: np.ndarray
     """The votes in people, times the word's rarity elsewhere and its rise at the time."""
     kind: np.ndarray
@@ -45,31 +45,17 @@ class Keywords(NamedTuple):
 
 def find_keywords(words: Words, voices: Voices, sample: Best, day: np.ndarray) -> Keywords:
     """`day` is the day on which each event starts."""
-    bags = bag_words(
-        replace(words, text=words.text[sample.entries]), sample.groups(), len(voices.author)
-    )
-    size, room, authors = len(words.vocabulary), len(bags.terms), int(voices.author.max()) + 1
-    names = voices.users.to_frame("name").select(token=squash(pl.col("name"))).with_row_index("row")
-    own = with_terms(pl.concat([names, tokenize(voices.users)]), words).drop_nulls().sort("row")
-    own_starts = np.searchsorted(own["row"].to_numpy(), np.arange(authors + 1))
-    cast, usage = np.empty(room, np.int32), np.zeros((2, size), np.int32)
-    _cast_votes(
-        *group_rows(voices.author, authors),
-        len(voices.users),
-        np.diff(sample.starts),
-        own_starts,
-        own["term"].to_numpy(writable=True),
-        bags.starts,
-        bags.terms,
-        bags.counts,
-        np.zeros(size, np.int32),
-        cast,
-        usage,
-    )
+    read = replace(words, text=words.text[sample.entries])
+    bags = bag_words(read, sample.groups(), len(voices.author))
+    cast, usage = _find_votes(words, voices, bags, np.diff(sample.starts))
+    size, room = len(words.vocabulary), len(cast)
     starts, slot = np.zeros(voices.events + 1, np.int64), np.full(size, -1, np.int64)
-    pooled = [np.empty(room, kind) for kind in (np.int32, np.uint8, np.int32)]
-    _pool_votes(bags.starts[voices.starts], bags.terms, bags.fields, cast, slot, starts, *pooled)
-    terms, fields, votes = (column[: starts[-1]] for column in pooled)
+    (terms, votes, tagged), fields = np.empty((3, room), np.int32), np.empty(room, np.uint8)
+    cast_starts = bags.starts[voices.starts]
+    _pool_votes(
+        cast_starts, bags.terms, bags.fields, cast, slot, starts, terms, fields, votes, tagged
+    )
+    terms, votes, tagged = (column[: starts[-1]] for column in (terms, votes, tagged))
 
     kind, spread = classify(words.vocabulary), np.bincount(terms, minlength=size)
     # Below one event in a thousand, rarer is no better: the rarest words are mostly slips.
@@ -78,10 +64,37 @@ def find_keywords(words: Words, voices: Voices, sample: Best, day: np.ndarray) -
     people = usage[1] if voices.known.mean() > MOSTLY_STRANGERS else usage.sum(axis=0)
     rarity *= WORTH[kind] * np.where(people > 1, 1, np.where(spread > 2, 0.5, 0.8))
     by_day, score = np.argsort(day, kind="stable"), np.empty(len(terms), np.float32)
-    window = (np.searchsorted(day[by_day], day[by_day] + d) for d in (-SPIKE_DAYS, SPIKE_DAYS + 1))
+    since = np.searchsorted(day[by_day], day[by_day] - SPIKE_DAYS)
+    until = np.searchsorted(day[by_day], day[by_day] + SPIKE_DAYS, "right")
     recent = np.zeros(size, np.int32)
-    _score(by_day, *window, spread, rarity, recent, starts, terms, fields, votes, score)
-    return Keywords(starts, terms, fields, votes, score, kind, usage.sum(axis=0))
+    _score(by_day, since, until, spread, rarity, recent, starts, terms, fields, votes, score)
+    vouched = fields[: len(terms)] >= VOUCHED
+    score *= vouched
+    return Keywords(starts, terms, votes, tagged * vouched, score, kind, usage.sum(axis=0))
+
+
+def _find_votes(
+    words: Words, voices: Voices, bags: Bags, sizes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each voice's vote for each of its terms, and each term's unknown and known authors."""
+    size, authors = len(words.vocabulary), int(voices.author.max()) + 1
+    names = voices.users.to_frame("name").select(token=squash(pl.col("name"))).with_row_index("row")
+    own = with_terms(pl.concat([names, tokenize(voices.users)]), words).drop_nulls().sort("row")
+    votes, usage = np.empty(len(bags.terms), np.int32), np.zeros((2, size), np.int32)
+    _cast_votes(
+        *group_rows(voices.author, authors),
+        len(voices.users),
+        sizes,
+        voices.people(),
+        np.searchsorted(own["row"].to_numpy(), np.arange(authors + 1)),
+        own["term"].to_numpy(writable=True),
+        *bags,
+        np.zeros(size, np.int32),
+        np.full(size, -1, np.int32),
+        votes,
+        usage,
+    )
+    return votes, usage
 
 
 def with_terms(table: pl.DataFrame, words: Words) -> pl.DataFrame:
@@ -98,15 +111,19 @@ def _cast_votes(
     voices: np.ndarray,
     users: int,
     size: np.ndarray,
+    people: np.ndarray,
     own_starts: np.ndarray,
     own_terms: np.ndarray,
     starts: np.ndarray,
     terms: np.ndarray,
     counts: np.ndarray,
+    fields: np.ndarray,
     uses: np.ndarray,
+    named: np.ndarray,
     votes: np.ndarray,
     usage: np.ndarray,
 ) -> None:
+    """Also sets VOUCHED in `fields`."""
     for author in range(len(voice_starts) - 1):
         first, last = voice_starts[author], voice_starts[author + 1]
         for v in range(first, last):
@@ -114,16 +131,13 @@ def _cast_votes(
                 usage[int(author < users), terms[at]] += uses[terms[at]] == 0
                 uses[terms[at]] += 1
         for at in range(own_starts[author], own_starts[author + 1]):
-            uses[own_terms[at]] = -1
+            named[own_terms[at]] = author
         for v in range(first, last):
             for at in range(starts[voices[v]], starts[voices[v] + 1]):
-                used = uses[terms[at]]
-                fresh = 0.0 if used < 0 else 1 - (used - 1) / (last - first)
-                if author >= users:
-                    fresh = STRANGER
-                votes[at] = int(VOTE * fresh * (counts[at] / size[voices[v]]) ** 0.5)
-        for at in range(own_starts[author], own_starts[author + 1]):
-            uses[own_terms[at]] = 0
+                fresh = 1 - (uses[terms[at]] - 1) / (last - first)
+                vote = people[voices[v]] * fresh * np.sqrt(counts[at] / size[voices[v]])
+                votes[at] = 1 + int((VOTE - 1) * vote)
+                fields[at] |= 0 if named[terms[at]] == author else VOUCHED
         for v in range(first, last):
             for at in range(starts[voices[v]], starts[voices[v] + 1]):
                 uses[terms[at]] = 0
@@ -140,16 +154,19 @@ def _pool_votes(
     terms: np.ndarray,
     fields: np.ndarray,
     votes: np.ndarray,
+    tagged: np.ndarray,
 ) -> None:
     end = 0
     for event in range(len(starts) - 1):
         for at in range(cast_starts[event], cast_starts[event + 1]):
             term = cast_terms[at]
             if slot[term] < starts[event]:
-                slot[term], terms[end], fields[end], votes[end] = end, term, 0, 0
+                slot[term], terms[end] = end, term
+                fields[end] = votes[end] = tagged[end] = 0
                 end += 1
             fields[slot[term]] |= cast_fields[at]
             votes[slot[term]] += cast_votes[at]
+            tagged[slot[term]] += cast_votes[at] if cast_fields[at] & AS_TAG else 0
         starts[event + 1] = end
 
 
@@ -167,6 +184,7 @@ def _score(
     votes: np.ndarray,
     score: np.ndarray,
 ) -> None:
+    """`recent` counts each term's events in a window that slides over the days."""
     first = last = 0
     for i in range(len(by_day)):
         while last < window_last[i]:
@@ -185,5 +203,5 @@ def _score(
             seen = recent[term] - 1 + people
             spike = max(0.0, 1 - (1 + 2 * share * spread[term]) / (seen + 1))
             # A word that is both a tag and written out is more likely the subject.
-            echo = 1.25 if fields[at] & 1 and fields[at] > 1 else 1.0
+            echo = 1.25 if fields[at] & AS_TAG and fields[at] > VOUCHED + AS_TAG else 1.0
             score[at] = people * rarity[term] * (1 + spike) * echo * (1.3 if people > 1 else 1.0)

@@ -8,9 +8,10 @@ JOINING = """
     the a an of to in and is are was were be been for on at with by from this that these it its i
     you my our your his her their we they he she me us so as or but not no if has have had will
     would can do does did about into over after during near s t m re ve ll d just what who when
-    how why there than then very too im dont am all some out up vs amp see also
+    how why there than then very too im dont am all some out up vs via amp see also
     le la les l un une des du de et en au aux sur dans pour par avec est sont ce cette ces qui que
     qu ou ne pas se sa ses mon ma mes je j il elle nous vous c n y chez sous vers lors depuis
+    votre vos nos
     el los las del al con por para una es su lo mi
     di da della delle dei degli dell nel nella alla e per che non sul gli
     der die das den dem ein eine und im von vom mit zu zum zur auf fur ist bei aus
@@ -20,17 +21,18 @@ JOINING = """
 
 # Cameras, apps, filters, files and the chatter of sharing sites: never part of a name.
 NOISE = """
-    img dsc dscf dscn dscr imgp imag pict cimg mg sam dcim mvi vid pxl gopr dji wp jpg jpeg png
-    tif tiff nef cr dng heic mov raw untitled unnamed sanstitre screenshot scan copy copie edit
-    edited resized crop hdr tonemapped photomatix photoshop lightroom gimp picasa hugin
-    canon nikon nikkor sony pentax olympus fuji fujifilm leica lumix panasonic minolta ricoh tamron
-    sigma zeiss kodak ilford hasselblad mamiya yashica holga lomo lomography gopro eos dslr slr usm
+    img dsc dscf dscn dscr imgp imag pict cimg mg dcim mvi vid pxl gopr dji wp jpg jpeg png
+    tif tiff nef cr dng heic mov untitled unnamed sanstitre screenshot
+    edited resized hdr tonemapped photomatix photoshop lightroom gimp picasa hugin
+    canon nikon nikkor sony pentax fujifilm leica lumix panasonic minolta ricoh tamron
+    zeiss samyang kodak ilford hasselblad mamiya yashica holga lomo lomography gopro eos dslr slr
+    usm
     ef efs mm iso powershot coolpix finepix cybershot ixus velvia provia portra ektar trix tmax
-    nokia htc cameraphone mobilephone moblog shozu eyefi vsco vscocam snapseed foursquare
+    htc cameraphone mobilephone moblog shozu eyefi vsco vscocam snapseed foursquare
     squareformat xproii lofi earlybird amaro lordkelvin inkwell nofilter
     bw nb blackandwhite blackwhite noiretblanc noirblanc monochrome bokeh dof longexposure
-    geotagged geotag geo lat lon uploaded copyright rights reserved creativecommons cc ccby
-    photooftheday picoftheday explored rt mt via http https www com lol lmao omg
+    geotagged geotag geo lat lon uploaded copyright creativecommons cc ccby
+    photooftheday picoftheday explored rt http https www com lol lmao omg
 """.split()  # noqa: SIM905
 NOISE_PATTERN = "|".join(
     [
@@ -38,7 +40,9 @@ NOISE_PATTERN = "|".join(
         r"^(?:iphon|ipad|insta(?:gr|good|mood|daily)|hipstam|flickr|nikon|nikkor|canon(?:e|p|d|\d))",
         r"^(?:eos|pentax|olympus|fuji[fx]|sony[adn]|sigma|tamron|lumix|kodak|ilford|leica|www|http)",
         r"^(?:img|dsc|imag|pict|cimg|mvi|vid|pxl|gopr|photo|image|file|scan|project)[a-z]?\d",
-        r"\dmm|^[a-z]{0,4}\d{3,}[a-z]{0,3}$|^\d+[a-z]{1,2}$|^[dfk]\d\d$|\d[a-z]+\d|\d{5}",
+        r"^(?:[a-z]?|[a-z]{2}\d|[a-z]{3,4})\d{3,}[a-z]{0,3}$",
+        r"\dmm|^\d+[a-z]{1,2}$|^[dfk]\d\d$|\d[a-z]+\d|\d{5}",
+        r"^(?:photo(?:sby|by|credit)|creditphoto|copyright)|photoaward$|^a(?:bigfave|nawesomeshot)$",
         r"^[a-z]{3,}(?:photography|photographie|photographe|photos|com)$",
     ]
 )
@@ -50,8 +54,11 @@ VAGUE = """
     colors couleurs black white noir blanc day jour city ville town urban street rue travel trip
     voyage europe europa asia africa america world new taken view vue outdoor outdoors exterieur
     interieur portrait people geolocated rise hudson valencia sierra walden hefe nashville sutro
-    brannan toaster mayfair
-    usa us unitedstates uk unitedkingdom england france francia frankreich frankrijk franca frança
+    brannan toaster mayfair fisheye macro panorama photostream tag tags page sam raw scan copy
+    copie edit crop olympus fuji sigma nokia mt
+    spring summer autumn winter printemps ete automne hiver primavera verano otono invierno
+    usa us unitedstates uk unitedkingdom england france francia frankreich frankrijk franca
+    frankrike frankrig francja
     french francais germany deutschland allemagne alemania germania italy italia italie italien
     spain espana espagne spanien spagna netherlands nederland holland belgium belgique belgie
     switzerland suisse schweiz austria osterreich portugal brazil brasil canada mexico australia
@@ -90,6 +97,9 @@ def classify(tokens: pl.Series) -> np.ndarray:
         .then(NUMBER)
         .when(token.str.contains(NOISE_PATTERN))
         .then(JUNK)
+        # The same tag without its year is a term too, and the better one.
+        .when(token.str.contains(r"(?:19|20)[0-9]{2}$"))
+        .then(WEAK)
         .when(token.str.len_bytes() == 1)
         .then(JOINER)
         .otherwise(PLAIN)

@@ -23,6 +23,7 @@ DESCRIPTION_WORTH = 0.7
 # No phrase runs across a credit, a handle, a hashtag, a file's number or suffix, or these marks.
 _BREAK = (
     r"(?:©|\([cC]\)|[cC]opyright|(?:[pP]h|[fF])otos?(?: by| ?:))(?: *[\p{Lu}\d][\w.]*){1,3}"
+    r"|(?i:(?:all|some) rights reserved|tous droits réservés)"
     r"|[@#]\w+|[-_][0-9]{3,}|\.(?i:jpe?g|png|tiff?|gif|mov|mp4)|--+|\.\.+|_-_"
     r"|[\n\r\t|/\\;:,!?()\[\]{}<>=*~·•…–—，。、！？：；「」『』【】（）《》،؟।\p{Cc}\p{So}\u202a-\u202e\u2066-\u2069]"
 )
@@ -131,7 +132,10 @@ def _choose_texts(
     offered, described = np.divmod(own.entries[best.entries], 2)
     texts = pl.concat([items["title"], items["description"]], rechunk=False)
     chosen = texts[sample.entries[offered] + described * items.height]
-    return best.groups(), np.where(described, DESCRIPTION_WORTH, 1), chosen
+    # A description that returns in event after event is a signature or a notice.
+    number = text[own.entries[best.entries]]
+    worth = np.where(described, DESCRIPTION_WORTH * np.bincount(number)[number] ** -0.2, 1)
+    return best.groups(), worth, chosen
 
 
 @njit(cache=True, nogil=True)

@@ -146,6 +146,8 @@ def _find_spans(
                     inner, outer = (i, i - 1) if side else (j, j + 1)
                     if outer >= 0 and joined[outer if side else inner] and kind[outer] != NUMBER:
                         clean = kind[outer] != PLAIN or (capital[inner] and not capital[outer])
-                        total *= CUT_AT_JOINER if clean else CUT_AT_WORD
+                        # Cutting off a word that few people wrote costs nothing.
+                        if kind[outer] == JOINER or votes[outer] >= AGREED * votes[key]:
+                            total *= CUT_AT_JOINER if clean else CUT_AT_WORD
                 if total > value[p]:
                     first[p], length[p], value[p] = i, j - i + 1, total

@@ -14,12 +14,9 @@ def rate_events(voices: Voices, found: Keywords, moments: np.ndarray) -> np.ndar
     """Activity times the root of the crowd, in which people who share a rare word count most."""
     activity = np.log2(1 + np.sqrt(np.diff(voices.row_starts) * moments))
     others = np.bincount(voices.author)[voices.author] - 1
-    # In thousandths, to add up the same in any order.
-    rarely_out = 1000 * ROUTINE_EVENTS // (ROUTINE_EVENTS + others)
-    # Bursts with no user may all be the same person.
-    present = (
-        voices.total(rarely_out * voices.known) / 1000 + voices.total(~voices.known) ** 0.5 / 2
-    )
+    presence = voices.people() * ROUTINE_EVENTS / (ROUTINE_EVENTS + others)
+    # In millionths, to add up the same in any order.
+    present = voices.total(1e6 * presence) / 1e6
     top = find_best(found.starts, found.score, found.terms, 1).nth(0, found.score, 0)
     agreeing = top * np.minimum(present, 1)
     return np.round(activity * np.sqrt(present / 2 + agreeing), 3)

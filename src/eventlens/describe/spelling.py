@@ -64,8 +64,11 @@ def restore(
     camel = tag.str.replace_all(r"(\p{Ll}{2})(\p{Lu})", "$1 $2").str.replace_all("_", " ")
     camel = camel.str.replace(r"^(\d+)(\p{L}{4})", "$1 $2")
     camel = camel.str.replace_all(r"(\p{Lu}{2})(\p{Lu}\p{Ll}{2})", "$1 $2")
+    initials = pl.when(tag.str.contains("^[bcdfghj-np-tv-xz]{2,5}$")).then(tag.str.to_uppercase())
     spaced = pl.when(camel.str.contains(r"[ -]")).then(camel)
-    return capitalize(table.select(pl.coalesce("written", spaced, "split", tag)).to_series())
+    return capitalize(
+        table.select(pl.coalesce(initials, "written", spaced, "split", tag)).to_series()
+    )
 
 
 def capitalize(phrases: pl.Series) -> pl.Series:

@@ -36,6 +36,11 @@ class Voices:
     def known(self) -> np.ndarray:
         return self.author < len(self.users)
 
+    def people(self) -> np.ndarray:
+        """How much of a person each voice is. An event's unknown authors may all be one."""
+        strangers = np.repeat(self.total(~self.known), np.diff(self.starts))
+        return np.where(self.known, 1, 0.7 * strangers.clip(1) ** -0.65)
+
     def total(self, of_voice: np.ndarray) -> np.ndarray:
         """Each event's sum of a whole number that every voice has."""
         return np.add.reduceat(of_voice.astype(np.int64), self.starts[:-1])
