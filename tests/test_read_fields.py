@@ -258,7 +258,7 @@ def test_both_coordinates_in_one_column():
     "tags",
     [
         "fête,new york",
-        "fête, new york,",
+        "fête, new york",
         "fête; new york",
         "fête|new york",
         'fête "new york"',

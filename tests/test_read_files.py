@@ -277,7 +277,8 @@ def flickr_page(id):
             }
         ),
         f'<rsp stat="ok"><photos><photo id="5" owner="1@N00" datetaken="{NOON}" license="4"'
-        ' dateupload="1339873509" tags="red car"><description>Hi</description></photo></photos></rsp>',
+        ' dateupload="1339873509" tags="red car">'
+        "<description>Hi</description></photo></photos></rsp>",
     ],
     ids=["call", "pages", "a page a line", "getInfo", "xml"],
 )
@@ -299,7 +300,7 @@ def test_flickr_replies(save, content):
 
 SED_2013 = f"""<?xml version="1.0" encoding="UTF-8"?>
 <photos>
-  <photo id="1" username="ann" dateTaken="{NOON}" dateUploaded="{NOON}.0" photo_url="http://a.example/1">
+  <photo id="1" username="ann" dateTaken="{NOON}" dateUploaded="{NOON}.0" >
     <title>Rock &amp; roll</title><!-- live -->
     <tags><tag>new york</tag><tag>gig</tag></tags>
     <location latitude="45.75" longitude="4.85"/>
@@ -321,7 +322,8 @@ def test_sed_2014_and_div400(save):
     record = {"photoID": 5, "username": "ann", "dateTaken": NOON, "latitude": 1.5, "longitude": 2}
     sed = save(json_lines([record | {"tags": ["a", "b"]}, record | {"photoID": 6}]), "sed.json")
     div = save(
-        f'<photos><photo id="5" username="ann" date_taken="{NOON}" latitude="1.5" longitude="2" tags="a b"/></photos>'
+        f'<photos><photo id="5" username="ann" date_taken="{NOON}"'
+        ' latitude="1.5" longitude="2" tags="a b"/></photos>'
     )
     for path in (sed, div):
         expected = ("5", "ann", datetime(2012, 6, 16, 12), 1.5, 2, None, "a,b")
@@ -332,13 +334,7 @@ def test_xml_reads_no_external_entity(save):
     other = save("private", "other.txt")
     doctype = f'<!DOCTYPE photos [<!ENTITY other SYSTEM "{other.as_uri()}">]>'
     with pytest.raises(InputError, match="other"):
-        read(
-            [
-                save(
-                    f'{doctype}<photos><photo dateTaken="2012"><title>&other;</title></photo></photos>'
-                )
-            ]
-        )
+        read([save(f'{doctype}<photo dateTaken="2012"><title>&other;</title></photo>')])
 
 
 def yfcc_row(id, lon="4.85", lat="45.75", long=False):

@@ -14,11 +14,10 @@ from eventlens.read.model import DateOrder
 from eventlens.read.places import read_degrees, split_position
 from eventlens.read.report import Report
 from eventlens.read.tags import hashtags, merge_tags, read_tags
-from eventlens.read.times import read_times
+from eventlens.read.times import PERIODS, read_times
 from eventlens.read.values import MISSING, as_text, patch, trimmed
 
 _TEXTS = ["id", "user", "title", "description", "device", "path", "url", "licence"]
-_PERIODS = {"day": "1d", "month": "1mo", "year": "1y"}
 _CLOCK = r"^(?:1899-12-3[01] |1900-01-0[01] )?([0-9]{1,2}[:h][0-9]{2}.*)$"
 
 
@@ -32,7 +31,10 @@ def clean(
     """An item for each row, and which of them have `taken` still in UTC."""
     given = {field: cells[name] for field, name in fields.items()}
     used = dict(fields)
-    if "taken" in given and (joined := _with_clock(given["taken"], given.get("clock"))) is not None:
+    if (
+        "taken" in given
+        and (joined := _with_clock(given["taken"], given.get("clock"), report)) is not None
+    ):
         given["taken"] = joined
     else:
         used.pop("clock", None)
@@ -45,12 +47,15 @@ def clean(
         # This is an item table already, as our exports are.
         tag_separator = ","
 
-    values = {field: trimmed(given[field]) for field in _TEXTS if field in given}
+    values = {
+        field: trimmed(given[field], is_long=field not in ("id", "user"))
+        for field in _TEXTS
+        if field in given
+    }
     if "user" in values:
         user = values["user"]
-        values["user"] = patch(
-            user, user.str.len_bytes() <= 4, lambda some: some.replace(MISSING, None)
-        )
+        short = user.str.len_bytes() <= max(map(len, MISSING))
+        values["user"] = patch(user, short, lambda some: some.replace(MISSING, None))
     values |= _times(given, date_order, report)
     values |= _place(given, report)
     values |= _tags(given, values, tag_separator)
@@ -69,18 +74,18 @@ def clean(
     ].is_not_null()
 
 
-def _with_clock(dates: pl.Series, clocks: pl.Series | None) -> pl.Series | None:
-    """Dates joined to a column of times of day; None if that column is something else."""
+def _with_clock(dates: pl.Series, clocks: pl.Series | None, report: Report) -> pl.Series | None:
+    """Dates joined to a column of times of day; None if the two are no such pair."""
     if clocks is None:
         return None
     # A spreadsheet keeps a time of day on its day zero, and a date at midnight.
-    clock = as_text(clocks).str.strip_chars().str.extract(_CLOCK)
-    if 2 * clock.count() <= trimmed(clocks).count():
-        return None
+    clocks = trimmed(clocks)
+    clock = clocks.str.extract(_CLOCK)
     date = trimmed(dates).str.replace(r"[ T]00:00:00(\.0+)?$", "")
-    is_bare = ~date.str.contains(r"[ T][0-9]{1,2}:[0-9]{2}")
-    joined = pl.when(is_bare).then(date + " " + clock).fill_null(date)
-    return pl.select(joined.alias(dates.name)).to_series()
+    if 2 * clock.count() <= clocks.count() or date.str.contains(r"[ T][0-9]{1,2}:[0-9]{2}").any():
+        return None
+    report.note("taken", clocks, "not a time of day", clock.is_null() & ~clocks.is_in(MISSING))
+    return (date + " " + clock).fill_null(date)
 
 
 def _stated_precision(cells: pl.DataFrame) -> pl.Series | None:
@@ -98,6 +103,8 @@ def _times(
     undated = not any(times["time"].count() for times in parsed.values())
     for name, times in parsed.items():
         causes = times["cause"]
+        if not causes.count():
+            continue
         report.note(name, given[name], causes)
         # A stray value costs a field. A column that cannot be read would cost every event.
         if (causes == AMBIGUOUS).sum() > given[name].count() / 100:
@@ -154,35 +161,32 @@ def _offset_column(values: pl.Series, report: Report) -> pl.Series:
 def _settle_precision(items: pl.DataFrame, stated: pl.Series | None) -> pl.DataFrame:
     taken, precision = pl.col("taken"), pl.col("precision")
     if stated is not None:
-        items = items.with_columns(precision=pl.coalesce(stated, precision))
-    elif (
-        _are_days(items["taken"].head(50))
-        and _are_days(items["taken"])
-        and items["taken"].drop_nulls().n_unique() > 1
-    ):
-        # Spreadsheets and pandas store a plain date as its midnight.
+        items = items.with_columns(stated.fill_null(items["precision"]))
+    elif _are_days(items["taken"]):
         is_day = (precision == "time") & pl.col("utc_offset").is_null()
-        items = items.with_columns(
-            precision=pl.when(is_day).then(pl.lit("day", PRECISION)).otherwise(precision)
-        )
-    if (items["precision"] != "time").any():
-        period = precision.cast(pl.String).replace_strict(_PERIODS, default="1us")
+        day = pl.lit("day", PRECISION)
+        items = items.with_columns(precision=pl.when(is_day).then(day).otherwise(precision))
+    if items["precision"].to_physical().max():
+        period = precision.cast(pl.String).replace_strict(PERIODS, default="1us")
         items = items.with_columns(taken.dt.truncate(period))
-    return items.with_columns(pl.when(taken.is_not_null()).then(pl.col("precision", "utc_offset")))
+    if items["taken"].has_nulls():
+        items = items.with_columns(
+            pl.when(taken.is_not_null()).then(pl.col("precision", "utc_offset"))
+        )
+    return items
 
 
 def _are_days(times: pl.Series) -> bool:
-    return bool((times == times.dt.truncate("1d")).all())
+    """Spreadsheets and pandas store a plain date as its midnight."""
+    midnights = ((some == some.dt.truncate("1d")).all() for some in (times.head(50), times))
+    return all(midnights) and times.min() != times.max()
 
 
 def _place(given: Mapping[str, pl.Series], report: Report) -> dict[str, pl.Series]:
     if "lat" not in given and "lon" not in given:
         return {}
-    if "lat" not in given or "lon" not in given:
-        has, lacks = ("lat", "lon") if "lat" in given else ("lon", "lat")
-        raise InputError(
-            f"has a column for {has} and none for {lacks}; name it with --column {lacks}=NAME"
-        )
+    nothing = pl.Series(dtype=pl.String).clear(len(next(iter(given.values()))))
+    given = {"lat": nothing, "lon": nothing, **given}
     axes = {
         axis: read_degrees(given[axis], axis, given.get(f"{axis}_ref")) for axis in ("lat", "lon")
     }

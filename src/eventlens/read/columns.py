@@ -17,7 +17,7 @@ _POST_TEXT = "fulltext text tweettext tweet content message body"
 
 # Best name first, as `key` spells it. Whole names only, so `event_id` or `album_title` is no field.
 _NAMES = {
-    "id": "id idstr photoid imageid pictureid mediaid itemid documentid docid tweetid postid"
+    "id": "idstr id photoid imageid pictureid mediaid itemid documentid docid tweetid postid"
     " statusid flickrid",
     "user": "user userid usernsid nsid owner ownerid authorid username screenname userscreenname"
     " author ownername photographer creator artist uploader uid",

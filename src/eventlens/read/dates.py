@@ -33,7 +33,8 @@ _CLOCK = (
     r"^(?<before>.*?)(?:^|[t_ ])(?<hour>[0-9]{1,2})[:h](?<minute>[0-9]{2})"
     r"(?::(?<seconds>[0-9]{2}(?:[.,][0-9]+)?))? ?(?:(?<half>[ap])\.?m\.?)?"
     # An abbreviation such as CEST names no one zone, and leaves the local time as it stands.
-    r" ?(?:(?<utc>z|utc|gmt)|[a-z]{1,3}[sde]t\b)? ?(?<zone>[+-][0-9]{1,2}(?::?[0-9]{2})?)?(?<after>.*)$"
+    r" ?(?:(?<utc>z|utc|gmt)|[a-z]{1,3}[sde]t\b)? ?"
+    r"(?<zone>[+-][0-9]{1,2}(?::?[0-9]{2})?)?(?<after>.*)$"
 )
 _COMPACT_CLOCK = (
     r"^((?:19|20)[0-9]{2}[01][0-9][0-3][0-9])[t_ -]?([01][0-9]|2[0-3])([0-5][0-9])([0-5][0-9])"
@@ -71,8 +72,8 @@ def parse_dates(texts: pl.Series, order: DateOrder | None) -> pl.DataFrame:
     is_serial = number.is_between(10_000, 100_000, closed="left")
     # Serial days hold too few digits for fractions of a second.
     serial = ((number - _EXCEL_DAY_OF_1970) * 86_400).round() * 1e6
-    counted = pl.when(is_serial).then(serial.cast(pl.Int64, strict=False).cast(pl.Datetime("us")))
-    counted = counted.when(number.abs() >= 1e8).then(from_epoch(number))
+    days = pl.when(is_serial).then(serial.cast(pl.Int64, strict=False).cast(pl.Datetime("us")))
+    counted = days.when(number.abs() >= 1e8).then(from_epoch(number))
 
     time = pl.coalesce(written, counted)
     cause = (
@@ -111,7 +112,7 @@ def parse_offset(text: pl.Expr) -> pl.Expr:
 
 
 def _calendar(dates: pl.Series, order: DateOrder | None) -> pl.DataFrame:
-    """For each distinct `date`: the `day` on which it starts, its `precision`, and if `ambiguous`."""
+    """For each `date`: the `day` on which it starts, its `precision`, and if `ambiguous`."""
     text = pl.col("date").str.replace_all(_FILLER, "").str.strip_chars(" ,.-")
     rest = dates.to_frame("date").with_columns(text=text)
     found = [pl.DataFrame(schema=dict.fromkeys(["date", *_DATE_PARTS], pl.String))]

@@ -1,8 +1,9 @@
-"""CSV and its relatives. polars reads a well-formed file; Python's csv mends the lines of others."""
+"""CSV and its relatives. polars reads a well-formed file; Python's csv mends the others."""
 
 import csv
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,14 +13,13 @@ from eventlens.read import columns
 from eventlens.read.content import Content
 from eventlens.read.model import BadLine, RawTable
 
-# Space is last, so it wins only where no other separator splits the header.
-_SEPARATORS = ",\t;| "
+_SEPARATORS = ",\t;|"
 
 
 @dataclass(frozen=True)
 class _Layout:
     separator: str
-    header: list[str]
+    header: tuple[str, ...]
     # Lines before the first row.
     skip: int
     # A space after each separator hides opening quotes from polars.
@@ -47,26 +47,24 @@ def read_delimited(content: Content, mapping: Mapping[str, str]) -> RawTable:
 
 
 def _find_layout(head: str, mapping: Mapping[str, str]) -> _Layout:
-    lines = head.split("\n")[: columns.HEADER_SEARCH_ROWS]
-    candidates = []
+    """The separator and line that make the likeliest header; of equals, the first and widest."""
+    lines = head.split("\n", columns.HEADER_SEARCH_ROWS)[: columns.HEADER_SEARCH_ROWS]
+    ranks = {}
     for number, line in enumerate(lines):
-        for separator in _SEPARATORS:
+        for separator in [mark for mark in _SEPARATORS if mark in line] or ",":
             reader = csv.reader(lines[number:], delimiter=separator, skipinitialspace=True)
-            try:
-                cells = next(reader)
-            except csv.Error:
-                continue
-            named, filled = columns.header_rank(cells, mapping)
-            if separator == " " and (number or any(other in line for other in _SEPARATORS[:-1])):
-                continue
-            # A title such as "Photos by date" is not a header with spaces for separators.
-            rank = (0, 1.5) if separator == " " and filled > 1 else (named, filled)
-            skip = number + reader.line_num
-            padded = f"{separator} " in line
-            candidates.append((rank, -number, len(cells), _Layout(separator, cells, skip, padded)))
-    if not candidates:
-        return _Layout(",", [lines[0]], 1, False)
-    return max(candidates, key=lambda candidate: candidate[:3])[3]
+            with suppress(csv.Error):
+                cells = tuple(next(reader))
+                layout = _Layout(
+                    separator, cells, number + reader.line_num, f"{separator} " in line
+                )
+                ranks[layout] = (*columns.header_rank(cells, mapping), -number, len(cells))
+    best = max(ranks, key=ranks.__getitem__, default=None)
+    # Spaces separate only where nothing else does, or a title would pass for a header.
+    words = tuple(lines[0].split())
+    if best is None or (ranks[best][:2] <= (0, 1) and len(words) > 1):
+        return _Layout(" ", words, 1, padded=True)
+    return best
 
 
 def _parse(source: Path | bytes, layout: _Layout, skip: int = 0) -> pl.DataFrame:
@@ -82,8 +80,8 @@ def _parse(source: Path | bytes, layout: _Layout, skip: int = 0) -> pl.DataFrame
     )
 
 
-def _schema(layout: _Layout) -> dict[str, type[pl.String]]:
-    return {f"column_{number}": pl.String for number in range(len(layout.header))}
+def _schema(layout: _Layout) -> dict[str, pl.DataType]:
+    return {f"column_{number}": pl.String() for number in range(len(layout.header))}
 
 
 def _first_lines(cells: pl.DataFrame, layout: _Layout) -> pl.Series:
@@ -146,7 +144,7 @@ def _mend(
             mended.append([line, *(cell or None for cell in (cells + [""] * width)[:width])])
 
     good = lines.filter(plain.scatter(continued, False) if continued else plain)
-    schema = {"line": lines["line"].dtype, **_schema(layout)}
+    schema = pl.Schema({"line": lines["line"].dtype} | _schema(layout))
     parts = [pl.DataFrame(mended, schema, orient="row")]
     for block in good.iter_slices(100_000):
         parsed = _parse(f"{block['text'].str.join(chr(10)).item()}\n".encode(), layout)

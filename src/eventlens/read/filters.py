@@ -6,9 +6,7 @@ import polars as pl
 
 from eventlens.errors import InputError
 from eventlens.read.model import ReadOptions
-from eventlens.read.times import read_times
-
-_LENGTHS = {"day": "1d", "month": "1mo", "year": "1y"}
+from eventlens.read.times import PERIODS, read_times
 
 
 def parse_bound(text: str | date, *, end: bool) -> datetime:
@@ -39,8 +37,8 @@ def _bound(given: str | date, end: bool) -> tuple[datetime, int | None]:
         raise InputError(
             f"{str(given)!r} is no clear date; write it like 2012-12-31 or 2012-12-31 18:00"
         )
-    if end and precision in _LENGTHS:
-        time = parsed["time"].dt.offset_by(_LENGTHS[precision]).item()
+    if end and precision in PERIODS:
+        time = parsed["time"].dt.offset_by(PERIODS[precision]).item()
     return time, offset
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 
+import numpy as np
 import polars as pl
 
 from eventlens.items import SCHEMA
@@ -35,7 +36,8 @@ def fill_ids(items: pl.DataFrame) -> pl.DataFrame:
 
 def exact_repeats(items: pl.DataFrame) -> pl.Series | None:
     """Which rows repeat an earlier one in every column; None if no id occurs twice."""
-    if items["id"].hash().n_unique() == items.height:
+    hashes = np.sort(items["id"].hash().to_numpy())
+    if (hashes[1:] != hashes[:-1]).all():
         return None
     shared = items["id"].is_duplicated()
     repeats = items.filter(shared).select(~pl.struct(pl.all()).is_first_distinct()).to_series()

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from eventlens.read.columns import find
+from eventlens.read.columns import key
+from eventlens.read.values import starts_with
 
 # Column to make -> where to look, best first. The first step of a path is a column.
 _PATHS = {
@@ -16,7 +17,7 @@ _PATHS = {
     "uploaded": "dates.posted",
     "datetakengranularity": "dates.takengranularity",
     "datetakenunknown": "dates.takenunknown",
-    "full_text": "extended_tweet.full_text",
+    "text": "extended_tweet.full_text",
     "lat": "geometry.coordinates[1] coordinates.coordinates[1] geo.coordinates.coordinates[1]"
     " location.latitude location.lat geo.latitude geo.lat gps.latitude gps.lat",
     "lon": "geometry.coordinates[0] coordinates.coordinates[0] geo.coordinates.coordinates[0]"
@@ -29,29 +30,34 @@ def lift_nested(cells: pl.DataFrame, mapping: Mapping[str, str]) -> pl.DataFrame
     """Add a column for each known nested field, and for each dotted path that the user named."""
     wanted = {path: [path] for path in mapping.values() if path not in cells.columns}
     wanted |= {name: paths.split() for name, paths in _PATHS.items()}
+    firsts = {key(path.partition(".")[0]) for paths in wanted.values() for path in paths}
+    objects = {
+        key(column.name): column
+        for column in cells.select(pl.col(pl.String))
+        if key(column.name) in firsts and starts_with(column, "{").any()
+    }
     for name, paths in wanted.items():
-        found = [values for path in paths if (values := _follow(cells, path)) is not None]
+        found = [values for path in paths if (values := _follow(objects, path)) is not None]
         if not found:
             continue
-        plain = name if name in cells.columns else "text" if name == "full_text" else name
-        if cells.schema.get(plain) == pl.String:
+        if cells.schema.get(name) == pl.String:
             # Rows may differ: a user can be a name in one and an object in the next.
-            unwrapped = pl.when(~pl.col(plain).str.starts_with('{"')).then(plain)
-            cells = cells.with_columns(pl.coalesce(*found, unwrapped).alias(plain))
-        elif plain not in cells.columns:
-            cells = cells.with_columns(pl.coalesce(found).alias(plain))
+            unwrapped = pl.when(~pl.col(name).str.starts_with('{"')).then(name)
+            cells = cells.with_columns(pl.coalesce(*found, unwrapped).alias(name))
+        elif name not in cells.columns:
+            cells = cells.with_columns(pl.coalesce(found).alias(name))
     return cells
 
 
-def _follow(cells: pl.DataFrame, path: str) -> pl.Series | None:
+def _follow(objects: Mapping[str, pl.Series], path: str) -> pl.Series | None:
     first, _, rest = path.partition(".")
-    name = find(cells.columns, first)
-    if not rest or name is None or cells.schema[name] != pl.String:
-        return None
-    if not cells[name].str.starts_with('{"').any():
+    column = objects.get(key(first))
+    # Parsing is dear, so first see whether the last key occurs at all.
+    last = rest.rpartition(".")[2].partition("[")[0]
+    if column is None or not column.str.contains(f'"{last}"', literal=True).any():
         return None
     try:
-        values = cells[name].str.json_path_match(f"$.{rest}")
+        values = column.str.json_path_match(f"$.{rest}")
     except pl.exceptions.PolarsError:
         return None
     return values if values.count() else None

@@ -6,7 +6,8 @@ from eventlens.read.values import MISSING, as_text
 
 _NUMBER = r"[0-9]+(?:\.[0-9]*)?"
 _SPELLED = (
-    rf"^(?<lead>[nsew])? ?(?<sign>[-+−–])? ?(?<degrees>{_NUMBER}(?:e[-+]?[0-9]+)?)(?: ?(?:°|deg|o|d))?"
+    rf"^(?<lead>[nsew])? ?(?<sign>[-+−–])? ?(?<degrees>{_NUMBER}(?:e[-+]?[0-9]+)?)"
+    r"(?: ?(?:°|deg|o|d))?"
     rf"(?:[ :]*(?<minutes>{_NUMBER}) ?['′’]?)?(?:[ :]*(?<seconds>{_NUMBER}) ?(?:\"|”|′′|'')?)?"
     r" ?(?:(?<trail>[nsew])(?:orth|outh|ast|est)?)?$"
 )
@@ -19,14 +20,14 @@ def read_degrees(values: pl.Series, axis: str, hemisphere: pl.Series | None) -> 
     values = values if values.dtype.is_numeric() else as_text(values)
     degrees = values.cast(pl.Float64, strict=False)
     cause = pl.Series(dtype=pl.String).clear(len(values))
-    odd = (values.is_not_null() & ~degrees.is_between(-limit, limit).fill_null(False)).arg_true()
+    odd = (values.is_not_null() & (degrees.abs() <= limit).ne_missing(True)).arg_true()
     if len(odd):
         texts = values.gather(odd).cast(pl.String).str.strip_chars()
         spelled = _spelled(texts, axis)
         inside = (spelled.abs() <= limit).fill_null(False)
         degrees = degrees.clone().scatter(odd, pl.select(pl.when(inside).then(spelled)).to_series())
-        why = pl.when(spelled.is_null()).then(pl.lit("not a coordinate"))
-        why = why.otherwise(pl.lit(f"outside -{limit} to {limit}"))
+        unknown = pl.when(spelled.is_null()).then(pl.lit("not a coordinate"))
+        why = unknown.otherwise(pl.lit(f"outside -{limit} to {limit}"))
         cause.scatter(
             odd, pl.select(pl.when(~inside & ~texts.is_in(MISSING)).then(why)).to_series()
         )

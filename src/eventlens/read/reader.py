@@ -20,7 +20,7 @@ from eventlens.read.model import PROBLEMS, InputRecord, RawTable, Reading, ReadO
 from eventlens.read.nested import lift_nested
 from eventlens.read.report import Report
 from eventlens.read.sources import read_file
-from eventlens.read.values import as_text, patch
+from eventlens.read.values import as_text, patch, starts_with
 from eventlens.read.zones import check_timezone, localise
 
 _DEFAULTS = ReadOptions()
@@ -129,7 +129,7 @@ def _read_one(
 
 def _unguarded(text: pl.Series) -> pl.Series:
     """Our CSV exports put an apostrophe before text that a spreadsheet would run."""
-    quoted = text.str.starts_with("'")
+    quoted = starts_with(text, "'")
     return patch(text, quoted, lambda some: some.str.replace(r"^'([\t\r]|\s*[=+\-@])", "$1"))
 
 

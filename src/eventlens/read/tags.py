@@ -5,24 +5,23 @@ from typing import Any
 
 import polars as pl
 
-from eventlens.read.values import each_distinct, patch, trimmed
+from eventlens.read.values import each_distinct, patch, starts_with, trimmed
 
 _HASHTAG = r"(?:^|[^\w&/])[#＃]\w*[^\W\d]\w*"
+_SAMPLE_SIZE = 10_000
 # Where Flickr, Twitter and Mastodon put the word in a tag object.
 _TAG_KEYS = ("raw", "_content", "text", "name", "tag")
 
 
 def read_tags(values: pl.Series, separator: str | None) -> pl.Series:
-    text = trimmed(values)
-    listed = text.str.starts_with("[") | text.str.starts_with("{")
-    if listed.any():
-        listed &= text.str.ends_with("]") | text.str.ends_with("}")
-    separator = separator or _find_separator(text.filter(~listed) if listed.any() else text)
+    text = trimmed(values, is_long=True)
+    listed = starts_with(text, "[") | starts_with(text, "{")
+    listed = patch(listed, listed, lambda _: text.filter(listed).str.contains(r"[\]}]\s*$"))
+    separator = separator or _find_separator(_sample(text).filter(~_sample(listed)))
     if separator != ",":
         text = patch(text, ~listed, lambda some: _split(some, separator))
     text = patch(text, listed, _from_lists)
-    untidy = text.str.contains(", ", literal=True) | text.str.starts_with("#")
-    return patch(text, untidy | text.str.starts_with(",") | text.str.ends_with(","), _tidy)
+    return patch(text, text.str.contains(", ", literal=True) | starts_with(text, "#"), _tidy)
 
 
 def hashtags(texts: pl.Series) -> pl.Series:
@@ -36,17 +35,15 @@ def merge_tags(tags: pl.Series, more: pl.Series) -> pl.Series:
     return both.fill_null(tags).fill_null(more)
 
 
+def _sample(values: pl.Series) -> pl.Series:
+    return values.gather_every(1 + values.count() // _SAMPLE_SIZE)
+
+
 def _find_separator(text: pl.Series) -> str:
     """One choice for the whole column, so that `new york` alone stays one tag among commas."""
-
-    def count(separator: str) -> float:
-        return float(text.str.contains(separator, literal=True).sum())
-
-    commas = count(",")
-    if 2 * commas >= text.count():
-        return ","
-    # Tags with spaces between them may hold a stray comma; the reverse is common.
-    counts = {",": commas, ";": count(";"), "|": count("|"), " ": count(" ") / 20}
+    counts = {mark: float(text.str.contains(mark, literal=True).sum()) for mark in ",;| "}
+    # Tags between commas often hold a space; tags between spaces seldom hold a comma.
+    counts[" "] /= 20
     return max(counts, key=counts.__getitem__)
 
 
@@ -66,6 +63,7 @@ def _join(lists: pl.Series) -> pl.Series:
 
 
 def _from_lists(text: pl.Series) -> pl.Series:
+    text = text.str.strip_chars_end()
     simple = text.str.contains(r'^\[\s*(?:"[^"\\,]*"\s*,?\s*)*\]$')
     text = patch(text, simple, lambda some: some.str.strip_chars("[]").str.replace_all('"', ""))
     return _tidy(patch(text, ~simple, lambda some: each_distinct(some, _from_list)))

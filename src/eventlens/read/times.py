@@ -9,6 +9,8 @@ from eventlens.read.dates import from_epoch, parse_dates
 from eventlens.read.model import DateOrder
 from eventlens.read.values import MISSING, as_text
 
+PERIODS = {"day": "1d", "month": "1mo", "year": "1y"}
+
 # Spelling -> the offset that it states. None for a spelling stands for Unix time.
 _USUAL: dict[str | None, int | None] = {
     "%Y-%m-%d %H:%M:%S": None,
@@ -90,9 +92,10 @@ def _within_years(times: pl.Series, first: int = 1) -> pl.Series:
 
 
 def _table(times: pl.Series, precision: str, offset: pl.Expr) -> pl.DataFrame:
-    known = pl.col("time").is_not_null()
-    return times.to_frame("time").with_columns(
-        precision=pl.when(known).then(pl.lit(precision, PRECISION)),
-        offset=pl.when(known).then(offset.cast(pl.Int16)),
-        cause=pl.lit(None, pl.String),
-    )
+    stated = [
+        pl.lit(precision, PRECISION).alias("precision"),
+        offset.cast(pl.Int16).alias("offset"),
+    ]
+    if times.has_nulls():
+        stated = [pl.when(pl.col("time").is_not_null()).then(value) for value in stated]
+    return times.to_frame("time").with_columns(*stated, cause=pl.lit(None, pl.String))

@@ -36,10 +36,18 @@ def as_text(values: pl.Series) -> pl.Series:
     return values.cast(pl.String)
 
 
-def trimmed(values: pl.Series) -> pl.Series:
-    """Text without spaces around it, and null where nothing is left."""
+def starts_with(text: pl.Series, character: str) -> pl.Series:
+    """polars keeps a string's first bytes beside its pointer, and only comparisons stop there."""
+    return (text >= character) & (text < chr(ord(character) + 1))
+
+
+def trimmed(values: pl.Series, *, is_long: bool = False) -> pl.Series:
+    """Text without spaces around it, and null where nothing is left.
+
+    Long text that only ends in spaces keeps them: finding it would mean reading all of it.
+    """
     text = as_text(values)
-    untidy = text.str.starts_with(" ") | text.str.ends_with(" ") | (text.str.len_bytes() == 0)
+    untidy = text < "!" if is_long else (text < "!") | text.str.ends_with(" ")
     return patch(text, untidy, lambda some: some.str.strip_chars().replace("", None))
 
 
