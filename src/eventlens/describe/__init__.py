@@ -1,5 +1,7 @@
 """What, where and when each event was, and how much it matters."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import polars as pl
 
@@ -40,19 +42,18 @@ def describe_events(items: pl.DataFrame, words: Words, members: pl.DataFrame) ->
     if members["event"].null_count() == members.height:
         return SCHEMA.to_frame()
     voices = find_voices(items, members)
-    dates = date_events(items, members["time"], voices)
-    places = locate_events(items, voices)
     sample = sample_items(voices)
-    found = find_keywords(words, voices, sample, dates["start"].dt.epoch("d").to_numpy())
-    passages = find_passages(items, words, voices, sample, found)
     # Where only a sample is read, one item of each voice shows how its tags are spelled.
-    shown = (
-        sample.entries[sample.starts[:-1]]
-        if len(sample.entries) < len(voices.rows)
-        else voices.rows
-    )
-    as_tag = spell_tags(items["tags"][shown], words)
-    names = name_events(found, passages, as_tag, words, places)
+    sampled = len(sample.entries) < len(voices.rows)
+    tags = items["tags"][sample.entries[sample.starts[:-1]] if sampled else voices.rows]
+    with ThreadPoolExecutor(1) as aside:
+        locating = aside.submit(locate_events, items, voices)
+        spelling = aside.submit(spell_tags, tags, words)
+        dates = date_events(items, members["time"], voices)
+        found = find_keywords(words, voices, sample, dates["start"].dt.epoch("d").to_numpy())
+        passages = find_passages(items, words, voices, sample, found)
+    places = locating.result()
+    names = name_events(found, passages, spelling.result(), words, places)
     what = pl.col("what").fill_null(UNTITLED)
     where = places.select(pl.concat_str("place", "country", separator=" ", ignore_nulls=True))
     return (

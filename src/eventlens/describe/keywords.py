@@ -58,10 +58,12 @@ def find_keywords(words: Words, voices: Voices, sample: Best, day: np.ndarray) -
     terms, votes, tagged = (column[: starts[-1]] for column in (terms, votes, tagged))
 
     kind, spread = classify(words.vocabulary), np.bincount(terms, minlength=size)
-    # Below one event in a thousand, rarer is no better: the rarest words are mostly slips.
-    rarity = np.log1p(voices.events / (spread + 1 + voices.events / 1000)) / np.log(1000)
-    # A word that keeps coming back but that no two people use is someone's signature.
     people = usage[1] if voices.known.mean() > MOSTLY_STRANGERS else usage.sum(axis=0)
+    # Many events of a few people make a word less common than as many events of many people.
+    common = np.sqrt(spread * np.where(people > 1, np.minimum(usage.sum(axis=0), spread), spread))
+    # Below one event in a thousand, rarer is no better: the rarest words are mostly slips.
+    rarity = np.log1p(voices.events / (common + 1 + voices.events / 1000)) / np.log(1000)
+    # A word that keeps coming back but that no two people use is someone's signature.
     rarity *= WORTH[kind] * np.where(people > 1, 1, np.where(spread > 2, 0.5, 0.8))
     by_day, score = np.argsort(day, kind="stable"), np.empty(len(terms), np.float32)
     since = np.searchsorted(day[by_day], day[by_day] - SPIKE_DAYS)
@@ -85,6 +87,8 @@ def _find_votes(
         *group_rows(voices.author, authors),
         len(voices.users),
         sizes,
+        # A few stray snapshots do not turn the words of a large event into a habit.
+        np.sqrt(16 * sizes).astype(np.int32),
         voices.people(),
         np.searchsorted(own["row"].to_numpy(), np.arange(authors + 1)),
         own["term"].to_numpy(writable=True),
@@ -111,6 +115,7 @@ def _cast_votes(
     voices: np.ndarray,
     users: int,
     size: np.ndarray,
+    bulk: np.ndarray,
     people: np.ndarray,
     own_starts: np.ndarray,
     own_terms: np.ndarray,
@@ -126,15 +131,17 @@ def _cast_votes(
     """Also sets VOUCHED in `fields`."""
     for author in range(len(voice_starts) - 1):
         first, last = voice_starts[author], voice_starts[author + 1]
+        outings = 0
         for v in range(first, last):
+            outings += bulk[voices[v]]
             for at in range(starts[voices[v]], starts[voices[v] + 1]):
                 usage[int(author < users), terms[at]] += uses[terms[at]] == 0
-                uses[terms[at]] += 1
+                uses[terms[at]] += bulk[voices[v]]
         for at in range(own_starts[author], own_starts[author + 1]):
             named[own_terms[at]] = author
         for v in range(first, last):
             for at in range(starts[voices[v]], starts[voices[v] + 1]):
-                fresh = 1 - (uses[terms[at]] - 1) / (last - first)
+                fresh = 1 - (uses[terms[at]] - bulk[voices[v]]) / outings
                 vote = people[voices[v]] * fresh * np.sqrt(counts[at] / size[voices[v]])
                 votes[at] = 1 + int((VOTE - 1) * vote)
                 fields[at] |= 0 if named[terms[at]] == author else VOUCHED

@@ -31,19 +31,19 @@ NOISE = """
     htc cameraphone mobilephone moblog shozu eyefi vsco vscocam snapseed foursquare
     squareformat xproii lofi earlybird amaro lordkelvin inkwell nofilter
     bw nb blackandwhite blackwhite noiretblanc noirblanc monochrome bokeh dof longexposure
-    geotagged geotag geo lat lon uploaded copyright creativecommons cc ccby
+    geo lat lon uploaded copyright creativecommons cc ccby
     photooftheday picoftheday explored rt http https www com lol lmao omg
 """.split()  # noqa: SIM905
 NOISE_PATTERN = "|".join(
     [
         ":",  # a machine tag
-        r"^(?:iphon|ipad|insta(?:gr|good|mood|daily)|hipstam|flickr|nikon|nikkor|canon(?:e|p|d|\d))",
+        r"^(?:iphon|ipad|insta(?:gr|good|mood|daily)|hipstam|geotag|flickr|nikon|nikkor|canon(?:e|p|d|\d))",
         r"^(?:eos|pentax|olympus|fuji[fx]|sony[adn]|sigma|tamron|lumix|kodak|ilford|leica|www|http)",
         r"^(?:img|dsc|imag|pict|cimg|mvi|vid|pxl|gopr|photo|image|file|scan|project)[a-z]?\d",
         r"^(?:[a-z]?|[a-z]{2}\d|[a-z]{3,4})\d{3,}[a-z]{0,3}$",
         r"\dmm|^\d+[a-z]{1,2}$|^[dfk]\d\d$|\d[a-z]+\d|\d{5}",
         r"^(?:photo(?:sby|by|credit)|creditphoto|copyright)|photoaward$|^a(?:bigfave|nawesomeshot)$",
-        r"^[a-z]{3,}(?:photography|photographie|photographe|photos|com)$",
+        r"^[a-z]{3,}(?:photography|photographie|photographe|photos|fotos|com)$",
     ]
 )
 

@@ -52,16 +52,16 @@ def find_phrases(passages: Passages, found: Keywords, town: np.ndarray) -> pl.Da
         }
     ).filter(pl.col("value") > 0)
     alone = ~pl.col("event").is_duplicated()
+    value_of_all = pl.col("value").max() * (1 + 0.15 * pl.len().log())
+    # A proper name's capitals are worth keeping even when most people leave them out.
+    spelling = pl.len().over("event", phrase) * (1 + phrase.str.count_matches(r"\p{Lu}\p{Ll}")) ** 2
     rivals = (
         spans.filter(~alone)
-        .with_columns(
-            pl.col("value") * (1 + 0.15 * pl.len().over("event", phrase.str.to_lowercase()).log()),
-            copies=pl.len().over("event", phrase),
-        )
-        .sort("value", "copies", "phrase", descending=[True, True, False])
+        .with_columns(value_of_all.over("event", phrase.str.to_lowercase()))
+        .sort("value", spelling, phrase, descending=[True, True, False])
         .unique("event", keep="first")
     )
-    return pl.concat([spans.filter(alone), rivals.drop("copies")])
+    return pl.concat([spans.filter(alone), rivals])
 
 
 def _kinds_in_context(passages: Passages, town: np.ndarray) -> np.ndarray:
