@@ -95,6 +95,9 @@ SAME_TABLE = {
     "json by id": json.dumps({record["id"]: record for record in RECORDS}),
     "json as pandas writes it": pd.DataFrame(RECORDS).to_json(),
     "json lines": "\ufeff" + json_lines(RECORDS) + "\n",
+    "json lines in two cases": json_lines(
+        [RECORDS[0], {name.upper(): value for name, value in RECORDS[1].items()}]
+    ),
     "json lines in gzip": gzip.compress(json_lines(RECORDS).encode()),
 }
 
@@ -137,11 +140,24 @@ def test_stray_quotes_swallow_no_rows(save, title):
     assert found["title"][2] == "a,b"
 
 
-def test_bytes_that_are_not_utf8_are_reported(save):
-    found = read([save(f"id,taken,title\n1,{NOON},ok\n2,{NOON},fête\n".encode("latin-1"))])
+@pytest.mark.parametrize(
+    "text",
+    ["taken,title\n2012,ok\n2012,fête", '\n{"taken": 2012}\n{"taken": 2012, "title": "fête"}'],
+)
+def test_bytes_that_are_not_utf8_are_reported(save, text):
+    found = read([save(text.encode("latin-1"))])
     assert found.items.height == 2
     assert found.problems["line"].to_list() == [3]
     assert "UTF-8" in found.problems["cause"][0]
+
+
+def test_rows_inside_a_value_are_freed_or_reported(save):
+    start = f'id,taken,title\n1,{NOON},"open\n2,{NOON},b\n3,{NOON},'
+    assert read([save(start + '"say "c"\n')]).items["id"].to_list() == ["1", "2", "3"]
+    # This one is valid CSV, so it is read as written.
+    found = read([save(start + 'a 5"\n')])
+    assert found.items.height == 1
+    assert "quote left open" in found.problems["cause"].item()
 
 
 CELLS = st.text('ab,;" \n\té', max_size=8).map(lambda text: f"<{text}>")
@@ -164,6 +180,7 @@ def test_csv_agrees_with_python(save, texts, separator, ragged):
         (" \n\n", "is empty"),
         ("id,Shot\n1,2012\n", "no time column.*--column taken=NAME.*'Shot'"),
         ("Some notes on a trip.\nMore of them.\n", "no time column"),
+        ("id,taken\n1,2012,x\n", "no row that can be read; line 2: 3 fields"),
         ("id,taken\n1,soon\n", "line 2: 'soon'"),
         (b"\xff\xd8\xff\xe0" + bytes(range(256)), "no known format"),
         (CSV.encode("utf-16"), "UTF-8"),

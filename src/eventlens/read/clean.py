@@ -15,7 +15,7 @@ from eventlens.read.places import read_degrees, split_position
 from eventlens.read.report import Report
 from eventlens.read.tags import hashtags, merge_tags, read_tags
 from eventlens.read.times import PERIODS, read_times
-from eventlens.read.values import MISSING, as_text, patch, trimmed
+from eventlens.read.values import MISSING, patch, trimmed
 
 _TEXTS = ["id", "user", "title", "description", "device", "path", "url", "licence"]
 _CLOCK = r"^(?:1899-12-3[01] |1900-01-0[01] )?([0-9]{1,2}[:h][0-9]{2}.*)$"

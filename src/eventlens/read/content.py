@@ -14,6 +14,7 @@ import polars as pl
 
 from eventlens.errors import InputError
 
+NOT_UTF8 = "some bytes are not UTF-8; save the file as UTF-8"
 MAX_LINE_BYTES = 64 << 20
 _HEAD_BYTES = 1 << 18
 _BLOCK_BYTES = 8 << 20
@@ -70,6 +71,10 @@ class Content:
             with self.origin.open("rb") as stream:
                 start = stream.read(4)
         return next((_DECOMPRESSORS[m] for m in _DECOMPRESSORS if start.startswith(m)), None)
+
+
+def join_lines(text: pl.Series) -> bytes:
+    return text.str.join("\n").cast(pl.Binary).item() + b"\n"
 
 
 def _take(stream: IO[bytes], size: int, *, line: bool = False) -> bytes:

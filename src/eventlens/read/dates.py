@@ -36,9 +36,16 @@ _CLOCK = (
     r" ?(?:(?<utc>z|utc|gmt)|[a-z]{1,3}[sde]t\b)? ?"
     r"(?<zone>[+-][0-9]{1,2}(?::?[0-9]{2})?)?(?<after>.*)$"
 )
-_COMPACT_CLOCK = (
-    r"^((?:19|20)[0-9]{2}[01][0-9][0-3][0-9])[t_ -]?([01][0-9]|2[0-3])([0-5][0-9])([0-5][0-9])"
-)
+_REWRITES = {
+    # 20120616T210509
+    r"^((?:19|20)[0-9]{6})[t_ -]?([01][0-9]|2[0-3])([0-5][0-9])([0-5][0-9])($|\D)": "$1 $2:$3:$4$5",
+    # 2012-06-16_21-05-09, 16.6.2012 21.05.09
+    r"([0-9])[t_ ]([0-9]{1,2})[-.]([0-9]{2})[-.]([0-9]{2})$": "$1 $2:$3:$4",
+    # 9pm
+    r" ([0-9]{1,2}) ?([ap]m)$": " $1:00 $2",
+    # 2012.0
+    r"^([0-9]{4,8})\.0$": "$1",
+}
 _FILLER = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|\bat\b|\(.*\)|\[.*\]"
 _EXCEL_DAY_OF_1970 = 25_569
 
@@ -46,8 +53,9 @@ _EXCEL_DAY_OF_1970 = 25_569
 def parse_dates(texts: pl.Series, order: DateOrder | None) -> pl.DataFrame:
     """A row per text: `time`, `precision`, the stated `offset` and, on failure, `cause`."""
     plain = pl.col("text").str.normalize("NFKC").str.to_lowercase().str.strip_chars("'\" \t\r\n")
-    plain = plain.str.replace(_COMPACT_CLOCK + "($|[^0-9])", "$1 $2:$3:$4$5")
-    parts = texts.to_frame("text").select(text=plain.str.replace(r"^([0-9]{4,8})\.0$", "$1"))
+    for pattern, usual in _REWRITES.items():
+        plain = plain.str.replace(pattern, usual)
+    parts = texts.to_frame("text").select(text=plain)
     parts = parts.with_columns(clock=pl.col("text").str.extract_groups(_CLOCK)).unnest("clock")
     date = pl.coalesce(pl.concat_str("before", "after", separator=" "), "text")
     parts = parts.with_columns(date=date)
@@ -76,12 +84,14 @@ def parse_dates(texts: pl.Series, order: DateOrder | None) -> pl.DataFrame:
     counted = days.when(number.abs() >= 1e8).then(from_epoch(number))
 
     time = pl.coalesce(written, counted)
+    # Go and .NET write year 1 in UTC for no time. A shift of zone must stay in Python's range.
+    is_year_one = (time < pl.datetime(1, 1, 3)) & offset.is_not_null()
     cause = (
-        pl.when(pl.col("text").str.contains(r"^(0000[-/.:]|[-/.: 0]*0[-/.: 0]*$)"))
+        pl.when(pl.col("text").str.contains(r"^(0000[-/.:]|[-/.: 0]*0[-/.: 0]*$)") | is_year_one)
         .then(pl.lit(ZERO_DATE))
         .when("ambiguous")
         .then(pl.lit(AMBIGUOUS))
-        .when(time.is_null())
+        .when(time.is_null() | (time > pl.datetime(9999, 12, 30)))
         .then(pl.lit(NOT_A_DATE))
     )
     precision = (

@@ -2,17 +2,18 @@
 
 import csv
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
 
 from eventlens.read import columns
-from eventlens.read.content import Content
+from eventlens.read.content import MAX_LINE_BYTES, NOT_UTF8, Content, join_lines
 from eventlens.read.model import BadLine, RawTable
 
+_BROKEN_QUOTE = "a quote is not closed or not doubled"
 _SEPARATORS = ",\t;|"
 
 
@@ -24,6 +25,21 @@ class _Layout:
     skip: int
     # A space after each separator hides opening quotes from polars.
     padded: bool
+    # Which column holds the time, counted from 0.
+    time: int = 0
+
+    @property
+    def mark(self) -> str:
+        """The separator, escaped for a pattern."""
+        return f"\\x{ord(self.separator):02x}"
+
+    @property
+    def inner_row(self) -> str:
+        """A pattern for a whole row inside a value: a quote left open has swallowed it."""
+        cell = f"[^{self.mark}\\n]*"
+        before = f"(?:{cell}{self.mark}){{{self.time}}}"
+        after = f"(?:{cell}{self.mark}){{{len(self.header) - 1 - self.time}}}"
+        return rf'\n{before}"?(?:[0-9]+[-/.:][0-9]+[-/.:][0-9]|[0-9]{{9}}){after}'
 
 
 def read_delimited(content: Content, mapping: Mapping[str, str]) -> RawTable:
@@ -38,10 +54,10 @@ def read_delimited(content: Content, mapping: Mapping[str, str]) -> RawTable:
         except (pl.exceptions.PolarsError, OSError):
             pass
         else:
-            if not _has_fragments(cells, layout, mapping, content):
+            if not (_has_fragments(cells, layout, content) or _has_inner_rows(cells, layout)):
                 named = columns.name_columns(cells, layout.header)
                 return RawTable(named, kind, lambda: _first_lines(cells, layout))
-    rows, bad_lines = _mend(content, layout, mapping)
+    rows, bad_lines = _mend(content, layout)
     named = columns.name_columns(rows.drop("line"), layout.header)
     return RawTable(named, kind, lambda: rows["line"], bad_lines)
 
@@ -64,7 +80,9 @@ def _find_layout(head: str, mapping: Mapping[str, str]) -> _Layout:
     words = tuple(lines[0].split())
     if best is None or (ranks[best][:2] <= (0, 1) and len(words) > 1):
         return _Layout(" ", words, 1, padded=True)
-    return best
+    fields = columns.recognise(best.header, mapping)
+    time = fields.get("taken") or fields.get("uploaded")
+    return replace(best, time=best.header.index(time)) if time else best
 
 
 def _parse(source: Path | bytes, layout: _Layout, skip: int = 0) -> pl.DataFrame:
@@ -90,41 +108,32 @@ def _first_lines(cells: pl.DataFrame, layout: _Layout) -> pl.Series:
     return cells.select(layout.skip + 1 + height.cum_sum() - height).to_series()
 
 
-def _time_position(layout: _Layout, mapping: Mapping[str, str]) -> int:
-    fields = columns.recognise(layout.header, mapping)
-    name = fields.get("taken") or fields.get("uploaded")
-    return layout.header.index(name) if name else 0
-
-
-def _has_fragments(
-    cells: pl.DataFrame, layout: _Layout, mapping: Mapping[str, str], content: Content
-) -> bool:
+def _has_fragments(cells: pl.DataFrame, layout: _Layout, content: Content) -> bool:
     """Whether a line ends before its time column. polars pads such a line without a word."""
-    position = _time_position(layout, mapping)
-    if not cells.to_series(position).has_nulls():
+    if not cells.to_series(layout.time).has_nulls():
         return False
-    ends_early = pl.all_horizontal(pl.nth(range(position, cells.width)).is_null())
+    ends_early = pl.all_horizontal(pl.nth(range(layout.time, cells.width)).is_null())
     suspect = cells.select(ends_early & pl.any_horizontal(pl.all().is_not_null())).to_series()
     if not suspect.any():
         return False
     is_suspect = pl.col("line").is_in(_first_lines(cells, layout).filter(suspect).implode())
-    is_short = pl.col("text").str.count_matches(layout.separator, literal=True) < position
+    is_short = pl.col("text").str.count_matches(layout.mark) < layout.time
     return any(lines.filter(is_suspect).filter(is_short).height for lines in content.lines())
 
 
-def _mend(
-    content: Content, layout: _Layout, mapping: Mapping[str, str]
-) -> tuple[pl.DataFrame, list[BadLine]]:
-    """Rows with their `line`. Only the lines that are no plain row pass through Python."""
-    lines = pl.concat(content.lines()).slice(layout.skip)
-    text = lines["text"].rechunk()
-    separator = f"\\x{ord(layout.separator):02x}"
-    cell = f'(?:"(?:[^"]|"")*"|[^"{separator}]*)'
-    plain = text.str.contains(f"^{cell}(?:{separator}{cell})*$") & ~text.str.contains("\ufffd")
-    unquoted = text.str.replace_all('"[^"]*"', "")
-    plain &= unquoted.str.count_matches(separator) == len(layout.header) - 1
+def _has_inner_rows(cells: pl.DataFrame, layout: _Layout) -> bool:
+    # No shorter value can hold a date and a row's separators.
+    long = (column.filter(column.str.len_bytes() > 16 + cells.width) for column in cells)
+    broken = (values.filter(values.str.contains("\n", literal=True)) for values in long)
+    return any(len(values) and values.str.contains(layout.inner_row).any() for values in broken)
 
-    width, needed = len(layout.header), _time_position(layout, mapping) + 1
+
+def _mend(content: Content, layout: _Layout) -> tuple[pl.DataFrame, list[BadLine]]:
+    """Rows with their `line`. Only the lines that are no plain row pass through Python."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+    lines = pl.concat(content.lines()).slice(layout.skip)
+    text, width = lines["text"].rechunk(), len(layout.header)
+    plain = _are_plain_rows(text, layout)
     mended, bad_lines, resume = [], [], 0
     continued: list[int] = []
     for start in (~plain).arg_true():
@@ -133,10 +142,12 @@ def _mend(
         cells, height, flaw = _read_row(text, start, layout)
         resume = start + height
         continued += range(start + 1, resume)
-        if any(cell.strip() for cell in cells[width:]) or len(cells) < needed:
+        if any(cell.strip() for cell in cells[width:]) or len(cells) <= layout.time:
             flaw, cells = flaw or f"{len(cells)} fields where the header has {width}", []
         elif any("\ufffd" in cell for cell in cells):
-            flaw = "some bytes are not UTF-8; save the file as UTF-8"
+            flaw = NOT_UTF8
+        elif height > 1 and any(re.search(layout.inner_row, cell) for cell in cells):
+            flaw = f"a value of {height} lines seems to hold rows; is a quote left open?"
         line = layout.skip + start + 1
         if flaw:
             bad_lines.append(BadLine(line, text[start], flaw, kept=bool(cells)))
@@ -147,31 +158,31 @@ def _mend(
     schema = pl.Schema({"line": lines["line"].dtype} | _schema(layout))
     parts = [pl.DataFrame(mended, schema, orient="row")]
     for block in good.iter_slices(100_000):
-        parsed = _parse(f"{block['text'].str.join(chr(10)).item()}\n".encode(), layout)
-        parts.append(parsed.insert_column(0, block["line"]))
+        parts.append(_parse(join_lines(block["text"]), layout).insert_column(0, block["line"]))
     return pl.concat(parts).sort("line"), bad_lines
+
+
+def _are_plain_rows(text: pl.Series, layout: _Layout) -> pl.Series:
+    """Which lines are each one whole, well-quoted row."""
+    cell = f'(?:"(?:[^"]|"")*"|[^"{layout.mark}]*)'
+    well_quoted = text.str.contains(f"^{cell}(?:{layout.mark}{cell})*$")
+    separators = text.str.replace_all('"[^"]*"', "").str.count_matches(layout.mark)
+    return well_quoted & (separators == len(layout.header) - 1) & ~text.str.contains("\ufffd")
 
 
 def _read_row(text: pl.Series, start: int, layout: _Layout) -> tuple[list[str], int, str | None]:
     """The cells of the row that starts at this line, how many lines it takes, and any flaw."""
-
-    def following() -> Iterator[str]:
-        return (f"{text[index]}\n" for index in range(start, len(text)))
-
-    width, line = len(layout.header), text[start]
-    reader = csv.reader(following(), delimiter=layout.separator, skipinitialspace=True, strict=True)
-    try:
+    width = len(layout.header)
+    following = (f"{text[index]}\n" for index in range(start, len(text)))
+    reader = csv.reader(following, delimiter=layout.separator, skipinitialspace=True, strict=True)
+    with suppress(csv.Error):
         cells = next(reader)
         if reader.line_num == 1 or not any(cells[width:]):
             return cells, reader.line_num, None
-    except csv.Error:
-        pass
     # The quoting is broken. Take this line alone, so that the next rows are not swallowed.
     for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE):
-        try:
-            cells = next(csv.reader([line], delimiter=layout.separator, quoting=quoting))
-        except csv.Error as error:
-            return [], 1, str(error)
-        if len(cells) == width:
-            return cells, 1, "a quote is not closed or not doubled"
-    return [], 1, "a quote is not closed or not doubled"
+        with suppress(csv.Error):
+            cells = next(csv.reader([text[start]], delimiter=layout.separator, quoting=quoting))
+            if len(cells) == width:
+                return cells, 1, _BROKEN_QUOTE
+    return [], 1, _BROKEN_QUOTE

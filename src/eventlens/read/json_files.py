@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 
 from eventlens.errors import InputError
-from eventlens.read.columns import check_width, has_time, recognise
-from eventlens.read.content import Content
+from eventlens.read.columns import check_width, has_time, key, recognise
+from eventlens.read.content import NOT_UTF8, Content, join_lines
 from eventlens.read.model import BadLine, RawTable
 from eventlens.read.values import text_table
 
@@ -42,7 +42,11 @@ _DECODER = json.JSONDecoder(strict=False)
 def read_json(content: Content, mapping: Mapping[str, str]) -> RawTable:
     if _is_json_lines(content.head):
         return _read_lines(content, mapping)
-    text = content.read().decode(errors="replace")
+    try:
+        text = content.read().decode()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"line {line}: {NOT_UTF8}") from error
     if prefix := SCRIPT_PREFIX.match(text):
         text = "\n" * prefix[0].count("\n") + text[prefix.end() :].rstrip().rstrip(");")
     try:
@@ -51,9 +55,13 @@ def read_json(content: Content, mapping: Mapping[str, str]) -> RawTable:
         place = f"line {error.lineno}: " if isinstance(error, json.JSONDecodeError) else ""
         raise InputError(place + _cause(error)) from error
     if all(isinstance(record, dict) and record for record in records):
-        return RawTable(text_table(records), "json", lambda: pl.Series(_start_lines(text, mapping)))
+        return RawTable(
+            _merge_spellings(text_table(records)),
+            "json",
+            lambda: pl.Series(_start_lines(text, mapping)),
+        )
     cells, lines, bad_lines = _tabulate(records, _start_lines(text, mapping))
-    return RawTable(cells, "json", lambda: lines, bad_lines)
+    return RawTable(_merge_spellings(cells), "json", lambda: lines, bad_lines)
 
 
 def _is_json_lines(head: bytes) -> bool:
@@ -81,9 +89,12 @@ def _read_lines(content: Content, mapping: Mapping[str, str]) -> RawTable:
                     record_lines += [line] * len(found)
             cells, starts, others = _tabulate(records, record_lines)
             bad_lines += others
+        damaged = lines.filter(pl.col("text").str.contains("\ufffd", literal=True))
+        damaged = damaged.filter(pl.col("line").cast(pl.Int64).is_in(starts.implode()))
+        bad_lines += [BadLine(line, text, NOT_UTF8, kept=True) for line, text in damaged.rows()]
         blocks.append(cells)
         numbers.append(starts)
-    cells = pl.concat(blocks, how="diagonal")
+    cells = _merge_spellings(pl.concat(blocks, how="diagonal"))
     return RawTable(cells, "jsonl", lambda: pl.concat(numbers), bad_lines)
 
 
@@ -94,7 +105,7 @@ def _parse_block(lines: pl.Series, mapping: Mapping[str, str]) -> pl.DataFrame |
         return None
     # polars would turn half an emoji into a NUL.
     lines = lines.str.replace_all(r"\\u[dD][89abAB][0-9a-fA-F]{2}([^\\])", "?$1")
-    data = lines.str.join("\n").item().encode()
+    data = join_lines(lines)
     with suppress(pl.exceptions.PolarsError):
         names = pl.scan_ndjson(data, infer_schema_length=None).collect_schema().names()
         check_width(len(names))
@@ -218,6 +229,19 @@ def _tabulate(
         else:
             bad_lines.append(BadLine(line, json.dumps(record), "not a JSON object with fields"))
     return text_table(objects), pl.Series(starts, dtype=pl.Int64), bad_lines
+
+
+def _merge_spellings(cells: pl.DataFrame) -> pl.DataFrame:
+    """`taken` in some records and `Taken` in the others are one column."""
+    merged: dict[str, pl.Series] = {}
+    names: dict[str, str] = {}
+    for column in cells:
+        first = merged.get(names.setdefault(key(column.name), column.name))
+        if first is None or (first.is_not_null() & column.is_not_null()).any():
+            merged[column.name] = column
+        else:
+            merged[first.name] = first.fill_null(column)
+    return pl.DataFrame(merged)
 
 
 def _cause(error: Exception) -> str:

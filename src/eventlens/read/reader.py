@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
 from eventlens.errors import InputError
 from eventlens.items import SCHEMA
@@ -86,9 +87,10 @@ def _read_one(
 ) -> Reading:
     report = Report(table)
     cells = table.cells
+    if not cells.height and table.bad_lines:
+        first = table.bad_lines[0]
+        raise InputError(f"has no row that can be read; line {first.line}: {first.cause}")
     if not cells.width:
-        if table.bad_lines:
-            raise InputError(f"line {table.bad_lines[0].line}: {table.bad_lines[0].cause}")
         cells = pl.DataFrame(
             schema={"taken": pl.String}
         )  # A reply that found nothing names no columns.
@@ -142,7 +144,7 @@ def _drop_non_items(cells: pl.DataFrame, fields: Mapping[str, str], report: Repo
         suspect = time.is_null()
     if not suspect.any():
         return cells
-    texts = cells.filter(suspect).select(~pl.selectors.binary() & ~pl.selectors.duration())
+    texts = cells.filter(suspect).with_columns(cs.binary().bin.size(), cs.duration().to_physical())
     row = texts.select(
         pl.concat_str(pl.all().cast(pl.String), separator=" ", ignore_nulls=True)
     ).to_series()

@@ -48,10 +48,12 @@ def _find_separator(text: pl.Series) -> str:
 
 
 def _split(text: pl.Series, separator: str) -> pl.Series:
-    if separator != " ":
-        return _tidy(text.str.replace_all(separator, ",", literal=True))
-    words = text.str.extract_all(r'"[^"]+"|[^\s"]+').list.join(",")
-    return _tidy(words.str.replace_all('"', "", literal=True))
+    joined = text.str.replace_all(separator, ",", literal=True)
+    if separator == " ":
+        phrases = text.str.contains('"', literal=True)
+        words = text.filter(phrases).str.extract_all(r'"[^"]+"|[^\s"]+').list.join(",")
+        joined = patch(joined, phrases, lambda _: words.str.replace_all('"', "", literal=True))
+    return patch(joined, joined.str.contains(r",[,#]| ,|^,|,$|^$"), _tidy)
 
 
 def _tidy(text: pl.Series) -> pl.Series:
@@ -63,21 +65,21 @@ def _join(lists: pl.Series) -> pl.Series:
 
 
 def _from_lists(text: pl.Series) -> pl.Series:
-    text = text.str.strip_chars_end()
-    simple = text.str.contains(r'^\[\s*(?:"[^"\\,]*"\s*,?\s*)*\]$')
-    text = patch(text, simple, lambda some: some.str.strip_chars("[]").str.replace_all('"', ""))
-    return _tidy(patch(text, ~simple, lambda some: each_distinct(some, _from_list)))
+    simple = text.str.contains(r'^\["[^"\\,]+"(?:, ?"[^"\\,]+")*\]$')
+    text = patch(text, simple, _from_simple_lists)
+    return patch(text, ~simple, lambda some: _tidy(each_distinct(some, _from_list)))
+
+
+def _from_simple_lists(text: pl.Series) -> pl.Series:
+    return text.str.strip_chars("[]").str.replace_many(['", "', '"'], [",", ""], leftmost=True)
 
 
 def _from_list(text: str) -> str:
     try:
-        return (
-            ",".join(word.replace(",", " ") for word in _words(json.loads(text)))
-            .encode(errors="replace")
-            .decode()
-        )
+        words = _words(json.loads(text))
     except (ValueError, RecursionError):  # As Python or PostgreSQL prints a list.
-        return ",".join(word.strip().strip("'\"") for word in text[1:-1].split(","))
+        words = [word.strip().strip("'\"") for word in text.strip()[1:-1].split(",")]
+    return ",".join(word.replace(",", " ") for word in words).encode(errors="replace").decode()
 
 
 def _words(value: Any) -> list[str]:

@@ -81,7 +81,9 @@ def _typed(values: pl.Series) -> pl.DataFrame:
         return _table(_within_years(values.cast(_MICROS)), "time", pl.lit(None))
     offset = (values.dt.base_utc_offset() + values.dt.dst_offset()).dt.total_minutes()
     return _table(
-        _within_years(values.dt.replace_time_zone(None).cast(_MICROS)), "time", pl.lit(offset)
+        _within_years(values.dt.replace_time_zone(None).cast(_MICROS), first=2),
+        "time",
+        pl.lit(offset),
     )
 
 

@@ -2,6 +2,8 @@
 
 import binascii
 import re
+from functools import partial
+from urllib.parse import unquote
 
 import polars as pl
 
@@ -84,7 +86,11 @@ def form_decode(values: pl.Series) -> pl.Series:
 
 
 def _percent_decode(values: pl.Series) -> pl.Series:
+    odd = values.str.contains("=|%[0-9A-Fa-f]?(?:[^0-9A-Fa-f]|$)")
+    return patch(patch(values, odd, partial(each_distinct, convert=unquote)), ~odd, _decode_fast)
+
+
+def _decode_fast(values: pl.Series) -> pl.Series:
     # Quoted-printable is the same code with = for %, and its decoder is written in C.
-    escaped = values.str.replace_all("=", "=3D", literal=True)
-    printable = escaped.str.replace_all("%([0-9A-Fa-f]{2})", "=$1")
+    printable = values.str.replace_all("%", "=", literal=True)
     return each_distinct(printable, lambda t: binascii.a2b_qp(t.encode()).decode(errors="replace"))
