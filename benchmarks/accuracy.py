@@ -90,7 +90,8 @@ def festival_share(items: pl.DataFrame, events: pl.Series) -> float:
         .group_by("year", "event")
         .len()
     )
-    return counts.group_by("year").agg(pl.col("len").max())["len"].sum() / counts["len"].sum()
+    largest = counts.group_by("year").agg(pl.col("len").max())
+    return int(largest["len"].sum()) / int(counts["len"].sum())
 
 
 def lyon_figures(method: str, items: pl.DataFrame) -> list[str]:

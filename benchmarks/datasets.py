@@ -1,5 +1,6 @@
 """The labelled sets, read so that no label can reach a method."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,10 @@ from eventlens.read import read, read_table
 
 TUNING_SEEDS = (0, 1)
 FIRST_TEST_SEED = 1000
-SIMULATED = {"sim-photos": simulate, "sim-posts": simulate_posts}
+SIMULATED: dict[str, Callable[..., Simulation]] = {
+    "sim-photos": simulate,
+    "sim-posts": simulate_posts,
+}
 REAL = {
     "lyon": ("lyon/all.csv.gz", "lyon/truth.csv"),
     "sed2013": ("sed2013/sample.xml", "sed2013/truth.csv"),
@@ -27,7 +31,7 @@ class Labelled:
 
 
 def simulated(name: str, items: int, seed: int) -> Labelled:
-    simulation: Simulation = SIMULATED[name](items, seed=seed)
+    simulation = SIMULATED[name](items, seed=seed)
     return Labelled(load_items(simulation.items), simulation.truth)
 
 

@@ -54,8 +54,8 @@ class Rows:
         return EARTH_KM * np.column_stack([flat * np.cos(lon), flat * np.sin(lon), np.sin(lat)])
 
     def tf_idf(self, *fields: str) -> sparse.csr_array:
-        texts = self.items.select(pl.concat_str(fields, separator=" ", ignore_nulls=True))
-        texts = texts.to_series().str.replace_all(r"https?://\S+|<[^>]*>", " ")
+        joined = self.items.select(pl.concat_str(fields, separator=" ", ignore_nulls=True))
+        texts = joined.to_series().str.replace_all(r"https?://\S+|<[^>]*>", " ")
         vectorizer = TfidfVectorizer(
             strip_accents="unicode", stop_words="english", sublinear_tf=True, dtype=np.float32
         )
@@ -215,9 +215,9 @@ PEERS = {
     "winner-2013": Peer(
         winner_2013,
         {
-            "days": [30, 365],
+            "days": [1, 30, 365],
             "km": [10, 1000],
-            "similarity": [round(0.25 + 0.05 * step, 2) for step in range(13)],
+            "similarity": [round(0.25 + 0.05 * step, 2) for step in range(15)],
             "min_samples": [1, 5],
         },
     ),
