@@ -31,3 +31,13 @@ SCHEMA = pl.Schema(
     }
 )
 """Missing values are null, never empty text. A source's other columns follow these."""
+
+
+def stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
+    """Concatenate item tables. A column that they give different types becomes text."""
+    types: dict[str, pl.DataType] = {}
+    for table in tables:
+        for name, dtype in table.schema.items():
+            types[name] = dtype if types.get(name, dtype) == dtype else pl.String()
+    cast = [table.cast({name: types[name] for name in table.columns}) for table in tables]
+    return pl.concat(cast, how="diagonal")

@@ -123,7 +123,7 @@ def _has_fragments(cells: pl.DataFrame, layout: _Layout, content: Content) -> bo
 
 def _has_inner_rows(cells: pl.DataFrame, layout: _Layout) -> bool:
     # No shorter value can hold a date and a row's separators.
-    long = (column.filter(column.str.len_bytes() > 16 + cells.width) for column in cells)
+    long = (column for column in cells if (column.str.len_bytes() > 16 + cells.width).any())
     broken = (values.filter(values.str.contains("\n", literal=True)) for values in long)
     return any(len(values) and values.str.contains(layout.inner_row).any() for values in broken)
 

@@ -11,7 +11,7 @@ import polars as pl
 import polars.selectors as cs
 
 from eventlens.errors import InputError
-from eventlens.items import SCHEMA
+from eventlens.items import SCHEMA, stack
 from eventlens.progress import Progress, silent
 from eventlens.read import columns, ids
 from eventlens.read.clean import clean
@@ -55,7 +55,7 @@ def read(
     if unmatched:
         raise InputError(f"--column: no input has a column {min(unmatched)!r}")
     return Reading(
-        _stack([reading.items for reading in readings.values()]),
+        stack([reading.items for reading in readings.values()] or [SCHEMA.to_frame()]),
         pl.concat([PROBLEMS.to_frame(), *(reading.problems for reading in readings.values())]),
         [reading.inputs[0] for reading in readings.values()],
     )
@@ -91,9 +91,8 @@ def _read_one(
         first = table.bad_lines[0]
         raise InputError(f"has no row that can be read; line {first.line}: {first.cause}")
     if not cells.width:
-        cells = pl.DataFrame(
-            schema={"taken": pl.String}
-        )  # A reply that found nothing names no columns.
+        # A reply that found nothing names no columns.
+        cells = pl.DataFrame(schema={"taken": pl.String})
     fields = columns.recognise(cells.columns, options.columns)
     if not columns.has_time(fields):
         names = ", ".join(repr(name[:40]) for name in cells.columns[:20])
@@ -103,11 +102,10 @@ def _read_one(
         cells = pl.DataFrame([_unguarded(column) for column in cells])
     cells = _drop_non_items(cells, fields, report)
     items, in_utc = clean(cells, fields, report, options.date_order, table.tag_separator)
-    # Hashes come before zones, so that --timezone changes no id.
     source = f"{path.resolve()}{table.part}" if path else ids.frame_source(items)
-    items = localise(ids.fill_ids(items), in_utc, options.timezone).with_columns(
-        source=pl.lit(source)
-    )
+    # Hashes come before zones, so that --timezone changes no id.
+    items = localise(ids.fill_ids(items), in_utc, options.timezone)
+    items = items.with_columns(source=pl.lit(source))
     readable = items.height
     if (repeats := ids.exact_repeats(items)) is not None:
         items = ids.separate_namesakes(report.keep(items, ~repeats))
@@ -155,16 +153,3 @@ def _drop_non_items(cells: pl.DataFrame, fields: Mapping[str, str], report: Repo
     other = (is_header | is_total | ~text.str.contains(r"[\w\p{So}--°]")).fill_null(False) & ~blank
     report.note(None, text, "a row of headings, units or totals", other, kept=False)
     return report.keep(cells, ~(blank | other))
-
-
-def _stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
-    """Where inputs give one of their other columns different types, it becomes text."""
-    types: dict[str, set[pl.DataType]] = {}
-    for table in tables:
-        for name, dtype in table.schema.items():
-            types.setdefault(name, set()).add(dtype)
-    uniform = [
-        table.with_columns(as_text(column) for column in table if len(types[column.name]) > 1)
-        for table in tables
-    ]
-    return pl.concat(uniform or [SCHEMA.to_frame()], how="diagonal")
