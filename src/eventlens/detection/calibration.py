@@ -1,13 +1,20 @@
 """Correct the prior model for one collection, as far as its decoys give evidence."""
 
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from eventlens.detection import facts as f
 from eventlens.detection.clocks import WEEK
-from eventlens.detection.decoys import FEWEST_WEEKS, MOST_BURSTS, hold_trials, weeks_spanned
+from eventlens.detection.decoys import (
+    FEWEST_WEEKS,
+    MOST_BURSTS,
+    Trials,
+    hold_trials,
+    weeks_spanned,
+)
 from eventlens.detection.model import CALIBRATED, Model, correction_terms, probability
 from eventlens.detection.world import Material
 from eventlens.threads import in_threads
@@ -15,8 +22,12 @@ from eventlens.threads import in_threads
 FEWEST_USERS = 50
 MOST_WORLDS = 4
 FOLDS = 3
+NR = 4
 # How firmly the correction is held at zero. Cross-fitting picks one, or no correction at all.
-FIRMNESS = (30.0, 300.0)
+FIRMNESS = (5.0, 50.0)
+# Links between users must clear a bar at which this share of them is expected to be false.
+FALSE_SHARE = 0.03
+HIGHEST_BAR = 2.5
 
 
 def calibrate(material: Material, prior: Model) -> tuple[Model, dict[str, Any]]:
@@ -25,63 +36,82 @@ def calibrate(material: Material, prior: Model) -> tuple[Model, dict[str, Any]]:
     users = len(np.unique(bursts.owner[bursts.facts[:, f.KNOWN] > 0]))
     if users < FEWEST_USERS or weeks_spanned(material)[1] < FEWEST_WEEKS:
         return prior, {"decoy_worlds": 0}
-    worlds = int(np.clip(6 * MOST_BURSTS // len(bursts.owner), 1, MOST_WORLDS))
-    held = in_threads(lambda seed: list(hold_trials(material, prior, seed)), range(worlds))
-    x, odds, real, base, when = (
-        np.concatenate([getattr(trials, name) for world in held for trials in world])
-        for name in ("x", "odds", "real", "base", "when")
-    )
-    record = {"decoy_worlds": worlds, "real_pairs": int(real.sum()), "decoys": int((~real).sum())}
-    if len(odds) < 100:
+    count = int(np.clip(6 * MOST_BURSTS // len(bursts.owner), 1, MOST_WORLDS))
+    worlds = in_threads(lambda seed: list(islice(hold_trials(material, prior, seed), NR)), range(count))
+    trials = Trials(*map(np.concatenate, zip(*(t for world in worlds for t in world), strict=True)))
+    real = int(trials.real.sum())
+    record = {"decoy_worlds": count, "real_pairs": real, "decoy_pairs": len(trials.real) - real}
+    if real < 100:
         return prior, record
-    terms = correction_terms(x, odds).astype(np.float64)
-    # The correction turns on the links near the threshold, so centre and scale it on those.
-    near = probability(odds) * probability(-odds)
+    correction, gain = _fit_correction(trials, count)
+    bar = _find_bar([world[0] for world in worlds], correction)
+    names = ("constant", "prior log-odds", *CALIBRATED)
+    weights = dict(zip(names, correction.tolist(), strict=True))
+    model = replace(prior, correction=correction.astype(np.float32), bar=bar)
+    return model, record | {"held_out_gain": gain, "correction": weights, "bar": bar}
+
+
+def decoy_loss(
+    odds: np.ndarray, real: np.ndarray, base: np.ndarray, leak: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For telling real pairs from decoys: the log loss, and its slope and information in `odds`.
+
+    `leak` is the share of real links that decoys make too, by moving to another date of a series.
+    """
+    ratio = np.exp(np.clip(odds, -30, 30))
+    seen = np.exp(base) * (1 + ratio) / (1 + leak * ratio)
+    expected = seen / (1 + seen)
+    link = ratio / (1 + ratio) - leak * ratio / (1 + leak * ratio)
+    loss = -np.log(np.where(real, expected, 1 - expected))
+    return loss, (expected - real) * link, expected * (1 - expected) * link**2
+
+
+def _fit_correction(trials: Trials, worlds: int) -> tuple[np.ndarray, float]:
+    """The weights, and the log-likelihood that they gain on weeks they were not fitted on."""
+    odds, real, base = trials.odds.astype(np.float64), trials.real, trials.base
+    sure = odds > 3
+    leak = min((np.exp(base[sure & ~real]).sum() + 1) / ((sure & real).sum() + 50), 0.3)
+    terms = correction_terms(trials.x, odds)
+    # Only links near the threshold can change, so centre and scale on those.
+    near = probability(odds) * probability(-odds) + 1e-9
     centre = np.average(terms, axis=0, weights=near)
     scale = np.sqrt(np.average((terms - centre) ** 2, axis=0, weights=near)) + 0.1
     centre[0], scale[0] = 0, 1
     terms = (terms - centre) / scale
-    fold = (when // WEEK) % FOLDS
+    fold = (trials.when // WEEK) % FOLDS
 
     def fit(rows: np.ndarray, firmness: float) -> np.ndarray:
-        return _fit(terms[rows], odds[rows], real[rows], base[rows], firmness * worlds)
+        """Penalised maximum likelihood, by Fisher scoring."""
+        x, prior, outcome = terms[rows], odds[rows], (real[rows], base[rows], leak)
+        # The worlds repeat much the same real pairs, so together they count as one.
+        penalty, weights = firmness * worlds * np.eye(x.shape[1]), np.zeros(x.shape[1])
+        for _ in range(4):
+            _, slope, information = decoy_loss(prior + x @ weights, *outcome)
+            step = np.linalg.solve((x.T * information) @ x + penalty, x.T @ slope + penalty @ weights)
+            weights -= step / max(1, np.abs(step).max())
+        return weights
 
     def held_out_gain(firmness: float) -> float:
-        corrected = odds.astype(np.float64)
+        corrected = odds.copy()
         for k in range(FOLDS):
             corrected[fold == k] += terms[fold == k] @ fit(fold != k, firmness)
-        return float((decoy_loss(odds, real, base)[0] - decoy_loss(corrected, real, base)[0]).sum())
+        before, after = (decoy_loss(o, real, base, leak)[0].sum() for o in (odds, corrected))
+        return float(before - after) / worlds
 
     gain, firmness = max((held_out_gain(firmness), firmness) for firmness in FIRMNESS)
-    if gain <= worlds:
-        return prior, record
-    correction = fit(fold >= 0, firmness) / scale
+    correction = fit(fold >= 0, firmness) / scale * (gain > 1)
     correction[0] -= correction @ centre
-    names = ("constant", "prior log-odds", *CALIBRATED)
-    record |= {
-        "held_out_gain": gain,
-        "correction": dict(zip(names, correction.tolist(), strict=True)),
-    }
-    return replace(prior, correction=correction.astype(np.float32)), record
+    return correction, gain
 
 
-def decoy_loss(
-    odds: np.ndarray, real: np.ndarray, base: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For telling real pairs from decoys: the log loss, and its slope and information in `odds`."""
-    seen = base + np.logaddexp(0, odds)
-    expected, link = probability(seen), probability(odds)
-    loss = np.logaddexp(0, seen) - real * seen
-    return loss, (expected - real) * link, expected * (1 - expected) * link**2
-
-
-def _fit(
-    terms: np.ndarray, odds: np.ndarray, real: np.ndarray, base: np.ndarray, firmness: float
-) -> np.ndarray:
-    """Penalised maximum likelihood, by Fisher scoring."""
-    weights = np.zeros(terms.shape[1])
-    for _ in range(5):
-        _, slope, information = decoy_loss(odds + terms @ weights, real, base)
-        curvature = (terms.T * information) @ terms + firmness * np.eye(len(weights))
-        weights -= np.clip(np.linalg.solve(curvature, terms.T @ slope + firmness * weights), -1, 1)
-    return weights
+def _find_bar(first_rounds: list[Trials], correction: np.ndarray) -> float:
+    """The least log-odds that keep FALSE_SHARE, over each real burst's best link to another user."""
+    best = []
+    for trials in first_rounds:
+        odds = (trials.odds + correction_terms(trials.x, trials.odds) @ correction)[trials.real]
+        top = np.zeros(trials.pairs.max(initial=0) + 1)
+        np.maximum.at(top, trials.pairs[trials.real].ravel(), np.repeat(odds, 2))
+        best.append(top[top > 0])
+    odds = np.sort(np.concatenate(best))[::-1]
+    too_false = np.cumsum(probability(-odds)) > FALSE_SHARE * np.arange(1, len(odds) + 1)
+    return float(min(odds[too_false].max(initial=0), HIGHEST_BAR))

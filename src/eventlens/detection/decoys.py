@@ -7,7 +7,7 @@ unmoved users as chance explains. That ties the model's odds to the collection w
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,8 +26,7 @@ SLABS = 4
 CREDIT = 1.0
 
 
-@dataclass(frozen=True)
-class Trials:
+class Trials(NamedTuple):
     """Pairs of different users from a decoy world."""
 
     x: np.ndarray
@@ -39,6 +38,8 @@ class Trials:
     base: np.ndarray
     """The log-odds of `real` if no link were."""
     when: np.ndarray
+    pairs: np.ndarray
+    """The two groups, numbered within the round."""
 
 
 def weeks_spanned(material: Material) -> tuple[float, int]:
@@ -108,7 +109,13 @@ def _trials(step: Round, moved: np.ndarray, local: np.ndarray, lowest: float) ->
     pairs = step.pairs[rows]
     # Of two lone users either may be the moved one.
     base = ratio[pairs].mean(axis=1) - np.log(pair_alone[rows].sum(axis=1))
+    # Real groups spend candidates on true partners, so they meet a little less by chance. Links
+    # that are clearly false show how much.
+    real, false = ~pair_moved[rows].any(axis=1), step.odds[rows] < -3
+    for kind in (pair_alone[rows].all(axis=1), ~pair_alone[rows].all(axis=1)):
+        expected = np.exp(base[kind & false & ~real]).sum()
+        base[kind] += np.log(((kind & false & real).sum() + 100) / (expected + 100))
     when = step.profiles.facts[pairs[:, 0], f.START]
     return Trials(
-        x[cross], posts[cross], step.odds[rows], ~pair_moved[rows].any(axis=1), base, when
+        x[cross], posts[cross], step.odds[rows], real, base, when, pairs
     )

@@ -5,8 +5,8 @@ from numba import njit
 
 from eventlens.detection import facts as f
 from eventlens.detection.clocks import HOUR
-from eventlens.detection.profiles import SPIKED, TRAITS, Profiles
-from eventlens.detection.world import PLAIN, RARITY, SPIKE, TAGGED, WEIGHT
+from eventlens.detection.profiles import FOCUSED, SPIKED, TRAITS, Profiles
+from eventlens.detection.world import EVENTFUL, FOCUS, PLAIN, RARITY, SPIKE, TAGGED, WEIGHT
 
 # Name: the signal it belongs to, and what is added before the logarithm is taken.
 _PAIR = {
@@ -24,12 +24,14 @@ _PAIR = {
     "plain cosine": ("words", 0.2),
     "tag cosine": ("words", 0.2),
     "spike cosine": ("words", 0.05),
+    "focus cosine": ("words", 0.05),
     "contained": ("words", 0.1),
     "shared words": ("words", 1.0),
     "shared weight": ("words", 1.0),
     "best weight": ("words", 1.0),
     "best spike": ("words", 0.5),
     "best rarity": ("words", 1.0),
+    "best eventful": ("words", 0.5),
     "best for lesser": ("words", 1.0),
     "best for greater": ("words", 1.0),
     "lesser's own": ("words", 2.0),
@@ -79,8 +81,8 @@ def _measure(
         if p == 0 or pairs[p - 1, 0] != a:
             for at in range(word_starts[a], word_starts[a + 1]):
                 slot_of[words[at]] = at
-        dot = plain = tagged = spiked = count = total = 0.0
-        best = best_spike = best_rarity = best_a = best_b = used_a = used_b = 0.0
+        dot = plain = tagged = spiked = focused = count = total = 0.0
+        best = eventful = best_spike = best_rarity = best_a = best_b = used_a = used_b = 0.0
         for j in range(word_starts[b], word_starts[b + 1]):
             i = slot_of[words[j]]
             if i >= 0:
@@ -91,11 +93,13 @@ def _measure(
                 plain += weights[i, PLAIN] * weights[j, PLAIN]
                 tagged += weights[i, TAGGED] * weights[j, TAGGED]
                 spiked += weight_a * weight_b * spike
+                focused += weight_a * weight_b * min(weights[i, FOCUS], weights[j, FOCUS])
                 count += 1
                 total += weight
                 best, best_spike = max(best, weight), max(best_spike, weight * spike)
                 rarity = min(weights[i, RARITY], weights[j, RARITY])
                 best_rarity = max(best_rarity, np.sqrt(weight * rarity))
+                eventful = max(eventful, weight * min(weights[i, EVENTFUL], weights[j, EVENTFUL]))
                 best_a, best_b = max(best_a, weight_a), max(best_b, weight_b)
                 used_a += weight_a * weight_a * weights[i, SPIKE]
                 used_b += weight_b * weight_b * weights[j, SPIKE]
@@ -144,12 +148,14 @@ def _measure(
             plain / (norms[a, PLAIN] * norms[b, PLAIN] + 1e-6),
             tagged / (norms[a, TAGGED] * norms[b, TAGGED] + 1e-6),
             spiked / (norms[a, SPIKED] * norms[b, SPIKED] + 1e-6),
+            focused / (norms[a, FOCUSED] * norms[b, FOCUSED] + 1e-6),
             dot / (min(norms[a, WEIGHT], norms[b, WEIGHT]) ** 2 + 1e-6),
             count,
             total,
             best,
             best_spike,
             best_rarity,
+            eventful,
             best_a,
             best_b,
             np.sqrt(max(norms[a, SPIKED] ** 2 - used_a, 0.0)),

@@ -44,6 +44,8 @@ class Model:
         default_factory=lambda: np.zeros(len(CALIBRATED) + 2, np.float32)
     )
     """From decoys, for pairs of different known users: the weights of `correction_terms`."""
+    bar: float = 0.0
+    """Taken from the log-odds of those pairs, where many of them are doubtful."""
 
     def log_odds(self, x: np.ndarray, posts: np.ndarray) -> np.ndarray:
         """That each pair shows one event. `posts` marks the pairs with posts on both sides."""
@@ -53,11 +55,11 @@ class Model:
                 odds = self.networks[kind].log_odds(x)
             elif rows.any():
                 odds[rows] = self.networks[kind].log_odds(x[rows])
-        if self.correction.any():
+        if self.bar or self.correction.any():
             # Decoys say nothing about links that are clearly false.
             rows = np.flatnonzero(odds > -6)
             rows = rows[between_users(x[rows])]
-            odds[rows] += correction_terms(x[rows], odds[rows]) @ self.correction
+            odds[rows] += correction_terms(x[rows], odds[rows]) @ self.correction - self.bar
         return odds
 
 

@@ -8,12 +8,12 @@ from numba import njit
 from eventlens.detection import facts as f
 from eventlens.detection.clocks import HOUR
 from eventlens.detection.pooling import MEAN, pool
-from eventlens.detection.world import PLAIN, RARITY, SPIKE, TAGGED, WEIGHT, World
+from eventlens.detection.world import EVENTFUL, FOCUS, PLAIN, RARITY, SPIKE, TAGGED, WEIGHT, World
 from eventlens.text.bags import group_rows
 
 MOST_WORDS = 40
 # The columns of Profiles.norms, after those of WEIGHT, PLAIN and TAGGED.
-SPIKED, COHESION, PEAK = 3, 4, 5
+SPIKED, FOCUSED, COHESION, PEAK = range(3, 7)
 
 # Name: the signal it belongs to, and what is added before the logarithm is taken.
 TRAITS = {
@@ -32,6 +32,7 @@ TRAITS = {
     "in town": ("crowd", 0.5),
     "usually in town": ("crowd", 0.2),
     "text": ("words", 2.0),
+    "focused text": ("words", 1.0),
     "cohesion": ("words", 0.2),
     "peak": ("words", 2.0),
 }
@@ -53,7 +54,7 @@ class Profiles(NamedTuple):
 def build_profiles(world: World, group: np.ndarray, groups: int) -> Profiles:
     uses = world.words
     member_starts, members = group_rows(group, groups)
-    word_starts, norms = np.zeros(groups + 1, np.int64), np.zeros((groups, 6), np.float32)
+    word_starts, norms = np.zeros(groups + 1, np.int64), np.zeros((groups, 7), np.float32)
     words, weights = np.empty_like(uses.keys), np.empty_like(world.weights)
     slot_of = np.full(int(uses.keys.max(initial=0)) + 1, -1, np.int32)
     _pool_words(
@@ -87,6 +88,7 @@ def build_profiles(world: World, group: np.ndarray, groups: int) -> Profiles:
         "in town": crowds[:, 2],
         "usually in town": crowds[:, 3],
         "text": norms[:, WEIGHT],
+        "focused text": norms[:, FOCUSED],
         "cohesion": norms[:, COHESION],
         "peak": norms[:, PEAK],
     }
@@ -128,13 +130,13 @@ def _pool_words(
                 square += use_weights[at, WEIGHT] ** 2
                 if slot < 0:
                     slot_of[keys[at]], words[end] = end, keys[at]
-                    for c in range(5):
+                    for c in range(FOCUS + 1):
                         weights[end, c] = use_weights[at, c]
                     end += 1
                 else:
                     for c in (WEIGHT, PLAIN, TAGGED):
                         weights[slot, c] += use_weights[at, c]
-                    for c in (SPIKE, RARITY):
+                    for c in (SPIKE, RARITY, EVENTFUL, FOCUS):
                         weights[slot, c] = max(weights[slot, c], use_weights[at, c])
             worded += square > 0
             length += np.sqrt(square)
@@ -157,10 +159,11 @@ def _pool_words(
             for c in (WEIGHT, PLAIN, TAGGED):
                 norms[g, c] += weights[slot, c] ** 2
             norms[g, SPIKED] += weight * weight * spike
+            norms[g, FOCUSED] += weight * weight * weights[slot, FOCUS]
             norms[g, PEAK] = max(norms[g, PEAK], weight * spike)
             if weight * (1 + spike) * (1 + words[slot] % 16 / 32) >= bar:
                 words[kept] = words[slot]
-                for c in range(5):
+                for c in range(FOCUS + 1):
                     weights[kept, c] = weights[slot, c]
                 kept += 1
         for c in range(COHESION):

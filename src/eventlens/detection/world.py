@@ -15,7 +15,7 @@ import polars as pl
 
 SPOT_KM, TOWN_KM = 0.4, 25.0
 # The columns of World.weights.
-WEIGHT, PLAIN, TAGGED, SPIKE, RARITY = range(5)
+WEIGHT, PLAIN, TAGGED, SPIKE, RARITY, EVENTFUL, FOCUS = range(7)
 # A small collection is treated as a corner of one with this many more visits.
 UNSEEN_VISITS = 50
 
@@ -95,14 +95,19 @@ def build_world(material: Material, shift: np.ndarray, keep: Keep | None = None)
     starts = np.append(0, np.cumsum(sizes))
     at = np.arange(starts[-1]) + np.repeat(words.uses.starts[chosen] - starts[:-1], sizes)
     uses = Uses(starts, words.uses.keys[at], words.uses.owned[at], words.uses.novelty[at])
-    near, total = (count[at] for count in _count_owners(words.uses, order, timeline, reach))
+    near, total = _count_owners(words.uses, order, timeline, reach)
     far = np.maximum(total - near, 0)
-    expected = far * np.repeat((crowd / elsewhere)[chosen], sizes)
-    weights = np.empty((len(near), 5), np.float32)
+    expected = far * np.repeat(crowd / elsewhere, np.diff(words.uses.starts))
+    spike = np.log(np.maximum(near / (1 + expected), 1))
+    mean_spike = np.bincount(words.uses.keys, spike) / np.maximum(np.bincount(words.uses.keys), 1)
+    near, total, far, spike = near[at], total[at], far[at], spike[at]
+    weights = np.empty((len(near), 7), np.float32)
     plain = words.presence[at] * np.log((visits[0] + UNSEEN_VISITS) / total)
     weights[:, WEIGHT], weights[:, PLAIN] = plain * uses.novelty, plain
     weights[:, TAGGED] = plain * words.tagged[at]
-    weights[:, SPIKE] = np.log(np.maximum(near / (1 + expected), 1))
+    weights[:, SPIKE] = spike
+    weights[:, EVENTFUL] = np.maximum(mean_spike[uses.keys] * total - spike * near, 0) / (far + 2)
+    weights[:, FOCUS] = np.minimum(near / total, 1)
     weights[:, RARITY] = np.log(np.repeat(elsewhere[chosen] + UNSEEN_VISITS, sizes) / (far + 1))
 
     facts = bursts.facts[chosen]

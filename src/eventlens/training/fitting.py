@@ -28,9 +28,11 @@ def fit_network(examples: Examples, steps: int, rng: np.random.Generator) -> Net
         for inputs, outputs in pairwise((x.shape[1], *HIDDEN, 1))
     ]
     moments = [np.zeros((2, *layer.shape), np.float32) for layer in layers]
-    weight = (examples.weight / examples.weight.mean()).astype(np.float32)
-    for step in range(1, steps + 1):
-        rows = rng.integers(len(x), size=BATCH)
+    # Half of each weight goes into how often its example is drawn, which steadies the steps.
+    weight = np.sqrt(examples.weight)
+    draws = np.repeat(np.arange(len(x)), rng.poisson(weight * (steps * BATCH / weight.sum() * 1.01)))
+    weight = (weight / weight[draws].mean()).astype(np.float32)
+    for step, rows in enumerate(np.array_split(rng.permutation(draws), steps), 1):
         slopes = _slopes(layers, x[rows], examples.target[rows], examples.base[rows], weight[rows])
         rate = RATE * min(step / 200, 1 - step / steps)
         for layer, slope, (mean, square) in zip(layers, slopes, moments, strict=True):
@@ -56,7 +58,7 @@ def _slopes(
     for layer in layers[:-1]:
         inputs.append(np.maximum(inputs[-1] @ layer[:-1] + layer[-1], 0))
     odds = inputs[-1] @ layers[-1][:-1, 0] + layers[-1][-1, 0]
-    of_decoys = decoy_loss(odds, target, np.nan_to_num(base))[1]
+    of_decoys = decoy_loss(odds, target, np.nan_to_num(base), 0.002)[1]
     error = np.where(np.isnan(base), probability(odds) - target, of_decoys) * weight / len(x)
     error, slopes = error.astype(np.float32)[:, None], []
     for layer, given in zip(layers[::-1], inputs[::-1], strict=True):

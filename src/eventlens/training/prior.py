@@ -1,5 +1,6 @@
 """Train in generations, so that the model learns from the clusters that it makes itself."""
 
+import os,pickle
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -9,7 +10,7 @@ from eventlens.detection.rounds import THRESHOLDS
 from eventlens.progress import Progress, silent
 from eventlens.training.examples import Examples, gather
 from eventlens.training.fitting import fit_network
-from eventlens.training.sets import Lesson
+from eventlens.training.sets import Lesson, anonymous_lessons
 
 GENERATIONS = 3
 
@@ -26,11 +27,14 @@ def train_prior(lessons: list[Lesson], steps: int = 20_000, progress: Progress =
             progress(f"generation {generation + 1} of {GENERATIONS}")
             # The blank model makes no clusters, so only its first round teaches anything.
             rounds = len(THRESHOLDS) if generation else 1
+            if generation + 1 == GENERATIONS:
+                lessons = lessons + [new for old in lessons for new in anonymous_lessons(old, model)]
             gathered = gathered if generation > 1 else []
             gathered += [
                 found for lesson in lessons for found in gather(lesson, model, rounds, rng)
             ]
             every = Examples(*map(np.concatenate, zip(*gathered, strict=True)))
+            if os.environ.get("DUMP"): pickle.dump(every,open("/tmp/every.pk","wb"))
             effort = steps if generation + 1 == GENERATIONS else steps // 4
             model = Model(
                 {

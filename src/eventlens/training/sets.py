@@ -7,18 +7,20 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from eventlens.detection.model import Model
+from eventlens.detection.pipeline import Settings, find_events
 from eventlens.detection.world import Material, prepare
-from eventlens.evaluate.simulator import Knobs, PostKnobs, simulate, simulate_posts
+from eventlens.evaluate.simulator import Knobs, PostKnobs, Simulation, simulate, simulate_posts
 from eventlens.read import read, read_table
 from eventlens.text.words import index_words
+from eventlens.training.plain import between, simulate_plain
 
 # Name: items, truth, weight. A set with no truth teaches through its decoys.
 REAL_SETS = {
-    "lyon/with-users": ("lyon/with-users.csv.gz", None, 3.0),
-    "lyon/with-titles": ("lyon/with-titles.csv.gz", None, 3.0),
-    "lyon/all": ("lyon/all.csv.gz", "lyon/truth.csv", 3.0),
-    "sed2013": ("sed2013/sample.xml", "sed2013/truth.csv", 3.0),
-    "tweets/day": ("tweets/day.csv.gz", "tweets/truth.csv", 3.0),
+    "lyon/with-users": ("lyon/with-users.csv.gz", None, 40.0),
+    "lyon/with-titles": ("lyon/with-titles.csv.gz", None, 40.0),
+    "lyon/all": ("lyon/all.csv.gz", "lyon/truth.csv", 12.0),
+    "sed2013": ("sed2013/sample.xml", "sed2013/truth.csv", 8.0),
     "tweets/sparse": ("tweets/sparse.csv.gz", "tweets/sparse-truth.csv", 3.0),
 }
 
@@ -30,6 +32,8 @@ class Lesson:
     label: np.ndarray | None
     """Each burst's true event, -1 where unknown."""
     weight: float = 1.0
+    items: pl.DataFrame | None = None
+    """Kept for a set with no labels."""
 
 
 def make_lesson(
@@ -37,7 +41,7 @@ def make_lesson(
 ) -> Lesson:
     material = prepare(items, index_words(items), machine_tags=False)
     if truth is None:
-        return Lesson(name, material, None, weight)
+        return Lesson(name, material, None, weight, items)
     known = items.select("id", burst=material.bursts.of_item).join(truth, on="id")
     votes = (
         known.filter(pl.col("burst") >= 0)
@@ -54,7 +58,7 @@ def simulated_lessons(worlds: int) -> Iterator[Lesson]:
     """Seeds stay below 1,000; the benchmark's start there."""
     for seed in range(min(worlds, 1000)):
         rng = np.random.default_rng(seed)
-        simulation = _posts(rng, seed) if seed % 4 == 3 else _photos(rng, seed)
+        simulation = (_photos, _photos, _photos, _plain, _posts)[seed % 5](rng, seed)
         items = read([simulation.items]).items
         truth = simulation.truth.with_columns(pl.col("id").cast(pl.String))
         yield make_lesson("simulated", _thinned(items, rng), truth)
@@ -74,34 +78,48 @@ def real_lessons(folder: Path, names: list[str]) -> Iterator[Lesson]:
             yield make_lesson(name, items.filter(kept), truth, weight)
 
 
-def _between(rng: np.random.Generator, low: float, high: float) -> float:
-    """Uniform on a logarithmic scale."""
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+def anonymous_lessons(lesson: Lesson, model: Model) -> Iterator[Lesson]:
+    """Copies of an unlabelled set with users withheld, model-labelled while they were known.
+
+    Decoys need users, so this is how their teaching reaches rows that have none.
+    """
+    if (items := lesson.items) is None:
+        return
+    found = find_events(items, index_words(items), Settings(machine_tags=False), prior=model)
+    truth = items.select("id", event=found.members["event"]).drop_nulls()
+    for share in (0.7, 1.0):
+        shown = pl.Series(np.random.default_rng(0).random(items.height) >= share)
+        yield make_lesson(lesson.name, items.with_columns(pl.when(shown).then("user")), truth, 2.0)
 
 
-def _photos(rng: np.random.Generator, seed: int):
-    items = int(_between(rng, 200, 60_000)) if seed % 40 else 300_000
+def _photos(rng: np.random.Generator, seed: int) -> Simulation:
+    items = int(between(rng, 200, 60_000)) if seed % 40 else 300_000
     days = int(rng.choice([3, 14, 60, 60, 60, 365, 1500]))
     # Nobody is at more than a few occasions a day.
-    per_user = min(_between(rng, 12, 300), 6.0 * days, items / 2)
+    per_user = min(between(rng, 12, 300), 6.0 * days, items / 2)
     knobs = Knobs(
-        cities=None if rng.random() < 0.6 or items > 60_000 else int(_between(rng, 1, 100)),
+        cities=None if rng.random() < 0.6 or items > 60_000 else int(between(rng, 1, 100)),
         items_per_user=25 if rng.random() < 0.3 else per_user,
-        burst_size=_between(rng, 0.4, 2),
-        public=_between(rng, 0.04, 0.9),
+        burst_size=between(rng, 0.4, 2),
+        public=between(rng, 0.04, 0.9),
         geotagged=float(rng.choice([0, 0.3, 0.45, 0.6, 0.6, 0.8, 1, 1])),
         no_user=float(rng.choice([0, 0, 0, 0.03, 0.03, 0.2, 0.6, 1])),
         wrong_clocks=float(rng.choice([0, 0.03, 0.08, 0.15])),
-        no_words=_between(rng, 0.03, 0.4),
+        no_words=between(rng, 0.03, 0.4),
         word_noise=rng.uniform(0, 1.8),
         titles_only=rng.random() < 0.12,
     )
     return simulate(items, seed=seed, days=days, knobs=knobs)
 
 
-def _posts(rng: np.random.Generator, seed: int):
+def _plain(rng: np.random.Generator, seed: int) -> Simulation:
+    items = int(between(rng, 200, 60_000)) if seed % 40 != 3 else 300_000
+    return simulate_plain(items, int(rng.choice([14, 60, 60, 365, 1000])), rng)
+
+
+def _posts(rng: np.random.Generator, seed: int) -> Simulation:
     knobs = PostKnobs(
-        story_size=_between(rng, 8, 120),
+        story_size=between(rng, 8, 120),
         chatter=float(rng.choice([0, 0.05, 0.3, 0.5, 0.8])),
         trickle=rng.uniform(0, 0.4),
         related=rng.uniform(0, 0.3),
@@ -111,7 +129,7 @@ def _posts(rng: np.random.Generator, seed: int):
         word_noise=rng.uniform(0.5, 2),
     )
     days = int(rng.choice([1, 1, 3, 7, 30, 120, 600]))
-    return simulate_posts(int(_between(rng, 200, 15_000)), seed=seed, days=days, knobs=knobs)
+    return simulate_posts(int(between(rng, 200, 15_000)), seed=seed, days=days, knobs=knobs)
 
 
 def _thinned(items: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
