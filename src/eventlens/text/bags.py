@@ -3,18 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from eventlens.kernel import kernel
 from eventlens.text.words import Words
 
 
 class Bags(NamedTuple):
-    """Group g holds `terms[starts[g]:starts[g + 1]]`, ascending."""
+    """Group g holds `terms[starts[g]:starts[g + 1]]`, in order of appearance."""
 
     starts: np.ndarray
     terms: np.ndarray
     counts: np.ndarray
-    """How many of the group's items hold the term."""
+    """How many of the group's items hold the term, in the field where most do."""
     fields: np.ndarray
     """Bit f is set when the term was seen in FIELDS[f]."""
 
@@ -22,27 +22,17 @@ class Bags(NamedTuple):
 def bag_words(words: Words, group: np.ndarray, groups: int) -> Bags:
     """`group` gives each item's group, or -1 for none."""
     item_starts, items = group_rows(group.astype(np.int32), groups)
-    size = len(words.vocabulary)
-    room = int(np.diff(words.starts)[words.text].sum())
+    text, size = words.text.take(items, axis=0), len(words.vocabulary)
+    room = int(np.diff(words.starts) @ np.bincount(text.ravel(), minlength=len(words.starts) - 1))
     # Untouched pages cost nothing, so the buffers may be far larger than the result.
     starts, terms = np.zeros(groups + 1, np.int64), np.empty(room, np.int32)
     counts, fields = np.empty(room, np.int32), np.empty(room, np.uint8)
-    seen = np.full((size, 2), -1, np.int64)
-    _fill(
-        item_starts,
-        words.text[items],
-        words.starts,
-        words.terms,
-        seen,
-        starts,
-        terms,
-        counts,
-        fields,
-    )
+    seen = np.full((size, 3), -1, np.int32)
+    _fill(item_starts, text, words.starts, words.terms, seen, starts, terms, counts, fields)
     return Bags(starts, terms[: starts[-1]], counts[: starts[-1]], fields[: starts[-1]])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def group_rows(group: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:
     """A counting sort: group g's rows are `rows[starts[g]:starts[g + 1]]`, ascending."""
     starts = np.zeros(groups + 2, np.int64)
@@ -59,7 +49,7 @@ def group_rows(group: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:
     return starts[: groups + 1], rows
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _fill(
     item_starts: np.ndarray,
     text: np.ndarray,
@@ -71,36 +61,26 @@ def _fill(
     counts: np.ndarray,
     fields: np.ndarray,
 ) -> None:
-    end = 0
+    """`seen` holds each term's slot, the last run of equal texts with it, and its field's count."""
+    end = run = 0
     for g in range(len(item_starts) - 1):
         first = end
-        for item in range(item_starts[g], item_starts[g + 1]):
-            for field in range(text.shape[1]):
-                for at in range(text_starts[text[item, field]], text_starts[text[item, field] + 1]):
+        for field in range(text.shape[1]):
+            item, first_run = item_starts[g], run
+            while item < item_starts[g + 1]:
+                same, repeats = text[item, field], 0
+                while item < item_starts[g + 1] and text[item, field] == same:
+                    item, repeats = item + 1, repeats + 1
+                for at in range(text_starts[same], text_starts[same + 1]):
                     term = text_terms[at]
                     if seen[term, 0] < first:
                         seen[term, 0] = end
                         terms[end], counts[end], fields[end] = term, 0, 0
                         end += 1
-                    slot = seen[term, 0]
-                    counts[slot] += seen[term, 1] != item
+                    slot, last_run = seen[term, 0], seen[term, 1]
+                    held = seen[term, 2] * (last_run >= first_run) + repeats * (last_run != run)
+                    seen[term, 1], seen[term, 2] = run, held
+                    counts[slot] = max(counts[slot], held)
                     fields[slot] |= 1 << field
-                    seen[term, 1] = item
-        # Shell sort: in place on three arrays, and quick to compile.
-        step = 1
-        while step < (end - first) // 9:
-            step = 3 * step + 1
-        while step:
-            for i in range(first + step, end):
-                term, count, mask = terms[i], counts[i], fields[i]
-                j = i
-                while j - step >= first and terms[j - step] > term:
-                    terms[j], counts[j], fields[j] = (
-                        terms[j - step],
-                        counts[j - step],
-                        fields[j - step],
-                    )
-                    j -= step
-                terms[j], counts[j], fields[j] = term, count, mask
-            step //= 3
+                run += 1
         starts[g + 1] = end

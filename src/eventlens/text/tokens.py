@@ -71,4 +71,7 @@ def tokenize_tags(tags: pl.Series) -> pl.DataFrame:
         token.str.len_chars().is_between(1, LONGEST_TOKEN)
     )
     yearless = whole.select("row", token.str.extract(r"^(\p{L}{3,})(?:19|20)\d\d$")).drop_nulls()
-    return pl.concat([machine, whole, yearless, tokenize(plain["tag"])]).unique(maintain_order=True)
+    # Most tags are one plain word, which is its own squashed form.
+    several = plain.select(pl.when(tag.str.contains(r"[^a-zA-Z0-9]")).then(tag)).to_series()
+    tokens = pl.concat([machine, whole, yearless, tokenize(several)])
+    return tokens.unique(maintain_order=True).sort("row", maintain_order=True)

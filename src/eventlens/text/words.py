@@ -1,12 +1,15 @@
 """The words of an item table as integer arrays, with each distinct string tokenized once."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from eventlens.kernel import kernel
+from eventlens.text.distinct import Chunks, cut_chunks, number_distinct
 from eventlens.text.tokens import strip_markup, tokenize, tokenize_tags
+from eventlens.threads import in_threads
 
 FIELDS = ("tags", "title", "description")
 # What follows this in a description is seldom about the occasion, and costs time.
@@ -26,60 +29,57 @@ class Words:
     """In reading order, repeats included."""
 
 
-@dataclass(frozen=True)
-class _Field:
+class _Field(NamedTuple):
     text_of_item: np.ndarray
-    chunks_in_text: np.ndarray
-    chunks: np.ndarray
+    chunks: Chunks
     tokens: pl.DataFrame
-    chunk_count: int
+    """Of the distinct chunks."""
 
 
 def index_words(items: pl.DataFrame) -> Words:
-    with ThreadPoolExecutor(len(FIELDS)) as pool:
-        fields = list(pool.map(lambda name: _split_field(items[name]), FIELDS))
-    vocabulary = pl.concat([field.tokens["token"] for field in fields]).unique().sort()
-    text = np.zeros((items.height, len(FIELDS)), np.int32)
-    ends, terms = [np.zeros(2, np.int64)], []
-    texts_so_far = terms_so_far = 0
-    for column, field in enumerate(fields):
-        field_ends, field_terms = _expand_chunks(field, vocabulary)
-        text[:, column] = np.where(field.text_of_item < 0, 0, field.text_of_item + texts_so_far + 1)
-        ends.append(field_ends + terms_so_far)
-        terms.append(field_terms)
-        texts_so_far += len(field_ends)
-        terms_so_far += len(field_terms)
-    return Words(vocabulary, text, np.concatenate(ends), np.concatenate(terms))
+    fields = in_threads(_split_field, [items[name] for name in FIELDS])
+    number, distinct = number_distinct(pl.concat([field.tokens["token"] for field in fields]))
+    order = distinct.arg_sort()
+    term_of_token = np.argsort(order.to_numpy()).astype(np.int32)[number]
 
-
-def number_distinct(strings: pl.Series) -> tuple[np.ndarray, pl.Series]:
-    """Each string's number (-1 for null), in no set order, and the strings by number."""
-    categories = pl.Categories.random()
-    coded = strings.cast(pl.Categorical(categories))
-    return coded.to_physical().cast(pl.Int32).fill_null(-1).to_numpy(), categories.to_series()
+    text = np.empty((items.height, len(FIELDS)), np.int32)
+    starts = np.zeros(2 + sum(len(field.chunks.starts) - 1 for field in fields), np.int64)
+    sizes = [np.bincount(f.tokens["row"], minlength=len(f.chunks.distinct)) for f in fields]
+    room = sum(size @ np.bincount(f.chunks.numbers, minlength=len(size)) for size, f in zip(sizes, fields, strict=True))
+    terms = np.empty(room, np.int32)
+    texts, tokens = 1, 0
+    for column, (field, size) in enumerate(zip(fields, sizes, strict=True)):
+        text[:, column] = (field.text_of_item + texts) * (field.text_of_item >= 0)
+        token_starts = np.append(0, np.cumsum(size)) + tokens
+        _expand(*field.chunks[:2], token_starts, term_of_token, starts[texts:], terms)
+        texts, tokens = texts + len(field.chunks.starts) - 1, token_starts[-1]
+    return Words(distinct.gather(order), text, starts, terms)
 
 
 def _split_field(strings: pl.Series) -> _Field:
-    """Cut texts into chunks at spaces or commas, so the costly Unicode work sees each chunk once."""
+    """Cut texts at spaces or commas, so that the costly Unicode work sees each chunk once."""
     text_of_item, texts = number_distinct(strings)
     if strings.name == "tags":
-        pieces, tokenizer = texts.str.split(","), tokenize_tags
-    else:
-        plain = strip_markup(pl.first().str.head(LONGEST_TEXT))
-        pieces, tokenizer = texts.to_frame().select(plain.str.split(" ")).to_series(), tokenize
-    chunks, distinct = number_distinct(pieces.explode(empty_as_null=False))
-    tokens = tokenizer(distinct).sort("row", maintain_order=True)
-    return _Field(text_of_item, pieces.list.len().to_numpy(), chunks, tokens, len(distinct))
+        chunks = cut_chunks(texts, ",")
+        return _Field(text_of_item, chunks, tokenize_tags(chunks.distinct))
+    plain = texts.to_frame().select(strip_markup(pl.first().str.head(LONGEST_TEXT))).to_series()
+    chunks = cut_chunks(plain, " ")
+    return _Field(text_of_item, chunks, tokenize(chunks.distinct))
 
 
-def _expand_chunks(field: _Field, vocabulary: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Where each text's terms end, and the terms."""
-    term_of_token = field.tokens["token"].cast(pl.Enum(vocabulary)).to_physical().to_numpy()
-    size = np.bincount(field.tokens["row"].to_numpy(), minlength=field.chunk_count)
-    sizes = size[field.chunks]
-    ends = np.cumsum(sizes)
-    token = np.repeat(np.cumsum(size)[field.chunks] - ends, sizes)
-    token += np.arange(len(token))
-    return ends[np.cumsum(field.chunks_in_text, dtype=np.int64) - 1], term_of_token.astype(
-        np.int32
-    )[token]
+@kernel
+def _expand(
+    chunk_starts: np.ndarray,
+    chunks: np.ndarray,
+    token_starts: np.ndarray,
+    term_of_token: np.ndarray,
+    starts: np.ndarray,
+    terms: np.ndarray,
+) -> None:
+    end = starts[0]
+    for text in range(len(chunk_starts) - 1):
+        for at in range(chunk_starts[text], chunk_starts[text + 1]):
+            for token in range(token_starts[chunks[at]], token_starts[chunks[at] + 1]):
+                terms[end] = term_of_token[token]
+                end += 1
+        starts[text + 1] = end
