@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -16,3 +16,8 @@ def in_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Resul
         return [work(job) for job in jobs]
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         return list(pool.map(work, jobs))
+
+
+def together(*tasks: Callable[[], Any]) -> list[Any]:
+    """The results of different tasks, run side by side."""
+    return in_threads(lambda task: task(), tasks)

@@ -1,7 +1,6 @@
 """Correct the prior model for one collection, as far as its decoys give evidence."""
 
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,6 @@ from eventlens.threads import in_threads
 FEWEST_USERS = 50
 MOST_WORLDS = 4
 FOLDS = 3
-NR = 4
 # How firmly the correction is held at zero. Cross-fitting picks one, or no correction at all.
 FIRMNESS = (5.0, 50.0)
 # Links between users must clear a bar at which this share of them is expected to be false.
@@ -37,14 +35,14 @@ def calibrate(material: Material, prior: Model) -> tuple[Model, dict[str, Any]]:
     if users < FEWEST_USERS or weeks_spanned(material)[1] < FEWEST_WEEKS:
         return prior, {"decoy_worlds": 0}
     count = int(np.clip(6 * MOST_BURSTS // len(bursts.owner), 1, MOST_WORLDS))
-    worlds = in_threads(lambda seed: list(islice(hold_trials(material, prior, seed), NR)), range(count))
-    trials = Trials(*map(np.concatenate, zip(*(t for world in worlds for t in world), strict=True)))
+    worlds = in_threads(lambda seed: next(hold_trials(material, prior, seed)), range(count))
+    trials = Trials(*map(np.concatenate, zip(*worlds, strict=True)))
     real = int(trials.real.sum())
     record = {"decoy_worlds": count, "real_pairs": real, "decoy_pairs": len(trials.real) - real}
     if real < 100:
         return prior, record
     correction, gain = _fit_correction(trials, count)
-    bar = _find_bar([world[0] for world in worlds], correction)
+    bar = _find_bar(worlds, correction)
     names = ("constant", "prior log-odds", *CALIBRATED)
     weights = dict(zip(names, correction.tolist(), strict=True))
     model = replace(prior, correction=correction.astype(np.float32), bar=bar)
@@ -87,7 +85,9 @@ def _fit_correction(trials: Trials, worlds: int) -> tuple[np.ndarray, float]:
         penalty, weights = firmness * worlds * np.eye(x.shape[1]), np.zeros(x.shape[1])
         for _ in range(4):
             _, slope, information = decoy_loss(prior + x @ weights, *outcome)
-            step = np.linalg.solve((x.T * information) @ x + penalty, x.T @ slope + penalty @ weights)
+            step = np.linalg.solve(
+                (x.T * information) @ x + penalty, x.T @ slope + penalty @ weights
+            )
             weights -= step / max(1, np.abs(step).max())
         return weights
 

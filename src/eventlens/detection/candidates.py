@@ -3,17 +3,21 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from eventlens.detection import facts as f
 from eventlens.detection.clocks import HOUR
-from eventlens.detection.world import SPIKE, WEIGHT, World
+from eventlens.detection.usage import SPIKE, WEIGHT
+from eventlens.detection.world import World
+from eventlens.kernel import kernel
 from eventlens.threads import in_threads
+
+# A key remembers only its last few bursts, so a busy word or place costs no more than a rare one.
+MEMORY = 4
 
 
 class Route(NamedTuple):
-    """One way to meet: visiting bursts in `order`, pair each with up to `count` recent groups that
-    share its keys. A key remembers only its last few groups, so a busy one costs no more."""
+    """One way to meet: visit bursts in `order`, and pair each with the `partners` bursts of the
+    last `horizon` hours that share the most `weight` of keys with it."""
 
     order: np.ndarray
     hours: np.ndarray
@@ -21,14 +25,16 @@ class Route(NamedTuple):
     keys: np.ndarray
     weight: np.ndarray
     horizon: float
-    count: int  # type: ignore[assignment]
+    partners: int
 
 
-def plan_routes(world: World) -> list[Route]:
-    words, owner, everyone = world.words, world.owner, np.arange(len(world.owner), dtype=np.int32)
-    taken, uploaded = (world.facts[:, c] / HOUR for c in (f.GUESS_START, f.FIRST_UPLOAD))
+def find_candidates(world: World) -> np.ndarray:
+    words, owner = world.words, world.owner
+    everyone = np.arange(len(owner), dtype=np.int32)
+    middle = world.facts[len(owner) // 2, f.GUESS_START]
     taken, uploaded = (
-        (hours - taken[len(taken) // 2]).astype(np.float32) for hours in (taken, uploaded)
+        ((world.facts[:, column] - middle) / HOUR).astype(np.float32)
+        for column in (f.GUESS_START, f.FIRST_UPLOAD)
     )
     by_time = everyone[~world.lost]
     by_upload = everyone[~np.isnan(uploaded)]
@@ -36,35 +42,43 @@ def plan_routes(world: World) -> list[Route]:
     strength = world.weights[:, WEIGHT] * (1 + world.weights[:, SPIKE] / 2)
     one_each, even = np.arange(len(owner) + 1), np.ones(len(owner), np.float32)
     placed = world.spot[by_time] >= 0
-    return [
+    routes = [
         Route(by_time, taken, words.starts, words.keys, strength, 30 * 24.0, 5),
+        # An owner's upload batch and own words find what a wrong clock hides.
+        Route(by_upload, uploaded, words.starts, words.owned, strength, 3 * 24.0, 2),
+        Route(by_upload, uploaded, one_each, owner, even, 6.0, 1),
+        Route(everyone, taken, one_each, owner, even, 4 * 24.0, 2),
         Route(by_time[placed], taken, one_each, world.spot, even, 24.0, 2),
         Route(by_time[placed], taken, one_each, world.town, even, 6.0, 1),
         Route(by_time[~placed], taken, one_each, owner * 0, even, 24.0, 2),
-        Route(everyone, taken, one_each, owner, even, 4 * 24.0, 2),
-        Route(by_upload, uploaded, one_each, owner, even, 6.0, 1),
-        Route(by_upload, uploaded, words.starts, words.owned, strength, 3 * 24.0, 2),
     ]
+    found = in_threads(lambda route: follow(route, len(owner)), routes)
+    return distinct_pairs(np.concatenate(found))
 
 
-def find_candidates(routes: list[Route], group: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Distinct pairs (later, earlier) of the bursts' groups, sorted, with a `wanted` group in each."""
+def follow(route: Route, bursts: int) -> np.ndarray:
+    """The route's pairs, which may repeat."""
+    slots = min(route.partners, MEMORY)
+    memory = np.full((int(route.keys.max(initial=0)) + 1, slots, 2), -1, np.int32)
+    ballot = np.zeros((bursts, 2), np.float32)
+    ballot[:, 1] = route.hours
+    pairs = np.empty((len(route.order) * route.partners, 2), np.int32)
+    voted = np.empty(bursts + 1, np.int32)
+    return pairs[: _sweep(*route, memory, memory.view(np.float32), ballot, voted, pairs)]
 
-    def follow(route: Route) -> np.ndarray:
-        slots = min(route.count, 4)
-        memory = np.full((int(route.keys.max(initial=0)) + 1, slots, 3), -1, np.float32)
-        votes, voted = np.zeros(len(wanted), np.float32), np.empty(len(wanted), np.int32)
-        found = np.empty(len(route.order) * route.count, np.int64)
-        return found[
-            : _sweep(*route, group, wanted, memory, memory.view(np.int32), votes, voted, found)
-        ]
 
-    packed = np.sort(np.concatenate(in_threads(follow, routes)))
+def distinct_pairs(pairs: np.ndarray) -> np.ndarray:
+    """Each pair of different nodes once, as sorted rows (later, earlier)."""
+    a, b = pairs.T
+    packed = (np.maximum(a, b).astype(np.int64) << 32 | np.minimum(a, b))[a != b]
+    packed.sort()
     packed = packed[np.diff(packed, prepend=-1) != 0]
-    return np.stack([packed >> 32, packed & 0xFFFFFFFF], axis=1).astype(np.int32)
+    distinct = np.empty((len(packed), 2), np.int32)
+    distinct[:, 0], distinct[:, 1] = packed >> 32, packed
+    return distinct
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _sweep(
     order: np.ndarray,
     hours: np.ndarray,
@@ -72,45 +86,44 @@ def _sweep(
     keys: np.ndarray,
     weight: np.ndarray,
     horizon: float,
-    count: int,
-    group: np.ndarray,
-    wanted: np.ndarray,
-    memory: np.ndarray,
+    partners: int,
     holder: np.ndarray,
-    votes: np.ndarray,
+    held: np.ndarray,
+    ballot: np.ndarray,
     voted: np.ndarray,
     pairs: np.ndarray,
 ) -> int:
-    """A slot of `memory` is a group (read through `holder`), its time and its weight."""
+    """`holder` and `held` are one array: each key's last bursts and their weights, newest first.
+
+    `ballot` has each burst's votes beside its time.
+    """
     found = 0
     for burst in order:
-        own, now, voters = group[burst], hours[burst], 0
+        voters = 0
         for at in range(starts[burst], starts[burst + 1]):
-            key, oldest = keys[at], 0
-            for slot in range(memory.shape[1]):
-                other, age = holder[key, slot, 0], now - memory[key, slot, 1]
-                if other == own or (other < 0 and holder[key, oldest, 0] != own):
-                    oldest = slot
-                elif other >= 0:
-                    rival = holder[key, oldest, 0]
-                    if rival >= 0 and rival != own and age > now - memory[key, oldest, 1]:
-                        oldest = slot
-                    if age <= horizon:
-                        if votes[other] == 0:
-                            voted[voters] = other
-                            voters += 1
-                        votes[other] += (1e-6 + weight[at] * memory[key, slot, 2]) / (24 + age)
-            holder[key, oldest, 0], memory[key, oldest, 1] = own, now
-            memory[key, oldest, 2] = weight[at]
-        for _ in range(min(count, voters)):
-            best = voted[0]
-            for i in range(1, voters):
-                if votes[voted[i]] > votes[best]:
-                    best = voted[i]
-            votes[best] = 0
-            if wanted[own] or wanted[best]:
-                pairs[found] = (np.int64(max(own, best)) << 32) | min(own, best)
-                found += 1
+            key, other, its_weight = keys[at], burst, weight[at]
+            for slot in range(holder.shape[1]):
+                other, holder[key, slot, 0] = holder[key, slot, 0], other
+                its_weight, held[key, slot, 1] = held[key, slot, 1], its_weight
+                if other < 0:
+                    break
+                voted[voters] = other
+                voters += ballot[other, 0] == 0
+                ballot[other, 0] += weight[at] * its_weight
+        first = found
         for i in range(voters):
-            votes[voted[i]] = 0
+            other = voted[i]
+            age = hours[burst] - ballot[other, 1]
+            ballot[other, 0] *= (age <= horizon) / (np.float32(24) + age)
+            # Insertion among the best so far.
+            at = found
+            while at > first and ballot[pairs[at - 1, 1], 0] < ballot[other, 0]:
+                if at < first + partners:
+                    pairs[at, 0], pairs[at, 1] = burst, pairs[at - 1, 1]
+                at -= 1
+            if at < first + partners and ballot[other, 0] > 0:
+                pairs[at, 0], pairs[at, 1] = burst, other
+                found = min(found + 1, first + partners)
+        for i in range(voters):
+            ballot[voted[i], 0] = 0
     return found

@@ -64,7 +64,7 @@ def hold_trials(
 def _draw_shifts(material: Material, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     bursts = material.bursts
     first, weeks = weeks_spanned(material)
-    owners = int(bursts.owner[-1]) + 1
+    owners = int(bursts.owner.max()) + 1
     farthest = min(FARTHEST_WEEKS, weeks // 2)
     steps = rng.integers(NEAREST_WEEKS, farthest + 1, owners) * rng.choice([-1, 1], owners)
     moved = (rng.random(owners) < MOVED_SHARE)[bursts.owner] & (bursts.facts[:, f.KNOWN] > 0)
@@ -116,6 +116,4 @@ def _trials(step: Round, moved: np.ndarray, local: np.ndarray, lowest: float) ->
         expected = np.exp(base[kind & false & ~real]).sum()
         base[kind] += np.log(((kind & false & real).sum() + 100) / (expected + 100))
     when = step.profiles.facts[pairs[:, 0], f.START]
-    return Trials(
-        x[cross], posts[cross], step.odds[rows], real, base, when, pairs
-    )
+    return Trials(x[cross], posts[cross], step.odds[rows], real, base, when, pairs)

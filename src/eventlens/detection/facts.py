@@ -22,9 +22,7 @@ PLACE = slice(X, Z + 1)
 
 
 def pool_facts(facts: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
-    """The facts of groups. Columns that `facts` does not have yet come out unknown."""
-    pooled = np.full((groups, COLUMNS), np.nan)
-    return pool(facts, _POOLED[: facts.shape[1]], group, pooled)
+    return pool(facts, _POOLED, group, groups)
 
 
 def span(facts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,12 +1,12 @@
 """What two groups have in common, as the numbers that the model reads."""
 
 import numpy as np
-from numba import njit
 
 from eventlens.detection import facts as f
 from eventlens.detection.clocks import HOUR
 from eventlens.detection.profiles import FOCUSED, SPIKED, TRAITS, Profiles
-from eventlens.detection.world import EVENTFUL, FOCUS, PLAIN, RARITY, SPIKE, TAGGED, WEIGHT
+from eventlens.detection.usage import EVENTFUL, FOCUS, PLAIN, RARITY, SPIKE, TAGGED, WEIGHT
+from eventlens.kernel import kernel
 
 # Name: the signal it belongs to, and what is added before the logarithm is taken.
 _PAIR = {
@@ -61,7 +61,7 @@ def logarithms(raw: np.ndarray) -> np.ndarray:
     return np.log(np.add(raw, FLOORS, out=raw), out=raw)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _measure(
     pairs: np.ndarray,
     slot_of: np.ndarray,

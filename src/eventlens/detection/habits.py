@@ -1,15 +1,16 @@
 """Each burst's words, and how far each is just its owner's habit."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numba import njit
 
 from eventlens.detection import facts as f
 from eventlens.detection.bursts import Bursts
 from eventlens.detection.clocks import DAY
-from eventlens.text.bags import bag_words
+from eventlens.kernel import kernel
+from eventlens.text.bags import bag_words, group_rows
 from eventlens.text.tokens import MACHINE_TAG
 from eventlens.text.words import Words
 
@@ -22,8 +23,7 @@ _NAME_WITH_YEAR = r"^[a-z]{2,4}(?:19|20)\d\d$"
 _FIELD_WEIGHT = np.array([0, 1, 1, 1, 0.6, 1, 1, 1], np.float32)
 
 
-@dataclass(frozen=True)
-class Uses:
+class Uses(NamedTuple):
     """Burst b holds `keys[starts[b]:starts[b + 1]]`: words, map cells or the like."""
 
     starts: np.ndarray
@@ -48,13 +48,10 @@ def gather_words(bursts: Bursts, words: Words, machine_tags: bool) -> BurstWords
     if not machine_tags:
         useless |= token.str.contains(MACHINE_TAG)
     useful = words.vocabulary.to_frame().select(~useless).to_series().to_numpy()
-    bags = bag_words(words, bursts.of_item, len(bursts.owner))
-    kept = np.flatnonzero(useful[bags.terms])
-    starts = np.searchsorted(kept, bags.starts)
-    fields = bags.fields[kept]
+    starts, terms, counts, fields = bag_words(words, bursts.of_item, len(bursts.owner), useful)
     items = np.repeat(bursts.facts[:, f.ITEMS].astype(np.float32), np.diff(starts))
-    presence = np.sqrt(bags.counts[kept].astype(np.float32) / items) * _FIELD_WEIGHT[fields]
-    return BurstWords(find_habits(bursts, starts, bags.terms[kept]), presence, (fields & 1) > 0)
+    presence = np.sqrt(counts.astype(np.float32) / items) * _FIELD_WEIGHT.take(fields)
+    return BurstWords(find_habits(bursts, starts, terms), presence, (fields & 1) > 0)
 
 
 def single_uses(bursts: Bursts, key: np.ndarray) -> Uses:
@@ -67,13 +64,15 @@ def find_habits(bursts: Bursts, starts: np.ndarray, keys: np.ndarray) -> Uses:
     uses = Uses(starts, keys, np.empty(len(keys), np.int32), np.empty(len(keys), np.float32))
     state = np.full((int(keys.max(initial=0)) + 1, 4), -1, np.int32)
     when = bursts.facts[:, f.GUESS_START].copy()
-    _count_spells(bursts.owner, when, starts, keys, state, uses.owned, uses.novelty)
+    by_owner = group_rows(bursts.owner, int(bursts.owner.max(initial=-1)) + 1)
+    _count_spells(*by_owner, when, starts, keys, state, uses.owned, uses.novelty)
     return uses
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _count_spells(
-    owner: np.ndarray,
+    owner_starts: np.ndarray,
+    bursts: np.ndarray,
     when: np.ndarray,
     starts: np.ndarray,
     keys: np.ndarray,
@@ -82,23 +81,23 @@ def _count_spells(
     novelty: np.ndarray,
 ) -> None:
     """`state` holds, for each key: its last owner, its number, its spells, the last one's burst."""
-    first = pairs = 0
-    while first < len(owner):
-        last, opened, spells = first, first, 1
-        while last < len(owner) and owner[last] == owner[first]:
-            if when[last] - when[opened] > SPELL:
-                opened, spells = last, spells + 1
-            for at in range(starts[last], starts[last + 1]):
+    pairs = 0
+    for owner in range(len(owner_starts) - 1):
+        opened, spells = -np.inf, 0
+        for i in range(owner_starts[owner], owner_starts[owner + 1]):
+            burst = bursts[i]
+            if when[burst] - opened > SPELL:
+                opened, spells = when[burst], spells + 1
+            for at in range(starts[burst], starts[burst + 1]):
                 key = keys[at]
-                if state[key, 0] != owner[first]:
-                    state[key, 0], state[key, 1] = owner[first], pairs
-                    state[key, 2], state[key, 3] = 1, last
+                if state[key, 0] != owner:
+                    state[key, 0], state[key, 1] = owner, pairs
+                    state[key, 2], state[key, 3] = 1, burst
                     pairs += 1
-                elif when[last] - when[state[key, 3]] > SPELL:
-                    state[key, 2], state[key, 3] = state[key, 2] + 1, last
+                elif when[burst] - when[state[key, 3]] > SPELL:
+                    state[key, 2], state[key, 3] = state[key, 2] + 1, burst
                 owned[at] = state[key, 1]
-            last += 1
-        for at in range(starts[first], starts[last]):
-            again = state[keys[at], 2] - 1
-            novelty[at] = 1 - again / (max(spells, again + 1) + 0.25 * again)
-        first = last
+        for i in range(owner_starts[owner], owner_starts[owner + 1]):
+            for at in range(starts[bursts[i]], starts[bursts[i] + 1]):
+                again = state[keys[at], 2] - 1
+                novelty[at] = 1 - again / (max(spells, again + 1) + 0.25 * again)

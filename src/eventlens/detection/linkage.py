@@ -1,8 +1,8 @@
 """Weighted average linkage over a sparse graph of link probabilities."""
 
 import numpy as np
-from numba import njit
 
+from eventlens.kernel import kernel
 from eventlens.text.bags import group_rows
 
 # Two clusters need links for this share of the smaller one's weight, so one bridge joins nothing.
@@ -31,7 +31,7 @@ def link(pairs: np.ndarray, chance: np.ndarray, size: np.ndarray, threshold: flo
     return (np.cumsum(first[root] == nodes, dtype=np.int32) - 1)[first[root]]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _merge(
     strong: np.ndarray,
     node_at: np.ndarray,

@@ -14,7 +14,7 @@ KINDS = ("photos", "posts")
 # What calibration may correct, beside the network's own odds: features by name.
 CALIBRATED = (
     "gap", "distance", "both placed", "cosine", "best weight", "best spike", "best rarity",
-    "greater usually at the spot", "greater bursts",
+    "greater usually at the spot",
 )  # fmt: skip
 
 

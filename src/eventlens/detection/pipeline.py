@@ -1,7 +1,7 @@
 """The detector's stages, in order."""
 
-from collections import deque
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,17 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from eventlens.detection import facts as f
+from eventlens.detection.bursts import Bursts
 from eventlens.detection.calibration import calibrate
+from eventlens.detection.candidates import find_candidates
+from eventlens.detection.declared import join_declared
 from eventlens.detection.model import Model, load_model
-from eventlens.detection.rounds import run_rounds
-from eventlens.detection.world import Material, build_world, prepare
+from eventlens.detection.rounds import Round, run_rounds
+from eventlens.detection.world import Material, World, build_world, prepare
 from eventlens.errors import InputError
 from eventlens.progress import Progress, silent
 from eventlens.text.words import Words
+from eventlens.threads import together
 
 METHODS = ("auto",)
 
@@ -24,11 +28,13 @@ METHODS = ("auto",)
 class Settings:
     method: str = "auto"
     machine_tags: bool = True
-    calibrate: bool = True
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise InputError(f"Unknown method {self.method!r}; choose from {', '.join(METHODS)}.")
+
+
+DEFAULTS = Settings()
 
 
 @dataclass(frozen=True)
@@ -36,40 +42,60 @@ class Detection:
     members: pl.DataFrame
     """A row for each item, null if it is undated: `event`, from 0 in order of start; `burst`; and
     `time`, the local time taken or, for a wrong clock, its repair."""
-    calibration: dict[str, Any] = field(default_factory=dict)
+    calibration: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Linking:
+    """A collection's real world, with the model calibrated for it."""
+
+    world: World
+    candidates: np.ndarray
+    model: Model
+    calibration: dict[str, Any]
+
+    def rounds(self) -> Iterator[Round]:
+        return run_rounds(self.world, self.model, self.candidates)
 
 
 def find_events(
     items: pl.DataFrame,
     words: Words,
-    settings: Settings = Settings(),  # noqa: B008
+    settings: Settings = DEFAULTS,
     progress: Progress = silent,
     prior: Model | None = None,
 ) -> Detection:
     progress("cutting bursts")
     material = prepare(items, words, settings.machine_tags)
-    event, record = np.empty(len(material.bursts.owner), np.int32), {}
-    if len(event):
+    event, calibration = np.empty(0, np.int32), {}
+    if len(material.bursts.owner):
         # The work is already spread over threads.
         with threadpool_limits(1, "blas"):
-            model = prior or load_model()
-            if settings.calibrate:
-                progress("calibrating on decoys")
-                model, record = calibrate(material, model)
+            progress("calibrating on decoys")
+            linking = plan_linking(material, prior or load_model())
             progress("linking bursts")
-            world = build_world(material, np.zeros(len(event)))
-            event[world.burst] = deque(run_rounds(world, model), maxlen=1)[0].joined
-    return Detection(_members(material, event), record)
+            for step in linking.rounds():
+                event = step.joined
+        event = join_declared(linking.world, words.vocabulary, event)
+        calibration = linking.calibration
+    return Detection(_members(material.bursts, event), calibration)
 
 
-def _members(material: Material, event: np.ndarray) -> pl.DataFrame:
-    bursts = material.bursts
+def plan_linking(material: Material, prior: Model) -> Linking:
+    def survey() -> tuple[World, np.ndarray]:
+        world = build_world(material)
+        return world, find_candidates(world)
+
+    surveyed, calibrated = together(survey, lambda: calibrate(material, prior))
+    return Linking(*surveyed, *calibrated)
+
+
+def _members(bursts: Bursts, event: np.ndarray) -> pl.DataFrame:
     facts = bursts.facts
-    events = f.pool_facts(facts[:, f.TIMES].copy(), event, int(event.max(initial=-1)) + 1)
+    events = f.pool_facts(facts, event, int(event.max(initial=-1)) + 1)
     # A burst with no clock of its own takes its time from the rest of its event.
-    borrowed = np.isnan(facts[:, f.START]) & ~np.isnan(events[event, f.START])
-    shift = np.nan_to_num(bursts.repair)
-    shift += np.where(borrowed, events[event, f.START] - facts[:, f.GUESS_START], 0)
+    lent = np.nan_to_num(events[event, f.START] - facts[:, f.GUESS_START])
+    shift = np.nan_to_num(bursts.repair) + lent * np.isnan(facts[:, f.START])
     number = np.empty(len(events), np.int32)
     number[np.argsort(f.span(events)[0], kind="stable")] = np.arange(len(events))
     burst = pl.Series(bursts.of_item).replace(-1, None)

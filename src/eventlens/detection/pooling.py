@@ -1,35 +1,43 @@
-"""Summaries of rows by group, for items into bursts and bursts into clusters alike."""
+"""Summaries of rows by group."""
 
 import numpy as np
-from numba import njit
+
+from eventlens.kernel import kernel
+from eventlens.text.bags import group_rows
 
 LEAST, MOST, TOTAL, MEAN = range(4)
 
 
-def pool(values: np.ndarray, how: list[int], group: np.ndarray, pooled: np.ndarray) -> np.ndarray:
-    """Fill column c of `pooled` with `how[c]` of that column over each group's rows, skipping NaN."""
-    _pool(values, np.array(how), group, pooled, np.zeros((len(pooled), len(how)), np.int32))
+def pool(values: np.ndarray, how: list[int], group: np.ndarray, groups: int) -> np.ndarray:
+    """Column c of the result is `how[c]` of that column over each group's rows, skipping NaN.
+
+    Groups are numbered in order of their first rows.
+    """
+    if groups == len(values):
+        return values.copy()
+    pooled = np.empty((groups, len(how)))
+    _pool(values, np.array(how), *group_rows(group, groups), pooled)
     return pooled
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _pool(
-    values: np.ndarray, how: np.ndarray, group: np.ndarray, pooled: np.ndarray, seen: np.ndarray
+    values: np.ndarray, how: np.ndarray, starts: np.ndarray, rows: np.ndarray, pooled: np.ndarray
 ) -> None:
-    for row in range(len(group)):
-        g = group[row]
+    for g in range(len(pooled)):
         for c in range(len(how)):
-            value = values[row, c]
-            if np.isnan(value):
-                continue
-            seen[g, c] += 1
-            if seen[g, c] == 1:
-                pooled[g, c] = value
-            elif how[c] == LEAST:
-                pooled[g, c] = min(pooled[g, c], value)
-            elif how[c] == MOST:
-                pooled[g, c] = max(pooled[g, c], value)
-            elif how[c] == TOTAL:
-                pooled[g, c] += value
-            else:
-                pooled[g, c] += (value - pooled[g, c]) / seen[g, c]
+            result, seen = np.nan, 0
+            for at in range(starts[g], starts[g + 1]):
+                value = values[rows[at], c]
+                if np.isnan(value):
+                    continue
+                seen += 1
+                if seen == 1:
+                    result = value
+                elif how[c] == LEAST:
+                    result = min(result, value)
+                elif how[c] == MOST:
+                    result = max(result, value)
+                else:
+                    result += value
+            pooled[g, c] = result / seen if how[c] == MEAN else result

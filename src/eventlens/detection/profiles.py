@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from eventlens.detection import facts as f
 from eventlens.detection.clocks import HOUR
 from eventlens.detection.pooling import MEAN, pool
-from eventlens.detection.world import EVENTFUL, FOCUS, PLAIN, RARITY, SPIKE, TAGGED, WEIGHT, World
+from eventlens.detection.usage import EVENTFUL, FOCUS, PLAIN, RARITY, SPIKE, TAGGED, WEIGHT
+from eventlens.detection.world import World
+from eventlens.kernel import kernel
 from eventlens.text.bags import group_rows
 
 MOST_WORDS = 40
@@ -67,7 +68,7 @@ def build_profiles(world: World, group: np.ndarray, groups: int) -> Profiles:
     owner_counts = np.bincount(held >> 32, minlength=groups)
 
     facts = f.pool_facts(world.facts, group, groups)
-    crowds = pool(world.crowds, [MEAN] * 6, group, np.full((groups, 6), np.nan))
+    crowds = pool(world.crowds, [MEAN] * 6, group, groups)
     blind = np.isnan(facts[:, f.START])
     facts[:, f.START], facts[:, f.END] = f.span(facts)
     # The mean of points on a sphere sinks below its surface as they spread.
@@ -106,7 +107,7 @@ def build_profiles(world: World, group: np.ndarray, groups: int) -> Profiles:
     )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _pool_words(
     member_starts: np.ndarray,
     members: np.ndarray,

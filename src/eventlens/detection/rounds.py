@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eventlens.detection import facts as f
-from eventlens.detection.candidates import find_candidates, plan_routes
+from eventlens.detection.candidates import distinct_pairs, find_candidates
 from eventlens.detection.features import logarithms, measure_pairs, scratch
 from eventlens.detection.linkage import link
 from eventlens.detection.model import Model, probability
@@ -16,8 +16,10 @@ from eventlens.threads import in_threads
 
 # Sure links first: the doubtful ones are judged later, between clusters with better evidence.
 THRESHOLDS = (0.85, 0.65, 0.5, 0.5)
+# A pair less likely than this is not scored again when its groups grow.
+HOPELESS = 0.002
 # Pairs whose features fit in a core's cache, and pairs that one thread takes at a time.
-BATCH, SHARE = 2048, 131_072
+BATCH, SHARE = 2048, 32_768
 
 
 @dataclass(frozen=True)
@@ -32,22 +34,22 @@ class Round:
     """Each burst's group as the round ended."""
 
 
-def run_rounds(world: World, model: Model) -> Iterator[Round]:
-    routes = plan_routes(world)
+def run_rounds(world: World, model: Model, candidates: np.ndarray | None = None) -> Iterator[Round]:
+    fresh = find_candidates(world) if candidates is None else candidates
     group = np.arange(len(world.burst), dtype=np.int32)
-    changed = np.ones(len(group), np.bool_)
-    pairs, chance = np.empty((0, 2), np.int32), np.empty(0, np.float32)
+    pairs, chance = fresh[:0], np.empty(0, np.float32)
     for threshold in THRESHOLDS:
-        profiles = build_profiles(world, group, len(changed))
-        fresh = find_candidates(routes, group, changed)
+        size = np.bincount(group).astype(np.float64)
+        profiles = build_profiles(world, group, len(size))
         odds = score_pairs(profiles, fresh, model)
         pairs, chance = np.concatenate([pairs, fresh]), np.append(chance, probability(odds))
-        cluster = link(pairs, chance, np.bincount(group).astype(np.float64), threshold)
+        cluster = link(pairs, chance, size, threshold)
         yield Round(group, profiles, fresh, odds, cluster[group])
-        group, changed = cluster[group], np.bincount(cluster) > 1
-        pairs = cluster[pairs]
-        standing = ~(changed[pairs[:, 0]] | changed[pairs[:, 1]])
-        pairs, chance = pairs[standing], chance[standing]
+        # Clusters inherit their members' candidates. Pairs of unchanged groups keep their scores.
+        group, pairs, grown = cluster[group], cluster.take(pairs), np.bincount(cluster) > 1
+        stale = grown[pairs[:, 0]] | grown[pairs[:, 1]]
+        fresh = distinct_pairs(pairs.compress(stale & (chance > HOPELESS), axis=0))
+        pairs, chance = pairs.compress(~stale, axis=0), chance[~stale]
 
 
 def pair_features(

@@ -7,6 +7,8 @@ import numpy as np
 from eventlens.kernel import kernel
 from eventlens.text.words import Words
 
+_UNWANTED = -2
+
 
 class Bags(NamedTuple):
     """Group g holds `terms[starts[g]:starts[g + 1]]`, in order of appearance."""
@@ -19,8 +21,10 @@ class Bags(NamedTuple):
     """Bit f is set when the term was seen in FIELDS[f]."""
 
 
-def bag_words(words: Words, group: np.ndarray, groups: int) -> Bags:
-    """`group` gives each item's group, or -1 for none."""
+def bag_words(
+    words: Words, group: np.ndarray, groups: int, wanted: np.ndarray | None = None
+) -> Bags:
+    """`group` gives each item's group, or -1 for none. `wanted` is a mask of the terms to keep."""
     item_starts, items = group_rows(group.astype(np.int32), groups)
     text, size = words.text.take(items, axis=0), len(words.vocabulary)
     room = int(np.diff(words.starts) @ np.bincount(text.ravel(), minlength=len(words.starts) - 1))
@@ -28,6 +32,8 @@ def bag_words(words: Words, group: np.ndarray, groups: int) -> Bags:
     starts, terms = np.zeros(groups + 1, np.int64), np.empty(room, np.int32)
     counts, fields = np.empty(room, np.int32), np.empty(room, np.uint8)
     seen = np.full((size, 3), -1, np.int32)
+    if wanted is not None:
+        seen[~wanted, 0] = _UNWANTED
     _fill(item_starts, text, words.starts, words.terms, seen, starts, terms, counts, fields)
     return Bags(starts, terms[: starts[-1]], counts[: starts[-1]], fields[: starts[-1]])
 
@@ -73,6 +79,8 @@ def _fill(
                     item, repeats = item + 1, repeats + 1
                 for at in range(text_starts[same], text_starts[same + 1]):
                     term = text_terms[at]
+                    if seen[term, 0] == _UNWANTED:
+                        continue
                     if seen[term, 0] < first:
                         seen[term, 0] = end
                         terms[end], counts[end], fields[end] = term, 0, 0

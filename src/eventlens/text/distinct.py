@@ -21,7 +21,7 @@ def number_distinct(strings: pl.Series) -> tuple[np.ndarray, pl.Series]:
     if strings.null_count() == len(strings):
         return np.full(len(strings), -1, np.int32), strings.clear()
     hashes = (strings.hash() | 1).to_numpy() * strings.is_not_null().to_numpy()
-    numbers, firsts = _number_hashes(hashes)
+    numbers, firsts = number_hashes(hashes)
     is_first = np.zeros(len(strings), np.bool_)
     is_first[firsts] = True
     return numbers, strings.filter(is_first)
@@ -32,17 +32,21 @@ def cut_chunks(texts: pl.Series, separator: str) -> Chunks:
     joined = texts.str.join(separator).cast(pl.Binary).item() + separator.encode()
     letters = np.frombuffer(joined, np.uint8)
     room = joined.count(separator.encode())
-    starts, hashes, places = np.zeros(len(texts) + 1, np.int64), np.empty(room, np.uint64), np.empty(room, np.int64)
+    starts, hashes, places = (
+        np.zeros(len(texts) + 1, np.int64),
+        np.empty(room, np.uint64),
+        np.empty(room, np.int64),
+    )
     sizes = texts.str.len_bytes().cast(pl.Int64).to_numpy(writable=True)
     _hash_chunks(letters, sizes, ord(separator), starts, hashes, places)
-    numbers, firsts = _number_hashes(hashes[: starts[-1]])
+    numbers, firsts = number_hashes(hashes[: starts[-1]])
     spelled = np.empty(len(letters), np.uint8)
     size = _copy_chunks(letters, places[firsts], ord(separator), spelled)
     distinct = spelled[:size].tobytes().decode().split(separator)[:-1]
     return Chunks(starts, numbers, pl.Series(distinct, dtype=pl.String))
 
 
-def _number_hashes(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def number_hashes(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each hash's number (-1 for 0), and where each number first appears."""
     numbers, firsts = np.empty(len(hashes), np.int32), np.empty(len(hashes), np.int32)
     seen = np.empty(len(hashes), np.uint64)
@@ -50,7 +54,9 @@ def _number_hashes(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     bits = 12
     # A table that fits the distinct values stays in the cache, so start small and grow.
     while done < len(hashes):
-        done, count = _number(hashes, done, count, np.full(2**bits, -1, np.int32), seen, firsts, numbers)
+        done, count = _number(
+            hashes, done, count, np.full(2**bits, -1, np.int32), seen, firsts, numbers
+        )
         bits += 2
     return numbers, firsts[:count]
 

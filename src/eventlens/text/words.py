@@ -45,7 +45,10 @@ def index_words(items: pl.DataFrame) -> Words:
     text = np.empty((items.height, len(FIELDS)), np.int32)
     starts = np.zeros(2 + sum(len(field.chunks.starts) - 1 for field in fields), np.int64)
     sizes = [np.bincount(f.tokens["row"], minlength=len(f.chunks.distinct)) for f in fields]
-    room = sum(size @ np.bincount(f.chunks.numbers, minlength=len(size)) for size, f in zip(sizes, fields, strict=True))
+    room = sum(
+        size @ np.bincount(f.chunks.numbers, minlength=len(size))
+        for size, f in zip(sizes, fields, strict=True)
+    )
     terms = np.empty(room, np.int32)
     texts, tokens = 1, 0
     for column, (field, size) in enumerate(zip(fields, sizes, strict=True)):

@@ -38,9 +38,9 @@ def gather(
                     weight * lesson.weight / DECOY_WORLDS,
                 )  # fmt: skip
         return
-    world = build_world(lesson.material, np.zeros(len(lesson.label)))
+    world = build_world(lesson.material)
     for step in islice(run_rounds(world, model), rounds):
-        examples = _labelled(step, lesson.label[world.burst], rng)
+        examples = _labelled(step, lesson.label, rng)
         yield examples._replace(weight=examples.weight * lesson.weight)
 
 

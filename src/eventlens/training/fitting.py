@@ -30,7 +30,9 @@ def fit_network(examples: Examples, steps: int, rng: np.random.Generator) -> Net
     moments = [np.zeros((2, *layer.shape), np.float32) for layer in layers]
     # Half of each weight goes into how often its example is drawn, which steadies the steps.
     weight = np.sqrt(examples.weight)
-    draws = np.repeat(np.arange(len(x)), rng.poisson(weight * (steps * BATCH / weight.sum() * 1.01)))
+    draws = np.repeat(
+        np.arange(len(x)), rng.poisson(weight * (steps * BATCH / weight.sum() * 1.01))
+    )
     weight = (weight / weight[draws].mean()).astype(np.float32)
     for step, rows in enumerate(np.array_split(rng.permutation(draws), steps), 1):
         slopes = _slopes(layers, x[rows], examples.target[rows], examples.base[rows], weight[rows])

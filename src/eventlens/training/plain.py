@@ -42,7 +42,9 @@ def simulate_plain(items: int, days: int, rng: np.random.Generator) -> Simulatio
         return (between(rng, 200, 20_000) ** rng.random(unit.max() + 1)).astype(int)[unit]
 
     long = rng.random(count) < rng.uniform(0, 0.15)
-    length = np.where(long, rng.uniform(1, 4, count) * DAY, rng.uniform(0.5, 8, count) * HOUR)[event]
+    length = np.where(long, rng.uniform(1, 4, count) * DAY, rng.uniform(0.5, 8, count) * HOUR)[
+        event
+    ]
     part = np.minimum(length, between(rng, 1, 100) * HOUR)
     taken = (rng.random(count) * days * DAY)[event] + rng.random(count)[stay] * (length - part)
     taken += rng.random(rows) * part

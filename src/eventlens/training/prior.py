@@ -1,6 +1,6 @@
 """Train in generations, so that the model learns from the clusters that it makes itself."""
 
-import os,pickle
+import os, pickle
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -28,13 +28,16 @@ def train_prior(lessons: list[Lesson], steps: int = 20_000, progress: Progress =
             # The blank model makes no clusters, so only its first round teaches anything.
             rounds = len(THRESHOLDS) if generation else 1
             if generation + 1 == GENERATIONS:
-                lessons = lessons + [new for old in lessons for new in anonymous_lessons(old, model)]
+                lessons = lessons + [
+                    new for old in lessons for new in anonymous_lessons(old, model)
+                ]
             gathered = gathered if generation > 1 else []
             gathered += [
                 found for lesson in lessons for found in gather(lesson, model, rounds, rng)
             ]
             every = Examples(*map(np.concatenate, zip(*gathered, strict=True)))
-            if os.environ.get("DUMP"): pickle.dump(every,open("/tmp/every.pk","wb"))
+            if os.environ.get("DUMP"):
+                pickle.dump(every, open("/tmp/every.pk", "wb"))
             effort = steps if generation + 1 == GENERATIONS else steps // 4
             model = Model(
                 {

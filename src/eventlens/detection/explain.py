@@ -1,0 +1,136 @@
+"""Why two items share an event or do not: the model's log-odds, split among its signals."""
+
+from dataclasses import dataclass
+from math import factorial
+
+import numpy as np
+import polars as pl
+
+from eventlens.detection.declared import join_declared
+from eventlens.detection.features import COLUMN, FEATURES, FLOORS
+from eventlens.detection.model import KINDS, Model, Network, load_model, probability
+from eventlens.detection.pipeline import Settings, plan_linking
+from eventlens.detection.profiles import Profiles, build_profiles
+from eventlens.detection.rounds import pair_features
+from eventlens.detection.usage import WEIGHT
+from eventlens.detection.world import build_world, prepare
+from eventlens.errors import InputError
+from eventlens.text.words import Words
+
+SIGNALS = ("time", "place", "words", "people", "upload", "crowd", "size")
+SIGNAL_TABLE = {"signal": pl.String(), "evidence": pl.String(), "weight": pl.Float64()}
+WORDS_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class Explanation:
+    same_event: bool
+    same_burst: bool
+    probability: float
+    summary: str
+    signals: pl.DataFrame
+    """`signal`, its `evidence` in words, and its `weight`. The weights add up to the log-odds."""
+
+
+def explain_link(
+    items: pl.DataFrame, words: Words, a: int, b: int, settings: Settings
+) -> Explanation:
+    """For the items in rows `a` and `b`, weigh the groups that held them when last they were apart."""
+    if a == b:
+        raise InputError("name two different items")
+    material = prepare(items, words, settings.machine_tags)
+    ends = material.bursts.of_item[[a, b]]
+    if ends.min() < 0:
+        summary = "An item with no time is in no event."
+        return Explanation(False, False, 0.0, summary, pl.DataFrame(schema=SIGNAL_TABLE))
+    linking = plan_linking(material, load_model())
+    world, group = linking.world, np.arange(len(linking.world.burst), dtype=np.int32)
+    same_burst = same_event = bool(ends[0] == ends[1])
+    if same_burst:
+        summary = "Same event: the items are of one burst. Weighed apart, their link has {}."
+        # A device of its own takes the item out of its burst.
+        apart = items.with_columns(items["device"].clone().scatter(b, "\0"))
+        material = prepare(apart, words, settings.machine_tags)
+        world, ends = build_world(material), material.bursts.of_item[[a, b]]
+        group = np.arange(len(world.burst), dtype=np.int32)
+    else:
+        summary = "Different events. A link between the two would have {}."
+        for step in linking.rounds():
+            if same_event := bool(np.ptp(step.joined[ends]) == 0):
+                summary = "Same event. The link between their groups has {}."
+                break
+            group = step.joined
+        if not same_event and np.ptp(join_declared(world, words.vocabulary, group)[ends]) == 0:
+            same_event, summary = True, "Same event, by a machine tag. Their link alone has {}."
+
+    profiles = build_profiles(world, group, int(group.max()) + 1)
+    signals = _weigh_signals(profiles, group[ends], linking.model, words.vocabulary)
+    chance = float(probability(np.array(signals["weight"].sum())))
+    summary = summary.format(f"a probability of {chance:.0%}")
+    if not same_burst and same_event != (chance > 0.5):
+        summary += " Their links with other items decided it."
+    return Explanation(same_event, same_burst, chance, summary, signals)
+
+
+def _weigh_signals(
+    profiles: Profiles, pair: np.ndarray, model: Model, vocabulary: pl.Series
+) -> pl.DataFrame:
+    x, posts = pair_features(profiles, pair[None])
+    start, shares = _shapley_values(model.networks[KINDS[int(posts[0])]], x[0])
+    evidence = _put_in_words(np.exp(x[0]) - FLOORS, _shared_words(profiles, pair, vocabulary))
+    rows = [("start", "an average candidate pair", start)]
+    rows += [(name, evidence[name], share) for name, share in zip(SIGNALS, shares, strict=True)]
+    corrected = float(model.log_odds(x, posts)[0]) - start - sum(shares)
+    if abs(corrected) > 0.005:
+        rows.append(("calibration", "how often this collection's decoys look alike", corrected))
+    return pl.DataFrame(rows, schema=SIGNAL_TABLE, orient="row")
+
+
+def _shapley_values(network: Network, x: np.ndarray) -> tuple[float, list[float]]:
+    """The log-odds of the typical pair, and each signal's mean effect over all orders of adding."""
+    count = len(SIGNALS)
+    sets = np.arange(2**count)
+    signal_of = np.array([SIGNALS.index(signal) for signal, _ in FEATURES.values()])
+    odds = network.log_odds(np.where(sets[:, None] >> signal_of & 1, x, network.typical))
+    orders = np.array([factorial(k) * factorial(count - k - 1) for k in range(count)])
+    shares = []
+    for signal in range(count):
+        before = sets[sets >> signal & 1 == 0]
+        effect = odds[before | 1 << signal] - odds[before]
+        shares.append(float(np.average(effect, weights=orders[np.bitwise_count(before)])))
+    return float(odds[0]), shares
+
+
+def _shared_words(profiles: Profiles, pair: np.ndarray, vocabulary: pl.Series) -> list[str]:
+    a, b = (np.arange(profiles.word_starts[g], profiles.word_starts[g + 1]) for g in pair)
+    terms, i, j = np.intersect1d(profiles.words[a], profiles.words[b], return_indices=True)
+    weight = profiles.weights[a[i], WEIGHT] * profiles.weights[b[j], WEIGHT]
+    return vocabulary.gather(terms[np.argsort(-weight)[:WORDS_SHOWN]]).to_list()
+
+
+def _put_in_words(raw: np.ndarray, shared: list[str]) -> dict[str, str]:
+    value = {name: round(float(raw[column]), 3) for name, column in COLUMN.items()}
+
+    def sides(trait: str) -> list[float]:
+        return [value[f"lesser {trait}"], value[f"greater {trait}"]]
+
+    people = "different users" if min(sides("known")) else "a user is unknown"
+    if value["shared owners"]:
+        people = "a user in common" if min(sides("known")) else "an upload batch in common"
+    return {
+        "time": _lapse(value["gap"]) + (", by a doubtful clock" if max(sides("blind")) else ""),
+        "place": f"{value['distance']:,.2f} km apart" if value["both placed"] else "unknown",
+        "words": f"shared: {', '.join(shared)}" if shared else "none shared",
+        "people": people,
+        "upload": _lapse(value["upload gap"]) if value["both uploaded"] else "unknown",
+        "crowd": f"{value['crowd']:,.0f} active around then, usually {value['usual crowd']:,.0f}",
+        "size": "groups of {:,.0f} and {:,.0f} items".format(*sides("items")),
+    }
+
+
+def _lapse(hours: float) -> str:
+    if hours < 1 / 60:
+        return "at the same time"
+    if hours < 1:
+        return f"{hours * 60:.0f} min apart"
+    return f"{hours:.1f} h apart" if hours < 48 else f"{hours / 24:,.0f} days apart"

@@ -1,0 +1,125 @@
+"""Tracks: each owner's items from one clock, in the order shot. Ids and row order play no part."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from eventlens.detection.clocks import DAY, HOUR, MINUTE, judge_clocks
+from eventlens.kernel import kernel
+from eventlens.text.distinct import number_distinct, number_hashes
+from eventlens.text.words import FIELDS, Words
+
+TITLE = FIELDS.index("title")
+
+
+class Tracks(NamedTuple):
+    table: pl.DataFrame
+    """For each item, the columns of `judge_clocks` and: `clock` (`shot`, or its instant where all
+    items have one), `zone` (seconds still to take from it), `known` and `post`, and hashes for its
+    `owner`, its `track` and its content (`tie`). With no user, the owner is the upload batch."""
+    order: np.ndarray
+    """The dated rows, track after track."""
+
+
+def lay_tracks(items: pl.DataFrame, words: Words) -> Tracks:
+    text_hash = np.zeros(len(words.starts) - 1, np.int64)
+    _hash_texts(words.starts, words.terms, text_hash)
+    hashes, col = text_hash[words.text], pl.col
+    table = judge_clocks(items).with_columns(
+        *items.select("lat", "lon"),
+        zone=items["utc_offset"].cast(pl.Int64) * MINUTE,
+        user=_rank(items["user"]),
+        device=_rank(items["device"]),
+        post=_find_posts(items, words),
+        tags=hashes[:, 0],
+        text=hashes[:, 0] + 31 * hashes[:, 1] + 961 * hashes[:, 2],
+    )
+    if table.select((col("zone").is_not_null() | col("shot").is_null()).all()).item():
+        table = table.with_columns(clock=col("shot") - col("zone"), zone=pl.lit(None, pl.Int64))
+    else:
+        table = table.with_columns(clock="shot")
+    known = col("user") >= 0
+    area = _mix(((col("lat") + 90) * 10), ((col("lon") + 180) * 10))
+    batch = _mix(
+        pl.coalesce(col("uploaded") // HOUR, "text"),
+        pl.when(col("lat").is_null()).then("tags").otherwise(area),
+    )
+    owner = pl.when(known).then("user").otherwise(batch)
+    kind = (
+        col("blind")
+        + 2 * col("wrong").cast(pl.Int64)
+        + 4 * col("vague").cast(pl.Int64)
+        + 8 * col("post").cast(pl.Int64)
+    )
+    # A restarted camera shows the same times on different occasions, so uploads keep those apart.
+    apart = (pl.when("blind").then(col("uploaded") // DAY), pl.when(~known).then("tags"))
+    table = (
+        table.lazy()
+        .with_columns(owner=owner, known=known)
+        .with_columns(
+            track=_mix(col("owner"), 16 * col("device") + kind, *apart),
+            tie=_mix(col("text"), col("lat") * 1e6, col("lon") * 1e6, col("uploaded"), col("zone")),
+        )
+        .drop("user", "device", "tags", "text")
+        .collect(engine="in-memory")
+        .rechunk()
+    )
+    dated = np.flatnonzero(table["shot"].is_not_null().to_numpy())
+    track = number_hashes((table["track"].to_numpy() | 1).view(np.uint64))[0].astype(np.int64)
+    # Seconds of the years 1 to 9999 take 39 bits, and the rest holds the track.
+    key = (track << 39) + table["clock"].fill_null(0).to_numpy() + 2**36
+    return Tracks(table, dated[sort_by(key[dated], table["tie"].to_numpy()[dated])])
+
+
+def sort_by(key: np.ndarray, *ties: np.ndarray) -> np.ndarray:
+    """The order by `key`, then by `ties`. As few rows tie, this is far quicker than a lexsort."""
+    order = np.argsort(key)
+    same = np.diff(key[order]) == 0
+    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+    rows = order[tied]
+    order[tied] = rows[np.lexsort([column[rows] for column in (*ties[::-1], key)])]
+    return order
+
+
+def _rank(strings: pl.Series) -> np.ndarray:
+    """Each string's place among the sorted distinct ones, -1 for null."""
+    number, distinct = number_distinct(strings)
+    return np.append(distinct.rank("ordinal").to_numpy().astype(np.int64) - 1, -1)[number]
+
+
+def _mix(*parts: pl.Expr) -> pl.Expr:
+    """A wrapping hash of whole numbers that, unlike polars' own, is the same in every release."""
+    mixed = pl.lit(1, pl.Int64)
+    for part in parts:
+        mixed = (mixed + part.cast(pl.Int64).fill_null(-(2**40))) * 0x2545F4914F6CDD1D
+    return mixed * 2
+
+
+def _find_posts(items: pl.DataFrame, words: Words) -> pl.Series:
+    """Which items come from a source of posts: sentences, with no sign of a camera or an upload."""
+    col, length = pl.col, pl.col("length")
+    at_once = (col("uploaded") == col("taken")).fill_null(True)
+    table = items.select(
+        "source",
+        instant=col("utc_offset").is_not_null(),
+        no_camera=col("device").is_null() & col("path").is_null() & at_once,
+    )
+    if not table["no_camera"].any():
+        return table["no_camera"]
+    short = (col("instant").mean() > 0.5) & (length.median() >= 4)
+    long = (length.median() >= 8) & (col("title").n_unique() > 0.5 * pl.len())
+    title = words.text[:, TITLE]
+    table = table.with_columns(title=title, length=np.diff(words.starts)[title])
+    return table.select(
+        ((short | long) & (col("no_camera").mean() > 0.5)).over("source")
+    ).to_series()
+
+
+@kernel
+def _hash_texts(starts: np.ndarray, terms: np.ndarray, hashes: np.ndarray) -> None:
+    for text in range(len(hashes)):
+        value = 0
+        for at in range(starts[text], starts[text + 1]):
+            value = value * 1_000_003 + terms[at] + 1
+        hashes[text] = value

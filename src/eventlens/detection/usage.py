@@ -1,0 +1,140 @@
+"""How many owners use a word or a place around each burst's time, and how many usually do."""
+
+import numpy as np
+
+from eventlens.detection.habits import BurstWords, Uses
+from eventlens.kernel import kernel
+
+# What is known of each use of a word. Its tf-idf: less the owner's habit, plain, and as a tag.
+WEIGHT, PLAIN, TAGGED = range(3)
+# The log of its owners now over the usual number; its idf at other times; its mean spike at other
+# times, which is high for words about occasions; and the share of its visits that are now.
+SPIKE, RARITY, EVENTFUL, FOCUS = range(3, 7)
+# A small collection is treated as a corner of one with this many more visits.
+UNSEEN_VISITS = 50
+
+
+def count_owners(
+    uses: Uses, order: np.ndarray, timeline: np.ndarray, reach: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each use: the owners who use its key within `reach` of it. For each key: its visits.
+
+    A visit is one owner's unbroken stretch of use, so a thousand photos of a day count once.
+    """
+    near = np.empty(len(uses.keys), np.float32)
+    tally = np.zeros((int(uses.keys.max(initial=0)) + 1, 2), np.int32)
+    open_uses = np.zeros(int(uses.owned.max(initial=0)) + 1, np.int32)
+    _slide(order, timeline, reach, uses.starts, uses.keys, uses.owned, open_uses, tally, near)
+    return near, tally[:, 1].astype(np.float32)
+
+
+@kernel
+def _slide(
+    order: np.ndarray,
+    timeline: np.ndarray,
+    reach: float,
+    starts: np.ndarray,
+    keys: np.ndarray,
+    owned: np.ndarray,
+    open_uses: np.ndarray,
+    tally: np.ndarray,
+    near: np.ndarray,
+) -> None:
+    tail = head = 0
+    for now in range(len(order)):
+        while timeline[tail] < timeline[now] - reach:
+            for at in range(starts[order[tail]], starts[order[tail] + 1]):
+                open_uses[owned[at]] -= 1
+                tally[keys[at], 0] -= open_uses[owned[at]] == 0
+            tail += 1
+        while head < len(order) and timeline[head] <= timeline[now] + reach:
+            for at in range(starts[order[head]], starts[order[head] + 1]):
+                arrives = open_uses[owned[at]] == 0
+                tally[keys[at], 0] += arrives
+                tally[keys[at], 1] += arrives
+                open_uses[owned[at]] += 1
+            head += 1
+        for at in range(starts[order[now]], starts[order[now] + 1]):
+            near[at] = tally[keys[at], 0]
+
+
+def weigh_words(
+    words: BurstWords,
+    order: np.ndarray,
+    chosen: np.ndarray,
+    timeline: np.ndarray,
+    reach: float,
+    crowd: np.ndarray,
+    elsewhere: np.ndarray,
+) -> tuple[Uses, np.ndarray]:
+    """The chosen bursts' uses and weights. `crowd` and `elsewhere` count the visits of all words."""
+    uses = words.uses
+    near, visits = count_owners(uses, order, timeline, reach)
+    spike, spike_totals = np.empty_like(near), np.zeros((len(visits), 2), np.float32)
+    _find_spikes(uses.starts, uses.keys, near, visits, crowd / elsewhere, spike, spike_totals)
+    idf = np.log((crowd[0] + elsewhere[0] + UNSEEN_VISITS) / visits.clip(1))
+    by_term = np.column_stack(
+        [visits, idf, visits * spike_totals[:, 0] / spike_totals[:, 1].clip(1)]
+    )
+
+    starts = np.append(0, np.cumsum(np.diff(uses.starts)[chosen]))
+    picked = Uses(starts, *(np.empty(starts[-1], column.dtype) for column in uses[1:]))
+    weights = np.empty((starts[-1], FOCUS + 1), np.float32)
+    logarithm = np.log(np.arange(1, visits.max() + 2))
+    _weigh(
+        chosen, *uses, words.presence, words.tagged, near, spike, by_term,
+        np.log(elsewhere + UNSEEN_VISITS), logarithm, picked.keys, picked.owned, weights,
+    )  # fmt: skip
+    return picked, weights
+
+
+@kernel
+def _find_spikes(
+    starts: np.ndarray,
+    keys: np.ndarray,
+    near: np.ndarray,
+    visits: np.ndarray,
+    share: np.ndarray,
+    spike: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    for burst in range(len(share)):
+        for at in range(starts[burst], starts[burst + 1]):
+            expected = 1 + max(visits[keys[at]] - near[at], np.float32(0)) * share[burst]
+            spike[at] = np.log(np.float32(near[at] / expected)) if near[at] > expected else 0
+            totals[keys[at], 0] += spike[at]
+            totals[keys[at], 1] += 1
+
+
+@kernel
+def _weigh(
+    chosen: np.ndarray,
+    starts: np.ndarray,
+    keys: np.ndarray,
+    owned: np.ndarray,
+    novelty: np.ndarray,
+    presence: np.ndarray,
+    tagged: np.ndarray,
+    near: np.ndarray,
+    spike: np.ndarray,
+    by_term: np.ndarray,
+    log_elsewhere: np.ndarray,
+    logarithm: np.ndarray,
+    new_keys: np.ndarray,
+    new_owned: np.ndarray,
+    weights: np.ndarray,
+) -> None:
+    new = 0
+    for burst in chosen:
+        for at in range(starts[burst], starts[burst + 1]):
+            visits, idf, spikes = by_term[keys[at], 0], by_term[keys[at], 1], by_term[keys[at], 2]
+            plain, far = presence[at] * idf, max(visits - near[at], 0)
+            new_keys[new], new_owned[new] = keys[at], owned[at]
+            weights[new, WEIGHT] = plain * novelty[at]
+            weights[new, PLAIN] = plain
+            weights[new, TAGGED] = plain * tagged[at]
+            weights[new, SPIKE] = spike[at]
+            weights[new, RARITY] = log_elsewhere[burst] - logarithm[int(far)]
+            weights[new, EVENTFUL] = max(spikes - spike[at] * near[at], 0) / (far + 2)
+            weights[new, FOCUS] = min(near[at] / visits, 1)
+            new += 1

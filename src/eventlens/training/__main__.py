@@ -1,0 +1,33 @@
+"""Train the prior model again."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from eventlens.detection.model import PRIOR_FILE, save_model
+from eventlens.training.prior import train_prior
+from eventlens.training.sets import REAL_SETS, real_lessons, simulated_lessons
+
+
+def main(
+    data: Annotated[Path | None, typer.Option(help="The folder of the real sets.")] = None,
+    without: Annotated[
+        list[str] | None, typer.Option(help="Leave out the real sets whose names start so.")
+    ] = None,
+    output: Annotated[Path, typer.Option(help="By default, the shipped model.")] = PRIOR_FILE,
+    worlds: Annotated[int, typer.Option(min=5, max=900, help="Simulated worlds.")] = 200,
+    steps: Annotated[int, typer.Option(min=100, help="Of the last fit.")] = 60_000,
+) -> None:
+    """Train the prior model on simulated worlds and, with --data, on real sets too."""
+    lessons = []
+    if data:
+        names = [name for name in REAL_SETS if not name.startswith(tuple(without or ()))]
+        lessons += real_lessons(data, names)
+    lessons += simulated_lessons(worlds)
+    save_model(train_prior(lessons, steps, lambda step: typer.echo(step, err=True)), output)
+    typer.echo(f"Wrote {output}")
+
+
+if __name__ == "__main__":
+    typer.run(main)
