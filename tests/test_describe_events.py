@@ -90,6 +90,7 @@ def test_a_name_says_what_where_and_when():
         ({"tags": "Biennale de Lyon"}, "Biennale"),
         ({"tags": "regatta,lastfm:event=12,upcoming:event=7"}, "Regatta"),
         ({"tags": "regatta,lione,france,december"}, "Regatta"),
+        ({"tags": "regatta,Γαλλία,franciaország"}, "Regatta"),
         ({"tags": "square,squareformat,instagramapp,iphoneography,d90,50mm"}, "Untitled"),
         ({"title": "DSC_0042", "tags": "lyon,2010"}, "Untitled"),
         ({"title": "🎉 !!! 🎉"}, "Untitled"),
@@ -133,6 +134,12 @@ def test_a_tag_that_nobody_wrote_out_is_split_into_known_words():
 def test_an_ordinary_word_is_not_split():
     others = [later(1, user="other", tags="carpet,baggers,carp,enter")]
     assert what(crowd(3, tags="carpenter") + others) == "Carpenter"
+
+
+def test_tags_that_keep_coming_together_are_said_once():
+    pairs = ["neige,snow"] * 4 + ["kite,dune"]
+    rows = [later(n, user=f"person{n}", tags=tags) for n, tags in enumerate(pairs)]
+    assert describe(rows)["name"].str.contains(", ").to_list() == [False] * 4 + [True]
 
 
 def test_a_long_name_is_shortened():
@@ -217,6 +224,21 @@ def test_in_one_collection_a_long_occasion_outranks_snapshots(user):
     rows = shots(60, 0, user=user, title="Wedding") + shots(60, 1, minutes=0, user=user)
     wedding, burst, snapshot = describe(rows + shots(2, 2, user=user))["significance"]
     assert wedding > burst > snapshot > 0
+
+
+def test_an_app_that_posts_for_many_ranks_below_fewer_in_their_own_words():
+    rows = [
+        {
+            "user": f"person{n}",
+            "title": f"Uploaded holiday album to Snapbook http://example.org/{n}",
+        }
+        for n in range(40)
+    ]
+    rows += [
+        later(1, user=f"witness{letter}", title=f"Harbour bridge closed says {letter * 3}")
+        for letter in "abcdefghijkl"
+    ]
+    assert describe(rows)["significance"].arg_max() == 1
 
 
 def test_no_events():

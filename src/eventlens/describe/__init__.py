@@ -6,14 +6,17 @@ import numpy as np
 import polars as pl
 
 from eventlens.describe.dates import date_events
-from eventlens.describe.keywords import find_keywords
-from eventlens.describe.name import UNTITLED, name_events
+from eventlens.describe.fingerprints import fingerprint
+from eventlens.describe.keywords import bag_voices, find_keywords
+from eventlens.describe.lexicon import classify
+from eventlens.describe.name import UNTITLED, choose_names, name_by_tags, rank_tags
 from eventlens.describe.passages import find_passages
+from eventlens.describe.phrases import find_phrases
 from eventlens.describe.place import locate_events
 from eventlens.describe.reach import audience, reach
 from eventlens.describe.significance import rate_events
 from eventlens.describe.spelling import spell_tags
-from eventlens.describe.terms import list_terms
+from eventlens.describe.terms import list_keywords, list_tokens
 from eventlens.describe.voices import find_voices, sample_items
 from eventlens.text.words import Words
 
@@ -41,34 +44,52 @@ def describe_events(items: pl.DataFrame, words: Words, members: pl.DataFrame) ->
     """A row of SCHEMA for each event of `members`, which is row-aligned with `items`."""
     if members["event"].null_count() == members.height:
         return SCHEMA.to_frame()
-    voices = find_voices(items, members)
-    sample = sample_items(voices)
-    # Where only a sample is read, one item of each voice shows how its tags are spelled.
-    sampled = len(sample.entries) < len(voices.rows)
-    tags = items["tags"][sample.entries[sample.starts[:-1]] if sampled else voices.rows]
+    # The longest chain of steps runs here, and all others in order beside it.
     with ThreadPoolExecutor(1) as aside:
+        voices = find_voices(items, members, aside)
+        dating = aside.submit(date_events, items, members["time"], voices)
+        classing = aside.submit(classify, words.vocabulary)
         locating = aside.submit(locate_events, items, voices)
-        spelling = aside.submit(spell_tags, tags, words)
-        dates = date_events(items, members["time"], voices)
-        found = find_keywords(words, voices, sample, dates["start"].dt.epoch("d").to_numpy())
+        sample = sample_items(voices)
+        # Where only a sample is read, one item of each voice shows how its tags are spelled.
+        sampled = len(sample.entries) < len(voices.rows)
+        shown = sample.entries[sample.starts[:-1]] if sampled else voices.rows
+        spelling = aside.submit(lambda: spell_tags(items["tags"][shown], words))
+        bags, prints = bag_voices(words, sample), fingerprint(words.vocabulary).value
+        dates = dating.result()
+        day = dates["start"].dt.epoch("d").to_numpy()
+        found = find_keywords(words, voices, sample, bags, classing.result(), prints, day)
+
+        places = locating.result()
+        ranking = aside.submit(lambda: rank_tags(found, spelling.result(), words, places))
         passages = find_passages(items, words, voices, sample, found)
-    places = locating.result()
-    names = name_events(found, passages, spelling.result(), words, places)
-    what = pl.col("what").fill_null(UNTITLED)
-    where = places.select(pl.concat_str("place", "country", separator=" ", ignore_nulls=True))
+        tags = ranking.result()
+        naming = aside.submit(name_by_tags, tags, spelling.result(), words, found, passages)
+        listing = aside.submit(list_keywords, words, found)
+        rating = aside.submit(rate_events, voices, bags, found, dates["moments"].to_numpy())
+        phrases = find_phrases(passages, found, places["town"].to_numpy())
+        where = list_tokens(places.select(_spaced("place", "country")).to_series())
+        what = choose_names(naming.result(), tags.value, phrases, places["place"])
+        named = list_tokens(what)
     return (
         dates.hstack(places)
-        .hstack(names)
         .with_columns(
             event=pl.int_range(pl.len()),
-            name=pl.concat_str(what, "place", "when", separator=" · ", ignore_nulls=True),
+            name=pl.concat_str(
+                what.fill_null(UNTITLED), "place", "when", separator=" · ", ignore_nulls=True
+            ),
             items=np.diff(voices.row_starts),
             users=voices.total(voices.known),
+            tags=tags.listed,
             reach=reach(pl.col("spread")),
-            significance=rate_events(voices, found, dates["moments"].to_numpy()),
-            terms=list_terms(words, found, names["what"], where.to_series()),
+            significance=rating.result(),
+            terms=_spaced(named, where, listing.result()),
         )
         .with_columns(audience=audience(pl.col("users")))
         .select(SCHEMA.names())
         .cast(SCHEMA)
     )
+
+
+def _spaced(*parts: str | pl.Series) -> pl.Expr:
+    return pl.concat_str(parts, separator=" ", ignore_nulls=True)

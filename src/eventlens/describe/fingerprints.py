@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numba import njit
+
+from eventlens.kernel import kernel
 
 BASE = np.uint64(0x9E3779B97F4A7C15)
 
@@ -24,7 +25,7 @@ def fingerprint(strings: pl.Series) -> Prints:
     return prints
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _fill(letters: np.ndarray, sizes: np.ndarray, value: np.ndarray, shift: np.ndarray) -> None:
     at = 0
     for i in range(len(sizes)):

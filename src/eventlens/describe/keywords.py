@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numba import njit
 
-from eventlens.describe.lexicon import WORTH, classify
+from eventlens.describe.lexicon import WORTH
 from eventlens.describe.ranks import Best
 from eventlens.describe.voices import Voices
+from eventlens.kernel import kernel
 from eventlens.text.bags import Bags, bag_words, group_rows
 from eventlens.text.tokens import squash, tokenize
 from eventlens.text.words import FIELDS, Words
@@ -41,12 +41,25 @@ class Keywords(NamedTuple):
     """By term, as is `usage`: the lexicon's kind of word."""
     usage: np.ndarray
     """How many authors use the term."""
+    prints: np.ndarray
+    """Each term's fingerprint."""
 
 
-def find_keywords(words: Words, voices: Voices, sample: Best, day: np.ndarray) -> Keywords:
-    """`day` is the day on which each event starts."""
-    read = replace(words, text=words.text[sample.entries])
-    bags = bag_words(read, sample.groups(), len(voices.author))
+def bag_voices(words: Words, sample: Best) -> Bags:
+    read = replace(words, text=words.text.take(sample.entries, axis=0))
+    return bag_words(read, sample.groups(), len(sample.starts) - 1)
+
+
+def find_keywords(
+    words: Words,
+    voices: Voices,
+    sample: Best,
+    bags: Bags,
+    kind: np.ndarray,
+    prints: np.ndarray,
+    day: np.ndarray,
+) -> Keywords:
+    """`kind` and `prints` are those of the vocabulary. `day` is when each event starts."""
     cast, usage = _find_votes(words, voices, bags, np.diff(sample.starts))
     size, room = len(words.vocabulary), len(cast)
     starts, slot = np.zeros(voices.events + 1, np.int64), np.full(size, -1, np.int64)
@@ -57,7 +70,7 @@ def find_keywords(words: Words, voices: Voices, sample: Best, day: np.ndarray) -
     )
     terms, votes, tagged = (column[: starts[-1]] for column in (terms, votes, tagged))
 
-    kind, spread = classify(words.vocabulary), np.bincount(terms, minlength=size)
+    spread = np.bincount(terms, minlength=size)
     people = usage[1] if voices.known.mean() > MOSTLY_STRANGERS else usage.sum(axis=0)
     # Many events of a few people make a word less common than as many events of many people.
     common = np.sqrt(spread * np.where(people > 1, np.minimum(usage.sum(axis=0), spread), spread))
@@ -72,7 +85,7 @@ def find_keywords(words: Words, voices: Voices, sample: Best, day: np.ndarray) -
     _score(by_day, since, until, spread, rarity, recent, starts, terms, fields, votes, score)
     vouched = fields[: len(terms)] >= VOUCHED
     score *= vouched
-    return Keywords(starts, terms, votes, tagged * vouched, score, kind, usage.sum(axis=0))
+    return Keywords(starts, terms, votes, tagged * vouched, score, kind, usage.sum(axis=0), prints)
 
 
 def _find_votes(
@@ -109,7 +122,7 @@ def with_terms(table: pl.DataFrame, words: Words) -> pl.DataFrame:
     return table.join(terms, on="token", how="left", maintain_order="left")
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _cast_votes(
     voice_starts: np.ndarray,
     voices: np.ndarray,
@@ -150,7 +163,7 @@ def _cast_votes(
                 uses[terms[at]] = 0
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _pool_votes(
     cast_starts: np.ndarray,
     cast_terms: np.ndarray,
@@ -177,7 +190,7 @@ def _pool_votes(
         starts[event + 1] = end
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _score(
     by_day: np.ndarray,
     window_first: np.ndarray,

@@ -1,15 +1,15 @@
 """What each event was, in its own words: a written phrase, or its best tags spelled out."""
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
-from eventlens.describe.fingerprints import fingerprint
 from eventlens.describe.keywords import LAST_RESORT, Keywords
 from eventlens.describe.lexicon import JOINING, JUNK, PLAIN
 from eventlens.describe.passages import Passages
-from eventlens.describe.phrases import find_phrases
-from eventlens.describe.place import names_town
-from eventlens.describe.ranks import Best, find_best, gather, to_lists
+from eventlens.describe.place import names_country, names_town
+from eventlens.describe.ranks import Best, find_best, gather, join_groups
 from eventlens.describe.spelling import capitalize, restore
 from eventlens.text.words import Words
 
@@ -19,31 +19,48 @@ TOP_TAGS = 8
 SECOND_TAG = 0.6
 # A tag that contains the best one takes its place if it has this share of its score.
 FULLER_TAG = 0.3
+# Two tags say one thing when they lead so many events together, and this share of the rarer's.
+TWIN_EVENTS, TWIN_SHARE = 3, 0.25
 LONGEST_WHAT = 60
 
 
-def name_events(
-    found: Keywords, passages: Passages, as_tag: pl.Series, words: Words, places: pl.DataFrame
-) -> pl.DataFrame:
-    """`what` (null with no usable words) and `tags`. `as_tag` spells the terms that are tags."""
-    town, prints = places["town"].to_numpy(), fingerprint(words.vocabulary).value
+class Tags(NamedTuple):
+    """Of each event: its top tags, the terms of those that may name it (or -1), and their value."""
+
+    listed: pl.Series
+    first: np.ndarray
+    second: np.ndarray
+    value: np.ndarray
+
+
+def rank_tags(found: Keywords, as_tag: pl.Series, words: Words, places: pl.DataFrame) -> Tags:
+    """`as_tag` spells the terms that are tags."""
     top, score = _find_top_tags(found, as_tag, words)
     terms = found.terms[top.entries]
-    fit = (found.kind[terms] == PLAIN) & ~names_town(prints[terms], town[top.groups()], parts=True)
-    first, second, value = _choose_tags(top, terms, score * fit, words.vocabulary)
+    prints, where = found.prints[terms], places.select("town", "country")[top.groups()]
+    local = names_town(prints, where["town"].to_numpy(), parts=True)
+    local |= names_country(prints, where["country"])
+    fit = (found.kind[terms] == PLAIN) & ~local
+    listed = join_groups(as_tag[terms], top.starts, ",").str.split(",").fill_null([])
+    return Tags(listed, *_choose_tags(top, terms, score * fit, words.vocabulary))
 
-    phrases = find_phrases(passages, found, town)
+
+def name_by_tags(
+    tags: Tags, as_tag: pl.Series, words: Words, found: Keywords, passages: Passages
+) -> pl.Series:
+    wanted = np.flatnonzero(np.bincount(np.append(tags.first, tags.second) + 1)[1:])
+    spelled = as_tag.clone().scatter(wanted, restore(wanted, words, as_tag, found, passages))
+    lead, follower = gather(spelled, tags.first), gather(spelled, tags.second)
+    return (lead + ", " + follower).set(lead.str.contains(" "), None).fill_null(lead)
+
+
+def choose_names(
+    by_tags: pl.Series, value: np.ndarray, phrases: pl.DataFrame, place: pl.Series
+) -> pl.Series:
+    """Each event's phrase or, where they are of more `value`, its tags. Null with neither."""
     phrases = phrases.filter(pl.col("value") >= value[phrases["event"]])
-    first[phrases["event"]] = second[phrases["event"]] = -1
-
-    wanted = np.flatnonzero(np.bincount(np.append(first, second) + 1)[1:])
-    restored = restore(wanted, words, as_tag, found, prints, passages)
-    spelled = as_tag.clone().scatter(wanted, restored)
-    lead, follower = gather(spelled, first), gather(spelled, second)
-    what = (lead + ", " + follower).set(lead.str.contains(" "), None).fill_null(lead)
-    what = _drop_place(what, places["place"])
-    what = what.scatter(phrases["event"], capitalize(phrases["phrase"]))
-    return pl.DataFrame({"what": _shorten(what), "tags": to_lists(as_tag[terms], top.starts)})
+    what = _drop_place(by_tags, place).scatter(phrases["event"], capitalize(phrases["phrase"]))
+    return _shorten(what)
 
 
 def _choose_tags(
@@ -64,9 +81,18 @@ def _choose_tags(
     fuller = best_rival(rival.str.contains(leader, literal=True) & ~rival.str.contains(r"[0-9]$"))
     echoes = leader.str.contains(rival.str.head(5), literal=True)
     echoes |= rival.str.contains(leader.str.head(5), literal=True)
+    echoes |= pl.Series(_are_twins(terms[rivals], first[event[rivals]], np.bincount(terms)))
     second = best_rival(~echoes & pl.Series(score[rivals] >= SECOND_TAG * value[event[rivals]]))
     alone = fuller >= 0
     return np.where(alone, fuller, first), np.where(alone, -1, second), value * (1 + 0.1 * alone)
+
+
+def _are_twins(these: np.ndarray, those: np.ndarray, uses: np.ndarray) -> np.ndarray:
+    """Tags that keep coming together, as "neige" and "snow" do, add nothing to each other."""
+    pair = np.minimum(these, those).astype(np.int64) * len(uses) + np.maximum(these, those)
+    _, which, counts = np.unique(pair, return_inverse=True, return_counts=True)
+    rarer = np.minimum(uses[these], uses[those])
+    return counts[which] >= np.maximum(TWIN_EVENTS, TWIN_SHARE * rarer)
 
 
 def _find_top_tags(found: Keywords, as_tag: pl.Series, words: Words) -> tuple[Best, np.ndarray]:

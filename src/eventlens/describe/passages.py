@@ -1,21 +1,22 @@
 """What people wrote about each event: each voice's most telling text, cut into pieces at spaces."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numba import njit
 
 from eventlens.describe.fingerprints import Prints, fingerprint
 from eventlens.describe.keywords import Keywords, with_terms
 from eventlens.describe.lexicon import JUNK, classify
-from eventlens.describe.ranks import Best, find_best, gather
+from eventlens.describe.ranks import Best, find_best, join_groups
 from eventlens.describe.voices import Voices
+from eventlens.kernel import kernel
+from eventlens.text.distinct import number_distinct
 from eventlens.text.tokens import squash, strip_markup, tokenize
-from eventlens.text.words import FIELDS, LONGEST_TEXT, Words, number_distinct
+from eventlens.text.words import FIELDS, LONGEST_TEXT, Words
 
 PER_EVENT = 24
+LONGEST_RUN = 6
 TITLE, DESCRIPTION = FIELDS.index("title"), FIELDS.index("description")
 # A description is less often the name of the occasion than a title is.
 DESCRIPTION_WORTH = 0.7
@@ -42,28 +43,16 @@ class Passages:
     """Whether a phrase may run on from each of `pieces` to the next."""
     written: pl.Series
     kind: np.ndarray
-    prints: Prints
     term_starts: np.ndarray
     terms: np.ndarray
-
-    def runs(self, longest: int) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-        """For each length: the length, where unbroken runs of it begin, and their fingerprints."""
-        first = np.flatnonzero(self.kind[self.pieces] != JUNK)
-        value = self.prints.value[self.pieces[first]]
-        for length in range(1, longest + 1):
-            yield length, first, value
-            longer = self.joined[first + length - 1]
-            first = first[longer]
-            piece = self.pieces[first + length]
-            value = value[longer] * self.prints.shift[piece] + self.prints.value[piece]
+    runs: pl.DataFrame
+    """Every short unbroken run of pieces: its `first`, its `length` and its `print`."""
 
     def quote(self, first: np.ndarray, length: np.ndarray) -> pl.Series:
         """The runs that begin at `first`, as they were written."""
-        columns = [
-            gather(self.written, np.where(n < length, self.pieces.take(first + n, mode="clip"), -1))
-            for n in range(length.max(initial=1))
-        ]
-        return pl.select(pl.concat_str(columns, separator=" ", ignore_nulls=True)).to_series()
+        starts = np.append(0, np.cumsum(length))
+        at = np.repeat(first - starts[:-1], length) + np.arange(starts[-1])
+        return join_groups(self.written[self.pieces[at]], starts)
 
 
 def find_passages(
@@ -94,6 +83,7 @@ def find_passages(
     joined = (usable & ~table["closes"].to_numpy())[pieces]
     joined[:-1] &= (usable & ~table["opens"].to_numpy())[pieces[1:]]
     joined[starts[starts > 0] - 1] = False
+    prints = fingerprint(table.select(squash(pl.col("written"))).to_series())
     return Passages(
         event,
         worth,
@@ -102,10 +92,23 @@ def find_passages(
         joined,
         table["written"],
         kind,
-        fingerprint(table.select(squash(pl.col("written"))).to_series()),
         np.searchsorted(known["row"].to_numpy(), np.arange(len(distinct) + 1)),
         known["term"].to_numpy(writable=True),
+        _list_runs(pieces, np.flatnonzero(usable[pieces]), joined, prints),
     )
+
+
+def _list_runs(
+    pieces: np.ndarray, first: np.ndarray, joined: np.ndarray, prints: Prints
+) -> pl.DataFrame:
+    runs, value = [], prints.value[pieces[first]]
+    for length in range(1, LONGEST_RUN + 1):
+        runs.append(pl.DataFrame({"first": first, "print": value}).with_columns(length=length))
+        longer = np.flatnonzero(joined[first + length - 1])
+        first = first[longer]
+        piece = pieces[first + length]
+        value = value[longer] * prints.shift[piece] + prints.value[piece]
+    return pl.concat(runs)
 
 
 def _choose_texts(
@@ -113,7 +116,7 @@ def _choose_texts(
 ) -> tuple[np.ndarray, np.ndarray, pl.Series]:
     """The chosen texts' events, their worth, and the texts."""
     # Each sampled item offers two texts: its title, then its description.
-    text = words.text[sample.entries][:, [TITLE, DESCRIPTION]].ravel()
+    text = words.text.take(sample.entries, axis=0).take([TITLE, DESCRIPTION], axis=1).ravel()
     tie, value = np.repeat(voices.draw[sample.entries], 2), np.zeros(len(text), np.float32)
     _rate_texts(
         2 * sample.starts[voices.starts],
@@ -138,7 +141,7 @@ def _choose_texts(
     return best.groups(), worth, chosen
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _rate_texts(
     text_starts: np.ndarray,
     first: np.ndarray,

@@ -2,12 +2,12 @@
 
 import numpy as np
 import polars as pl
-from numba import njit
 
 from eventlens.describe.keywords import Keywords
 from eventlens.describe.lexicon import DATE, JOINER, NUMBER, PLAIN, WEAK
 from eventlens.describe.passages import Passages
 from eventlens.describe.place import names_town
+from eventlens.kernel import kernel
 
 MOST_WORDS, MOST_LETTERS = 7, 48
 # A word belongs in the phrase when it has this share of the key word's votes.
@@ -73,13 +73,14 @@ def _kinds_in_context(passages: Passages, town: np.ndarray) -> np.ndarray:
     beside_number[:-1] |= kind[1:] == NUMBER
     # Without a number, "March" may well be a march.
     kind = np.where(kind == DATE, np.where(beside_number, NUMBER, WEAK), kind).astype(np.int8)
-    for length, first, value in passages.runs(5):
-        named = first[names_town(value, town_of_piece[first])]
-        kind[named[:, None] + np.arange(length)] = NUMBER
+    first, value = passages.runs["first"].to_numpy(), passages.runs["print"].to_numpy()
+    named = passages.runs.filter(names_town(value, town_of_piece[first]))
+    inside = named.select(pl.int_ranges("first", pl.col("first") + pl.col("length")))
+    kind[inside.to_series().explode(empty_as_null=False).to_numpy()] = NUMBER
     return kind
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _weigh_pieces(
     event: np.ndarray,
     piece_starts: np.ndarray,
@@ -106,7 +107,7 @@ def _weigh_pieces(
                     score[i], votes[i] = scores[at], term_votes[at]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _find_spans(
     starts: np.ndarray,
     joined: np.ndarray,

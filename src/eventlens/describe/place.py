@@ -2,13 +2,20 @@
 
 import numpy as np
 import polars as pl
-from numba import njit
 
 from eventlens.describe.fingerprints import fingerprint
-from eventlens.describe.gazetteer import EARTH_KM, chord, find_towns, load_towns, to_points
+from eventlens.describe.gazetteer import (
+    EARTH_KM,
+    chord,
+    find_towns,
+    load_countries,
+    load_towns,
+    to_points,
+)
 from eventlens.describe.ranks import gather
 from eventlens.describe.reach import REGIONAL_KM
 from eventlens.describe.voices import Voices
+from eventlens.kernel import kernel
 from eventlens.text.tokens import tokenize
 
 CANDIDATES = 16
@@ -57,7 +64,16 @@ def names_town(prints: np.ndarray, town: np.ndarray, *, parts: bool = False) -> 
     return pl.Series(prints + town.view(np.uint64) * STRIDE).is_in(known).to_numpy()
 
 
-@njit(cache=True, nogil=True)
+def names_country(prints: np.ndarray, country: pl.Series) -> np.ndarray:
+    """Whether each fingerprint is that of a name of its country, in one of many languages."""
+    if country.null_count() == len(country):
+        return np.zeros(len(prints), np.bool_)
+    known = load_countries().explode("aliases")
+    keys = known["aliases"] ^ known["country"].hash()
+    return (pl.Series(prints) ^ country.hash()).is_in(keys.implode()).to_numpy()
+
+
+@kernel
 def _find_medoids(
     starts: np.ndarray,
     lat: np.ndarray,

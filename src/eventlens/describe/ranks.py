@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numba import njit
+
+from eventlens.kernel import kernel
 
 
 class Best(NamedTuple):
@@ -33,19 +34,18 @@ def find_best(starts: np.ndarray, score: np.ndarray, tie: np.ndarray, most: int)
 
 def gather(values: pl.Series, rows: np.ndarray) -> pl.Series:
     """`values[rows]`, with null for -1."""
-    return values.gather(pl.Series(rows).set(pl.Series(rows < 0), None))
+    return values.extend_constant(None, 1).rechunk().gather(np.where(rows < 0, len(values), rows))
 
 
-def to_lists(values: pl.Series, starts: np.ndarray) -> pl.Series:
-    """List g is `values[starts[g]:starts[g + 1]]`."""
+def join_groups(strings: pl.Series, starts: np.ndarray, glue: str = " ") -> pl.Series:
+    """Each `strings[starts[g]:starts[g + 1]]` as one text, or null if there are none."""
     sizes = np.diff(starts)
     group = pl.Series("group", np.repeat(np.arange(len(sizes)), sizes)).set_sorted()
-    lists = values.to_frame("list").group_by(group, maintain_order=True).agg("list")["list"]
-    lists = lists.append(pl.Series([[]], dtype=lists.dtype))
-    return lists.gather(np.where(sizes > 0, np.cumsum(sizes > 0), len(lists)) - 1)
+    lists = strings.to_frame("list").group_by(group, maintain_order=True).agg("list")["list"]
+    return gather(lists.list.join(glue), np.where(sizes > 0, np.cumsum(sizes > 0), 0) - 1)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _fill(
     starts: np.ndarray,
     score: np.ndarray,

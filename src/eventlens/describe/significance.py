@@ -1,16 +1,20 @@
 """How much each event matters, so that real occasions come before snapshots."""
 
 import numpy as np
+import polars as pl
 
 from eventlens.describe.keywords import Keywords
 from eventlens.describe.ranks import find_best
 from eventlens.describe.voices import Voices
+from eventlens.text.bags import Bags
 
 # An author counts for half once they have this many other events.
 ROUTINE_EVENTS = 40
+# In a crowd of this size, those who use the very same words, and this many, did not choose them.
+CROWD, TEMPLATE_WORDS = 10, 4
 
 
-def rate_events(voices: Voices, found: Keywords, moments: np.ndarray) -> np.ndarray:
+def rate_events(voices: Voices, bags: Bags, found: Keywords, moments: np.ndarray) -> np.ndarray:
     """Activity times the root of the crowd, in which people who share a rare word count most."""
     activity = np.log2(1 + np.sqrt(np.diff(voices.row_starts) * moments))
     others = np.bincount(voices.author)[voices.author] - 1
@@ -19,4 +23,16 @@ def rate_events(voices: Voices, found: Keywords, moments: np.ndarray) -> np.ndar
     present = voices.total(1e6 * presence) / 1e6
     top = find_best(found.starts, found.score, found.terms, 1).nth(0, found.score, 0)
     agreeing = top * np.minimum(present, 1)
-    return np.round(activity * np.sqrt(present / 2 + agreeing), 3)
+    own = _share_in_own_words(voices, bags, found.prints)
+    return np.round(activity * own * np.sqrt(present / 2 + agreeing), 3)
+
+
+def _share_in_own_words(voices: Voices, bags: Bags, prints: np.ndarray) -> np.ndarray:
+    """Each event's distinct wordings per voice. An app posts the same words for everyone."""
+    crowd, size = np.diff(voices.starts), np.diff(bags.starts)
+    event = np.repeat(np.arange(voices.events), crowd)
+    judged = voices.known & (crowd[event] >= CROWD) & (size >= TEMPLATE_WORDS)
+    said = prints[bags.terms[np.repeat(judged, size)]]
+    wording = np.add.reduceat(said, np.cumsum(size[judged]) - size[judged])
+    first = pl.Series(wording + event[judged].astype(np.uint64)).is_first_distinct().to_numpy()
+    return 1 - np.bincount(event[judged][~first], minlength=voices.events) / crowd

@@ -2,18 +2,18 @@
 
 import numpy as np
 import polars as pl
-from numba import njit
 
 from eventlens.describe.fingerprints import BASE
 from eventlens.describe.keywords import Keywords, with_terms
 from eventlens.describe.lexicon import JOINER, JOINING, PLAIN, WEAK
 from eventlens.describe.passages import Passages
-from eventlens.describe.ranks import find_best, gather, to_lists
+from eventlens.describe.ranks import find_best, gather, join_groups
+from eventlens.kernel import kernel
 from eventlens.text.bags import group_rows
+from eventlens.text.distinct import cut_chunks, number_distinct
 from eventlens.text.tokens import LONGEST_TOKEN, MACHINE_TAG, squash
-from eventlens.text.words import Words, number_distinct
+from eventlens.text.words import Words
 
-LONGEST_RUN = 6
 # A shorter tag stays whole, and one below the second size unless its words are commoner than it.
 SHORTEST_COMPOUND, LONG_COMPOUND = 8, 12
 LONGEST_COMPOUND = 4 * LONGEST_TOKEN
@@ -21,7 +21,7 @@ LONGEST_COMPOUND = 4 * LONGEST_TOKEN
 
 def spell_tags(tags: pl.Series, words: Words) -> pl.Series:
     """For each term, its commonest spelling as a whole tag, or null if it is never one."""
-    number, distinct = number_distinct(tags.unique().str.split(",").explode().drop_nulls())
+    _, number, distinct = cut_chunks(number_distinct(tags)[1], ",")
     tag = pl.col("tag")
     counted = pl.DataFrame({"tag": distinct, "uses": np.bincount(number, minlength=len(distinct))})
     folded = tag.str.contains("^[a-z]*$")
@@ -49,16 +49,15 @@ def restore(
     words: Words,
     as_tag: pl.Series,
     found: Keywords,
-    prints: np.ndarray,
     passages: Passages,
 ) -> pl.Series:
     """Each tag as the collection writes it out, or else split into the collection's words."""
-    starts, parts = _split(terms, words, prints, found.kind, found.usage)
-    written = _find_written(np.union1d(terms, parts), prints, passages)
+    starts, parts = _split(terms, words, found.prints, found.kind, found.usage)
+    written = _find_written(np.union1d(terms, parts), found.prints, passages)
     word = written.fill_null(as_tag).fill_null(words.vocabulary)
     joiner = pl.Series(found.kind[parts] == JOINER)
     part_words = words.vocabulary[parts].zip_with(joiner, capitalize(word[parts]))
-    split = to_lists(part_words, starts).list.join(" ").replace("", None)
+    split = join_groups(part_words, starts)
     tag = pl.col("tag")
     table = pl.DataFrame({"written": written[terms], "tag": word[terms], "split": split})
     camel = tag.str.replace_all(r"(\p{Ll}{2})(\p{Lu})", "$1 $2").str.replace_all("_", " ")
@@ -85,10 +84,7 @@ def capitalize(phrases: pl.Series) -> pl.Series:
 def _find_written(terms: np.ndarray, prints: np.ndarray, passages: Passages) -> pl.Series:
     """For each of these terms, the commonest run of written words that squashes to it."""
     wanted = pl.DataFrame({"term": terms, "print": prints[terms]})
-    runs = pl.concat(
-        pl.DataFrame({"first": first, "print": value}).with_columns(length=length)
-        for length, first, value in passages.runs(LONGEST_RUN)
-    ).join(wanted, on="print")
+    runs = passages.runs.join(wanted, on="print")
     quoted = runs.select("term", phrase=passages.quote(*runs["first", "length"].to_numpy().T))
     counted = quoted.group_by("term", "phrase").len()
     # A proper name's capitals are worth keeping even when most people leave them out.
@@ -129,7 +125,7 @@ def _split(
     return starts, parts[turned]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _cheapest_paths(
     letters: np.ndarray,
     ends: np.ndarray,

@@ -3,15 +3,17 @@
 An author is a known user, or else one burst of rows with no user.
 """
 
+from concurrent.futures import Executor
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numba import njit
 
 from eventlens.describe.ranks import Best, find_best
+from eventlens.kernel import kernel
 from eventlens.text.bags import group_rows
-from eventlens.text.words import FIELDS, number_distinct
+from eventlens.text.distinct import number_distinct
+from eventlens.text.words import FIELDS
 
 # Past this many items, each voice gives its share of them, within these limits.
 ITEMS_READ, ITEMS_READ_PER_VOICE = 200_000, (3, 200)
@@ -46,7 +48,8 @@ class Voices:
         return np.add.reduceat(of_voice.astype(np.int64), self.starts[:-1])
 
 
-def find_voices(items: pl.DataFrame, members: pl.DataFrame) -> Voices:
+def find_voices(items: pl.DataFrame, members: pl.DataFrame, aside: Executor) -> Voices:
+    hashing = aside.submit(items.select("lat", "lon", *FIELDS, members["time"]).hash_rows)
     event = members["event"].fill_null(-1).to_numpy().astype(np.int32)
     events = int(event.max()) + 1
     row_starts, rows = group_rows(event, events)
@@ -57,8 +60,7 @@ def find_voices(items: pl.DataFrame, members: pl.DataFrame) -> Voices:
     author = np.zeros(items.height, np.int32)
     latest = np.full(author_of_item.max() + 1, -1, np.int64)
     _number(row_starts, rows, author_of_item, latest, starts, of_item, author)
-    content = items.select("lat", "lon", *FIELDS, members["time"])
-    draw = (content.hash_rows().to_numpy() >> 33).astype(np.int32)
+    draw = (hashing.result().to_numpy() >> 33).astype(np.int32)
     return Voices(events, row_starts, rows, starts, of_item, draw, author[: starts[-1]], users)
 
 
@@ -72,7 +74,7 @@ def sample_items(voices: Voices) -> Best:
     return Best(best.starts, rows[best.entries])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _number(
     row_starts: np.ndarray,
     rows: np.ndarray,

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import polars as pl
 import polars.selectors as cs
 
+from eventlens.items import stack
+
 KEY = "_key"
 """An item's number in order of arrival: unique in a store, and never changed or reused."""
 ALSO = "_also"
@@ -32,16 +34,6 @@ class Merge:
     @property
     def is_no_change(self) -> bool:
         return not self.added and self.changed.is_empty()
-
-
-def stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
-    """Concatenate item tables. A column that they give different types becomes text."""
-    types: dict[str, pl.DataType] = {}
-    for table in tables:
-        for name, dtype in table.schema.items():
-            types[name] = dtype if types.get(name, dtype) == dtype else pl.String()
-    cast = [table.cast({name: types[name] for name in table.columns}) for table in tables]
-    return pl.concat(cast, how="diagonal")
 
 
 def in_arrival_order(items: pl.DataFrame) -> pl.DataFrame:

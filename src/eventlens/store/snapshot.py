@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, TypeVar
 import polars as pl
 
 from eventlens.errors import InputError
-from eventlens.items import SCHEMA
+from eventlens.items import SCHEMA, stack
 from eventlens.store import files
 from eventlens.store.database import DATABASE, check_folder, connect, has_tables
-from eventlens.store.identity import KEY, stack
+from eventlens.store.identity import KEY
 from eventlens.store.runs import Counts, Run
 
 T = TypeVar("T")
