@@ -103,10 +103,10 @@ def test_listings_filter(collection, asked, ids):
     assert collection.events(sort="start", **asked)["id"].to_list() == ids
 
 
-def test_search_terms_follow_the_events(collection):
+def test_the_search_index_follows_the_events(collection):
     collection.add(outing("eclipse", 1))
     for word in ("regatta", "eclipse", "मेला"):
-        found = sql(collection, "SELECT id FROM events WHERE instr(terms, ?)", word)
+        found = sql(collection, "SELECT rowid FROM search(?)", f'"{word}"')
         assert found == [(event_of(collection)[f"{word}0"],)]
 
 

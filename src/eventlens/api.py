@@ -32,11 +32,11 @@ def detect(
 ) -> Result:
     """Find the events in files or data frames as a new store would, and write nothing."""
     reading, settings, _ = stages.read_inputs(inputs, options, progress)
-    items = merge(None, reading.items).items
-    found = stages.find(items, settings, progress)
+    merged = merge(None, reading.items)
+    found = stages.find(merged, settings, progress)
     events = found.events.select(EVENTS.names()).cast(EVENTS)
     return Result(
-        in_arrival_order(items.with_columns(found.members["event"])),
+        in_arrival_order(merged.items.with_columns(found.members["event"])),
         events.sort("significance", "id", descending=[True, False], nulls_last=True),
         reading.problems,
     )

@@ -7,27 +7,27 @@ PRECISION = pl.Enum(["time", "day", "month", "year"])
 SCHEMA = pl.Schema(
     {
         # As given; a hash of the content where the row has none. Unique within a source.
-        "id": pl.String,
-        "source": pl.String,
-        "user": pl.String,
+        "id": pl.String(),
+        "source": pl.String(),
+        "user": pl.String(),
         # Local wall-clock time as the source gave it, plausible or not.
         "taken": pl.Datetime("us"),
         # How much of `taken` is known; a coarser value is stored as the start of its period.
         "precision": PRECISION,
         # Minutes east of UTC. Set only when `taken` is a known instant.
-        "utc_offset": pl.Int16,
+        "utc_offset": pl.Int16(),
         # UTC.
         "uploaded": pl.Datetime("us"),
-        "lat": pl.Float64,
-        "lon": pl.Float64,
-        "title": pl.String,
-        "description": pl.String,
+        "lat": pl.Float64(),
+        "lon": pl.Float64(),
+        "title": pl.String(),
+        "description": pl.String(),
         # Joined by commas, machine tags (namespace:predicate=value) among them.
-        "tags": pl.String,
-        "device": pl.String,
-        "path": pl.String,
-        "url": pl.String,
-        "licence": pl.String,
+        "tags": pl.String(),
+        "device": pl.String(),
+        "path": pl.String(),
+        "url": pl.String(),
+        "licence": pl.String(),
     }
 )
 """Missing values are null, never empty text. A source's other columns follow these."""

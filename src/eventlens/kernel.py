@@ -20,7 +20,8 @@ class _QuickCache(FunctionCache):
 
 
 def kernel(function: Function) -> Function:
-    """Division by zero gives infinity or NaN, as in numpy."""
-    compiled: Any = njit(nogil=True, error_model="numpy")(function)
+    """A kernel makes no arrays, so needs no reference counts. It divides by zero as numpy does."""
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+    compiled: Any = njit(**options)(function)
     compiled._cache = _QuickCache(function)
     return cast(Function, compiled)

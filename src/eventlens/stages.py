@@ -19,7 +19,7 @@ from eventlens.progress import Progress
 from eventlens.read import Reading, ReadOptions, read
 from eventlens.store.database import check_folder
 from eventlens.store.event_ids import EventIds, assign_ids
-from eventlens.store.identity import merge
+from eventlens.store.identity import Merge, merge
 from eventlens.store.runs import Counts, Run
 from eventlens.store.writer import Writer, writing
 
@@ -69,7 +69,7 @@ def read_inputs(
 
 
 def find(
-    items: pl.DataFrame,
+    merged: Merge,
     settings: "Settings",
     progress: Progress,
     writer: Writer | None = None,
@@ -80,7 +80,7 @@ def find(
     from eventlens.detection.pipeline import find_events
     from eventlens.text.words import index_words
 
-    items = items.select(SCHEMA.names())
+    items = merged.items.select(SCHEMA.names())
     progress("indexing words")
     words = index_words(items)
     detection = find_events(items, words, settings, progress)
@@ -91,10 +91,12 @@ def find(
         writer.next_event if writer else 1,
     )
     members = detection.members.select("burst", "time", event=ids.ids.gather(numbers))
-    if writer:
-        writer.write_members(members)
     progress("describing events")
     events = describe_events(items, words, detection.members)
+    if writer:
+        # Not sooner: saving the events is the step that leaves a core idle.
+        writer.write_items(merged)
+        writer.write_members(members)
     events = events.with_columns(id=ids.ids.gather(events["event"]))
     return Found(members, events, ids, detection.calibration)
 
@@ -129,8 +131,7 @@ def add(
         if previous and merged.is_no_change and _same_detector(previous, settings):
             counts, calibration = replace(previous.counts, **tally), previous.calibration
         else:
-            writer.write_items(merged)
-            found = find(merged.items, settings, progress, writer, before)
+            found = find(merged, settings, progress, writer, before)
             counts, calibration = _count(merged.items, found, tally), found.calibration
         progress("saving")
         finished = datetime.now(UTC).replace(microsecond=0)

@@ -11,6 +11,7 @@ from typer import Argument, Exit, Option, Typer
 
 import eventlens
 from eventlens.choices import DEMO_STORE, STORE, Audience, Order, Reach
+from eventlens.cli.memory import reuse_freed_memory
 from eventlens.cli.options import Box, Json, Since, Store, Until, parse_box, parse_columns
 from eventlens.cli.terminal import counted, say, show_progress, warn
 from eventlens.errors import InputError
@@ -90,6 +91,7 @@ def detect(
     ] = False,
 ) -> None:
     """Add items to the store and find their events."""
+    reuse_freed_memory()
     from eventlens.cli import views
 
     with show_progress() as progress:

@@ -23,8 +23,9 @@ MOST_WORLDS = 4
 FOLDS = 3
 # How firmly the correction is held at zero. Cross-fitting picks one, or no correction at all.
 FIRMNESS = (5.0, 50.0)
-# Links between users must clear a bar at which this share of them is expected to be false.
-FALSE_SHARE = 0.03
+# The share of links between users that may be false, if every burst had one. It falls with the
+# share that do: where shared events are rare they lead the listing, and a false one misleads.
+FALSE_SHARE = 0.06
 HIGHEST_BAR = 2.5
 
 
@@ -104,14 +105,15 @@ def _fit_correction(trials: Trials, worlds: int) -> tuple[np.ndarray, float]:
     return correction, gain
 
 
-def _find_bar(first_rounds: list[Trials], correction: np.ndarray) -> float:
-    """The least log-odds that keep FALSE_SHARE, over each real burst's best link to another user."""
+def _find_bar(worlds: list[Trials], correction: np.ndarray) -> float:
+    """The log-odds that links between users must clear, from each unmoved burst's best one."""
     best = []
-    for trials in first_rounds:
+    for trials in worlds:
         odds = (trials.odds + correction_terms(trials.x, trials.odds) @ correction)[trials.real]
-        top = np.zeros(trials.pairs.max(initial=0) + 1)
+        top = np.full(trials.pairs.max(initial=0) + 1, -np.inf)
         np.maximum.at(top, trials.pairs[trials.real].ravel(), np.repeat(odds, 2))
-        best.append(top[top > 0])
+        best.append(top[np.isfinite(top)])
     odds = np.sort(np.concatenate(best))[::-1]
-    too_false = np.cumsum(probability(-odds)) > FALSE_SHARE * np.arange(1, len(odds) + 1)
+    allowed = FALSE_SHARE * np.mean(odds > 0)
+    too_false = np.cumsum(probability(-odds)) > allowed * np.arange(1, len(odds) + 1)
     return float(min(odds[too_false].max(initial=0), HIGHEST_BAR))

@@ -109,7 +109,7 @@ def _sweep(
                     break
                 voted[voters] = other
                 voters += ballot[other, 0] == 0
-                ballot[other, 0] += weight[at] * its_weight
+                ballot[other, 0] += np.float32(1e-6) + weight[at] * its_weight
         first = found
         for i in range(voters):
             other = voted[i]

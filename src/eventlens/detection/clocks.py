@@ -5,12 +5,16 @@ from datetime import datetime
 import polars as pl
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86_400, 604_800
+YEAR = 365 * DAY
 
 # What a camera or a program writes when it has no date.
 FACTORY_DATES = [
     *(datetime(year, 1, 1) for year in (1, 1601, 1900, 1904, 1970, 1980, 2000)),
     datetime(2002, 12, 8, 12),
 ]
+# Where a restarted clock begins, in seconds since 1970, and for how many days it is known by that.
+_RESTARTS = [(-62_135_596_800, 60), (0, 60), (315_532_800, 60), (1_039_348_800, 1 / 24)]
+_MILLENNIUM = 946_684_800
 
 
 def judge_clocks(items: pl.DataFrame) -> pl.DataFrame:
@@ -35,17 +39,20 @@ def judge_clocks(items: pl.DataFrame) -> pl.DataFrame:
     copied = ((delay.abs() <= 14 * HOUR) & (delay % HOUR == 0) & (shot % MINUTE != 0)).fill_null(
         False
     )
-    new_year, year = taken.dt.ordinal_day(), taken.dt.year()
-    restarted = ~pl.col("vague") & (
-        (year.is_in([1, 1970, 1980]) & (new_year <= 60))
-        | (shot.is_between(-DAY, 0))
-        | ((year == 2000) & (new_year <= 7) & delay.is_null())
-        | ((new_year <= 31) & (delay > 2 * 365 * DAY) & (year >= 2000))
-        | ((new_year == 1) & (delay > 365 * DAY))
+    running = [shot.is_between(start - DAY * (start == 0), start + days * DAY) for start, days in _RESTARTS]
+    millennium = (shot - _MILLENNIUM) / DAY
+    restarted = ~pl.col("vague") & pl.any_horizontal(
+        *running,
+        millennium.is_between(0, 7) & delay.is_null(),
+        millennium.is_between(0, 60) & (delay > 2 * YEAR),
     )
+    # Newer cameras restart on 1 January of the year they were made, but so do New Year parties.
+    day = pl.when(delay > YEAR).then(taken).dt.ordinal_day()
+    perhaps_restarted = (day == 1) | ((day <= 31) & (delay > 2 * YEAR))
     wrong = ((delay < -DAY) | restarted).fill_null(False)
     blind = (
         wrong
+        | (perhaps_restarted & ~pl.col("vague"))
         | (copied & (copied.mean() < 0.5))
         | precision.is_in(["month", "year"])
         # Where nothing has a taken time, upload times are the clock.

@@ -19,11 +19,11 @@ from eventlens.detection.world import Material, World, build_world
 
 MOVED_SHARE = 1 / 3
 # Past a long festival, and short of the same date in another year.
-NEAREST_WEEKS, FARTHEST_WEEKS = 2, 20
+NEAREST_WEEKS, FARTHEST_WEEKS = 2, 45
 FEWEST_WEEKS = 6
 MOST_BURSTS = 12_000
 SLABS = 4
-CREDIT = 1.0
+CREDIT = 2.0
 
 
 class Trials(NamedTuple):
@@ -53,12 +53,12 @@ def hold_trials(
 ) -> Iterator[Trials]:
     """Detect in one decoy world, and give each round's pairs with log-odds above `lowest`."""
     rng = np.random.default_rng(seed)
-    shift, moved = _draw_shifts(material, rng)
+    shift, steps = _draw_shifts(material, rng)
     world = build_world(material, shift, lambda timeline: _slabs(len(timeline), rng))
-    moved = moved[world.burst]
-    local = _unmoved_per_moved(world, moved)
+    steps = steps[world.burst]
+    local = _unmoved_per_moved(world, steps != 0)
     for step in run_rounds(world, model):
-        yield _trials(step, moved, local, lowest)
+        yield _trials(step, steps, local, lowest)
 
 
 def _draw_shifts(material: Material, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -68,11 +68,12 @@ def _draw_shifts(material: Material, rng: np.random.Generator) -> tuple[np.ndarr
     farthest = min(FARTHEST_WEEKS, weeks // 2)
     steps = rng.integers(NEAREST_WEEKS, farthest + 1, owners) * rng.choice([-1, 1], owners)
     moved = (rng.random(owners) < MOVED_SHARE)[bursts.owner] & (bursts.facts[:, f.KNOWN] > 0)
-    shift = steps[bursts.owner] * moved * float(WEEK)
+    steps = steps[bursts.owner] * moved
+    shift = steps * float(WEEK)
     # The range wraps around, so that moved users stay as dense as the others.
     age, period = bursts.facts[:, f.GUESS_START] - first, weeks * WEEK
     inside = (age >= 0) & (age < period)
-    return np.where(inside, (age + shift) % period - age, shift), moved
+    return np.where(inside, (age + shift) % period - age, shift), steps
 
 
 def _slabs(bursts: int, rng: np.random.Generator) -> np.ndarray:
@@ -95,25 +96,32 @@ def _unmoved_per_moved(world: World, moved: np.ndarray) -> np.ndarray:
     return (np.log(usual) + excess - np.clip(excess, -CREDIT, CREDIT))[cell]
 
 
-def _trials(step: Round, moved: np.ndarray, local: np.ndarray, lowest: float) -> Trials:
+def _trials(step: Round, steps: np.ndarray, local: np.ndarray, lowest: float) -> Trials:
+    """`steps` holds the weeks by which each burst was moved."""
     sizes = np.bincount(step.group)
-    share, ratio = (np.bincount(step.group, values) / sizes for values in (moved, local))
-    alone = np.diff(step.profiles.owner_starts) == 1
-    # Moved users share no events, so two clusters of several users each have no decoy to match.
-    pair_moved, pair_alone = share[step.pairs] > 0.5, alone[step.pairs]
-    usable = pair_alone.any(axis=1) & ~pair_moved.all(axis=1) & (step.odds > lowest)
-    usable &= ~(pair_moved & ~pair_alone).any(axis=1)
+    moved, weeks, ratio = (
+        (np.bincount(step.group, values) / sizes)[step.pairs]
+        for values in (steps != 0, steps, local)
+    )
+    moved, alone = moved > 0.5, (np.diff(step.profiles.owner_starts) == 1)[step.pairs]
+    # Moved users seldom share events, so two clusters of several users have no decoy to match.
+    usable = alone.any(axis=1) & ~(moved & ~alone).any(axis=1) & (step.odds > lowest)
+    # Two users who drew the same shift keep their real relation.
+    usable &= ~moved.all(axis=1) | (weeks[:, 0] != weeks[:, 1])
     x, posts = pair_features(step.profiles, step.pairs[usable])
     cross = between_users(x)
     rows = np.flatnonzero(usable)[cross]
-    pairs = step.pairs[rows]
-    # Of two lone users either may be the moved one.
-    base = ratio[pairs].mean(axis=1) - np.log(pair_alone[rows].sum(axis=1))
+    real, both_alone, odds = ~moved[rows].any(axis=1), alone[rows].all(axis=1), step.odds[rows]
+    base = ratio[rows].mean(axis=1)
+    # Of two lone users either or both may be the moved one.
+    base -= both_alone * np.log(2 + np.exp(-base))
     # Real groups spend candidates on true partners, so they meet a little less by chance. Links
     # that are clearly false show how much.
-    real, false = ~pair_moved[rows].any(axis=1), step.odds[rows] < -3
-    for kind in (pair_alone[rows].all(axis=1), ~pair_alone[rows].all(axis=1)):
-        expected = np.exp(base[kind & false & ~real]).sum()
-        base[kind] += np.log(((kind & false & real).sum() + 100) / (expected + 100))
+    for kind in (both_alone, ~both_alone):
+        false = kind & (odds < -3)
+        base[kind] += np.log(
+            ((false & real).sum() + 100) / (np.exp(base[false & ~real]).sum() + 100)
+        )
+    pairs = step.pairs[rows]
     when = step.profiles.facts[pairs[:, 0], f.START]
-    return Trials(x[cross], posts[cross], step.odds[rows], real, base, when, pairs)
+    return Trials(x[cross], posts[cross], odds, real, base, when, pairs)

@@ -35,7 +35,7 @@ class Explanation:
 def explain_link(
     items: pl.DataFrame, words: Words, a: int, b: int, settings: Settings
 ) -> Explanation:
-    """For the items in rows `a` and `b`, weigh the groups that held them when last they were apart."""
+    """Weigh the groups that held the items of rows `a` and `b` when last they were apart."""
     if a == b:
         raise InputError("name two different items")
     material = prepare(items, words, settings.machine_tags)
@@ -60,11 +60,11 @@ def explain_link(
                 summary = "Same event. The link between their groups has {}."
                 break
             group = step.joined
-        if not same_event and np.ptp(join_declared(world, words.vocabulary, group)[ends]) == 0:
+        if not same_event and np.ptp(join_declared(world, material.vocabulary, group)[ends]) == 0:
             same_event, summary = True, "Same event, by a machine tag. Their link alone has {}."
 
-    profiles = build_profiles(world, group, int(group.max()) + 1)
-    signals = _weigh_signals(profiles, group[ends], linking.model, words.vocabulary)
+    profiles = build_profiles(world, group, group[ends])
+    signals = _weigh_signals(profiles, group[ends], linking.model, material.vocabulary)
     chance = float(probability(np.array(signals["weight"].sum())))
     summary = summary.format(f"a probability of {chance:.0%}")
     if not same_burst and same_event != (chance > 0.5):
@@ -109,7 +109,7 @@ def _shared_words(profiles: Profiles, pair: np.ndarray, vocabulary: pl.Series) -
 
 
 def _put_in_words(raw: np.ndarray, shared: list[str]) -> dict[str, str]:
-    value = {name: round(float(raw[column]), 3) for name, column in COLUMN.items()}
+    value = {name: abs(round(float(raw[column]), 3)) for name, column in COLUMN.items()}
 
     def sides(trait: str) -> list[float]:
         return [value[f"lesser {trait}"], value[f"greater {trait}"]]

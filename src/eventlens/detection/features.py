@@ -20,6 +20,7 @@ _PAIR = {
     "both placed": ("place", 0.5),
     "crowd": ("crowd", 1.0),
     "usual crowd": ("crowd", 1.0),
+    "history": ("crowd", 1.0),
     "cosine": ("words", 0.05),
     "plain cosine": ("words", 0.2),
     "tag cosine": ("words", 0.2),
@@ -37,9 +38,8 @@ _PAIR = {
     "lesser's own": ("words", 2.0),
     "greater's own": ("words", 2.0),
 }
-FEATURES = _PAIR | {
-    f"{side} {name}": value for side in ("lesser", "greater") for name, value in TRAITS.items()
-}
+SIDES = ("lesser", "greater")
+FEATURES = _PAIR | {f"{side} {name}": value for side in SIDES for name, value in TRAITS.items()}
 COLUMN = {name: column for column, name in enumerate(FEATURES)}
 FLOORS = np.array([floor for _, floor in FEATURES.values()], np.float32)
 _FIRST_TRAIT = len(_PAIR)
@@ -144,6 +144,7 @@ def _measure(
             0.0 if np.isnan(square) else 1.0,
             (crowds[a, 4] + crowds[b, 4]) / 2,
             (crowds[a, 5] + crowds[b, 5]) / 2,
+            min(crowds[a, 6] + crowds[b, 6], 600.0),
             dot / (norms[a, WEIGHT] * norms[b, WEIGHT] + 1e-6),
             plain / (norms[a, PLAIN] * norms[b, PLAIN] + 1e-6),
             tagged / (norms[a, TAGGED] * norms[b, TAGGED] + 1e-6),

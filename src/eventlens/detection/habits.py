@@ -11,7 +11,6 @@ from eventlens.detection.bursts import Bursts
 from eventlens.detection.clocks import DAY
 from eventlens.kernel import kernel
 from eventlens.text.bags import bag_words, group_rows
-from eventlens.text.tokens import MACHINE_TAG
 from eventlens.text.words import Words
 
 # Longer than a festival: a word that returns after this long is a habit.
@@ -42,11 +41,9 @@ class BurstWords:
     tagged: np.ndarray
 
 
-def gather_words(bursts: Bursts, words: Words, machine_tags: bool) -> BurstWords:
+def gather_words(bursts: Bursts, words: Words) -> BurstWords:
     token = pl.first()
     useless = token.str.contains(_NOISE) & ~token.str.contains(_NAME_WITH_YEAR)
-    if not machine_tags:
-        useless |= token.str.contains(MACHINE_TAG)
     useful = words.vocabulary.to_frame().select(~useless).to_series().to_numpy()
     starts, terms, counts, fields = bag_words(words, bursts.of_item, len(bursts.owner), useful)
     items = np.repeat(bursts.facts[:, f.ITEMS].astype(np.float32), np.diff(starts))

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from eventlens.detection.features import COLUMN, FLOORS
+from eventlens.detection.features import COLUMN, FLOORS, SIDES
 from eventlens.errors import InputError
 
 PRIOR_FILE = Path(__file__).with_name("prior.npz")
+# The bar is lower for a group of more users than this: decoys seldom land in a large event.
+CROWD = 1.5
 KINDS = ("photos", "posts")
 # What calibration may correct, beside the network's own odds: features by name.
 CALIBRATED = (
@@ -59,7 +61,9 @@ class Model:
             # Decoys say nothing about links that are clearly false.
             rows = np.flatnonzero(odds > -6)
             rows = rows[between_users(x[rows])]
-            odds[rows] += correction_terms(x[rows], odds[rows]) @ self.correction - self.bar
+            odds[rows] += correction_terms(x[rows], odds[rows]) @ self.correction
+            owners = np.exp(np.maximum(*(x[rows, COLUMN[f"{side} owners"]] for side in SIDES)))
+            odds[rows] -= self.bar * np.minimum(1, CROWD / owners)
         return odds
 
 

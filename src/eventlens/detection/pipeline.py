@@ -12,6 +12,7 @@ from eventlens.detection import facts as f
 from eventlens.detection.bursts import Bursts
 from eventlens.detection.calibration import calibrate
 from eventlens.detection.candidates import find_candidates
+from eventlens.detection.clocks import WEEK
 from eventlens.detection.declared import join_declared
 from eventlens.detection.model import Model, load_model
 from eventlens.detection.rounds import Round, run_rounds
@@ -76,7 +77,7 @@ def find_events(
             progress("linking bursts")
             for step in linking.rounds():
                 event = step.joined
-        event = join_declared(linking.world, words.vocabulary, event)
+        event = join_declared(linking.world, material.vocabulary, event)
         calibration = linking.calibration
     return Detection(_members(material.bursts, event), calibration)
 
@@ -95,7 +96,8 @@ def _members(bursts: Bursts, event: np.ndarray) -> pl.DataFrame:
     events = f.pool_facts(facts, event, int(event.max(initial=-1)) + 1)
     # A burst with no clock of its own takes its time from the rest of its event.
     lent = np.nan_to_num(events[event, f.START] - facts[:, f.GUESS_START])
-    shift = np.nan_to_num(bursts.repair) + lent * np.isnan(facts[:, f.START])
+    astray = ~np.isnan(bursts.repair) | (np.abs(lent) > WEEK)
+    shift = np.nan_to_num(bursts.repair) + lent * (astray & np.isnan(facts[:, f.START]))
     number = np.empty(len(events), np.int32)
     number[np.argsort(f.span(events)[0], kind="stable")] = np.arange(len(events))
     burst = pl.Series(bursts.of_item).replace(-1, None)

@@ -52,9 +52,13 @@ class Profiles(NamedTuple):
     norms: np.ndarray
 
 
-def build_profiles(world: World, group: np.ndarray, groups: int) -> Profiles:
+def build_profiles(world: World, group: np.ndarray, pairs: np.ndarray) -> Profiles:
+    """Words are pooled only for the groups in `pairs`."""
+    groups = int(group.max()) + 1
+    paired = np.zeros(groups, np.bool_)
+    paired[pairs] = True
     uses = world.words
-    member_starts, members = group_rows(group, groups)
+    member_starts, members = group_rows(np.where(paired[group], group, np.int32(-1)), groups)
     word_starts, norms = np.zeros(groups + 1, np.int64), np.zeros((groups, 7), np.float32)
     words, weights = np.empty_like(uses.keys), np.empty_like(world.weights)
     slot_of = np.full(int(uses.keys.max(initial=0)) + 1, -1, np.int32)
@@ -68,13 +72,13 @@ def build_profiles(world: World, group: np.ndarray, groups: int) -> Profiles:
     owner_counts = np.bincount(held >> 32, minlength=groups)
 
     facts = f.pool_facts(world.facts, group, groups)
-    crowds = pool(world.crowds, [MEAN] * 6, group, groups)
+    crowds = pool(world.crowds, [MEAN] * world.crowds.shape[1], group, groups)
     blind = np.isnan(facts[:, f.START])
     facts[:, f.START], facts[:, f.END] = f.span(facts)
     # The mean of points on a sphere sinks below its surface as they spread.
     depth = f.EARTH_KM**2 - np.einsum("ij,ij->i", facts[:, f.PLACE], facts[:, f.PLACE])
     traits = {
-        "bursts": np.diff(member_starts),
+        "bursts": np.bincount(group),
         "items": facts[:, f.ITEMS],
         "owners": owner_counts,
         "known": facts[:, f.KNOWN],

@@ -40,7 +40,7 @@ def run_rounds(world: World, model: Model, candidates: np.ndarray | None = None)
     pairs, chance = fresh[:0], np.empty(0, np.float32)
     for threshold in THRESHOLDS:
         size = np.bincount(group).astype(np.float64)
-        profiles = build_profiles(world, group, len(size))
+        profiles = build_profiles(world, group, fresh)
         odds = score_pairs(profiles, fresh, model)
         pairs, chance = np.concatenate([pairs, fresh]), np.append(chance, probability(odds))
         cluster = link(pairs, chance, size, threshold)

@@ -105,15 +105,15 @@ def _find_posts(items: pl.DataFrame, words: Words) -> pl.Series:
         instant=col("utc_offset").is_not_null(),
         no_camera=col("device").is_null() & col("path").is_null() & at_once,
     )
-    if not table["no_camera"].any():
-        return table["no_camera"]
+    mostly = table.group_by("source").agg(col("no_camera").mean() > 0.5)
+    if not mostly["no_camera"].any():
+        return pl.zeros(items.height, pl.Boolean, eager=True)
     short = (col("instant").mean() > 0.5) & (length.median() >= 4)
     long = (length.median() >= 8) & (col("title").n_unique() > 0.5 * pl.len())
     title = words.text[:, TITLE]
     table = table.with_columns(title=title, length=np.diff(words.starts)[title])
-    return table.select(
-        ((short | long) & (col("no_camera").mean() > 0.5)).over("source")
-    ).to_series()
+    posts = (short | long) & (col("no_camera").mean() > 0.5)
+    return table.select(posts.over("source")).to_series()
 
 
 @kernel

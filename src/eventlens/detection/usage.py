@@ -67,12 +67,14 @@ def weigh_words(
     crowd: np.ndarray,
     elsewhere: np.ndarray,
 ) -> tuple[Uses, np.ndarray]:
-    """The chosen bursts' uses and weights. `crowd` and `elsewhere` count the visits of all words."""
+    """The chosen bursts' uses and weights. `crowd` and `elsewhere` count all visits."""
     uses = words.uses
     near, visits = count_owners(uses, order, timeline, reach)
     spike, spike_totals = np.empty_like(near), np.zeros((len(visits), 2), np.float32)
     _find_spikes(uses.starts, uses.keys, near, visits, crowd / elsewhere, spike, spike_totals)
-    idf = np.log((crowd[0] + elsewhere[0] + UNSEEN_VISITS) / visits.clip(1))
+    # Someone who shoots every day makes one long visit, in which a word may come and go often.
+    known = max(crowd[0] + elsewhere[0], visits.max())
+    idf = np.log((known + UNSEEN_VISITS) / visits.clip(1))
     by_term = np.column_stack(
         [visits, idf, visits * spike_totals[:, 0] / spike_totals[:, 1].clip(1)]
     )
@@ -134,7 +136,7 @@ def _weigh(
             weights[new, PLAIN] = plain
             weights[new, TAGGED] = plain * tagged[at]
             weights[new, SPIKE] = spike[at]
-            weights[new, RARITY] = log_elsewhere[burst] - logarithm[int(far)]
+            weights[new, RARITY] = max(log_elsewhere[burst] - logarithm[int(far)], 0)
             weights[new, EVENTFUL] = max(spikes - spike[at] * near[at], 0) / (far + 2)
             weights[new, FOCUS] = min(near[at] / visits, 1)
             new += 1

@@ -11,7 +11,7 @@ from eventlens.detection.bursts import Bursts, cut_bursts
 from eventlens.detection.clocks import DAY, HOUR
 from eventlens.detection.habits import BurstWords, Uses, gather_words, single_uses
 from eventlens.detection.usage import count_owners, weigh_words
-from eventlens.text.words import Words
+from eventlens.text.words import Words, drop_machine_tags
 from eventlens.threads import together
 
 SPOT_KM, TOWN_KM = 0.4, 25.0
@@ -23,6 +23,7 @@ Keep = Callable[[np.ndarray], np.ndarray]
 class Material:
     """All that does not change when a user's timeline is moved."""
 
+    vocabulary: pl.Series
     bursts: Bursts
     words: BurstWords
     spots: Uses
@@ -47,15 +48,17 @@ class World:
     """For each use of a word, the columns named in `usage`."""
     crowds: np.ndarray
     """For each burst: the owners around its time, then the usual number, at its spot, in its town
-    and anywhere."""
+    and anywhere; last, the visits at all other times."""
 
 
 def prepare(items: pl.DataFrame, words: Words, machine_tags: bool) -> Material:
+    words = words if machine_tags else drop_machine_tags(words)
     bursts = cut_bursts(items, words)
     return Material(
+        words.vocabulary,
         bursts,
         *together(
-            lambda: gather_words(bursts, words, machine_tags),
+            lambda: gather_words(bursts, words),
             lambda: single_uses(bursts, _cells(bursts.facts, SPOT_KM)),
             lambda: single_uses(bursts, _cells(bursts.facts, TOWN_KM)),
             lambda: single_uses(bursts, np.zeros(len(bursts.owner), np.int32)),
@@ -81,9 +84,10 @@ def build_world(
 
     crowd, visits = count_owners(material.everywhere, order, timeline, reach)
     elsewhere = np.maximum(visits - crowd, 0) + 1
-    crowds = np.full((len(when), 6), np.nan)
+    crowds = np.full((len(when), 7), np.nan)
     crowds[:, 4] = crowd
     crowds[:, 5] = elsewhere * 2 * reach / np.clip(lifetime, 2 * reach, 3650 * DAY)
+    crowds[:, 6] = elsewhere
     cell = np.full((2, len(when)), -1, np.int32)
     for column, cells in ((0, material.spots), (2, material.towns)):
         placed = np.diff(cells.starts) > 0

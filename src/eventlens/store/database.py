@@ -30,6 +30,8 @@ TABLES = (
         users INTEGER, lat REAL, lon REAL, place TEXT, tags TEXT, reach TEXT, audience TEXT,
         significance REAL, terms TEXT)""",
     "CREATE TABLE redirects (id INTEGER PRIMARY KEY, event INTEGER NOT NULL)",
+    # Terms are already split and folded, and `ascii` leaves every other script alone.
+    "CREATE VIRTUAL TABLE search USING fts5(terms, content='', tokenize='ascii')",
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
 )

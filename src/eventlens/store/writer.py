@@ -107,6 +107,7 @@ class Writer:
 
 def _replace_events(db: sqlite3.Connection, events: pl.DataFrame, ids: EventIds) -> None:
     db.execute("DELETE FROM events")
+    db.execute("INSERT INTO search (search) VALUES ('delete-all')")
     table = events.select(*EVENTS, "terms").with_columns(
         pl.col("start", "end").dt.epoch("us"), pl.col("tags").list.join(",")
     )
@@ -117,6 +118,7 @@ def _replace_events(db: sqlite3.Connection, events: pl.DataFrame, ids: EventIds)
         for place, column in enumerate(batch):
             values[place :: batch.width] = column.to_list()
         db.execute(f"INSERT INTO events VALUES {', '.join([row] * batch.height)}", values)
+    db.execute("INSERT INTO search (rowid, terms) SELECT id, terms FROM events")
 
     db.executemany("INSERT INTO redirects VALUES (?, ?)", ids.redirects)
     # Older redirects move on too, so that none takes more than one step.

@@ -1,4 +1,4 @@
-"""Number the distinct strings of a column, or the distinct chunks of its strings, by their hashes."""
+"""Number the distinct strings of a column, or their distinct chunks, by hash."""
 
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ def cut_chunks(texts: pl.Series, separator: str) -> Chunks:
     """Split texts at an ASCII separator, leaving out empty chunks."""
     joined = texts.str.join(separator).cast(pl.Binary).item() + separator.encode()
     letters = np.frombuffer(joined, np.uint8)
-    room = joined.count(separator.encode())
+    room = len(letters) // 2 + 1
     starts, hashes, places = (
         np.zeros(len(texts) + 1, np.int64),
         np.empty(room, np.uint64),

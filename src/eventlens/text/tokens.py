@@ -11,7 +11,7 @@ _WORD = (
     rf"[{_UNSPACED}]+|[[\p{{L}}\p{{N}}]--[{_UNSPACED}]][[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]*"
 )
 # Accents, and the optional vowel points of Hebrew and Arabic. Other scripts' marks are letters.
-_ACCENTS = r"[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0640\ufe00-\ufe0f]"
+_ACCENTS = r"[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u064b-\u065f\u0640\u0670\ufe00-\ufe0f]"
 _PLAIN_LETTERS = {
     "ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ı": "i",
     "ς": "σ",
@@ -58,7 +58,7 @@ def tokenize(texts: pl.Series) -> pl.DataFrame:
 
 
 def tokenize_tags(tags: pl.Series) -> pl.DataFrame:
-    """Like `tokenize`, for single tags: each gives its words, itself squashed, and that less a year.
+    """Like `tokenize`, for tags: each gives its words, itself squashed, and that less a year.
 
     A machine tag stays one token, in lower case.
     """

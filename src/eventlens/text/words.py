@@ -8,7 +8,7 @@ import polars as pl
 
 from eventlens.kernel import kernel
 from eventlens.text.distinct import Chunks, cut_chunks, number_distinct
-from eventlens.text.tokens import strip_markup, tokenize, tokenize_tags
+from eventlens.text.tokens import MACHINE_TAG, strip_markup, tokenize, tokenize_tags
 from eventlens.threads import in_threads
 
 FIELDS = ("tags", "title", "description")
@@ -57,6 +57,16 @@ def index_words(items: pl.DataFrame) -> Words:
         _expand(*field.chunks[:2], token_starts, term_of_token, starts[texts:], terms)
         texts, tokens = texts + len(field.chunks.starts) - 1, token_starts[-1]
     return Words(distinct.gather(order), text, starts, terms)
+
+
+def drop_machine_tags(words: Words) -> Words:
+    """The words as if no item had a machine tag."""
+    kept = ~words.vocabulary.str.contains(MACHINE_TAG).to_numpy()
+    if kept.all():
+        return words
+    at = np.flatnonzero(kept[words.terms])
+    terms = (np.cumsum(kept, dtype=np.int32) - 1)[words.terms[at]]
+    return Words(words.vocabulary.filter(kept), words.text, np.searchsorted(at, words.starts), terms)
 
 
 def _split_field(strings: pl.Series) -> _Field:

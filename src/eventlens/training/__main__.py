@@ -7,7 +7,7 @@ import typer
 
 from eventlens.detection.model import PRIOR_FILE, save_model
 from eventlens.training.prior import train_prior
-from eventlens.training.sets import REAL_SETS, real_lessons, simulated_lessons
+from eventlens.training.sets import REAL_SETS, Lesson, real_lessons, simulated_lessons
 
 
 def main(
@@ -16,11 +16,11 @@ def main(
         list[str] | None, typer.Option(help="Leave out the real sets whose names start so.")
     ] = None,
     output: Annotated[Path, typer.Option(help="By default, the shipped model.")] = PRIOR_FILE,
-    worlds: Annotated[int, typer.Option(min=5, max=900, help="Simulated worlds.")] = 200,
+    worlds: Annotated[int, typer.Option(min=5, max=900, help="Simulated worlds.")] = 280,
     steps: Annotated[int, typer.Option(min=100, help="Of the last fit.")] = 60_000,
 ) -> None:
     """Train the prior model on simulated worlds and, with --data, on real sets too."""
-    lessons = []
+    lessons: list[Lesson] = []
     if data:
         names = [name for name in REAL_SETS if not name.startswith(tuple(without or ()))]
         lessons += real_lessons(data, names)

@@ -14,7 +14,7 @@ from eventlens.detection.world import build_world
 from eventlens.training.sets import Lesson
 
 MOST_PAIRS_A_ROUND = 8000
-DECOY_WORLDS = 4
+DECOY_WORLDS = 10
 
 
 class Examples(NamedTuple):

@@ -18,15 +18,18 @@ def between(rng: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
-def simulate_plain(items: int, days: int, rng: np.random.Generator) -> Simulation:
+def simulate_plain(items: int, days: int, rng: np.random.Generator, circle: int = 0) -> Simulation:
+    """With `circle`, all photos are by that many users, who are often together."""
     each = between(rng, 2, 12)
     count = int(items / each) + 1
     crowd = np.minimum(rng.pareto(between(rng, 1, 3), count) + 1, 60).astype(int)
+    if circle:
+        crowd = 1 + rng.binomial(circle - 1, rng.uniform(0.1, 0.9), count)
     event_of = np.repeat(np.arange(count), crowd)[:count]
     stay = np.repeat(np.arange(count), rng.geometric(1 / each, count))
     event, rows = event_of[stay], len(stay)
-    users = max(int(count / between(rng, 1.2, min(30, 1.5 + days / 5))), 2)
-    user = rng.integers(users, size=count)[stay]
+    users = circle or max(int(count / between(rng, 1.2, min(30, 1.5 + days / 5))), 2)
+    user = (np.arange(count) % circle if circle else rng.integers(users, size=count))[stay]
 
     def chance(share: float, unit: np.ndarray | None = None) -> np.ndarray:
         """Drawn for each stay or, in some worlds, for each photo."""

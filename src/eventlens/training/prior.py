@@ -1,6 +1,5 @@
 """Train in generations, so that the model learns from the clusters that it makes itself."""
 
-import os, pickle
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -21,6 +20,7 @@ def train_prior(lessons: list[Lesson], steps: int = 20_000, progress: Progress =
     model = Model(
         dict.fromkeys(KINDS, Network(np.zeros((2, width), np.float32), [blank], blank[1:, 0]))
     )
+    lessons = [lesson for lesson in lessons if len(lesson.material.bursts.owner)]
     gathered: list[Examples] = []
     with threadpool_limits(1, "blas"):
         for generation in range(GENERATIONS):
@@ -36,8 +36,6 @@ def train_prior(lessons: list[Lesson], steps: int = 20_000, progress: Progress =
                 found for lesson in lessons for found in gather(lesson, model, rounds, rng)
             ]
             every = Examples(*map(np.concatenate, zip(*gathered, strict=True)))
-            if os.environ.get("DUMP"):
-                pickle.dump(every, open("/tmp/every.pk", "wb"))
             effort = steps if generation + 1 == GENERATIONS else steps // 4
             model = Model(
                 {

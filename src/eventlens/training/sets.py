@@ -19,7 +19,7 @@ from eventlens.training.plain import between, simulate_plain
 REAL_SETS = {
     "lyon/with-users": ("lyon/with-users.csv.gz", None, 40.0),
     "lyon/with-titles": ("lyon/with-titles.csv.gz", None, 40.0),
-    "lyon/all": ("lyon/all.csv.gz", "lyon/truth.csv", 12.0),
+    "lyon/all": ("lyon/all.csv.gz", "lyon/truth.csv", 50.0),
     "sed2013": ("sed2013/sample.xml", "sed2013/truth.csv", 8.0),
     "tweets/sparse": ("tweets/sparse.csv.gz", "tweets/sparse-truth.csv", 3.0),
 }
@@ -58,10 +58,13 @@ def simulated_lessons(worlds: int) -> Iterator[Lesson]:
     """Seeds stay below 1,000; the benchmark's start there."""
     for seed in range(min(worlds, 1000)):
         rng = np.random.default_rng(seed)
-        simulation = (_photos, _photos, _photos, _plain, _posts)[seed % 5](rng, seed)
+        simulation = _KINDS[seed % len(_KINDS)](rng, seed)
         items = read([simulation.items]).items
         truth = simulation.truth.with_columns(pl.col("id").cast(pl.String))
-        yield make_lesson("simulated", _thinned(items, rng), truth)
+        items = _thinned(items, rng)
+        yield make_lesson("simulated", items, truth, 1 + 2 * (items.height < 2000))
+        for _ in range(4):
+            yield make_lesson("simulated", _excerpt(items, truth, rng), truth, 6)
 
 
 def real_lessons(folder: Path, names: list[str]) -> Iterator[Lesson]:
@@ -93,7 +96,7 @@ def anonymous_lessons(lesson: Lesson, model: Model) -> Iterator[Lesson]:
 
 
 def _photos(rng: np.random.Generator, seed: int) -> Simulation:
-    items = int(between(rng, 200, 60_000)) if seed % 40 else 300_000
+    items = int(between(rng, 40, 60_000)) if seed % 56 else 300_000
     days = int(rng.choice([3, 14, 60, 60, 60, 365, 1500]))
     # Nobody is at more than a few occasions a day.
     per_user = min(between(rng, 12, 300), 6.0 * days, items / 2)
@@ -113,8 +116,17 @@ def _photos(rng: np.random.Generator, seed: int) -> Simulation:
 
 
 def _plain(rng: np.random.Generator, seed: int) -> Simulation:
-    items = int(between(rng, 200, 60_000)) if seed % 40 != 3 else 300_000
+    items = int(between(rng, 200, 60_000)) if seed % 56 != 3 else 300_000
     return simulate_plain(items, int(rng.choice([14, 60, 60, 365, 1000])), rng)
+
+
+def _circle(rng: np.random.Generator, seed: int) -> Simulation:
+    """A family or a club: a few cameras, often together, with few words and no uploads."""
+    items = int(between(rng, 20, 4000))
+    days = int(items / between(rng, 0.3, 12)) + 1
+    simulation = simulate_plain(items, days, rng, circle=int(between(rng, 1, 9)))
+    dropped = ["uploaded", *["title", "tags"] * (rng.random() < 0.6)]
+    return Simulation(simulation.items.drop(dropped), simulation.truth)
 
 
 def _posts(rng: np.random.Generator, seed: int) -> Simulation:
@@ -130,6 +142,24 @@ def _posts(rng: np.random.Generator, seed: int) -> Simulation:
     )
     days = int(rng.choice([1, 1, 3, 7, 30, 120, 600]))
     return simulate_posts(int(between(rng, 200, 15_000)), seed=seed, days=days, knobs=knobs)
+
+
+_KINDS = (_photos, _photos, _photos, _plain, _posts, _circle, _circle)
+
+
+def _excerpt(items: pl.DataFrame, truth: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
+    """A handful of items from a few events, as in a first try. Half the time they are at once."""
+    items = items.join(truth, on="id", maintain_order="left")
+    events = items["event"].gather(rng.integers(items.height, size=int(between(rng, 1, 9))))
+    items = items.filter(pl.col("event").is_in(events.implode()))
+    items = items.filter(rng.random(items.height) < between(rng, 8, 200) / items.height)
+    if rng.random() < 0.5:
+        start = pl.col("taken").quantile(0.25, "lower").over("event")
+        items = items.with_columns(
+            pl.col("taken", "uploaded") - (start - start.max()),
+            user=pl.col("user") + pl.col("event").cast(pl.String),
+        )
+    return items.drop("event")
 
 
 def _thinned(items: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
