@@ -39,7 +39,9 @@ def judge_clocks(items: pl.DataFrame) -> pl.DataFrame:
     copied = ((delay.abs() <= 14 * HOUR) & (delay % HOUR == 0) & (shot % MINUTE != 0)).fill_null(
         False
     )
-    running = [shot.is_between(start - DAY * (start == 0), start + days * DAY) for start, days in _RESTARTS]
+    running = [
+        shot.is_between(start - DAY * (start == 0), start + days * DAY) for start, days in _RESTARTS
+    ]
     millennium = (shot - _MILLENNIUM) / DAY
     restarted = ~pl.col("vague") & pl.any_horizontal(
         *running,

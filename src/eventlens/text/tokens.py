@@ -11,7 +11,7 @@ _WORD = (
     rf"[{_UNSPACED}]+|[[\p{{L}}\p{{N}}]--[{_UNSPACED}]][[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]*"
 )
 # Accents, and the optional vowel points of Hebrew and Arabic. Other scripts' marks are letters.
-_ACCENTS = r"[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u064b-\u065f\u0640\u0670\ufe00-\ufe0f]"
+_ACCENTS = r"[\u0300-\u036f\u0640\ufe00-\ufe0f[\p{Mn}&&[\u0590-\u06ff]]]"
 _PLAIN_LETTERS = {
     "ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ı": "i",
     "ς": "σ",

@@ -66,7 +66,9 @@ def drop_machine_tags(words: Words) -> Words:
         return words
     at = np.flatnonzero(kept[words.terms])
     terms = (np.cumsum(kept, dtype=np.int32) - 1)[words.terms[at]]
-    return Words(words.vocabulary.filter(kept), words.text, np.searchsorted(at, words.starts), terms)
+    return Words(
+        words.vocabulary.filter(kept), words.text, np.searchsorted(at, words.starts), terms
+    )
 
 
 def _split_field(strings: pl.Series) -> _Field:

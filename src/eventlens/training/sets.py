@@ -13,6 +13,7 @@ from eventlens.detection.world import Material, prepare
 from eventlens.evaluate.simulator import Knobs, PostKnobs, Simulation, simulate, simulate_posts
 from eventlens.read import read, read_table
 from eventlens.text.words import index_words
+from eventlens.training.hardships import excerpt, thinned, with_diarists, with_second_clocks
 from eventlens.training.plain import between, simulate_plain
 
 # Name: items, truth, weight. A set with no truth teaches through its decoys.
@@ -58,13 +59,20 @@ def simulated_lessons(worlds: int) -> Iterator[Lesson]:
     """Seeds stay below 1,000; the benchmark's start there."""
     for seed in range(min(worlds, 1000)):
         rng = np.random.default_rng(seed)
-        simulation = _KINDS[seed % len(_KINDS)](rng, seed)
-        items = read([simulation.items]).items
-        truth = simulation.truth.with_columns(pl.col("id").cast(pl.String))
-        items = _thinned(items, rng)
-        yield make_lesson("simulated", items, truth, 1 + 2 * (items.height < 2000))
-        for _ in range(4):
-            yield make_lesson("simulated", _excerpt(items, truth, rng), truth, 6)
+        kind = _KINDS[seed % len(_KINDS)]
+        simulation = kind(rng, seed)
+        truth = simulation.truth.select(
+            pl.col("id").cast(pl.String), pl.col("event").cast(pl.Int64)
+        )
+        whole = read([simulation.items]).items.join(truth, on="id", maintain_order="left")
+        if kind is _photos and rng.random() < 0.6:
+            whole = with_diarists(whole, rng)
+        if kind is not _posts and rng.random() < 0.6:
+            whole = with_second_clocks(whole, rng)
+        parts = [(excerpt(whole, rng), 6) for _ in range(4)]
+        for items, weight in [(whole, 1 + 2 * (whole.height < 2000)), *parts]:
+            items = thinned(items, rng, photos=kind is not _posts)
+            yield make_lesson("simulated", items.drop("event"), items.select("id", "event"), weight)
 
 
 def real_lessons(folder: Path, names: list[str]) -> Iterator[Lesson]:
@@ -145,37 +153,3 @@ def _posts(rng: np.random.Generator, seed: int) -> Simulation:
 
 
 _KINDS = (_photos, _photos, _photos, _plain, _posts, _circle, _circle)
-
-
-def _excerpt(items: pl.DataFrame, truth: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
-    """A handful of items from a few events, as in a first try. Half the time they are at once."""
-    items = items.join(truth, on="id", maintain_order="left")
-    events = items["event"].gather(rng.integers(items.height, size=int(between(rng, 1, 9))))
-    items = items.filter(pl.col("event").is_in(events.implode()))
-    items = items.filter(rng.random(items.height) < between(rng, 8, 200) / items.height)
-    if rng.random() < 0.5:
-        start = pl.col("taken").quantile(0.25, "lower").over("event")
-        items = items.with_columns(
-            pl.col("taken", "uploaded") - (start - start.max()),
-            user=pl.col("user") + pl.col("event").cast(pl.String),
-        )
-    return items.drop("event")
-
-
-def _thinned(items: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
-    """Drop or blur fields as real exports do."""
-    chances = {"uploaded": 0.25, "device": 0.7, "description": 0.3}
-    dropped = [name for name, chance in chances.items() if rng.random() < chance]
-    if items["uploaded"].is_not_null().any():
-        draw = rng.random()
-        dropped += ["title", "tags", "description"] if draw < 0.06 else ["title"] * (draw < 0.2)
-        if rng.random() < 0.25:
-            items = items.with_columns(
-                pl.col("taken").dt.truncate("1m"),
-                pl.col("uploaded").dt.truncate("1h"),
-                pl.col("lat", "lon").round(3),
-            )
-        elif rng.random() < 0.08:
-            day = pl.lit("day", items["precision"].dtype)
-            items = items.with_columns(pl.col("taken").dt.truncate("1d"), precision=day)
-    return items.with_columns(pl.lit(None, items[name].dtype).alias(name) for name in set(dropped))
