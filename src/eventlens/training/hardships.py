@@ -86,6 +86,10 @@ def thinned(items: pl.DataFrame, rng: np.random.Generator, photos: bool) -> pl.D
 def excerpt(items: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
     """A handful of items from a few events, as in a first try. Half the time they are at once."""
     events = items["event"].gather(rng.integers(items.height, size=int(between(rng, 1, 9))))
+    early, late = (pl.col("taken").quantile(share, "lower").over("event") for share in (0.2, 0.8))
+    festivals = items.filter((late - early).dt.total_hours().is_between(15, 120))["event"]
+    if len(festivals) and rng.random() < 0.4:
+        events[0] = festivals[int(rng.integers(len(festivals)))]
     items = items.filter(pl.col("event").is_in(events.implode()))
     items = items.filter(rng.random(items.height) < between(rng, 8, 200) / items.height)
     if rng.random() < 0.5:
