@@ -1,0 +1,1 @@
+"""Photos and videos: folders, single files and the archives of account exports."""
