@@ -1,0 +1,55 @@
+"""From items to a shift for each of them, and an account of it for each camera."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from eventlens.clocks.manual import camera_name, manual_offsets
+from eventlens.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from eventlens.vision.looks import Looks
+
+CAMERAS = pl.Schema(
+    {
+        "camera": pl.String(),
+        "user": pl.String(),
+        "device": pl.String(),
+        "items": pl.Int64(),
+        "seconds": pl.Int64(),
+        "evidence": pl.String(),
+        "manual": pl.Boolean(),
+    }
+)
+
+
+@dataclass(frozen=True)
+class Repairs:
+    shift: pl.Series  # Seconds to add to `taken`, row-aligned; null for none.
+    cameras: pl.DataFrame  # A row for each correction: a camera that was reset has several.
+
+
+def repair_clocks(
+    items: pl.DataFrame,
+    looks: "Looks | None",
+    manual: Mapping[str, timedelta],
+    progress: Progress = silent,
+) -> Repairs:
+    """Find the offsets of wrong clocks. `manual` maps a device, user or "user/device" to one."""
+    shift = manual_offsets(items, manual)
+    if shift.null_count() == items.height:
+        return Repairs(shift, CAMERAS.to_frame())
+    changes = items.select(
+        "user", "device", seconds=shift, evidence=pl.lit("set by hand"), manual=True
+    )
+    return Repairs(shift, _account(changes))
+
+
+def _account(changes: pl.DataFrame) -> pl.DataFrame:
+    cameras = changes.drop_nulls("seconds").group_by(changes.columns).len("items")
+    names = [camera_name(*row) for row in cameras.select("user", "device").rows()]
+    cameras = cameras.with_columns(camera=pl.Series(names, dtype=pl.String))
+    return cameras.select(CAMERAS.names()).cast(CAMERAS).sort("camera", "seconds", "evidence")
