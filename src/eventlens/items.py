@@ -4,6 +4,23 @@ import polars as pl
 
 PRECISION = pl.Enum(["time", "day", "month", "year"])
 
+MEDIA = pl.Schema(
+    {
+        # "photo" or "video".
+        "kind": pl.String(),
+        # A hash of the file's content, and the key to its pixels. A file's item has it as `id`.
+        "picture": pl.String(),
+        # Folder and album names, joined by commas.
+        "folder": pl.String(),
+        # Joined by commas.
+        "people": pl.String(),
+        "favourite": pl.Boolean(),
+        # UTC, by the satellites' clock.
+        "gps_time": pl.Datetime("us"),
+    }
+)
+"""The fields that only pictures bring. They are null for a plain table."""
+
 SCHEMA = pl.Schema(
     {
         # As given; a hash of the content where the row has none. Unique within a source.
@@ -28,6 +45,7 @@ SCHEMA = pl.Schema(
         "path": pl.String(),
         "url": pl.String(),
         "licence": pl.String(),
+        **MEDIA,
     }
 )
 """Missing values are null, never empty text. A source's other columns follow these."""
@@ -41,3 +59,13 @@ def stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
             types[name] = dtype if types.get(name, dtype) == dtype else pl.String()
     cast = [table.cast({name: types[name] for name in table.columns}) for table in tables]
     return pl.concat(cast, how="diagonal")
+
+
+def without_unused_media(items: pl.DataFrame) -> pl.DataFrame:
+    return items.drop(name for name in MEDIA if name in items.columns and not items[name].count())
+
+
+def with_media(items: pl.DataFrame) -> pl.DataFrame:
+    """Undo `without_unused_media`."""
+    absent = [pl.lit(None, MEDIA[name]).alias(name) for name in MEDIA if name not in items.columns]
+    return items.with_columns(absent).select(*SCHEMA, pl.exclude(*SCHEMA))

@@ -60,14 +60,9 @@ def clean(
     values |= _place(given, report)
     values |= _tags(given, values, tag_separator)
     in_utc = values.pop("in_utc")
-    items = pl.DataFrame(
-        [
-            values[name].alias(name)
-            if name in values
-            else pl.Series(name, dtype=dtype).clear(cells.height)
-            for name, dtype in SCHEMA.items()
-        ]
-    )
+    # Absent fields of one type share their memory.
+    nulls = {dtype: pl.Series(dtype=dtype).clear(cells.height) for dtype in set(SCHEMA.dtypes())}
+    items = pl.DataFrame({name: values.get(name, nulls[dtype]) for name, dtype in SCHEMA.items()})
     items = _settle_precision(apply_flickr_codes(items, cells), precision)
     return items.hstack(columns.carried(cells, used.values())), in_utc & items[
         "taken"

@@ -11,7 +11,7 @@ import polars as pl
 import polars.selectors as cs
 
 from eventlens.errors import InputError
-from eventlens.items import SCHEMA, stack
+from eventlens.items import MEDIA, SCHEMA, stack
 from eventlens.progress import Progress, silent
 from eventlens.read import columns, ids
 from eventlens.read.clean import clean
@@ -98,7 +98,7 @@ def _read_one(
         names = ", ".join(repr(name[:40]) for name in cells.columns[:20])
         raise InputError(f"has no time column; name it with --column taken=NAME. It has {names}")
 
-    if table.format == "csv" and set(SCHEMA) <= set(cells.columns):
+    if table.format == "csv" and set(SCHEMA) - set(MEDIA) <= set(cells.columns):
         cells = pl.DataFrame([_unguarded(column) for column in cells])
     cells = _drop_non_items(cells, fields, report)
     items, in_utc = clean(cells, fields, report, options.date_order, table.tag_separator)

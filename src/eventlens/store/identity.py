@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import polars as pl
 import polars.selectors as cs
 
-from eventlens.items import stack
+from eventlens.items import MEDIA, stack, without_unused_media
 
 KEY = "_key"
 """An item's number in order of arrival: unique in a store, and never changed or reused."""
@@ -38,7 +38,9 @@ class Merge:
 
 def in_arrival_order(items: pl.DataFrame) -> pl.DataFrame:
     """The items as users see them: in the order that they came, without our own columns."""
-    return items.sort(KEY).drop(KEY, ALSO, strict=False)
+    items = without_unused_media(items).sort(KEY).drop(KEY, ALSO, strict=False)
+    # A table's own column gets its name back where no picture needs it.
+    return items.rename({f"input_{n}": n for n in MEDIA if n not in items.columns}, strict=False)
 
 
 def merge(

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import polars as pl
 
 from eventlens.errors import InputError
-from eventlens.items import SCHEMA, stack
+from eventlens.items import SCHEMA, stack, with_media
 from eventlens.store import files
 from eventlens.store.database import DATABASE, check_folder, connect, has_tables
 from eventlens.store.identity import KEY
@@ -101,7 +101,7 @@ class Snapshot:
             return SCHEMA.to_frame().with_columns(
                 pl.lit(0, pl.Int64).alias(name) for name in (KEY, "event")
             )
-        return stack(tables).select(pl.exclude("event"), "event")
+        return with_media(stack(tables)).select(pl.exclude("event"), "event")
 
 
 def read(folder: Path, query: Callable[[Snapshot], T]) -> T:

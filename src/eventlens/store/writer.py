@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from eventlens.export import write_csv
+from eventlens.items import without_unused_media
 from eventlens.progress import Progress
 from eventlens.store import files
 from eventlens.store.database import connect, writers_turn
@@ -56,8 +57,9 @@ class Writer:
             self.next_key = merge.items[KEY][-1] + 1
 
         def write() -> None:
-            for part in files.new_parts(merge.items, self._parts, self.run):
-                files.write(self._store.folder / part.name, merge.items[part.rows])
+            items = without_unused_media(merge.items)
+            for part in files.new_parts(items, self._parts, self.run):
+                files.write(self._store.folder / part.name, items[part.rows])
                 self._parts.append(part)
 
         self._jobs.append(self._background.submit(write))
