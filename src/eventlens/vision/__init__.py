@@ -1,0 +1,1 @@
+"""Pixels as evidence: decoding, stacks of near-duplicates and descriptors."""

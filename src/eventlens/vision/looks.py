@@ -1,0 +1,69 @@
+"""How a collection's items look: their stacks, and vectors whose dot product is similarity."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from eventlens.progress import Progress, silent
+from eventlens.vision.basic import unit
+from eventlens.vision.extra import choose_descriptor, embed
+from eventlens.vision.pictures import BASIC, GIVEN, Pictures
+from eventlens.vision.stacks import find_stacks
+
+Vectors = Callable[[np.ndarray], np.ndarray]
+"""From item rows to unit float32 vectors. An item of which nothing is known gets zeros."""
+
+
+@dataclass(frozen=True)
+class Looks:
+    has: np.ndarray
+    """Per item, whether it has a vector."""
+    stack: np.ndarray
+    """Per item, a number that near-duplicates share; -1 without a picture."""
+    cheap: Vectors
+    best: Vectors
+    """May run a network: ask only for rows that can change a result."""
+    cheap_name: str = BASIC
+    best_name: str = BASIC
+
+
+def load_looks(
+    items: pl.DataFrame, pictures: Pictures, vision: str = "auto", progress: Progress = silent
+) -> Looks | None:
+    """None when no item has a picture. Vectors that the user gave replace our own."""
+    if "picture" not in items.columns or items["picture"].null_count() == len(items):
+        return None
+    column = items["picture"]
+    ids = column.drop_nulls().unique().sort().to_list()
+    best_name = choose_descriptor(vision)
+    given = pictures.with_vectors(GIVEN, ids)
+    hashes = dict(sorted(pictures.hashes(ids).items()))
+    known = given or set(hashes)
+    if not known:
+        return None
+    progress("stacking near-duplicates")
+    stacks = dict(zip(hashes, find_stacks(list(hashes.values())).tolist(), strict=True))
+    for id in sorted(given - hashes.keys()):
+        stacks[id] = len(stacks)
+
+    def gather(
+        fetch: Callable[[Sequence[str]], dict[str, np.ndarray]], rows: np.ndarray
+    ) -> np.ndarray:
+        wanted = column.gather(np.asarray(rows, np.int64)).to_list()
+        # One vector is fetched in any case, to learn the width.
+        found = fetch(sorted(known.intersection(wanted)) or [min(known)])
+        blank = np.zeros_like(next(iter(found.values())))
+        return unit(np.array([found.get(id, blank) for id in wanted]).reshape(-1, len(blank)))
+
+    cheap_name = GIVEN if given else BASIC
+    best = cheap = partial(gather, partial(pictures.vectors, cheap_name))
+    if best_name == BASIC or (given and (vision == "auto" or not given <= hashes.keys())):
+        best_name = cheap_name
+    else:
+        best = partial(gather, partial(embed, best_name, pictures, progress))
+    has = column.is_in(list(known)).fill_null(False).to_numpy()
+    stack = np.array([stacks.get(id, -1) for id in column], np.int32)
+    return Looks(has, stack, cheap, best, cheap_name, best_name)

@@ -1,0 +1,119 @@
+"""What is kept of each picture, by content id: thumbnail, hash and descriptors."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from eventlens.vision.decode import Picture
+
+BASIC, GIVEN = "basic", "given"
+"""The names of the one decode's descriptors and of those that the user brings."""
+
+_SETUP = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+PRAGMA secure_delete = ON;
+CREATE TABLE IF NOT EXISTS pictures (
+    id TEXT PRIMARY KEY, width INTEGER, height INTEGER, sharpness REAL, hash BLOB
+);
+CREATE TABLE IF NOT EXISTS thumbnails (id TEXT PRIMARY KEY, jpeg BLOB);
+CREATE TABLE IF NOT EXISTS vectors (id TEXT, name TEXT, vector BLOB, PRIMARY KEY (id, name));
+CREATE TABLE IF NOT EXISTS files (key TEXT PRIMARY KEY, stamp TEXT, note TEXT);
+"""
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+class Pictures:
+    """An SQLite file, or memory if `path` is None. Several threads may share one."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._lock = threading.Lock()
+        self._database = sqlite3.connect(path or ":memory:", timeout=60, check_same_thread=False)
+        self._database.executescript(_SETUP)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def has(self, id: str) -> bool:
+        return bool(self._ask("SELECT 1 FROM pictures WHERE id = ?", id))
+
+    def put(self, id: str, picture: "Picture") -> None:
+        facts = picture.width, picture.height, picture.sharpness, picture.hash
+        self._write(
+            pictures=[(id, *facts)],
+            thumbnails=[(id, picture.thumbnail)],
+            vectors=[(id, BASIC, _packed(picture.descriptor))],
+        )
+
+    def thumbnail(self, id: str) -> bytes | None:
+        rows = self._ask("SELECT jpeg FROM thumbnails WHERE id = ?", id)
+        return rows[0][0] if rows else None
+
+    def hashes(self, ids: Iterable[str]) -> dict[str, bytes]:
+        return dict(self._ask(f"SELECT id, hash FROM pictures WHERE id {_AMONG}", _listed(ids)))
+
+    def put_vectors(self, name: str, ids: Sequence[str], vectors: np.ndarray) -> None:
+        rows = [(id, name, _packed(vector)) for id, vector in zip(ids, vectors, strict=True)]
+        self._write(vectors=rows)
+
+    def vectors(self, name: str, ids: Iterable[str]) -> dict[str, np.ndarray]:
+        """The float32 vectors of those ids that have one under this name."""
+        query = f"SELECT id, vector FROM vectors WHERE id {_AMONG} AND name = ?"
+        rows = self._ask(query, _listed(ids), name)
+        return {id: np.frombuffer(vector, np.float32) for id, vector in rows}
+
+    def with_vectors(self, name: str, ids: Iterable[str]) -> set[str]:
+        query = f"SELECT id FROM vectors WHERE id {_AMONG} AND name = ?"
+        return {id for (id,) in self._ask(query, _listed(ids), name)}
+
+    def remember(self, key: str, stamp: str, note: str) -> None:
+        """Keep what was read from a file, with a stamp that changes when the file does."""
+        self._write(files=[(_escaped(key), stamp, note)])
+
+    def recall(self, keys: Sequence[str]) -> dict[str, tuple[str, str]]:
+        """The stamp and note of those keys that are remembered."""
+        plain = {_escaped(key): key for key in keys}
+        rows = self._ask(f"SELECT key, stamp, note FROM files WHERE key {_AMONG}", _listed(plain))
+        return {plain[key]: (stamp, note) for key, stamp, note in rows}
+
+    def forget(self, ids: Iterable[str]) -> None:
+        """Erase these pictures, and the notes that name them, from the file and its log."""
+        listed = _listed(ids)
+        named = f"SELECT 1 FROM json_tree(note) WHERE atom {_AMONG}"
+        with self._lock:
+            with self._database as database:
+                for table in ("pictures", "thumbnails", "vectors"):
+                    database.execute(f"DELETE FROM {table} WHERE id {_AMONG}", [listed])
+                query = f"DELETE FROM files WHERE json_valid(note) AND EXISTS ({named})"
+                database.execute(query, [listed])
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _ask(self, query: str, *values: str) -> list[Any]:
+        with self._lock:
+            return self._database.execute(query, values).fetchall()
+
+    def _write(self, **tables: Sequence[tuple[Any, ...]]) -> None:
+        with self._lock, self._database as database:
+            for table, rows in tables.items():
+                if rows:
+                    marks = ", ".join("?" * len(rows[0]))
+                    database.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({marks})", rows)
+
+
+def _packed(vector: np.ndarray) -> bytes:
+    return np.asarray(vector, np.float32).tobytes()
+
+
+def _listed(ids: Iterable[str]) -> str:
+    return json.dumps(list(ids))
+
+
+def _escaped(key: str) -> str:
+    """A file's name need not be valid Unicode, but SQLite's text must."""
+    return key.encode(errors="backslashreplace").decode()
