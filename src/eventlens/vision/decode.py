@@ -11,6 +11,7 @@ import pillow_heif
 import xxhash
 from PIL import Image, ImageCms, UnidentifiedImageError
 from PIL.ExifTags import Base as Tag
+from PIL.JpegImagePlugin import JpegImageFile
 
 from eventlens.errors import InputError
 from eventlens.vision.basic import describe
@@ -117,6 +118,14 @@ def _still(source: Source, enough: int) -> tuple[Image.Image, Size, int]:
     """The pixels, the full size and the EXIF orientation that is still to be applied."""
     with Image.open(source, formats=_FORMATS) as image:
         size = image.size
+        if isinstance(image, JpegImageFile) and max(size) >= 8 * enough:
+            from eventlens.vision.jpeg import block_means
+
+            _check_size(size[0] // 3, size[1] // 3)
+            data = Path(source).read_bytes() if isinstance(source, str) else source.getvalue()
+            if small := block_means(image, data):
+                small.info = image.info
+                return small, size, _orientation(image)
         image.draft(None, _fitted(size, enough))
         _check_size(*image.size)
         image.load()

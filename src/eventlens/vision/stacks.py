@@ -1,10 +1,158 @@
-"""Near-duplicates."""
+"""Near-duplicates: sketches that look alike coarsely are laid over each other and compared."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from eventlens.vision.basic import unit
+from eventlens.vision.sketch import SIDE
+
+_NEIGHBOURS = 6
+_LEAF, _TREES = 512, 8
+_COARSE_MATCH = 0.5
+_ROUNDS = ((3.0, 3, 0.6), (1.5, 3, 0.75), (0.7, 2, 0.0))
+"""Alignment from coarse to fine: blur, steps, and the correlation that a pair needs to go on."""
+_FINE_MATCH = 0.9
+_FLAT = 0.35
+"""Grey levels of fine detail below which a picture shows nothing to recognise it by."""
+_REACH = np.array([SIDE / 5, 0.35] * 2, np.float32)
+"""The largest shift and stretch, down and across."""
+_BATCH = 512
+
+_PIXELS = np.arange(SIDE, dtype=np.float32)
+# Captions lie at the top or bottom and crops take the rim, so only the middle is compared.
+_ROWS, _COLUMNS = slice(SIDE // 5, -(SIDE // 5)), slice(SIDE // 8, -(SIDE // 8))
+_OFFSETS = _PIXELS - _PIXELS.mean()
+
 
 def find_stacks(hashes: Sequence[bytes]) -> np.ndarray:
-    first: dict[bytes, int] = {}
-    return np.array([first.setdefault(h, row) for row, h in enumerate(hashes)], np.int32)
+    """For each hash, the position of the first of its stack."""
+    sketches = np.frombuffer(b"".join(hashes), np.uint8).reshape(-1, SIDE, SIDE)
+    parents = list(range(len(sketches)))
+
+    def root(row: int) -> int:
+        while parents[row] != row:
+            parents[row] = parents[parents[row]]
+            row = parents[row]
+        return row
+
+    pairs = _candidates(sketches)
+    for start in range(0, len(pairs), _BATCH):
+        batch = [
+            pair
+            for pair in pairs[start : start + _BATCH].tolist()
+            if root(pair[0]) != root(pair[1])
+        ]
+        first, second = np.array(batch, np.int64).reshape(-1, 2).T
+        same = _agreement(sketches[first], sketches[second]) >= _FINE_MATCH
+        for one, other in zip(first[same], second[same], strict=True):
+            low, high = sorted((root(one), root(other)))
+            parents[high] = low
+    return np.array([root(row) for row in range(len(parents))], np.int32)
+
+
+def _candidates(sketches: np.ndarray) -> np.ndarray:
+    """Pairs of rows, the most alike first; a bounded number for each picture."""
+    if len(sketches) < 2:
+        return np.empty((0, 2), np.int64)
+    parts = np.array_split(sketches, -(-len(sketches) // _BATCH))
+    outlines = np.concatenate([_outline(part) for part in parts])
+    detail = np.concatenate([_middle(_detail(part)).std(axis=1) for part in parts])
+    rows = np.flatnonzero(detail > _FLAT)
+    random = np.random.default_rng(0)
+    nearest = np.full((len(sketches), _NEIGHBOURS), -1)
+    scores = np.full(nearest.shape, -1, np.float32)
+    for _ in range(_TREES if len(rows) > _LEAF else 1):
+        for leaf in _leaves(outlines, rows, random):
+            alike = outlines[leaf] @ outlines[leaf].T
+            np.fill_diagonal(alike, -1)
+            place = np.full(len(sketches) + 1, len(leaf))
+            place[leaf] = np.arange(len(leaf))
+            alike = np.hstack([alike, np.full((len(leaf), 1), -1, np.float32), scores[leaf]])
+            np.put_along_axis(alike, place[nearest[leaf]], -1, axis=1)
+            others = np.hstack([np.tile(np.append(leaf, -1), (len(leaf), 1)), nearest[leaf]])
+            best = np.argpartition(alike, -_NEIGHBOURS, axis=1)[:, -_NEIGHBOURS:]
+            nearest[leaf] = np.take_along_axis(others, best, axis=1)
+            scores[leaf] = np.take_along_axis(alike, best, axis=1)
+    row, rank = np.nonzero(scores > _COARSE_MATCH)
+    pairs = np.column_stack([row, nearest[row, rank]])
+    return pairs[np.argsort(-scores[row, rank], kind="stable")]
+
+
+def _leaves(
+    points: np.ndarray, rows: np.ndarray, random: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """A random projection tree: halve along the line between two of the points."""
+    if len(rows) <= _LEAF:
+        yield rows
+        return
+    one, other = points[random.choice(rows, 2, replace=False)]
+    for half in np.array_split(rows[np.argsort(points[rows] @ (one - other), kind="stable")], 2):
+        yield from _leaves(points, half, random)
+
+
+def _outline(sketches: np.ndarray) -> np.ndarray:
+    """The large light and dark areas, which survive a crop or a filter."""
+    areas = _blur(sketches, 2.0) - _blur(sketches, 6.0)
+    areas = areas[:, _ROWS, _COLUMNS][:, 1::2, 1::2].reshape(len(sketches), -1)
+    return _standard(np.sign(areas) * np.sqrt(np.abs(areas)))
+
+
+def _agreement(fixed: np.ndarray, moving: np.ndarray) -> np.ndarray:
+    """The correlation of fine detail once `moving` is shifted and stretched to fit (Gauss-Newton)."""
+    scores = np.zeros(len(fixed), np.float32)
+    alive = np.arange(len(fixed))
+    warps = np.zeros((len(fixed), 4), np.float32)
+    for blur, steps, needed in _ROUNDS:
+        target, source = (
+            _blur(part[alive], blur) - _blur(part[alive], 3 * blur) for part in (fixed, moving)
+        )
+        down, across = np.gradient(target, axis=(1, 2))
+        slopes = down, down * _OFFSETS[:, None], across, across * _OFFSETS
+        strength = np.linalg.norm(_middle(target), axis=1)[:, None, None] + 1e-6
+        jacobian = np.stack([_middle(slope) for slope in slopes], axis=1) / strength
+        curvature = jacobian @ jacobian.swapaxes(1, 2) + 1e-4 * np.eye(4, dtype=np.float32)
+        solver = np.linalg.inv(curvature) @ jacobian
+        wanted = _standard(_middle(target))
+        for _ in range(steps):
+            error = wanted - _standard(_middle(_warp(source, warps)))
+            warps = (warps + (solver @ error[..., None])[..., 0]).clip(-_REACH, _REACH)
+        close = (wanted * _standard(_middle(_warp(source, warps)))).sum(axis=1) > needed
+        alive, warps = alive[close], warps[close]
+    one, other = (
+        _middle(_evened(_detail(part))) for part in (fixed[alive], _warp(moving[alive], warps))
+    )
+    scores[alive] = (_standard(one) * _standard(other)).sum(axis=1)
+    return scores
+
+
+def _warp(sketches: np.ndarray, warps: np.ndarray) -> np.ndarray:
+    def sampler(shift: np.ndarray, stretch: np.ndarray) -> np.ndarray:
+        places = (_PIXELS + shift[:, None] + stretch[:, None] * _OFFSETS).clip(0, SIDE - 1)
+        return np.maximum(0, 1 - np.abs(places[..., None] - _PIXELS))
+
+    return sampler(*warps.T[:2]) @ sketches @ sampler(*warps.T[2:]).swapaxes(1, 2)
+
+
+def _blur(sketches: np.ndarray, sigma: float) -> np.ndarray:
+    weights = np.exp(-0.5 * np.minimum(((_PIXELS[:, None] - _PIXELS) / sigma) ** 2, 50))
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights @ sketches.astype(np.float32, copy=False) @ weights.T
+
+
+def _detail(sketches: np.ndarray) -> np.ndarray:
+    return _blur(sketches, 0.6) - _blur(sketches, 1.2)
+
+
+def _evened(detail: np.ndarray) -> np.ndarray:
+    """Every part counts alike, so that one bright window cannot make two shots the same."""
+    return detail / np.sqrt(_blur(detail**2, 2.0) + 1)
+
+
+def _middle(sketches: np.ndarray) -> np.ndarray:
+    middle = sketches[:, _ROWS, _COLUMNS]
+    return middle.reshape(len(middle), middle.shape[1] * middle.shape[2])
+
+
+def _standard(vectors: np.ndarray) -> np.ndarray:
+    return unit(vectors - vectors.mean(axis=1, keepdims=True))
