@@ -50,7 +50,7 @@ def match_sidecars(files: Sequence[MediaFile]) -> Sidecars:
     accounts[""] = people.pop() if len(people) == 1 else ""
     fields, unmatched = {}, dict(photos)
     for picture in exports.pictures_among(files, len(photos), "Flickr"):
-        if id := next((id for id in _ids(_leaf(picture)) if id in photos), None):
+        if id := next((id for id in ids_in(_leaf(picture)) if id in photos), None):
             unmatched.pop(id, None)
             fields[picture.name] = _with_account(photos[id][1], albums[id], accounts)
     problems += [(file.location, exports.UNMATCHED) for file, _ in unmatched.values()]
@@ -61,7 +61,7 @@ def _leaf(file: MediaFile) -> str:
     return file.name.rpartition("/")[2].lower()
 
 
-def _ids(name: str) -> Iterator[str]:
+def ids_in(name: str) -> Iterator[str]:
     """Names are `title_id_o` or `id_secret_o`. A title may be a number, and so may a secret."""
     words = _ENDING.sub("", name).split("_")
     if ends_in_id := _ID.fullmatch(words[-1]):

@@ -10,30 +10,11 @@ from eventlens.read.media.files import MediaFile
 from eventlens.read.media.problems import file_problems
 from eventlens.read.media.takeout_names import folder_name, is_sidecar_name, pair
 
-_TRASH = frozenset(
-    [
-        "trash",
-        "bin",
-        "corbeille",
-        "papierkorb",
-        "papelera",
-        "cestino",
-        "prullenbak",
-        "lixeira",
-        "lixo",
-        "kosz",
-        "papperskorg",
-        "papirkurv",
-        "roskakori",
-        "koš",
-        "корзина",
-        "кошик",
-        "ゴミ箱",
-        "휴지통",
-        "回收站",
-        "垃圾桶",
-    ]
+_TRASH_WORDS = (
+    "trash,bin,corbeille,papierkorb,papelera,cestino,prullenbak,lixeira,lixo,kosz,"
+    "papperskorg,papirkurv,roskakori,koš,корзина,кошик,ゴミ箱,휴지통,回收站,垃圾桶"
 )
+_TRASH = frozenset(_TRASH_WORDS.split(","))
 _EPOCH = datetime(1970, 1, 1)
 
 

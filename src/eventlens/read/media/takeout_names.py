@@ -12,41 +12,13 @@ from eventlens.read.media.files import MEDIA, VIDEOS, MediaFile, suffix_of
 _CUT = 46
 _SUPPLEMENT = "supplemental-metadata"
 _COUNTER = re.compile(r"(\(\d+\)){1,3}$")
-_EDITS = frozenset(
-    [
-        "edited",
-        "effects",
-        "smile",
-        "mix",
-        "motion",
-        "animation",
-        "collage",
-        "bearbeitet",
-        "bewerkt",
-        "edytowane",
-        "modificato",
-        "modifié",
-        "ha editado",
-        "editado",
-        "editada",
-        "editat",
-        "redigerad",
-        "redigeret",
-        "redigert",
-        "muokattu",
-        "upraveno",
-        "szerkesztett",
-        "düzenlendi",
-        "изменено",
-        "измененный",
-        "編集済み",
-        "편집",
-        "수정됨",
-        "编辑",
-        "已修改",
-        "已編輯",
-    ]
+_EDIT_WORDS = (
+    "edited,effects,smile,mix,motion,animation,collage,bearbeitet,bewerkt,edytowane,"
+    "modificato,modifié,ha editado,editado,editada,editat,redigerad,redigeret,redigert,"
+    "muokattu,upraveno,szerkesztett,düzenlendi,изменено,измененный,編集済み,편집,수정됨,编辑,已修改,"
+    "已編輯"
 )
+_EDITS = frozenset(_EDIT_WORDS.split(","))
 _CUT_EDITS = frozenset(edit[:length] for edit in _EDITS for length in range(len(edit)))
 
 _Key = tuple[str, ...]

@@ -1,0 +1,119 @@
+"""Descriptors that the user brings: CSV, Parquet, .npy or .npz."""
+
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+
+from eventlens.errors import InputError
+from eventlens.read.columns import find
+
+MAX_WIDTH = 100_000
+_SEPARATORS = "\t;|, "
+
+
+def read_vectors(path: Path, ids: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """The positions in `ids` that the file has a line for, and their vectors. A gap is NaN."""
+    try:
+        with path.open("rb") as file:
+            magic = file.read(6)
+        if magic.startswith((b"\x93NUMPY", b"PK\x03\x04")):
+            keys, vectors = _from_numpy(path)
+        else:
+            keys, vectors = _from_parquet(path) if magic[:4] == b"PAR1" else _from_text(path)
+        if vectors.ndim != 2 or vectors.dtype.kind not in "biuf" or not vectors.shape[1]:
+            raise InputError("does not hold a row of numbers for each item")
+        if vectors.shape[1] > MAX_WIDTH:
+            raise InputError(f"has more than {MAX_WIDTH:,} values in a vector")
+        rows, lines = _match(ids, keys, vectors)
+        with np.errstate(over="ignore"):
+            return rows, np.asarray(vectors[lines], np.float32)
+    except OSError as error:
+        raise InputError(f"--vectors {path}: {error.strerror or error}") from error
+    except (
+        *(ValueError, EOFError, MemoryError),
+        *(zipfile.BadZipFile, zlib.error, pl.exceptions.PolarsError),
+    ) as error:
+        raise InputError(f"--vectors {path}: {str(error).partition(chr(10))[0]}") from error
+
+
+def _match(
+    ids: pl.Series, keys: pl.Series | None, vectors: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    if keys is None:
+        if len(vectors) != len(ids):
+            raise InputError(
+                f"has {len(vectors):,} vectors for {len(ids):,} items; without ids, it needs"
+                " one for each row that is kept"
+            )
+        return np.arange(len(ids)), np.arange(len(ids))
+    if len(keys) != len(vectors):
+        raise InputError(f"has {len(keys):,} ids for {len(vectors):,} vectors")
+    # A header or a title is a line whose id is no item's.
+    lines = keys.cast(pl.String).str.strip_chars().to_frame("id").with_row_index("line")
+    lines = lines.filter(pl.col("id").is_in(ids.implode()))
+    if lines.is_empty() and len(ids):
+        raise InputError(f"names none of the items; their ids are like {ids[0]!r}")
+    lines = lines.with_columns(first=pl.col("line").min().over("id"))
+    for line, id, first in lines.filter(pl.col("line") != pl.col("first")).iter_rows():
+        if not np.array_equal(vectors[line], vectors[first], equal_nan=True):
+            raise InputError(f"has different vectors for the id {id!r}")
+    pairs = ids.to_frame("id").with_row_index("row").join(lines.unique("id"), "id").sort("row")
+    return pairs["row"].to_numpy(), pairs["first"].to_numpy()
+
+
+def _from_numpy(path: Path) -> tuple[pl.Series | None, np.ndarray]:
+    try:
+        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(loaded, np.ndarray):
+            return None, loaded
+        with loaded:
+            arrays = {name.lower(): np.asarray(loaded[name]) for name in loaded.files}
+    except ValueError as error:
+        if "object" in str(error).lower():
+            raise InputError("holds pickled objects; save the ids with dtype=str") from error
+        raise
+    ids = arrays.pop("ids", arrays.pop("id", None))
+    tables = [array for array in arrays.values() if array.ndim == 2]
+    if len(tables) != 1 or (ids is None and len(arrays) > 1):
+        raise InputError("must hold an array named ids and one two-dimensional array")
+    return None if ids is None else pl.Series(ids.ravel().astype(str)), tables[0]
+
+
+def _from_parquet(path: Path) -> tuple[pl.Series, np.ndarray]:
+    table = pl.read_parquet(path, glob=False)
+    key = find(table.columns, "id") or table.columns[0]
+    values = table.drop(key).select(cs.list() | cs.array())
+    if values.width != 1:
+        numbers = table.drop(key, "__index_level_0__", strict=False).select(cs.numeric())
+        return table[key], numbers.cast(pl.Float32).to_numpy()
+    lists = values.to_series().cast(pl.List(pl.Float32))
+    widths = lists.list.len().drop_nulls().unique()
+    if len(widths) != 1:
+        raise InputError("has vectors of different lengths")
+    return table[key], lists.list.to_array(widths[0]).to_numpy()
+
+
+def _from_text(path: Path) -> tuple[pl.Series, np.ndarray]:
+    head = pl.read_csv(
+        path, has_header=False, separator="\0", quote_char=None, n_rows=50, infer_schema=False,
+        glob=False,
+    ).to_series().str.strip_chars(_SEPARATORS).replace("", None).drop_nulls()  # fmt: skip
+    last = head[-1] if len(head) else ""
+    separator = next((mark for mark in _SEPARATORS if mark in last), ",")
+    width = int(head.str.count_matches(separator, literal=True).mode().max() or 0)  # type: ignore[arg-type]
+    if width > MAX_WIDTH:
+        raise InputError(f"has more than {MAX_WIDTH:,} values in a vector")
+    # One more column shows the lines that are too long.
+    numbers = {f"value {n}": pl.Float32 for n in range(width + 1)}
+    table = pl.read_csv(
+        path, has_header=False, separator=separator, schema={"id": pl.String, **numbers},
+        decimal_comma=separator != "," and "," in last, ignore_errors=True,
+        truncate_ragged_lines=True, missing_columns="insert", glob=False,
+    )  # fmt: skip
+    values = table.drop("id").to_numpy(writable=True)
+    values[~np.isnan(values[:, -1])] = np.nan
+    return table["id"], values[:, :-1]
