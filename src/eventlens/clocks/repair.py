@@ -40,11 +40,23 @@ def repair_clocks(
 ) -> Repairs:
     """Find the offsets of wrong clocks. `manual` maps a device, user or "user/device" to one."""
     shift = manual_offsets(items, manual)
-    if shift.null_count() == items.height:
+    if looks is None and not manual and items["gps_time"].null_count() == items.height:
         return Repairs(shift, CAMERAS.to_frame())
-    changes = items.select(
-        "user", "device", seconds=shift, evidence=pl.lit("set by hand"), manual=True
-    )
+    # Imported late, so that a plain table does not wait for them.
+    from eventlens.clocks.shots import list_shots
+    from eventlens.clocks.timeline import estimate_offsets
+
+    progress("checking clocks")
+    by_hand = shift.is_not_null()
+    evidence = pl.repeat("set by hand", items.height, eager=True)
+    shots = list_shots(items)
+    if not shots.is_empty():
+        found = estimate_offsets(shots.with_columns(seconds=shift.gather(shots["row"])), looks)
+        found = found.with_columns(shots["row"])
+        found = found.filter(pl.col("seconds") != 0, ~by_hand.gather(shots["row"]))
+        shift.scatter(found["row"], found["seconds"])
+        evidence.scatter(found["row"], found["evidence"])
+    changes = items.select("user", "device", seconds=shift, evidence=evidence, manual=by_hand)
     return Repairs(shift, _account(changes))
 
 

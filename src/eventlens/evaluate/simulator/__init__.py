@@ -1,7 +1,18 @@
-"""Labelled streams of any size: Flickr-like photos and tweet-like posts."""
+"""Labelled streams of any size: Flickr-like photos and tweet-like posts; pictures and trips."""
 
 from eventlens.evaluate.simulator.knobs import Knobs, PostKnobs, Simulation
 from eventlens.evaluate.simulator.photos import simulate
+from eventlens.evaluate.simulator.pictures import paint
 from eventlens.evaluate.simulator.posts import simulate_posts
+from eventlens.evaluate.simulator.trips import Trip, simulate_trip
 
-__all__ = ["Knobs", "PostKnobs", "Simulation", "simulate", "simulate_posts"]
+__all__ = [
+    "Knobs",
+    "PostKnobs",
+    "Simulation",
+    "Trip",
+    "paint",
+    "simulate",
+    "simulate_posts",
+    "simulate_trip",
+]

@@ -1,0 +1,60 @@
+"""Pairs of pictures from different cameras that look alike."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+_NEIGHBOURS = 12
+_LEAF = 1024
+_TREES = 3
+# A match may be this many times as far as either picture's nearest, plus the slack.
+_RATIO, _SLACK = 2.0, 0.02
+
+
+def alike_pairs(
+    vectors: np.ndarray, camera: np.ndarray, floor: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Both rows and the similarity of each match, once. Large sets are searched approximately."""
+    count = len(vectors)
+    keys, similarities = [], []
+    for rows in _leaves(vectors):
+        similarity = vectors[rows] @ vectors[rows].T
+        similarity[camera[rows, None] == camera[rows]] = -1
+        wanted = min(_NEIGHBOURS, len(rows))
+        nearest = np.argpartition(similarity, -wanted, axis=1)[:, -wanted:]
+        values = np.take_along_axis(similarity, nearest, axis=1)
+        own, rank = np.nonzero(values >= floor)
+        a, b = rows[own], rows[nearest[own, rank]]
+        keys.append(np.minimum(a, b) * count + np.maximum(a, b))
+        similarities.append(values[own, rank])
+    distinct, first = np.unique(np.concatenate(keys), return_index=True)
+    a, b = np.divmod(distinct, count)
+    distance = 1 - np.concatenate(similarities)[first]
+    least = np.full(count, 2, np.float32)
+    np.minimum.at(least, a, distance)
+    np.minimum.at(least, b, distance)
+    close = distance <= _RATIO * np.minimum(least[a], least[b]) + _SLACK
+    return a[close], b[close], 1 - distance[close]
+
+
+def _leaves(vectors: np.ndarray) -> Iterator[np.ndarray]:
+    """The leaves of a few random projection trees."""
+    dice = np.random.default_rng(0)
+    pending = [np.arange(len(vectors))] * (1 if len(vectors) <= _LEAF else _TREES)
+    while pending:
+        rows = pending.pop()
+        if len(rows) <= _LEAF:
+            yield rows
+            continue
+        one, other = vectors[dice.choice(rows, 2, replace=False)]
+        pending += np.array_split(rows[np.argsort(vectors[rows] @ (one - other))], 2)
+
+
+def components(count: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """For each node, the lowest node that the edges connect it to."""
+    label = np.arange(count)
+    while (label[a] != label[b]).any():
+        np.minimum.at(label, np.maximum(label[a], label[b]), np.minimum(label[a], label[b]))
+        while (label[label] != label).any():
+            label = label[label]
+    return label

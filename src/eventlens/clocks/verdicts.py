@@ -1,0 +1,121 @@
+"""Which offsets one stretch's sightings justify, and for which of its sessions."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from eventlens.clocks.consensus import Agreement, Scenes, agreements, on_the_beat
+from eventlens.clocks.satellites import TOLERANCE
+from eventlens.detection.clocks import DAY, HOUR, MINUTE
+
+if TYPE_CHECKING:
+    from eventlens.vision.looks import Looks
+
+# Log odds that a correction needs. Clocks are often hours off, second visits often days later.
+_WITHIN_A_DAY, _BEYOND_A_DAY, _RESTARTED = 2.5, 4.5, 1.0
+_LEAD = 2  # Times the evidence of any other offset for the same sessions: routines have many.
+_SIGMAS = 3.5
+_MOST_RESETS = 20
+_SAME_SCENE = 0.8  # The similarity at which one scene alone can count.
+_SAME_FOR_SIGLIP = 0.7
+_CHECKED_PAIRS = 8
+
+
+@dataclass(frozen=True)
+class Verdict:
+    seconds: int
+    sessions: np.ndarray
+    evidence: str = ""
+
+
+def judge_stretch(sightings: pl.DataFrame, own: dict, looks: "Looks") -> list[Verdict]:
+    """`sightings` are in order of time, with offsets to true time. `own` describes the stretch."""
+    scenes = Scenes(
+        *(sightings[name].to_numpy() for name in ("time", "offset", "noise", "similarity")),
+        looks.cheap(sightings["row"].to_numpy()),
+    )
+    session = sightings["session"].to_numpy()
+    usable = np.ones(sightings.height, bool)
+    verdicts: list[Verdict] = []
+    sure = False
+    while usable.any() and len(verdicts) < _MOST_RESETS:
+        best, *others = agreements(scenes, usable)
+        sessions = np.unique(session[best.support])
+        rivals = [
+            other
+            for other in others
+            if np.isin(session[other.support], sessions).any()
+            and abs(other.offset - best.offset) > best.reach + 20 * MINUTE
+        ]
+        support = sightings[best.support]
+        offset, error = on_the_beat(best, support["gaps"].explode().to_numpy())
+        doubt = min(max(TOLERANCE, _SIGMAS * error), HOUR * 0.75)
+        earlier = [one for one in verdicts if abs(one.seconds - offset) < doubt + best.reach]
+        if earlier:
+            verdicts.append(replace(earlier[0], sessions=sessions))
+        elif abs(offset) < doubt:
+            verdicts.append(Verdict(0, sessions))
+            sure |= abs(offset) < TOLERANCE and best.scenes > 1
+        elif (
+            _beats_chance(best, rivals, own, int(usable.sum()))
+            or (not verdicts and _needs_no_more(best, sightings, own))
+        ) and _confirmed(support, looks):
+            verdicts.append(Verdict(round(offset), sessions, _describe(best, support)))
+            sure = True
+        else:
+            break
+        usable &= ~np.isin(session, sessions)
+    if not sure:
+        return []
+    # A session that is in step with another camera keeps its time, whatever its neighbours do.
+    if all(abs(verdict.seconds) > HOUR / 2 or not verdict.seconds for verdict in verdicts):
+        in_step = usable & (np.abs(scenes.offset) < TOLERANCE + 2 * scenes.noise)
+        if in_step.any():
+            verdicts.append(Verdict(0, np.unique(session[in_step])))
+    return verdicts
+
+
+def _beats_chance(best: Agreement, rivals: list[Agreement], own: dict, sightings: int) -> bool:
+    needed = _WITHIN_A_DAY if abs(best.offset) < DAY * 0.6 else _BEYOND_A_DAY
+    if own["restarted"]:
+        needed = _RESTARTED
+    # Every sighting that disagrees was a further chance to agree with something.
+    chances = 2 * np.log(sightings / len(best.support))
+    rival = max((other.evidence * _LEAD for other in rivals), default=0)
+    return bool(best.evidence >= max(needed + chances, rival))
+
+
+def _needs_no_more(best: Agreement, sightings: pl.DataFrame, own: dict) -> bool:
+    """Whether one scene will do: it is all there is, and there is other cause to doubt the clock."""
+    support = sightings[best.support]
+    clear = sightings["similarity"].to_numpy() >= _SAME_SCENE
+    elsewhere = np.abs(sightings["offset"].to_numpy() - best.offset) > 2 * HOUR
+    if not clear[best.support].any() or (clear & elsewhere).any():
+        return False
+    if own["restarted"]:
+        return bool(support["anchored"].any())
+    # About an hour from a clock that sets itself: summer time, or the next zone.
+    return bool(
+        abs(abs(best.offset) - HOUR) <= 10 * MINUTE
+        and best.error <= 5 * MINUTE
+        and own["last"] - own["first"] <= HOUR / 2
+        and not own["sets_itself"]
+        and support["located"].any()
+    )
+
+
+def _confirmed(support: pl.DataFrame, looks: "Looks") -> bool:
+    """A second opinion from the network, on a few pairs, before a clock is changed."""
+    if looks.best_name != "siglip":
+        return True
+    pairs = support.top_k(_CHECKED_PAIRS, by="similarity")
+    own, other = np.split(looks.best(pl.concat(pairs.select("row", "other_row")).to_numpy()), 2)
+    return bool(np.median((own * other).sum(axis=1)) >= _SAME_FOR_SIGLIP)
+
+
+def _describe(best: Agreement, support: pl.DataFrame) -> str:
+    names = support["other_camera"].unique().sort()
+    others = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+    return f"{best.scenes} scene{'s' * (best.scenes > 1)} shared with {others}"
