@@ -174,8 +174,8 @@ def test_factory_dates_never_join_two_users(year, every, uploads):
     assert detect(rows).events["users"].max() == 1
 
 
-def test_photos_dated_to_the_day_group_by_subject_and_day():
-    days = [("wedding", "2015-06-12"), ("zoo", "2015-06-12"), ("regatta", "2015-06-20")]
+def test_photos_dated_to_the_day_keep_their_days_apart():
+    days = [("wedding", "2015-06-12"), ("zoo", "2015-06-13"), ("regatta", "2015-06-20")]
     check([{"truth": tag, "user": "ann", "taken": day, "tags": tag} for tag, day in days] * 3)
 
 

@@ -57,7 +57,7 @@ def describe_events(items: pl.DataFrame, words: Words, members: pl.DataFrame) ->
         spelling = aside.submit(lambda: spell_tags(items["tags"][shown], words))
         bags, prints = bag_voices(words, sample), fingerprint(words.vocabulary).value
         dates = dating.result()
-        day = dates["start"].dt.epoch("d").to_numpy()
+        day = dates["start"].dt.epoch("d").fill_null(0).to_numpy()
         found = find_keywords(words, voices, sample, bags, classing.result(), prints, day)
 
         places = locating.result()

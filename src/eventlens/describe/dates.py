@@ -42,12 +42,20 @@ def date_events(items: pl.DataFrame, time: pl.Series, voices: Voices) -> pl.Data
     spans = pl.DataFrame(
         {"first": first // DAY, "last": np.where(evening, first, last) // DAY, "finest": finest}
     )
+    dated = time.gather(voices.rows[starts]).is_not_null()
     written = spans.unique().with_columns(when=_write_span())
-    return spans.join(written, on=spans.columns, how="left", maintain_order="left").select(
-        "when",
-        start=pl.Series(start).cast(pl.Datetime("us")),
-        end=pl.Series(end).cast(pl.Datetime("us")),
-        moments=np.add.reduceat(np.diff(keys // MOMENT, prepend=-1) > 0, starts),
+    return (
+        spans.join(written, on=spans.columns, how="left", maintain_order="left")
+        .select(
+            "when",
+            start=pl.Series(start).cast(pl.Datetime("us")),
+            end=pl.Series(end).cast(pl.Datetime("us")),
+            moments=np.add.reduceat(np.diff(keys // MOMENT, prepend=-1) > 0, starts),
+        )
+        .with_columns(
+            pl.when(dated).then(pl.col("start", "end")),
+            when=pl.when(dated).then("when").otherwise(pl.lit("undated")),
+        )
     )
 
 

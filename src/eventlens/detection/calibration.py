@@ -25,7 +25,7 @@ FOLDS = 3
 FIRMNESS = (5.0, 50.0)
 # The share of links between users that may be false, if every burst had one. It falls with the
 # share that do: where shared events are rare they lead the listing, and a false one misleads.
-FALSE_SHARE = 0.06
+FALSE_SHARE = 0.08
 HIGHEST_BAR = 2.5
 
 

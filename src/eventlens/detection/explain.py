@@ -2,20 +2,25 @@
 
 from dataclasses import dataclass
 from math import factorial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from eventlens.detection.declared import join_declared
 from eventlens.detection.features import COLUMN, FEATURES, FLOORS
-from eventlens.detection.model import KINDS, Model, Network, load_model, probability
-from eventlens.detection.pipeline import Settings, plan_linking
+from eventlens.detection.model import KINDS, Model, Network, ceiling, load_model, probability
+from eventlens.detection.pipeline import Settings, find_events, plan_linking
 from eventlens.detection.profiles import Profiles, build_profiles
 from eventlens.detection.rounds import pair_features
+from eventlens.detection.sight import Sight
 from eventlens.detection.usage import WEIGHT
 from eventlens.detection.world import build_world, prepare
 from eventlens.errors import InputError
 from eventlens.text.words import Words
+
+if TYPE_CHECKING:
+    from eventlens.vision.looks import Looks
 
 SIGNALS = ("time", "place", "words", "people", "upload", "crowd", "size")
 SIGNAL_TABLE = {"signal": pl.String(), "evidence": pl.String(), "weight": pl.Float64()}
@@ -33,7 +38,12 @@ class Explanation:
 
 
 def explain_link(
-    items: pl.DataFrame, words: Words, a: int, b: int, settings: Settings
+    items: pl.DataFrame,
+    words: Words,
+    a: int,
+    b: int,
+    settings: Settings,
+    looks: "Looks | None" = None,
 ) -> Explanation:
     """Weigh the groups that held the items of rows `a` and `b` when last they were apart."""
     if a == b:
@@ -41,9 +51,8 @@ def explain_link(
     material = prepare(items, words, settings.machine_tags)
     ends = material.bursts.of_item[[a, b]]
     if ends.min() < 0:
-        summary = "An item with no time is in no event."
-        return Explanation(False, False, 0.0, summary, pl.DataFrame(schema=SIGNAL_TABLE))
-    linking = plan_linking(material, load_model())
+        return _explain_undated(items, words, [a, b], settings, looks)
+    linking = plan_linking(material, load_model(), looks)
     world, group = linking.world, np.arange(len(linking.world.burst), dtype=np.int32)
     same_burst = same_event = bool(ends[0] == ends[1])
     if same_burst:
@@ -65,11 +74,30 @@ def explain_link(
 
     profiles = build_profiles(world, group, group[ends])
     signals = _weigh_signals(profiles, group[ends], linking.model, material.vocabulary)
+    if looks and looks.has[[a, b]].all():
+        odds = np.array([signals["weight"].sum()])
+        added = float(Sight(looks, material.bursts).weigh(group, group[ends][None], odds)[0])
+        seen = (
+            f"compared by the {looks.best_name} descriptor" if added else "too clear a case to look"
+        )
+        signals.extend(pl.DataFrame([("pixels", seen, added)], SIGNAL_TABLE, orient="row"))
     chance = float(probability(np.array(signals["weight"].sum())))
     summary = summary.format(f"a probability of {chance:.0%}")
     if not same_burst and same_event != (chance > 0.5):
         summary += " Their links with other items decided it."
     return Explanation(same_event, same_burst, chance, summary, signals)
+
+
+def _explain_undated(
+    items: pl.DataFrame, words: Words, rows: list[int], settings: Settings, looks: "Looks | None"
+) -> Explanation:
+    events = find_events(items, words, settings, looks=looks).members["event"].gather(rows)
+    same = events.count() == 2 and events[0] == events[1]
+    summary = "Same event." if same else "Different events."
+    summary += " An undated picture joins the event that it looks like, or else its folder's."
+    if events.has_nulls():
+        summary = "An item with no time is in no event."
+    return Explanation(same, False, float(same), summary, pl.DataFrame(schema=SIGNAL_TABLE))
 
 
 def _weigh_signals(
@@ -82,7 +110,9 @@ def _weigh_signals(
     rows += [(name, evidence[name], share) for name, share in zip(SIGNALS, shares, strict=True)]
     corrected = float(model.log_odds(x, posts)[0]) - start - sum(shares)
     if abs(corrected) > 0.005:
-        rows.append(("calibration", "how often this collection's decoys look alike", corrected))
+        limit = ("limit", "a night apart, with no word or place in common")
+        decoys = ("calibration", "how often this collection's decoys look alike")
+        rows.append((*(limit if model.log_odds(x, posts) == ceiling(x) else decoys), corrected))
     return pl.DataFrame(rows, schema=SIGNAL_TABLE, orient="row")
 
 

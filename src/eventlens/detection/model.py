@@ -12,6 +12,7 @@ from eventlens.errors import InputError
 PRIOR_FILE = Path(__file__).with_name("prior.npz")
 # The bar is lower for a group of more users than this: decoys seldom land in a large event.
 CROWD = 1.5
+NIGHT_HOURS = 16
 KINDS = ("photos", "posts")
 # What calibration may correct, beside the network's own odds: features by name.
 CALIBRATED = (
@@ -62,18 +63,26 @@ class Model:
             rows = np.flatnonzero(odds > -6)
             rows = rows[between_users(x[rows])]
             odds[rows] += correction_terms(x[rows], odds[rows]) @ self.correction
-            owners = np.exp(np.maximum(*(x[rows, COLUMN[f"{side} owners"]] for side in SIDES)))
+            owners = np.maximum(*(_raw(x, f"{side} owners") for side in SIDES))[rows]
             odds[rows] -= self.bar * np.minimum(1, CROWD / owners)
-        return odds
+        return np.minimum(odds, ceiling(x))
+
+
+def ceiling(x: np.ndarray) -> np.ndarray:
+    """The most log-odds that a pair can have: a night apart, time alone links nothing."""
+    bare = (_raw(x, "gap") > NIGHT_HOURS) & (_raw(x, "shared words") < 0.5)
+    sure = _raw(x, "lesser blind") + _raw(x, "greater blind") < 0.5
+    return np.where(bare & sure & (_raw(x, "distance") > 0.5), np.float32(-1), np.float32(np.inf))
 
 
 def between_users(x: np.ndarray) -> np.ndarray:
     """The pairs with known users on both sides and none in common."""
-    shared, lesser, greater = (
-        np.exp(x[:, COLUMN[name]]) - FLOORS[COLUMN[name]]
-        for name in ("shared owners", "lesser known", "greater known")
-    )
-    return (shared < 0.01) & (lesser > 0.5) & (greater > 0.5)
+    known = np.minimum(_raw(x, "lesser known"), _raw(x, "greater known"))
+    return (_raw(x, "shared owners") < 0.01) & (known > 0.5)
+
+
+def _raw(x: np.ndarray, name: str) -> np.ndarray:
+    return np.exp(x[:, COLUMN[name]]) - FLOORS[COLUMN[name]]
 
 
 def correction_terms(x: np.ndarray, odds: np.ndarray) -> np.ndarray:

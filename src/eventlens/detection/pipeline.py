@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -11,16 +11,21 @@ from threadpoolctl import threadpool_limits
 from eventlens.detection import facts as f
 from eventlens.detection.bursts import Bursts
 from eventlens.detection.calibration import calibrate
-from eventlens.detection.candidates import find_candidates
+from eventlens.detection.candidates import distinct_pairs, find_candidates
 from eventlens.detection.clocks import WEEK
 from eventlens.detection.declared import join_declared
 from eventlens.detection.model import Model, load_model
 from eventlens.detection.rounds import Round, run_rounds
+from eventlens.detection.sight import Sight
+from eventlens.detection.undated import place_undated
 from eventlens.detection.world import Material, World, build_world, prepare
 from eventlens.errors import InputError
 from eventlens.progress import Progress, silent
 from eventlens.text.words import Words
 from eventlens.threads import together
+
+if TYPE_CHECKING:
+    from eventlens.vision.looks import Looks
 
 METHODS = ("auto",)
 
@@ -42,7 +47,8 @@ DEFAULTS = Settings()
 class Detection:
     members: pl.DataFrame
     """A row for each item, null if it is undated: `event`, from 0 in order of start; `burst`; and
-    `time`, the local time taken or, for a wrong clock, its repair."""
+    `time`, the local time taken or, for a wrong clock, its repair. An undated picture has an event
+    but no burst, and its event's start, if that has one."""
     calibration: dict[str, Any]
 
 
@@ -52,11 +58,12 @@ class Linking:
 
     world: World
     candidates: np.ndarray
+    sight: Sight | None
     model: Model
     calibration: dict[str, Any]
 
     def rounds(self) -> Iterator[Round]:
-        return run_rounds(self.world, self.model, self.candidates)
+        return run_rounds(self.world, self.model, self.candidates, self.sight)
 
 
 def find_events(
@@ -65,6 +72,7 @@ def find_events(
     settings: Settings = DEFAULTS,
     progress: Progress = silent,
     prior: Model | None = None,
+    looks: "Looks | None" = None,
 ) -> Detection:
     progress("cutting bursts")
     material = prepare(items, words, settings.machine_tags)
@@ -73,22 +81,37 @@ def find_events(
         # The work is already spread over threads.
         with threadpool_limits(1, "blas"):
             progress("calibrating on decoys")
-            linking = plan_linking(material, prior or load_model())
+            linking = plan_linking(material, prior or load_model(), looks)
             progress("linking bursts")
             for step in linking.rounds():
                 event = step.joined
         event = join_declared(linking.world, material.vocabulary, event)
         calibration = linking.calibration
-    return Detection(_members(material.bursts, event), calibration)
+    members = _members(material.bursts, event)
+    if members["event"].has_nulls() and (looks or items["kind"].count()):
+        progress("placing undated pictures")
+        members = _with_undated(members, items, looks)
+    return Detection(members, calibration)
 
 
-def plan_linking(material: Material, prior: Model) -> Linking:
+def plan_linking(material: Material, prior: Model, looks: "Looks | None") -> Linking:
     def survey() -> tuple[World, np.ndarray]:
         world = build_world(material)
         return world, find_candidates(world)
 
-    surveyed, calibrated = together(survey, lambda: calibrate(material, prior))
-    return Linking(*surveyed, *calibrated)
+    (world, candidates), calibrated = together(survey, lambda: calibrate(material, prior))
+    sight = Sight(looks, material.bursts) if looks else None
+    if sight:
+        candidates = distinct_pairs(np.concatenate([candidates, sight.candidates()]))
+    return Linking(world, candidates, sight, *calibrated)
+
+
+def _with_undated(
+    members: pl.DataFrame, items: pl.DataFrame, looks: "Looks | None"
+) -> pl.DataFrame:
+    event = place_undated(items, members["event"].fill_null(-1).to_numpy(), looks)
+    members = members.with_columns(event=pl.Series(event).replace(-1, None))
+    return members.with_columns(pl.col("time").fill_null(pl.col("time").min().over("event")))
 
 
 def _members(bursts: Bursts, event: np.ndarray) -> pl.DataFrame:

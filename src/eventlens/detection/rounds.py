@@ -11,6 +11,7 @@ from eventlens.detection.features import logarithms, measure_pairs, scratch
 from eventlens.detection.linkage import link
 from eventlens.detection.model import Model, probability
 from eventlens.detection.profiles import Profiles, build_profiles
+from eventlens.detection.sight import Sight
 from eventlens.detection.world import World
 from eventlens.threads import in_threads
 
@@ -34,7 +35,9 @@ class Round:
     """Each burst's group as the round ended."""
 
 
-def run_rounds(world: World, model: Model, candidates: np.ndarray | None = None) -> Iterator[Round]:
+def run_rounds(
+    world: World, model: Model, candidates: np.ndarray | None = None, sight: Sight | None = None
+) -> Iterator[Round]:
     fresh = find_candidates(world) if candidates is None else candidates
     group = np.arange(len(world.burst), dtype=np.int32)
     pairs, chance = fresh[:0], np.empty(0, np.float32)
@@ -42,6 +45,8 @@ def run_rounds(world: World, model: Model, candidates: np.ndarray | None = None)
         size = np.bincount(group).astype(np.float64)
         profiles = build_profiles(world, group, fresh)
         odds = score_pairs(profiles, fresh, model)
+        if sight:
+            odds += sight.weigh(group, fresh, odds)
         pairs, chance = np.concatenate([pairs, fresh]), np.append(chance, probability(odds))
         cluster = link(pairs, chance, size, threshold)
         yield Round(group, profiles, fresh, odds, cluster[group])
