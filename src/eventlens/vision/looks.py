@@ -1,17 +1,22 @@
 """How a collection's items look: their stacks, and vectors whose dot product is similarity."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import polars as pl
+import xxhash
 
 from eventlens.progress import Progress, silent
 from eventlens.vision.basic import unit
 from eventlens.vision.extra import choose_descriptor, embed
 from eventlens.vision.pictures import BASIC, GIVEN, Pictures
 from eventlens.vision.stacks import find_stacks
+
+_STACKS = "eventlens:stacks"
+_SCENE_WEIGHT = {"siglip": 1.0, "vlad": 0.4}
 
 Vectors = Callable[[np.ndarray], np.ndarray]
 """From item rows to unit float32 vectors. An item of which nothing is known gets zeros."""
@@ -40,13 +45,13 @@ def load_looks(
     ids = column.drop_nulls().unique().sort().to_list()
     best_name = choose_descriptor(vision)
     given = pictures.with_vectors(GIVEN, ids)
-    hashes = dict(sorted(pictures.hashes(ids).items()))
-    known = given or set(hashes)
+    decoded = pictures.with_vectors(BASIC, ids)
+    known = given or decoded
     if not known:
         return None
     progress("stacking near-duplicates")
-    stacks = dict(zip(hashes, find_stacks(list(hashes.values())).tolist(), strict=True))
-    for id in sorted(given - hashes.keys()):
+    stacks = _stacks(pictures, sorted(decoded))
+    for id in sorted(given - decoded):
         stacks[id] = len(stacks)
 
     def gather(
@@ -60,10 +65,29 @@ def load_looks(
 
     cheap_name = GIVEN if given else BASIC
     best = cheap = partial(gather, partial(pictures.vectors, cheap_name))
-    if best_name == BASIC or (given and (vision == "auto" or not given <= hashes.keys())):
+    if best_name == BASIC or (given and (vision == "auto" or not given <= decoded)):
         best_name = cheap_name
     else:
-        best = partial(gather, partial(embed, best_name, pictures, progress))
+        best = partial(gather, partial(_with_colours, best_name, pictures, progress))
     has = column.is_in(list(known)).fill_null(False).to_numpy()
     stack = np.array([stacks.get(id, -1) for id in column], np.int32)
     return Looks(has, stack, cheap, best, cheap_name, best_name)
+
+
+def _stacks(pictures: Pictures, ids: list[str]) -> dict[str, int]:
+    """The last answer is kept, so a rerun over the same pictures compares none."""
+    stamp = xxhash.xxh3_128_hexdigest(" ".join(ids).encode())
+    kept_stamp, note = pictures.recall([_STACKS]).get(_STACKS, ("", ""))
+    if kept_stamp != stamp:
+        hashes = pictures.hashes(ids)
+        note = json.dumps(find_stacks([hashes[id] for id in ids]).tolist())
+        pictures.remember(_STACKS, stamp, note)
+    return dict(zip(ids, json.loads(note), strict=True))
+
+
+def _with_colours(
+    name: str, pictures: Pictures, progress: Progress, ids: Sequence[str]
+) -> dict[str, np.ndarray]:
+    """SigLIP and VLAD know the scene; colours tell apart two occasions in one room."""
+    scenes, colours = embed(name, pictures, progress, ids), pictures.vectors(BASIC, ids)
+    return {id: np.concatenate([_SCENE_WEIGHT[name] * scenes[id], colours[id]]) for id in ids}

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-SIDE = 32
+SIDE = 48
 _PLAIN = 12
 """Grey levels within which a line counts as one colour, allowing for compression."""
 
@@ -23,6 +23,7 @@ def _inside(lines: np.ndarray) -> tuple[int, int]:
     if abs(int(lines[-1, 0]) - colour) > _PLAIN:
         return 0, len(lines)
     busy = np.flatnonzero((np.abs(lines.astype(np.int16) - colour) > _PLAIN).mean(axis=1) > 0.05)
-    if len(busy) < len(lines) / 3 or busy[0] == 0 or busy[-1] == len(lines) - 1:
+    if len(busy) < len(lines) / 3:
         return 0, len(lines)
-    return int(busy[0]), int(busy[-1]) + 1
+    border = int(min(busy[0], len(lines) - 1 - busy[-1]))
+    return border, len(lines) - border

@@ -3,21 +3,22 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import polars as pl
 
 from eventlens.vision.basic import unit
 from eventlens.vision.sketch import SIDE
 
 _NEIGHBOURS = 6
 _LEAF, _TREES = 512, 8
-_COARSE_MATCH = 0.5
-_ROUNDS = ((3.0, 3, 0.6), (1.5, 3, 0.75), (0.7, 2, 0.0))
+_COARSE_MATCH = 0.62
+_ROUNDS = ((4.5, 3, 0.7), (2.2, 3, 0.85), (0.9, 2, 0.85))
 """Alignment from coarse to fine: blur, steps, and the correlation that a pair needs to go on."""
-_FINE_MATCH = 0.9
+_FINE_MATCH = 0.95
 _FLAT = 0.35
 """Grey levels of fine detail below which a picture shows nothing to recognise it by."""
 _REACH = np.array([SIDE / 5, 0.35] * 2, np.float32)
 """The largest shift and stretch, down and across."""
-_BATCH = 512
+_BATCH = 64
 
 _PIXELS = np.arange(SIDE, dtype=np.float32)
 # Captions lie at the top or bottom and crops take the rim, so only the middle is compared.
@@ -60,23 +61,31 @@ def _candidates(sketches: np.ndarray) -> np.ndarray:
     detail = np.concatenate([_middle(_detail(part)).std(axis=1) for part in parts])
     rows = np.flatnonzero(detail > _FLAT)
     random = np.random.default_rng(0)
-    nearest = np.full((len(sketches), _NEIGHBOURS), -1)
-    scores = np.full(nearest.shape, -1, np.float32)
-    for _ in range(_TREES if len(rows) > _LEAF else 1):
-        for leaf in _leaves(outlines, rows, random):
-            alike = outlines[leaf] @ outlines[leaf].T
-            np.fill_diagonal(alike, -1)
-            place = np.full(len(sketches) + 1, len(leaf))
-            place[leaf] = np.arange(len(leaf))
-            alike = np.hstack([alike, np.full((len(leaf), 1), -1, np.float32), scores[leaf]])
-            np.put_along_axis(alike, place[nearest[leaf]], -1, axis=1)
-            others = np.hstack([np.tile(np.append(leaf, -1), (len(leaf), 1)), nearest[leaf]])
-            best = np.argpartition(alike, -_NEIGHBOURS, axis=1)[:, -_NEIGHBOURS:]
-            nearest[leaf] = np.take_along_axis(others, best, axis=1)
-            scores[leaf] = np.take_along_axis(alike, best, axis=1)
+    found = [
+        _nearest(outlines, leaf)
+        for _ in range(_TREES if len(rows) > _LEAF else 1)
+        for leaf in _leaves(outlines, rows, random)
+    ]
+    return (
+        pl.concat(found)
+        .sort("score", "row", "other", descending=True)
+        .unique(["row", "other"], keep="first", maintain_order=True)
+        .filter(pl.int_range(pl.len()).over("row") < _NEIGHBOURS)
+        .select(low=pl.min_horizontal("row", "other"), high=pl.max_horizontal("row", "other"))
+        .unique(keep="first", maintain_order=True)
+        .to_numpy()
+    )
+
+
+def _nearest(outlines: np.ndarray, leaf: np.ndarray) -> pl.DataFrame:
+    alike = outlines[leaf] @ outlines[leaf].T
+    np.fill_diagonal(alike, -1)
+    best = np.argsort(-alike, axis=1)[:, :_NEIGHBOURS]
+    scores = np.take_along_axis(alike, best, axis=1)
     row, rank = np.nonzero(scores > _COARSE_MATCH)
-    pairs = np.column_stack([row, nearest[row, rank]])
-    return pairs[np.argsort(-scores[row, rank], kind="stable")]
+    return pl.DataFrame(
+        {"row": leaf[row], "other": leaf[best[row, rank]], "score": scores[row, rank]}
+    )
 
 
 def _leaves(
@@ -93,8 +102,8 @@ def _leaves(
 
 def _outline(sketches: np.ndarray) -> np.ndarray:
     """The large light and dark areas, which survive a crop or a filter."""
-    areas = _blur(sketches, 2.0) - _blur(sketches, 6.0)
-    areas = areas[:, _ROWS, _COLUMNS][:, 1::2, 1::2].reshape(len(sketches), -1)
+    areas = _blur(sketches, 3.0) - _blur(sketches, 9.0)
+    areas = areas[:, _ROWS, _COLUMNS][:, 1::3, 1::3].reshape(len(sketches), -1)
     return _standard(np.sign(areas) * np.sqrt(np.abs(areas)))
 
 
