@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 import polars.selectors as cs
@@ -20,18 +20,27 @@ from eventlens.read.frames import read_frame
 from eventlens.read.model import PROBLEMS, InputRecord, RawTable, Reading, ReadOptions
 from eventlens.read.nested import lift_nested
 from eventlens.read.report import Report
-from eventlens.read.sources import read_file
+from eventlens.read.sources import holds_pictures, read_file
 from eventlens.read.values import as_text, patch, starts_with
 from eventlens.read.zones import check_timezone, localise
+
+if TYPE_CHECKING:
+    from eventlens.vision.pictures import Pictures
 
 _DEFAULTS = ReadOptions()
 _TOTAL = r"(?i)^\s*((grand |sub)?totals?|sum|average):?\s*$"
 
 
 def read(
-    inputs: Sequence[Any], options: ReadOptions = _DEFAULTS, progress: Progress = silent
+    inputs: Sequence[Any],
+    options: ReadOptions = _DEFAULTS,
+    progress: Progress = silent,
+    pictures: "Pictures | None" = None,
 ) -> Reading:
-    """Read paths and polars or pandas frames into one item table."""
+    """Read paths and polars or pandas frames into one item table.
+
+    Photos and videos are decoded into `pictures`. Without it, only their metadata is read.
+    """
     columns.check_mapping(options.columns)
     check_timezone(options.timezone)
     if options.date_order not in (None, "dmy", "mdy"):
@@ -40,8 +49,12 @@ def read(
 
     readings: dict[str, Reading] = {}
     unmatched = set(options.columns.values()) if len(inputs) else set()
+    library = []
     for given in inputs:
         path = Path(given).expanduser() if isinstance(given, str | PathLike) else None
+        if path and holds_pictures(path):
+            library.append(path)
+            continue
         progress(f"reading {path.name if path else 'a data frame'}")
         with _naming(path or "the data frame"):
             for table in read_file(path, options.columns) if path else [read_frame(given)]:
@@ -54,10 +67,14 @@ def read(
                 readings[reading.inputs[0].source] = reading
     if unmatched:
         raise InputError(f"--column: no input has a column {min(unmatched)!r}")
+    if library:
+        from eventlens.read.media.library import read_library
+
+        readings[""] = read_library(library, options, wanted, pictures, progress)
     return Reading(
         stack([reading.items for reading in readings.values()] or [SCHEMA.to_frame()]),
         pl.concat([PROBLEMS.to_frame(), *(reading.problems for reading in readings.values())]),
-        [reading.inputs[0] for reading in readings.values()],
+        [record for reading in readings.values() for record in reading.inputs],
     )
 
 

@@ -9,12 +9,18 @@ from eventlens.read.content import Content
 from eventlens.read.delimited import read_delimited
 from eventlens.read.frames import read_parquet
 from eventlens.read.json_files import SCRIPT_PREFIX, read_json
+from eventlens.read.media.files import ARCHIVES, MEDIA
 from eventlens.read.model import RawTable
 from eventlens.read.yfcc import read_yfcc, yfcc_columns
 
 _FORMATS = "CSV, TSV, JSON, JSON Lines, Parquet, xlsx, YFCC100M or MediaEval XML"
 _JSON_START = re.compile(r'\s*(\{|\[\s*([\[\]{"\d]|null|$))')
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+
+
+def holds_pictures(path: Path) -> bool:
+    """Whether this is a folder, a picture, a video or an archive, and so no table."""
+    return path.is_dir() or path.name.lower().endswith((*MEDIA, *ARCHIVES))
 
 
 def read_file(path: Path, mapping: Mapping[str, str]) -> list[RawTable]:

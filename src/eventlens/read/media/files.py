@@ -7,18 +7,29 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 RAWS = frozenset(
-    ".3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .iiq .kdc .mef .mos .mrw .nef .nrw .orf .pef .raf"
-    " .rw2 .rwl .sr2 .srf .srw .x3f".split()
+    {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".erf", ".iiq", ".kdc", ".mrw", ".nef"}
+    | {".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"}
 )
-STILLS = frozenset(".avif .bmp .gif .heic .heif .hif .jpe .jpeg .jpg .png .tif .tiff .webp".split())
-VIDEOS = frozenset(".3g2 .3gp .avi .m2ts .m4v .mkv .mov .mp4 .mpg .mts .webm .wmv".split())
+STILLS = frozenset(
+    {".avif", ".bmp", ".gif", ".heic", ".heif", ".hif", ".jfif", ".jpe", ".jpeg", ".jpg"}
+    | {".png", ".tif", ".tiff", ".webp"}
+)
+VIDEOS = frozenset(
+    {".3g2", ".3gp", ".avi", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".mts", ".webm"}
+)
 MEDIA = RAWS | STILLS | VIDEOS
+ARCHIVES = (".zip", ".tgz", ".tar.gz", ".tar")
 
 
 def suffix_of(name: str) -> str:
     """The extension in lower case, with its dot."""
     _, dot, ending = name.rpartition("/")[2].rpartition(".")
     return f".{ending.lower()}" if dot else ""
+
+
+def printable(name: str) -> str:
+    """A name whose bytes are not UTF-8 can be neither stored nor shown as it is."""
+    return name.encode(errors="backslashreplace").decode()
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +46,8 @@ class MediaFile:
     @classmethod
     def on_disk(cls, path: Path, name: str) -> MediaFile:
         status = path.stat()
-        return cls(name, str(path), status.st_size, f"{status.st_size}:{status.st_mtime_ns}", path)
+        stamp = f"{status.st_size}:{status.st_mtime_ns}"
+        return cls(printable(name), printable(str(path)), status.st_size, stamp, path)
 
     @property
     def suffix(self) -> str:

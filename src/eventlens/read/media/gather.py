@@ -1,0 +1,80 @@
+"""The files of all the folders, pictures and archives that were named together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import polars as pl
+
+from eventlens.errors import InputError
+from eventlens.read.media.archives import is_archive, list_members
+from eventlens.read.media.files import MEDIA, MediaFile, printable
+from eventlens.read.media.problems import file_problems
+from eventlens.read.media.walk import is_hidden, walk
+
+
+@dataclass
+class Gathered:
+    # Each name starts with a number that makes it unique, then the named folder.
+    files: list[MediaFile] = field(default_factory=list)
+    sources: dict[str, str] = field(default_factory=dict)  # By file name.
+    formats: dict[str, str] = field(default_factory=dict)  # By source.
+    problems: list[pl.DataFrame] = field(default_factory=list)
+
+    def add(self, file: MediaFile, named: str, source: Path, format: str) -> None:
+        file = replace(file, name=f"{len(self.files)}/{printable(named)}/{file.name}")
+        self.files.append(file)
+        self.sources[file.name] = printable(str(source))
+        self.formats[self.sources[file.name]] = format
+
+
+def gather(paths: Sequence[Path]) -> Gathered:
+    found, parts = Gathered(), []
+    for given, path in {path: path.resolve() for path in paths}.items():
+        if path.is_dir():
+            parts += _add_folder(found, path, paths)
+        elif not path.is_file():
+            raise InputError(f"{given}: no such file")
+        elif is_archive(given.name):
+            parts.append(path)
+        else:
+            beside = (path.with_name(path.name + ".xmp"), path.with_suffix(".xmp"))
+            for one in (path, *filter(Path.is_file, beside)):
+                found.add(MediaFile.on_disk(one, one.name), "", path, "picture")
+    if parts:
+        _add_archives(found, parts)
+    return found
+
+
+def _add_folder(found: Gathered, folder: Path, named: Sequence[Path]) -> list[Path]:
+    """Returns the folder's archives if it holds nothing else, as after a download."""
+    files, failures = walk(folder)
+    archives = [file.path for file in files if file.path and is_archive(file.name)]
+    files = [file for file in files if not is_archive(file.name)]
+    if not any(file.suffix in MEDIA for file in files):
+        if archives:
+            return archives
+        if len(named) == 1 and not any(".supp" in file.name for file in files):
+            cause = next(iter(failures.values()), "name the files in it if they are tables")
+            raise InputError(f"{folder}: is a folder with no photo or video; {cause}")
+        if not files:
+            failures[str(folder)] = "a folder with no photo or video"
+    for path in set(archives) - {path.resolve() for path in named if archives}:
+        failures[str(path)] = "an archive among pictures is read only if it is named"
+    found.problems.append(file_problems(failures.items()))
+    for file in files:
+        found.add(file, folder.name, folder, "folder")
+    return []
+
+
+def _add_archives(found: Gathered, parts: Sequence[Path]) -> None:
+    members, problems = list_members(parts)
+    if not found.files and not any(file.suffix in (*MEDIA, ".json") for file in members):
+        raise InputError(f"{parts[0]}: holds no photo or video; unpack it if it holds tables")
+    found.problems.append(problems)
+    for file in members:
+        part = next(part for part in parts if file.location.startswith(f"{part}!/"))
+        inside = file.location.removeprefix(f"{part}!/")
+        if not any(map(is_hidden, inside.split("/"))):
+            file = replace(file, name=printable(inside), location=printable(file.location))
+            found.add(file, part.name.partition(".")[0], part, "archive")

@@ -1,0 +1,164 @@
+"""Folders, single pictures and archives as items."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from eventlens.errors import InputError
+from eventlens.items import SCHEMA
+from eventlens.progress import Progress
+from eventlens.read.media import flickr_export, takeout
+from eventlens.read.media.exports import Fields, joined, lay_over
+from eventlens.read.media.files import MEDIA, VIDEOS, MediaFile
+from eventlens.read.media.gather import Gathered, gather
+from eventlens.read.media.names import date_in_name, telling_folders
+from eventlens.read.media.pairs import fold_copies, pair_up
+from eventlens.read.media.problems import file_problems
+from eventlens.read.media.scan import Scan, scan
+from eventlens.read.media.table import tabulate
+from eventlens.read.media.users import homes, name_users
+from eventlens.read.model import InputRecord, Reading, ReadOptions
+from eventlens.read.zones import localise
+from eventlens.vision.pictures import Pictures
+
+_ROW = {
+    **SCHEMA,
+    **dict.fromkeys(["stem", "suffix", "home", "serial", "owner", "artist"], pl.String()),
+    **dict.fromkeys(["in_utc", "has_sidecar"], pl.Boolean()),
+}
+
+
+def read_library(
+    paths: Sequence[Path],
+    options: ReadOptions,
+    wanted: pl.Expr | None,
+    pictures: Pictures | None,
+    progress: Progress,
+) -> Reading:
+    """All inputs are read together, as a sidecar or a copy may lie in another."""
+    progress("listing files")
+    found = gather(paths)
+    given, trash = _match_exports(found, paths)
+    files = [f for f in found.files if f.suffix in (*MEDIA, ".xmp") and f.name not in trash]
+    scans = dict(zip(files, scan(files, pictures, progress), strict=True))
+    faults = {file: result for file, result in scans.items() if result.fault}
+    kept = pl.Series([result.id is not None for result in faults.values()], dtype=pl.Boolean)
+    problems = file_problems((file.location, str(s.fault)) for file, s in faults.items())
+    found.problems.append(problems.with_columns(kept=kept))
+    if not any(result.id for result in scans.values()):
+        for file, result in faults.items():
+            raise InputError(f"{file.location}: {result.fault}; no other picture can be read")
+        if not trash:
+            raise InputError(f"{paths[0]}: holds no photo or video; name tables one by one")
+
+    rows = _rows(scans, given, found.sources, options.folder_names)
+    distinct = fold_copies(pair_up(rows)).sort("id")
+    distinct = distinct.with_columns(user=name_users(distinct, options.people))
+    distinct = _localised(distinct, options.timezone)
+    items = distinct if wanted is None else distinct.filter(wanted)
+
+    listed = Counter(found.sources[f.name] for f in found.files if f.suffix in MEDIA)
+    trashed = Counter(found.sources[name] for name in trash)
+    readable, once, chosen = (Counter(t["source"]) for t in (rows, distinct, items))
+    records = [
+        InputRecord(
+            source,
+            format,
+            rows=listed[source],
+            kept=chosen[source],
+            filtered=once[source] - chosen[source] + trashed[source],
+            unreadable=listed[source] - trashed[source] - readable[source],
+            repeated=readable[source] - once[source],
+        )
+        for source, format in found.formats.items()
+    ]
+    return Reading(items.select(SCHEMA.names()), pl.concat(found.problems), records)
+
+
+def _match_exports(found: Gathered, paths: Sequence[Path]) -> tuple[dict[str, Fields], set[str]]:
+    try:
+        exports = [service.match_sidecars(found.files) for service in (takeout, flickr_export)]
+    except InputError as error:
+        raise InputError(f"{paths[0]}: {error}") from error
+    found.problems += [export.problems for export in exports]
+    fields = {name: fields for export in exports for name, fields in export.fields.items()}
+    return fields, {name for export in exports for name in export.left_out}
+
+
+def _rows(
+    scans: Mapping[MediaFile, Scan],
+    given: Mapping[str, Fields],
+    sources: Mapping[str, str],
+    folder_names: bool,
+) -> pl.DataFrame:
+    """A row per readable file: its own fields, under its XMP sidecar's, under its export's."""
+    sidecars = {_stem(f.location).lower(): s.fields for f, s in scans.items() if f.suffix == ".xmp"}
+    files = [file for file, result in scans.items() if result.id]
+    texts, beside = [], []
+    for file in files:
+        place = file.location.lower()
+        beside.append(sidecars.get(place) or sidecars.get(_stem(place)) or {})
+        named = date_in_name(_stem(file.name.rpartition("/")[2]))
+        texts.append(_under_sidecar(scans[file].fields, beside[-1]) | {"named": named})
+
+    folders = [_folder(file) for file in files]
+    albums = {_folder(file) for file in scans if file.name in given}
+    trails = [
+        # An export's albums and parts are all one person's.
+        (folder.rpartition("/")[0] if folder in albums else folder)
+        if folder_names
+        else folder.partition("/")[0]
+        for folder in folders
+    ]
+    rows = []
+    for file, own, xmp, folder, home in zip(
+        files,
+        tabulate(texts).to_dicts(),
+        beside,
+        folders,
+        homes([telling_folders(trail) for trail in trails]),
+        strict=True,
+    ):
+        own["folder"] = joined(telling_folders(folder))
+        own["tags"] = joined((own["tags"] or "").split(",")) or None
+        row = lay_over(own, given.get(file.name, {}))
+        row["id"] = row["picture"] = scans[file].id
+        row |= {"source": sources[file.name], "path": file.location, "home": home}
+        row |= {"stem": _stem(file.location).replace("\\", "/"), "suffix": file.suffix}
+        row["kind"] = "video" if file.suffix in VIDEOS else "photo"
+        row["has_sidecar"] = bool(xmp) or file.name in given
+        names = (row["folder"] or "").split(",") if folder_names else []
+        rows.append(row | {"folder": joined(filter(telling_folders, names)) or None})
+    return pl.DataFrame(rows, schema=_ROW)
+
+
+def _under_sidecar(own: Mapping[str, str], xmp: Mapping[str, str]) -> dict[str, Any]:
+    edits = {name.replace("xmp_", "sidecar_"): value for name, value in xmp.items()}
+    lists = {name: f"{own[name]},{xmp[name]}" for name in {"tags"} & own.keys() & xmp.keys()}
+    return {**own, **edits, **lists}
+
+
+def _localised(rows: pl.DataFrame, timezone: str) -> pl.DataFrame:
+    """A video seldom names its camera, so its top-level folder lends it a zone, or else any does."""
+    in_utc = rows["in_utc"] & rows["taken"].is_not_null()
+    near, anywhere = (
+        localise(rows.with_columns(user=lender), in_utc, timezone)
+        for lender in (pl.col("home"), pl.lit(""))
+    )
+    knows = pl.col("lat").is_not_null() | (pl.col("utc_offset").is_not_null() & ~in_utc)
+    has_lender = knows.any().over("home")
+    return rows.with_columns(
+        pl.when(has_lender).then(near[name]).otherwise(anywhere[name]).alias(name)
+        for name in ("taken", "utc_offset")
+    )
+
+
+def _stem(path: str) -> str:
+    return path.rpartition(".")[0]
+
+
+def _folder(file: MediaFile) -> str:
+    return file.name.partition("/")[2].rpartition("/")[0]

@@ -1,0 +1,51 @@
+"""What the names of files and folders tell."""
+
+import re
+import unicodedata
+from datetime import UTC, datetime
+from functools import lru_cache
+
+# Folders that cameras, phones and exports make, whatever was photographed.
+_GENERIC = re.compile(
+    r"(?i:dcim|camera( roll| uploads)?|(my |google |icloud |amazon )?(ph|f)otos?|(my )?pictures"
+    r"|pics|bilder|images?|videos?|movies|media|raws?|jpe?gs?|originals?|masters|edit(s|ed)"
+    r"|exports?|imports?|downloads?|desktop|documents|backups?|archive|misc|unsorted|sent|private"
+    r"|screenshots|whatsapp( images| video)?|(new|untitled)( folder)?( ?\(?\d+\)?)?"
+    r"|takeout([- ]\d.*)?|data-download-\d+|(ph|f)otos (from|von|de|del|van|uit) \d{4})"
+    # DCF: three digits and five characters, such as 100CANON or 101_PANA.
+    r"|[1-9]\d\d(?!\d)[A-Z0-9_]{5}|[\W_]*"
+)
+_STAMP = re.compile(
+    r"(?<![0-9])(?P<year>19[0-9]{2}|20[0-9]{2})(?P<mark>[-_.]?)(?P<month>0[1-9]|1[0-2])(?P=mark)"
+    r"(?P<day>[0-2][0-9]|3[01])"
+    r"(?:(?:[-_ T]| [a-zà]{1,3} )?(?P<hour>[01][0-9]|2[0-3]|(?<= )[0-9](?=[.:]))(?P<gap>[-_.:]?)"
+    r"(?P<minute>[0-5][0-9])(?P=gap)(?P<second>[0-5][0-9])(?:[0-9]{3})?(?P<half>\s?[AP]M\b)?)?"
+    r"(?![0-9])"
+)
+# Milliseconds since 1970, from 2008 to 2033, as messengers name what they save.
+_EPOCH = re.compile(r"(?:[A-Za-z_]+[-_])?(1[2-9][0-9]{8})[0-9]{3}")
+# Random names and Flickr's ids hold digits that only look like dates.
+_OPAQUE = re.compile(r"(?i)[0-9a-f]{24,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|_o$")
+
+
+@lru_cache(maxsize=4096)
+def telling_folders(folder: str) -> tuple[str, ...]:
+    """The names in a posix path that a person chose."""
+    names = (unicodedata.normalize("NFC", name).strip() for name in folder.split("/"))
+    return tuple(name for name in names if not _GENERIC.fullmatch(name))
+
+
+def date_in_name(stem: str) -> str | None:
+    """The date or time in a file's name, in ISO spelling."""
+    if _OPAQUE.search(stem):
+        return None
+    if epoch := _EPOCH.fullmatch(stem):
+        return f"{datetime.fromtimestamp(int(epoch[1]), UTC):%Y-%m-%d %H:%M:%S}Z"
+    if not (found := _STAMP.search(stem)):
+        return None
+    day = "{year}-{month}-{day}".format_map(found.groupdict())
+    if not found["hour"]:
+        return day
+    clock = "{hour}:{minute}:{second}".format_map(found.groupdict()) + (found["half"] or "")
+    # Pixel phones name their files in UTC.
+    return f"{day} {clock}{'Z' if stem.startswith('PXL_') else ''}"

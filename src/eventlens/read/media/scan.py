@@ -1,0 +1,118 @@
+"""Open each new or changed file once: hash it, read its metadata and decode its picture."""
+
+import json
+import warnings
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from eventlens import __version__
+from eventlens.errors import InputError
+from eventlens.progress import Progress
+from eventlens.read.media.files import MediaFile
+from eventlens.vision.pictures import Pictures
+
+_WHOLE_BYTES = 48 << 20  # A larger file on disk is streamed.
+_WAITING_BYTES = 128 << 20
+_MAX_THREADS = 8
+
+
+@dataclass(frozen=True)
+class Scan:
+    id: str | None = None  # None for a sidecar, and for a file that could not be opened.
+    fields: dict[str, str] = field(default_factory=dict)
+    fault: str | None = None
+
+
+def scan(files: Sequence[MediaFile], pictures: Pictures | None, progress: Progress) -> list[Scan]:
+    """A scan for each file. Without `pictures` nothing is decoded or remembered."""
+    known = pictures.recall([file.location for file in files]) if pictures else {}
+    scans, fresh = {}, []
+    for file in files:
+        stamp, note = known.get(file.location, (None, ""))
+        if stamp == _stamp(file):
+            scans[file] = Scan(**json.loads(note))
+        else:
+            fresh.append(file)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="PIL")  # It remarks on every untidy EXIF block.
+        for done, (file, result) in enumerate(zip(fresh, _in_order(fresh, pictures), strict=True)):
+            if done % 200 == 0:
+                progress(f"reading pictures: {done:,} of {len(fresh):,}")
+            scans[file] = result
+    return [scans[file] for file in files]
+
+
+def _stamp(file: MediaFile) -> str:
+    return f"{__version__} {file.stamp}"
+
+
+def _in_order(files: Sequence[MediaFile], pictures: Pictures | None) -> Iterator[Scan]:
+    """An archive's members are fetched by this thread alone, as a tgz can only be read forwards."""
+    threads = min(pl.thread_pool_size(), _MAX_THREADS)
+    waiting: deque[tuple[Future[Scan], int]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for file in files:
+            try:
+                data = file.path or file.read()
+            except (OSError, InputError) as error:
+                waiting.append((pool.submit(Scan, fault=_cause(error)), 0))
+            else:
+                held = len(data) if isinstance(data, bytes) else 0
+                waiting.append((pool.submit(_scan_file, file, data, pictures), held))
+            while len(waiting) > 4 * threads or sum(size for _, size in waiting) > _WAITING_BYTES:
+                yield waiting.popleft()[0].result()
+        yield from (future.result() for future, _ in waiting)
+
+
+def _scan_file(file: MediaFile, data: bytes | Path, pictures: Pictures | None) -> Scan:
+    try:
+        if isinstance(data, Path) and file.size <= _WHOLE_BYTES:
+            data = data.read_bytes()
+        result = _sidecar(data) if file.suffix == ".xmp" else _picture(data, file.name, pictures)
+    except OSError as error:  # It may be readable next time, so is not remembered.
+        return Scan(fault=_cause(error))
+    if pictures:
+        pictures.remember(file.location, _stamp(file), json.dumps(vars(result)))
+    return result
+
+
+def _sidecar(data: bytes | Path) -> Scan:
+    from eventlens.read.media.xmp import read_xmp
+
+    try:
+        return Scan(fields=read_xmp(data if isinstance(data, bytes) else b""))
+    except ValueError as error:
+        return Scan(fault=str(error))
+
+
+def _picture(data: bytes | Path, name: str, pictures: Pictures | None) -> Scan:
+    # A rerun over unchanged files loads no codec.
+    from eventlens.read.media.metadata import read_metadata
+    from eventlens.vision import decode
+
+    id, fields, fault = decode.content_id(data), {}, None
+    stamp, note = pictures.recall([id]).get(id, (None, "")) if pictures else (None, "")
+    if stamp == __version__:  # The file was moved or copied.
+        return Scan(**json.loads(note))
+    try:
+        fields = read_metadata(data, name)
+    except Exception:  # Each library has its own errors for a damaged file.
+        fault = "its metadata cannot be read"
+    if not pictures:
+        return Scan(None if fault else id, fields, fault)
+    try:
+        pictures.put(id, decode.decode(data, name))
+    except decode.UnreadablePicture as error:
+        return Scan(id if fields else None, fields, str(error))
+    result = Scan(id, fields, fault)
+    pictures.remember(id, __version__, json.dumps(vars(result)))
+    return result
+
+
+def _cause(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error)
