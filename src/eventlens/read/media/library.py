@@ -142,13 +142,13 @@ def _under_sidecar(own: Mapping[str, str], xmp: Mapping[str, str]) -> dict[str, 
 
 
 def _localised(rows: pl.DataFrame, timezone: str) -> pl.DataFrame:
-    """A video seldom names its camera, so its top-level folder lends it a zone, or else any does."""
+    """A video seldom names its camera, so its folder lends it a zone, or else any file does."""
     in_utc = rows["in_utc"] & rows["taken"].is_not_null()
     near, anywhere = (
         localise(rows.with_columns(user=lender), in_utc, timezone)
         for lender in (pl.col("home"), pl.lit(""))
     )
-    knows = pl.col("lat").is_not_null() | (pl.col("utc_offset").is_not_null() & ~in_utc)
+    knows = pl.col("lat").is_not_null() | (pl.col("utc_offset").is_not_null() & ~pl.col("in_utc"))
     has_lender = knows.any().over("home")
     return rows.with_columns(
         pl.when(has_lender).then(near[name]).otherwise(anywhere[name]).alias(name)
