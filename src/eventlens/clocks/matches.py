@@ -7,6 +7,7 @@ import numpy as np
 _NEIGHBOURS = 12
 _LEAF = 1024
 _TREES = 3
+_SKETCH = 128  # Dimensions in which the trees split.
 # A match may be this many times as far as either picture's nearest, plus the slack.
 _RATIO, _SLACK = 2.0, 0.02
 
@@ -18,7 +19,8 @@ def alike_pairs(
     count = len(vectors)
     keys, similarities = [], []
     for rows in _leaves(vectors):
-        similarity = vectors[rows] @ vectors[rows].T
+        leaf = vectors[rows].astype(np.float32)
+        similarity = leaf @ leaf.T
         similarity[camera[rows, None] == camera[rows]] = -1
         wanted = min(_NEIGHBOURS, len(rows))
         nearest = np.argpartition(similarity, -wanted, axis=1)[:, -wanted:]
@@ -40,14 +42,16 @@ def alike_pairs(
 def _leaves(vectors: np.ndarray) -> Iterator[np.ndarray]:
     """The leaves of a few random projection trees."""
     dice = np.random.default_rng(0)
+    axes = dice.standard_normal((vectors.shape[1], _SKETCH), np.float32)
+    sketch = np.vstack([vectors[at : at + _LEAF] @ axes for at in range(0, len(vectors), _LEAF)])
     pending = [np.arange(len(vectors))] * (1 if len(vectors) <= _LEAF else _TREES)
     while pending:
         rows = pending.pop()
         if len(rows) <= _LEAF:
             yield rows
             continue
-        one, other = vectors[dice.choice(rows, 2, replace=False)]
-        pending += np.array_split(rows[np.argsort(vectors[rows] @ (one - other))], 2)
+        one, other = sketch[dice.choice(rows, 2, replace=False)]
+        pending += np.array_split(rows[np.argsort(sketch[rows] @ (one - other))], 2)
 
 
 def components(count: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:

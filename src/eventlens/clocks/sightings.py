@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from eventlens.vision.looks import Looks
 
 _ALIKE = 0.5
+_BATCH = 4096
 _APART_DEGREES = 0.02  # About 2 km.
 
 
@@ -22,7 +23,9 @@ def find_sightings(shots: pl.DataFrame, looks: "Looks") -> pl.DataFrame:
     """
     seen = shots.filter(pl.Series(looks.has).gather(shots["row"]))
     rows = seen["row"].to_numpy()
-    a, b, similarity = alike_pairs(looks.cheap(rows), seen["camera"].to_numpy(), _ALIKE)
+    batches = np.array_split(rows, len(rows) // _BATCH + 1)
+    vectors = np.vstack([looks.cheap(batch).astype(np.float16) for batch in batches])
+    a, b, similarity = alike_pairs(vectors, seen["camera"].to_numpy(), _ALIKE)
     seen = seen.select(
         "row", "session", "stretch", "time", "lat", "lon", "device", stack=looks.stack[rows]
     )

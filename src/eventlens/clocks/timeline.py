@@ -103,7 +103,7 @@ class _Timeline:
                         heapq.heappush(queue, (rank[other], other))
 
     def _ranked(self, sightings: pl.DataFrame) -> pl.DataFrame:
-        """The stretches with their `rank`: by their own trust and that of those in step with them."""
+        """The stretches, with a `rank` by their own trust and that of those in step with them."""
         known = np.isin(np.arange(self.stretches.height), self.stretch[~np.isnan(self.seconds)])
         stretches = self.stretches.with_columns(
             anchored=pl.col("plausible") | pl.Series(known),

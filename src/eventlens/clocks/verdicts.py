@@ -16,9 +16,11 @@ if TYPE_CHECKING:
 # Log odds that a correction needs. Clocks are often hours off, second visits often days later.
 _WITHIN_A_DAY, _BEYOND_A_DAY, _RESTARTED = 2.5, 4.5, 1.0
 _LEAD = 2  # Times the evidence of any other offset for the same sessions: routines have many.
-_SIGMAS = 3.5
+_NOT_RIGHT = 6  # Log odds against a right clock that a small correction needs.
+_LOOSE = 45 * MINUTE  # Companions can be this far apart on one outing.
 _MOST_RESETS = 20
-_SAME_SCENE = 0.8  # The similarity at which one scene alone can count.
+# The similarity at which one scene alone can count: among a few pictures, and among more.
+_FEW, _SAME_AMONG_FEW, _SAME_AMONG_MANY = 30, 0.85, 0.93
 _SAME_FOR_SIGLIP = 0.7
 _CHECKED_PAIRS = 8
 
@@ -33,11 +35,12 @@ class Verdict:
 def judge_stretch(sightings: pl.DataFrame, own: dict, looks: "Looks") -> list[Verdict]:
     """`sightings` are in order of time, with offsets to true time. `own` describes the stretch."""
     scenes = Scenes(
-        *(sightings[name].to_numpy() for name in ("time", "offset", "noise", "similarity")),
-        looks.cheap(sightings["row"].to_numpy()),
+        **{name: sightings[name].to_numpy() for name in ("time", "offset", "noise", "similarity")},
+        vectors=looks.cheap(sightings["row"].to_numpy()),
     )
     session = sightings["session"].to_numpy()
     usable = np.ones(sightings.height, bool)
+    same = _SAME_AMONG_FEW if len(looks.has) <= _FEW else _SAME_AMONG_MANY
     verdicts: list[Verdict] = []
     sure = False
     while usable.any() and len(verdicts) < _MOST_RESETS:
@@ -50,9 +53,16 @@ def judge_stretch(sightings: pl.DataFrame, own: dict, looks: "Looks") -> list[Ve
             and abs(other.offset - best.offset) > best.reach + 20 * MINUTE
         ]
         support = sightings[best.support]
-        offset, error = on_the_beat(best, support["gaps"].explode().to_numpy())
-        doubt = min(max(TOLERANCE, _SIGMAS * error), HOUR * 0.75)
-        earlier = [one for one in verdicts if abs(one.seconds - offset) < doubt + best.reach]
+        beat = on_the_beat(best, support["gaps"].explode().to_numpy())
+        offset = best.offset if beat is None else beat
+        doubt = _LOOSE if beat is None else 2 * TOLERANCE
+        if best.gain >= _NOT_RIGHT:
+            doubt = max(TOLERANCE, min(4 * best.error, doubt))
+        earlier = [
+            one
+            for one in verdicts
+            if abs(one.seconds - offset) < TOLERANCE + best.reach + 3 * best.error
+        ]
         if earlier:
             verdicts.append(replace(earlier[0], sessions=sessions))
         elif abs(offset) < doubt:
@@ -60,7 +70,7 @@ def judge_stretch(sightings: pl.DataFrame, own: dict, looks: "Looks") -> list[Ve
             sure |= abs(offset) < TOLERANCE and best.scenes > 1
         elif (
             _beats_chance(best, rivals, own, int(usable.sum()))
-            or (not verdicts and _needs_no_more(best, sightings, own))
+            or (not verdicts and _needs_no_more(best, sightings, own, same))
         ) and _confirmed(support, looks):
             verdicts.append(Verdict(round(offset), sessions, _describe(best, support)))
             sure = True
@@ -87,10 +97,10 @@ def _beats_chance(best: Agreement, rivals: list[Agreement], own: dict, sightings
     return bool(best.evidence >= max(needed + chances, rival))
 
 
-def _needs_no_more(best: Agreement, sightings: pl.DataFrame, own: dict) -> bool:
-    """Whether one scene will do: it is all there is, and there is other cause to doubt the clock."""
+def _needs_no_more(best: Agreement, sightings: pl.DataFrame, own: dict, same: float) -> bool:
+    """Whether one scene will do: it is all there is, and the clock is in doubt anyway."""
     support = sightings[best.support]
-    clear = sightings["similarity"].to_numpy() >= _SAME_SCENE
+    clear = sightings["similarity"].to_numpy() >= same
     elsewhere = np.abs(sightings["offset"].to_numpy() - best.offset) > 2 * HOUR
     if not clear[best.support].any() or (clear & elsewhere).any():
         return False

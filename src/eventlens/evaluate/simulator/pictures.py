@@ -38,7 +38,7 @@ def paint(
     left, top = dice.uniform(0, _WIDTH - width), dice.uniform(0, _HEIGHT - height)
     canvas = _backdrop(scene, kind).copy()
     crowded = kind in ("stage", "fireworks", "festival")
-    _people(canvas, dice, 26 if crowded else dice.integers(4), top + height, cheering=crowded)
+    _people(canvas, dice, 26 if crowded else int(dice.integers(4)), top + height, cheering=crowded)
     picture = canvas.resize(
         size, Image.Resampling.BILINEAR, (left, top, left + width, top + height)
     )

@@ -41,13 +41,13 @@ def simulate_trip(
     and by years. People shoot a scene about `lag` seconds from its moment, and miss some.
     """
     dice = np.random.default_rng(seed)
-    errors = [
+    ahead = [
         0,
         dice.choice([-1, 1]) * dice.uniform(5, 25) * 60,
         dice.choice([-1, 1]) * dice.uniform(2, 11) * 3600,
         -dice.uniform(1, 9) * 365 * 86_400,
     ]
-    errors = [timedelta(seconds=round(error) * wrong_clocks) for error in errors]
+    errors = [timedelta(seconds=round(error) * wrong_clocks) for error in ahead]
     first_day = datetime(2023, 1, 1) + timedelta(days=int(dice.integers(700)))
     rows: list[tuple] = []
     for occasion in range(occasions):
