@@ -9,7 +9,7 @@ from typer.main import get_command
 import eventlens
 from eventlens.cli.commands import app
 from eventlens.evaluate.simulator import simulate
-from eventlens.stages import Options
+from eventlens.options import Options
 from eventlens.store import database
 
 ROOT = Path(__file__).parents[1]

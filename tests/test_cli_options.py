@@ -28,7 +28,7 @@ def test_a_column_may_have_any_name(name):
 
 @given(st.text("a1:/#. ", min_size=1))
 def test_an_id_of_any_shape_is_found_by_its_source(id):
-    items = pl.DataFrame({"id": [id, id], "source": ["/x/b.csv", "frame:b.csv"]})
+    items = pl.DataFrame({"id": [id, id], "source": ["/x/b.csv", "frame:b.csv"], "path": "p.jpg"})
     assert [locate(items, f"{source}:{id}") for source in ("b.csv", "frame:b.csv")] == [0, 1]
 
 

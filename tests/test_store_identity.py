@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventlens.items import SCHEMA, with_media
+from eventlens.items import SCHEMA
 from eventlens.store.event_ids import assign_ids
 from eventlens.store.identity import KEY, in_arrival_order, merge
 
@@ -29,7 +29,7 @@ def add(*calls):
         next_key = 1 if items is None else items[KEY].max() + 1
         merged = merge(items, table(rows), next_key=next_key, run=run)
         items = merged.items
-    return with_media(in_arrival_order(items)), merged
+    return in_arrival_order(items), merged
 
 
 @pytest.mark.parametrize("together", [True, False])

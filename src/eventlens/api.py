@@ -9,8 +9,10 @@ import polars as pl
 from eventlens import stages
 from eventlens.choices import DEMO_STORE
 from eventlens.collection import Collection
+from eventlens.intake import Input
+from eventlens.options import Options
 from eventlens.progress import Progress, silent
-from eventlens.store.identity import in_arrival_order, merge
+from eventlens.store.shown import as_shown
 from eventlens.store.snapshot import EVENTS
 
 if TYPE_CHECKING:
@@ -25,31 +27,30 @@ class Result:
     items: pl.DataFrame  # In the order of the input, with the id of each item's `event`.
     events: pl.DataFrame  # All of them, the most significant first.
     problems: pl.DataFrame  # Unreadable rows and bad fields.
+    cameras: pl.DataFrame  # The clock corrections.
 
 
-def detect(
-    *inputs: stages.Input, progress: Progress = silent, **options: Unpack[stages.Options]
-) -> Result:
-    """Find the events in files or data frames as a new store would, and write nothing."""
-    reading, settings, _ = stages.read_inputs(inputs, options, progress)
-    merged = merge(None, reading.items)
-    found = stages.find(merged, settings, progress)
+def detect(*inputs: Input, progress: Progress = silent, **options: Unpack[Options]) -> Result:
+    """Find the events in files, folders or data frames as a new store would, and write nothing."""
+    reading, merged, found = stages.run_in_memory(inputs, options, progress)
+    items = merged.items.hstack(found.members.drop("burst", "time"))
     events = found.events.select(EVENTS.names()).cast(EVENTS)
     return Result(
-        in_arrival_order(merged.items.with_columns(found.members["event"])),
+        as_shown(items),
         events.sort("significance", "id", descending=[True, False], nulls_last=True),
         reading.problems,
+        found.cameras,
     )
 
 
-def score(truth: stages.Input, predicted: stages.Input) -> "Scores":
+def score(truth: Input, predicted: Input) -> "Scores":
     """Compare predicted events with true ones. Each is a file or table of ids and events."""
     from eventlens.evaluate import scores
 
     return scores.score(_labels(truth), _labels(predicted))
 
 
-def _labels(given: stages.Input) -> "Labels":
+def _labels(given: Input) -> "Labels":
     if isinstance(given, Result):
         return given.items
     if isinstance(given, pl.DataFrame | str | Path):

@@ -7,4 +7,5 @@ DEMO_STORE = "eventlens-demo"
 
 Order = StrEnum("Order", ["significance", "start", "items", "users"])
 Reach = StrEnum("Reach", ["local", "regional", "global"])
+Vision = StrEnum("Vision", ["auto", "basic", "vlad", "siglip"])
 Audience = StrEnum("Audience", ["personal", "social"])

@@ -1,5 +1,7 @@
 """The public face of a store."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -10,20 +12,22 @@ import polars as pl
 from eventlens.choices import STORE
 from eventlens.errors import InputError
 from eventlens.export import check_target, write_table
-from eventlens.items import SCHEMA
 from eventlens.listing import select_events
 from eventlens.progress import Progress, silent
+from eventlens.store.database import open_pictures
 from eventlens.store.files import FOLDERS
-from eventlens.store.identity import in_arrival_order
 from eventlens.store.lookup import locate
 from eventlens.store.runs import Run
+from eventlens.store.shown import all_cameras, as_shown, corrections_of
 from eventlens.store.snapshot import Snapshot, read
 
 if TYPE_CHECKING:
     from eventlens.detection.explain import Explanation
     from eventlens.detection.pipeline import Settings
     from eventlens.evaluate.chance import ChanceCheck
-    from eventlens.stages import Input, Options
+    from eventlens.intake import Input
+    from eventlens.options import Options
+    from eventlens.vision.looks import Looks
 
 
 @dataclass(frozen=True)
@@ -32,8 +36,8 @@ class Event:
 
     id: int
     name: str
-    start: datetime
-    end: datetime
+    start: datetime | None
+    end: datetime | None
     items: int
     users: int
     lat: float | None
@@ -44,6 +48,8 @@ class Event:
     audience: str
     significance: float
     members: pl.DataFrame = field(repr=False, compare=False)
+    # The clock corrections that moved any of them.
+    cameras: pl.DataFrame = field(repr=False, compare=False)
 
 
 class Collection:
@@ -57,7 +63,7 @@ class Collection:
         return f"Collection({str(self.store)!r})"
 
     def add(self, *inputs: "Input", **options: "Unpack[Options]") -> Run:
-        """Add files or data frames, and bring the events up to date."""
+        """Add files, folders or data frames, and bring the events up to date."""
         from eventlens import stages
 
         return stages.add(self.store, inputs, options, self._progress)
@@ -101,22 +107,30 @@ class Collection:
             found = store.events("WHERE id = ?", [current])
             if found.is_empty():
                 raise InputError(f"there is no event {id} in {self.store}")
-            members = in_arrival_order(store.items(current))
-            by_time = members.sort(pl.coalesce("taken", "uploaded"), maintain_order=True)
-            return Event(**found.row(0, named=True), members=by_time)
+            members = as_shown(store.items(current))
+            time = pl.coalesce("taken", "uploaded")
+            members = members.sort(time, nulls_last=True, maintain_order=True)
+            cameras = corrections_of(members, store.cameras())
+            return Event(**found.row(0, named=True), members=members, cameras=cameras)
 
         return read(self.store, query)
 
     def items(self) -> pl.DataFrame:
-        """Every item in order of arrival, with the id of its `event` (null if it is undated)."""
-        return in_arrival_order(read(self.store, Snapshot.items))
+        """Every item in order of arrival, with the id of its `event` (null if it is in none)."""
+        return as_shown(read(self.store, Snapshot.items))
+
+    def cameras(self, *, corrected: bool = False) -> pl.DataFrame:
+        """Each camera, or only the `corrected` ones, with the `seconds` added to its times."""
+        if corrected:
+            return read(self.store, Snapshot.cameras)
+        return read(self.store, lambda store: all_cameras(store.items(), store.cameras()))
 
     def runs(self) -> list[Run]:
         """What each `add` read, used and counted, oldest first."""
         return read(self.store, Snapshot.runs)
 
     def explain(self, a: str | int, b: str | int) -> "Explanation":
-        """Why two items share an event or do not. Name each by its id, or as `SOURCE:ID`."""
+        """Why two items share an event or do not. Name each by id, file or `SOURCE:ID`."""
         items, run = self._items_and_last_run()
         rows = [locate(items, str(name)) for name in (a, b)]
 
@@ -124,8 +138,8 @@ class Collection:
         from eventlens.text.words import index_words
 
         self._progress("weighing the link")
-        items = items.select(SCHEMA.names())
-        return explain_link(items, index_words(items), rows[0], rows[1], _settings(run))
+        with self._as_detected(items, run) as (table, settings, looks):
+            return explain_link(table, index_words(table), rows[0], rows[1], settings, looks=looks)
 
     def check(self) -> "ChanceCheck":
         """Count the joins between users, and estimate without labels how many are chance."""
@@ -135,11 +149,13 @@ class Collection:
         from eventlens.evaluate import chance
         from eventlens.text.words import index_words
 
-        def detect(world: pl.DataFrame) -> pl.Series:
-            return find_events(world, index_words(world), _settings(run)).members["event"]
+        with self._as_detected(items, run) as (table, settings, looks):
 
-        table = items.select(SCHEMA.names())
-        return chance.check(table, detect, events=items["event"], progress=self._progress)
+            def detect(world: pl.DataFrame) -> pl.Series:
+                found = find_events(world, index_words(world), settings, looks=looks)
+                return found.members["event"]
+
+            return chance.check(table, detect, events=items["event"], progress=self._progress)
 
     def export(self, what: Literal["items", "events"], path: str | Path) -> int:
         """Write all items or all events in the format of the suffix. Returns the row count."""
@@ -163,10 +179,17 @@ class Collection:
     def _items_and_last_run(self) -> tuple[pl.DataFrame, Run]:
         return read(self.store, lambda store: (store.items(), store.runs(last=1)[0]))
 
+    @contextmanager
+    def _as_detected(
+        self, items: pl.DataFrame, run: Run
+    ) -> Iterator[tuple[pl.DataFrame, "Settings", "Looks | None"]]:
+        """What `run` gave the detector."""
+        from eventlens.evidence import for_detector, looks_of
+        from eventlens.options import Detector
 
-def _settings(run: Run) -> "Settings":
-    from eventlens.detection.pipeline import Settings
-
-    return Settings(
-        **{name: run.settings[name] for name in vars(Settings()) if name in run.settings}
-    )
+        table, detector = for_detector(items), Detector.of(run.settings)
+        if not table["picture"].count():
+            yield table, detector.settings(), None
+            return
+        with open_pictures(self.store) as pictures:
+            yield table, detector.settings(), looks_of(table, pictures, detector, self._progress)

@@ -19,13 +19,15 @@ DATE_LENGTH = {"day": 10, "month": 7, "year": 4}
 
 def as_exported(table: pl.DataFrame) -> pl.DataFrame:
     """Turn times into ISO 8601: local ones bare, uploads in UTC, coarse dates cut short."""
+    is_ours = table.schema.get("gps_time") == pl.Datetime("us")
     table = table.with_columns(cs.datetime(time_zone=None).dt.to_string("%Y-%m-%dT%H:%M:%S%.f"))
     if "precision" not in table.columns:
         return table
     length = pl.col("precision").cast(pl.String).replace_strict(DATE_LENGTH, default=64)
+    in_utc = ["uploaded", "gps_time"] if is_ours else ["uploaded"]
     return table.with_columns(
         pl.col("taken").str.slice(0, length),
-        pl.col("uploaded") + "Z",
+        pl.col(in_utc) + "Z",
         pl.col("precision").cast(pl.String),
     )
 

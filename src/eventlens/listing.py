@@ -9,7 +9,7 @@ from eventlens.errors import InputError
 WORTH_LISTING = "(items >= 5 OR users >= 2)"
 ORDER_BY = {
     Order.significance: "significance DESC",
-    Order.start: "start",
+    Order.start: "start NULLS LAST",
     Order.items: "items DESC",
     Order.users: "users DESC, items DESC",
 }

@@ -1,76 +1,38 @@
 """One run: the stages in order, into a store or in memory."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, replace
+from contextlib import closing, contextmanager
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from importlib import import_module
-from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import Any
 
 import numpy  # noqa: F401  (loaded whole before two threads ask for it at once)
 import polars as pl
 
-from eventlens import __version__
+from eventlens import __version__, intake
 from eventlens.errors import InputError
-from eventlens.items import SCHEMA
+from eventlens.evidence import gather
+from eventlens.intake import Input
+from eventlens.options import Detector, Options, Plan, make_plan
 from eventlens.progress import Progress
-from eventlens.read import Reading, ReadOptions, read
-from eventlens.store.database import check_folder
-from eventlens.store.event_ids import EventIds, assign_ids
-from eventlens.store.identity import Merge, merge
+from eventlens.read import Reading
+from eventlens.store.database import check_folder, open_pictures
+from eventlens.store.event_ids import assign_ids
+from eventlens.store.identity import Merge
+from eventlens.store.prune import unused_pictures
 from eventlens.store.runs import Counts, Run
-from eventlens.store.writer import Writer, writing
-
-if TYPE_CHECKING:
-    from eventlens.detection.pipeline import Settings
-
-Input = Any
-"""A path, a polars or pandas DataFrame, or a list of these."""
-
-
-class Options(TypedDict, total=False):
-    method: str
-    machine_tags: bool
-    timezone: str
-    columns: Mapping[str, str]
-    date_order: Literal["dmy", "mdy"] | None
-    since: str | datetime | None
-    until: str | datetime | None
-    bbox: tuple[float, float, float, float] | None
-
-
-@dataclass(frozen=True)
-class Found:
-    members: pl.DataFrame  # Row-aligned with the items: event (its id), burst, time.
-    events: pl.DataFrame
-    ids: EventIds
-    calibration: dict[str, Any]
-
-
-def read_inputs(
-    inputs: Iterable[Input], options: Options, progress: Progress
-) -> tuple[Reading, "Settings", dict[str, Any]]:
-    """What was read, the detector's settings, and every option in effect for the record."""
-    groups = (given if isinstance(given, list | tuple) else [given] for given in inputs)
-    sources = [Path(one) if isinstance(one, PathLike) else one for group in groups for one in group]
-    if not sources:
-        raise InputError("name at least one input")
-    reading: dict[str, Any] = dict(options)
-    detecting = {name: reading.pop(name) for name in ("method", "machine_tags") if name in reading}
-    read_options = ReadOptions(**reading)
-    # Loading numba takes about as long as reading a large file, and can share its time.
-    with ThreadPoolExecutor(max_workers=1) as background:
-        pipeline = background.submit(import_module, "eventlens.detection.pipeline")
-        result = read(sources, read_options, progress)
-    settings = pipeline.result().Settings(**detecting)
-    return result, settings, asdict(settings) | asdict(read_options)
+from eventlens.store.shown import USER
+from eventlens.store.writer import Found, Writer, writing
+from eventlens.vision.pictures import Pictures
 
 
 def find(
     merged: Merge,
-    settings: "Settings",
+    pictures: Pictures,
+    plan: Plan,
     progress: Progress,
     writer: Writer | None = None,
     before: pl.Series | None = None,
@@ -80,10 +42,11 @@ def find(
     from eventlens.detection.pipeline import find_events
     from eventlens.text.words import index_words
 
-    items = merged.items.select(SCHEMA.names())
+    evidence = gather(merged.items, pictures, plan, progress)
+    items = evidence.items
     progress("indexing words")
     words = index_words(items)
-    detection = find_events(items, words, settings, progress)
+    detection = find_events(items, words, plan.detector.settings(), progress, looks=evidence.looks)
     numbers = detection.members["event"]
     ids = assign_ids(
         pl.Series(dtype=pl.Int64) if before is None else before,
@@ -91,6 +54,7 @@ def find(
         writer.next_event if writer else 1,
     )
     members = detection.members.select("burst", "time", event=ids.ids.gather(numbers))
+    members = members.hstack(evidence.amendments)
     progress("describing events")
     events = describe_events(items, words, detection.members)
     if writer:
@@ -98,7 +62,20 @@ def find(
         writer.write_items(merged)
         writer.write_members(members)
     events = events.with_columns(id=ids.ids.gather(events["event"]))
-    return Found(members, events, ids, detection.calibration)
+    return Found(members, events, ids, evidence.cameras, detection.calibration)
+
+
+def run_in_memory(
+    inputs: Iterable[Input], options: Options, progress: Progress
+) -> tuple[Reading, Merge, Found]:
+    plan, sources = make_plan(options, {}), intake.flatten(inputs)
+    if not sources:
+        raise InputError("name at least one input")
+    with closing(Pictures(None)) as pictures:
+        with _loading_detector(True):
+            reading = intake.read_inputs(sources, plan, pictures, progress)
+        merged = intake.merge_reading(None, reading, pictures)
+        return reading, merged, find(merged, pictures, plan, progress)
 
 
 def add(
@@ -106,44 +83,92 @@ def add(
 ) -> Run:
     """Read `inputs` into the store and bring its events up to date."""
     check_folder(folder)
-    reading, settings, record = read_inputs(inputs, options, progress)
-    with writing(folder, progress) as writer:
+    sources = intake.flatten(inputs)
+    with writing(folder, progress) as writer, open_pictures(folder) as pictures:
         previous = writer.previous
-        if previous and previous.demo != demo:
-            held = "the generated demo" if previous.demo else "real items"
-            raise InputError(f"{folder} holds {held}, and the two do not mix. Use another store.")
+        earlier = previous.settings if previous else {}
+        plan = make_plan(options, earlier)
+        _check_request(folder, previous, sources, plan, demo)
+        parts, known_parts = intake.export_parts(sources, earlier.get("parts", []))
+        # Files that were read before most likely call for no detection.
+        with _loading_detector(not earlier.get("descriptor")):
+            reading = intake.read_inputs([*parts, *sources], plan, pictures, progress)
         stored, before = writer.stored_items()
-        merged = merge(stored, reading.items, next_key=writer.next_key, run=writer.run)
-        rows = sum(source.kept + source.repeated for source in reading.inputs)
-        tally = {
-            "added": merged.added,
-            "updated": merged.updated,
-            "unchanged": rows - merged.added - merged.updated,
-            "filtered": sum(source.filtered for source in reading.inputs),
-            "unreadable": sum(source.unreadable for source in reading.inputs),
-            "bad_fields": int(reading.problems["kept"].sum()),
-        }
-        sources = [asdict(source) for source in reading.inputs]
+        reading = intake.only_updating(reading, parts, stored)
+        merged = intake.merge_into(writer, stored, reading, pictures, plan, sources)
+        tally = _tally(reading, merged)
+        read = [asdict(source) for source in reading.inputs]
+        record = plan.record() | {"parts": known_parts, "descriptor": _descriptor(merged, plan)}
         report = writer.write_report(reading.problems)
+        unused = unused_pictures(stored, merged.items)
         del stored, reading  # After a merge these are a second copy of the items.
 
         found = None
-        if previous and merged.is_no_change and _same_detector(previous, settings):
+        if previous and merged.is_no_change and _same_detector(previous, record):
             counts, calibration = replace(previous.counts, **tally), previous.calibration
         else:
-            found = find(merged, settings, progress, writer, before)
+            found = find(merged, pictures, plan, progress, writer, merged.surviving(before))
             counts, calibration = _count(merged.items, found, tally), found.calibration
         progress("saving")
         finished = datetime.now(UTC).replace(microsecond=0)
         run = Run(
-            writer.run, finished, __version__, demo, sources, record, calibration, counts, report
+            writer.run, finished, __version__, demo, read, record, calibration, counts, report
         )
-        writer.publish(run, (found.events, found.ids) if found else None)
+        writer.publish(run, found)
+        if unused:
+            pictures.forget(unused)
     return run
 
 
-def _same_detector(run: Run, settings: "Settings") -> bool:
-    return run.version == __version__ and asdict(settings).items() <= run.settings.items()
+@contextmanager
+def _loading_detector(needed: bool) -> Iterator[None]:
+    """Loading numba takes about as long as reading a large file, and can share its time."""
+    with ThreadPoolExecutor(max_workers=1) as background:
+        if needed:
+            background.submit(import_module, "eventlens.detection.pipeline")
+        yield
+
+
+def _check_request(
+    folder: Path, previous: Run | None, sources: list[Input], plan: Plan, demo: bool
+) -> None:
+    if not sources and (not previous or plan.prune or plan.attachments):
+        raise InputError("name at least one input")
+    if previous and previous.demo != demo:
+        held = "the generated demo" if previous.demo else "real items"
+        raise InputError(f"{folder} holds {held}, and the two do not mix. Use another store.")
+
+
+def _descriptor(merged: Merge, plan: Plan) -> str | None:
+    """What `vision` means on this install, which can change between runs."""
+    if not merged.items["picture"].count():
+        return None
+    from eventlens.vision.extra import choose_descriptor
+
+    return choose_descriptor(plan.detector.vision)
+
+
+def _same_detector(run: Run, record: dict[str, Any]) -> bool:
+    return (
+        run.version == __version__
+        and Detector.of(run.settings) == Detector.of(record)
+        and run.settings.get("descriptor") == record["descriptor"]
+        # New vectors change no item.
+        and not record["vectors"]
+    )
+
+
+def _tally(reading: Reading, merged: Merge) -> dict[str, int]:
+    rows = sum(source.kept + source.repeated for source in reading.inputs)
+    return {
+        "added": merged.added,
+        "updated": merged.updated,
+        "unchanged": max(rows - merged.added - merged.updated, 0),
+        "removed": len(merged.removed),
+        "filtered": sum(source.filtered for source in reading.inputs),
+        "unreadable": sum(source.unreadable for source in reading.inputs),
+        "bad_fields": int(reading.problems["kept"].sum()),
+    }
 
 
 def _count(items: pl.DataFrame, found: Found, tally: dict[str, int]) -> Counts:
@@ -151,7 +176,7 @@ def _count(items: pl.DataFrame, found: Found, tally: dict[str, int]) -> Counts:
         **tally,
         items=items.height,
         undated=found.members["event"].null_count(),
-        users=items["user"].drop_nulls().n_unique(),
+        users=found.members.get_column(USER, default=items["user"]).drop_nulls().n_unique(),
         events=found.events.height,
         shared_events=int((found.events["users"] > 1).sum()),
     )

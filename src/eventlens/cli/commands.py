@@ -1,113 +1,24 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is instant."""
 
-import sys
-from collections.abc import Callable
 from dataclasses import replace
-from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from typer import Argument, Exit, Option, Typer
+from typer import Argument, Option
 
 import eventlens
-from eventlens.choices import DEMO_STORE, STORE, Audience, Order, Reach
-from eventlens.cli.memory import reuse_freed_memory
-from eventlens.cli.options import Box, Json, Since, Store, Until, parse_box, parse_columns
+from eventlens.choices import DEMO_STORE, Audience, Order, Reach
+from eventlens.cli.detect import detect
+from eventlens.cli.options import DEFAULT_STORE, Box, Json, Since, Store, Until, parse_box
+from eventlens.cli.program import app, command
 from eventlens.cli.terminal import counted, say, show_progress, warn
-from eventlens.errors import InputError
 
-DEFAULT_STORE = Path(STORE)
 LISTED_EVENTS = 50
 SHOWN_ITEMS = 20
 
-app = Typer(
-    help=eventlens.__doc__,
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+__all__ = ["app"]
 
-
-def command(function: Callable[..., None]) -> Callable[..., None]:
-    """Register a command whose failures end in a message: 2 for bad input, 1 for the system's."""
-
-    @wraps(function)
-    def guarded(**arguments: Any) -> None:
-        try:
-            function(**arguments)
-            sys.stdout.flush()
-        except BrokenPipeError:
-            raise  # Typer ends quietly.
-        except (InputError, OSError) as error:
-            warn(f"eventlens: {error}")
-            bad_path = FileNotFoundError | NotADirectoryError | PermissionError
-            raise Exit(2 if isinstance(error, InputError | bad_path) else 1) from error
-
-    return app.command()(guarded)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        say(f"eventlens {eventlens.__version__}")
-        raise Exit
-
-
-@app.callback()
-def program(
-    version: Annotated[
-        bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    pass
-
-
-@command
-def detect(
-    inputs: Annotated[
-        list[Path], Argument(metavar="INPUT...", help="Files of photos' or posts' metadata.")
-    ],
-    store: Store = DEFAULT_STORE,
-    method: Annotated[str, Option(help="The detection method.")] = "auto",
-    timezone: Annotated[
-        str,
-        Option(
-            metavar="ZONE", help="The zone of instants that have no place, such as Europe/Paris."
-        ),
-    ] = "UTC",
-    column: Annotated[
-        list[str] | None,
-        Option(metavar="FIELD=COLUMN", help="Read an item field from this column. Repeatable."),
-    ] = None,
-    date_order: Annotated[
-        Literal["dmy", "mdy"] | None,
-        Option(case_sensitive=False, help="How to read dates such as 03/04/2020."),
-    ] = None,
-    since: Since = None,
-    until: Until = None,
-    bbox: Box = None,
-    no_machine_tags: Annotated[
-        bool, Option("--no-machine-tags", help="Ignore tags such as lastfm:event=1.")
-    ] = False,
-) -> None:
-    """Add items to the store and find their events."""
-    reuse_freed_memory()
-    from eventlens.cli import views
-
-    with show_progress() as progress:
-        collection = eventlens.Collection(store, progress=progress)
-        run = collection.add(
-            inputs,
-            method=method,
-            machine_tags=not no_machine_tags,
-            timezone=timezone,
-            columns=parse_columns(column or []),
-            date_order=date_order,
-            since=since,
-            until=until,
-            bbox=parse_box(bbox),
-        )
-    views.run_summary(collection, run)
+command(detect)
 
 
 @command
@@ -193,7 +104,7 @@ def show(
 
 @command
 def explain(
-    first: Annotated[str, Argument(metavar="ITEM", help="An item's id, or SOURCE:ID.")],
+    first: Annotated[str, Argument(metavar="ITEM", help="An item's id or file, or SOURCE:ID.")],
     second: Annotated[str, Argument(metavar="OTHER", help="Another item's.")],
     store: Store = DEFAULT_STORE,
     json: Json = False,
@@ -250,6 +161,14 @@ def check(store: Store = DEFAULT_STORE, json: Json = False) -> None:
     with show_progress() as progress:
         result = eventlens.Collection(store, progress=progress).check()
     (views.as_json if json else views.check)(result)
+
+
+@command
+def cameras(store: Store = DEFAULT_STORE, json: Json = False) -> None:
+    """List the cameras, with the correction of each one's clock and the evidence for it."""
+    from eventlens.cli import views
+
+    (views.as_json if json else views.cameras)(eventlens.Collection(store).cameras())
 
 
 @command

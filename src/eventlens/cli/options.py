@@ -5,7 +5,10 @@ from typing import Annotated
 
 from typer import Option
 
+from eventlens.choices import STORE
 from eventlens.errors import InputError
+
+DEFAULT_STORE = Path(STORE)
 
 Store = Annotated[Path, Option("--store", metavar="DIR", help="The store's folder.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -46,3 +49,15 @@ def parse_columns(pairs: list[str]) -> dict[str, str]:
         if columns.setdefault(field, column) != column:
             raise InputError(f"--column gives {field} twice: {columns[field]!r} and {column!r}")
     return columns
+
+
+def parse_cameras(option: str, pairs: list[str] | None, example: str) -> dict[str, str]:
+    """A camera's or folder's name may hold an equals sign."""
+    values: dict[str, str] = {}
+    for pair in pairs or []:
+        camera, _, value = (part.strip() for part in pair.rpartition("="))
+        if not camera or not value:
+            raise InputError(f"{option} takes pairs like 'Canon EOS R6={example}', not {pair!r}")
+        if values.setdefault(camera, value) != value:
+            raise InputError(f"{option} gives {camera!r} twice: {values[camera]!r} and {value!r}")
+    return values

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import is_dataclass
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -9,6 +10,7 @@ import polars as pl
 from eventlens.cli.terminal import counted, say, say_json, say_table, shorten, warn
 from eventlens.collection import Collection, Event
 from eventlens.export import as_exported
+from eventlens.offsets import format_offset
 from eventlens.store.runs import Run
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from eventlens.evaluate.scores import Scores
 
 TOP_EVENTS = 15
+TOP_CAMERAS = 5
 
 
 def as_json(value: Any) -> None:
@@ -51,6 +54,9 @@ def run_summary(collection: Collection, run: Run) -> None:
             f"This run: {counts.added:,} new, {counts.updated:,} updated, "
             f"{counts.unchanged:,} already known."
         )
+    if run.settings["prune"] or counts.removed:
+        say(f"Removed {counted(counts.removed, 'item')} whose file is gone.")
+    _corrections(collection.cameras(corrected=True))
     if counts.filtered:
         say(f"{counted(counts.filtered, 'row')} fell outside --from, --to or --bbox.")
     if counts.undated:
@@ -79,12 +85,12 @@ def listing(table: pl.DataFrame, shown: int | None, hides_small: bool) -> None:
 
 def event(event: Event, limit: int) -> None:
     centre = None if event.lat is None else f"{event.lat:.5f}, {event.lon:.5f}"
-    span = " to ".join(time.isoformat(" ", "minutes") for time in (event.start, event.end))
+    span = " to ".join(t.isoformat(" ", "minutes") for t in (event.start, event.end) if t)
     # A bare date is no midnight, and the name already gives it.
     only_dates = (event.members["precision"] != "time").fill_null(False).all()
     facts = {
         "id": event.id,
-        "time": None if only_dates else span,
+        "time": None if only_dates else span or "undated",
         "place": " · ".join(filter(None, [event.place, centre])),
         "size": f"{counted(event.items, 'item')}, {counted(event.users, 'known user')}",
         "kind": ", ".join(filter(None, [event.reach, event.audience])),
@@ -93,14 +99,50 @@ def event(event: Event, limit: int) -> None:
     }
     say(event.name)
     say_table([fact for fact in facts.items() if fact[1]], "<<", "  ")
+    _corrections(event.cameras, "  ")
     say()
-    members = as_exported(event.members.head(limit)).select(
-        "id", pl.coalesce("taken", "uploaded"), "user", pl.coalesce("title", "tags", "description")
+    _members(event.members, limit)
+
+
+def _members(members: pl.DataFrame, limit: int) -> None:
+    """A line for each item, or for the first of each stack of near-duplicates."""
+    has_pictures = {"picture", "stack", "gps_time"} <= set(members.columns)
+    stack = pl.col("stack") if has_pictures else pl.repeat(None, pl.len(), dtype=pl.Int32)
+    stacks = members.select(stack=stack).select(
+        first=pl.col("stack").is_null() | pl.col("stack").is_first_distinct(),
+        size=pl.when(pl.col("stack").is_null()).then(1).otherwise(pl.len().over("stack")),
     )
-    rows = [(id, time, user, shorten(words or "", 60)) for id, time, user, words in members.rows()]
-    say_table([("item", "time", "user", "words"), *rows], "<<<<", "  ")
-    if event.items > limit:
-        say(f"  ... and {event.items - limit:,} more (--limit N)")
+    shown = as_exported(members.filter(stacks["first"]).head(limit))
+    sizes = stacks.filter("first")["size"].head(limit)
+    rows = [("item", "time", "user", "words")]
+    for item, size in zip(shown.iter_rows(named=True), sizes, strict=True):
+        is_file = has_pictures and item["id"] == item["picture"] and item["path"]
+        name = PurePath(item["path"]).name if is_file else item["id"]
+        alike = f" (+{size - 1} alike)" if size > 1 else ""
+        words = shorten(item["title"] or item["tags"] or item["description"] or "", 60)
+        rows.append((name + alike, item["taken"] or item["uploaded"], item["user"], words))
+    say_table(rows, "<<<<", "  ")
+    if more := members.height - int(sizes.sum()):
+        say(f"  ... and {more:,} more (--limit N)")
+
+
+def cameras(table: pl.DataFrame) -> None:
+    if table.is_empty():
+        say("No item names a camera or a user.")
+        return
+    rows = [
+        (camera, f"{items:,}", "none" if seconds is None else format_offset(seconds), evidence)
+        for camera, _, _, items, seconds, evidence, _ in table.rows()
+    ]
+    say_table([("camera", "items", "correction", "evidence"), *rows], "<>><")
+
+
+def _corrections(table: pl.DataFrame, indent: str = "") -> None:
+    moved = table.filter(pl.col("seconds") != 0)
+    for camera, seconds, evidence in moved[:TOP_CAMERAS, ["camera", "seconds", "evidence"]].rows():
+        say(f"{indent}Clock of {camera} corrected by {format_offset(seconds)}: {evidence}")
+    if moved.height > TOP_CAMERAS:
+        say(f"{indent}... and {moved.height - TOP_CAMERAS:,} more: see `eventlens cameras`")
 
 
 def explanation(explanation: "Explanation") -> None:

@@ -3,13 +3,18 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from eventlens.errors import InputError
 from eventlens.progress import Progress
 
+if TYPE_CHECKING:
+    from eventlens.vision.pictures import Pictures
+
 DATABASE = "eventlens.db"
+PICTURES = "pictures.db"
 LOCK = "eventlens.lock"
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"EvLn")
@@ -29,6 +34,9 @@ TABLES = (
         id INTEGER PRIMARY KEY, name TEXT, start INTEGER, end INTEGER, items INTEGER,
         users INTEGER, lat REAL, lon REAL, place TEXT, tags TEXT, reach TEXT, audience TEXT,
         significance REAL, terms TEXT)""",
+    """CREATE TABLE cameras (
+        camera TEXT, user TEXT, device TEXT, items INTEGER, seconds INTEGER, evidence TEXT,
+        manual INTEGER)""",
     "CREATE TABLE redirects (id INTEGER PRIMARY KEY, event INTEGER NOT NULL)",
     # Terms are already split and folded, and `ascii` leaves every other script alone.
     "CREATE VIRTUAL TABLE search USING fts5(terms, content='', tokenize='ascii')",
@@ -73,6 +81,15 @@ def connect(folder: Path, *, create: bool = False) -> Iterator[sqlite3.Connectio
         raise InputError(f"{path} is damaged or is no eventlens database: {error}") from error
 
 
+def open_pictures(folder: Path) -> "closing[Pictures]":
+    from eventlens.vision.pictures import Pictures
+
+    try:
+        return closing(Pictures(folder / PICTURES))
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"cannot use {folder / PICTURES}: {error}") from error
+
+
 def has_tables(db: sqlite3.Connection, folder: Path) -> bool:
     """Tell a finished database from a blank one, and refuse any that we cannot read."""
     application, version, tables = db.execute(
@@ -100,21 +117,49 @@ def _create(db: sqlite3.Connection) -> None:
 
 @contextmanager
 def writers_turn(folder: Path, progress: Progress) -> Iterator[None]:
-    """Wait until no other run is writing.
+    """Wait until no other run is writing. Bad input to a store's first run leaves nothing.
 
     The lock is SQLite's own on an empty database, so it works on every system and ends with its
     process. The real database stays unlocked until the run commits.
     """
-    folder.mkdir(parents=True, exist_ok=True)
-    if not os.access(folder, os.W_OK):
-        raise InputError(f"{folder} is read-only")
-    with closing(sqlite3.connect(folder / LOCK, timeout=0.2, isolation_level=None)) as lock:
-        waiting = False
-        while not _take(lock):
-            if not waiting:
-                progress("waiting for another run on this store")
-            waiting = True
+    waiting = False
+    while True:
+        made = [path for path in (folder, *folder.parents) if not path.exists()]
+        folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            raise InputError(f"{folder} is read-only")
+        is_new = False
+        try:
+            with closing(sqlite3.connect(folder / LOCK, timeout=0.2, isolation_level=None)) as lock:
+                # The run that we waited for may have taken the folder with it.
+                if _take(lock) and (folder / LOCK).exists():
+                    is_new = not (folder / DATABASE).exists()
+                    with _undoing(folder if is_new else None):
+                        yield
+                    return
+        except InputError:
+            with suppress(OSError):
+                if is_new:
+                    (folder / LOCK).unlink()
+                for path in made:
+                    path.rmdir()
+            raise
+        if not waiting:
+            progress("waiting for another run on this store")
+        waiting = True
+
+
+@contextmanager
+def _undoing(new_store: Path | None) -> Iterator[None]:
+    try:
         yield
+    except InputError:
+        if new_store:
+            for path in [*new_store.glob(f"{PICTURES}*"), *new_store.glob(f"{DATABASE}*")]:
+                path.unlink()
+            with suppress(OSError):
+                (new_store / "reports").rmdir()
+        raise
 
 
 def _take(lock: sqlite3.Connection) -> bool:

@@ -5,19 +5,21 @@ user and time) or when they come from the same source and are not plainly unrela
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 import polars.selectors as cs
 
-from eventlens.items import MEDIA, stack, without_unused_media
+from eventlens.items import stack
 
 KEY = "_key"
 """An item's number in order of arrival: unique in a store, and never changed or reused."""
 ALSO = "_also"
 """The other sources that an item was seen in. Absent until some item has any."""
+COPIES = "_copies"
+"""JSON of what each copy of a file said. Null unless there are several."""
 # Our own columns, and the names that polars takes for patterns.
-RESERVED = re.compile(rf"event|{KEY}|{ALSO}|_row|_seen|\*|\^.*\$", re.DOTALL)
+RESERVED = re.compile(r"event|_(key|also|copies|row|seen|user|shift|stack)|\*|\^.*\$", re.DOTALL)
 
 TEXT_FIELDS = ("title", "description", "tags", "path", "url")
 TIMES = ("taken", "instant", "uploaded")
@@ -30,17 +32,21 @@ class Merge:
     changed: pl.Series  # The stored rows that must be written again.
     added: int
     updated: int
+    # The stored rows that are left out of `items`, so that later ones moved up.
+    removed: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.UInt32))
 
     @property
     def is_no_change(self) -> bool:
-        return not self.added and self.changed.is_empty()
+        return not self.added and self.changed.is_empty() and self.removed.is_empty()
+
+    def surviving(self, stored: pl.Series) -> pl.Series:
+        """Of a value for each stored row, those of the rows that stay."""
+        return stored.filter(~pl.int_range(len(stored), eager=True).is_in(self.removed.to_list()))
 
 
 def in_arrival_order(items: pl.DataFrame) -> pl.DataFrame:
     """The items as users see them: in the order that they came, without our own columns."""
-    items = without_unused_media(items).sort(KEY).drop(KEY, ALSO, strict=False)
-    # A table's own column gets its name back where no picture needs it.
-    return items.rename({f"input_{n}": n for n in MEDIA if n not in items.columns}, strict=False)
+    return items.sort(KEY).drop(KEY, ALSO, COPIES, strict=False)
 
 
 def merge(
@@ -53,6 +59,9 @@ def merge(
     nothing = pl.Series(dtype=pl.UInt32)
     if stored is None and incoming["source"].rle().len() <= 1:
         return Merge(incoming.rechunk(), nothing, incoming.height, 0)
+
+    if stored is not None and incoming.is_empty():
+        return Merge(stored, nothing, 0, 0)
 
     held = 0 if stored is None else stored.height
     rows = incoming if stored is None else stack([stored, incoming])
@@ -212,6 +221,8 @@ def _fold(rows: pl.DataFrame, copies: pl.DataFrame) -> pl.DataFrame:
         & ((source == source.first()).sum().over("_row") > 1)
     )
     latest_time = taken.eq_missing(taken.last(ignore_nulls=True))
+    # A run that does not look for a row's picture does not take it away.
+    versions = versions.with_columns(pl.col("picture", "kind").forward_fill().over("_row"))
     fields = (
         versions.filter(~superseded)
         .group_by("_row")

@@ -12,6 +12,7 @@ class Counts:
     added: int
     updated: int
     unchanged: int
+    removed: int
     filtered: int
     unreadable: int
     bad_fields: int

@@ -16,6 +16,7 @@ from eventlens.store import files
 from eventlens.store.database import DATABASE, check_folder, connect, has_tables
 from eventlens.store.identity import KEY
 from eventlens.store.runs import Counts, Run
+from eventlens.store.shown import CAMERAS
 
 T = TypeVar("T")
 
@@ -81,17 +82,22 @@ class Snapshot:
         table = pl.DataFrame(rows.fetchall(), schema=stored, orient="row")
         return table.with_columns(tags).cast(EVENTS)
 
+    def cameras(self) -> pl.DataFrame:
+        """The clock corrections in effect."""
+        rows = self.db.execute("SELECT * FROM cameras ORDER BY rowid").fetchall()
+        return pl.DataFrame(rows, {**CAMERAS, "manual": pl.Int8()}, orient="row").cast(CAMERAS)
+
     def follow(self, event: int) -> int:
         """The id that `event` goes by now."""
         moved = self.db.execute("SELECT event FROM redirects WHERE id = ?", [event]).fetchone()
         return moved[0] if moved else event
 
     def items(self, event: int | None = None) -> pl.DataFrame:
-        """The items of one event or all, in the order of the files, with `event` last."""
+        """The items of one event or all, in the order of the files, with amendments and `event`."""
         tables = []
         for file in self.files():
             items = files.scan(self.folder / file.items)
-            events = files.scan(self.folder / file.members).select("event").collect()
+            events = files.scan(self.folder / file.members).drop("burst", "time").collect()
             if event is None:
                 tables.append(items.collect().hstack(events))
             elif len(rows := (events["event"] == event).arg_true()):

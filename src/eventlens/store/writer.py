@@ -5,8 +5,9 @@ import sqlite3
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -18,9 +19,19 @@ from eventlens.store.database import connect, writers_turn
 from eventlens.store.event_ids import EventIds
 from eventlens.store.identity import KEY, Merge
 from eventlens.store.runs import Run
+from eventlens.store.shown import AMENDMENTS
 from eventlens.store.snapshot import EVENTS, File, Snapshot, damaged
 
 ROWS_PER_INSERT = 500
+
+
+@dataclass(frozen=True)
+class Found:
+    members: pl.DataFrame  # Row-aligned with the items: event (its id), burst, time, amendments.
+    events: pl.DataFrame
+    ids: EventIds
+    cameras: pl.DataFrame
+    calibration: dict[str, Any]
 
 
 class Writer:
@@ -32,6 +43,7 @@ class Writer:
         self._jobs: list[Future[None]] = []
         self._parts: list[files.Part] = []
         self._files: list[File] = []
+        self.runs = store.runs
         self.previous = next(iter(store.runs(last=1)), None)
         self.run = self.previous.id + 1 if self.previous else 1
         counters = dict(store.db.execute("SELECT name, next FROM counters"))
@@ -44,7 +56,8 @@ class Writer:
             items = self._store.items()
         except (FileNotFoundError, pl.exceptions.ComputeError) as error:
             raise damaged(self._store.folder, error) from error
-        return items.drop("event") if items.height else None, items["event"]
+        as_read = items.drop("event", *AMENDMENTS, strict=False)
+        return as_read if items.height else None, items["event"]
 
     def write_items(self, merge: Merge) -> None:
         """Start writing the item files that `merge` of the stored items calls for."""
@@ -52,7 +65,8 @@ class Writer:
         for file in self._store.files():
             rows = pl.int_range(start, start := start + file.rows, dtype=pl.UInt32, eager=True)
             stored.append(files.Part(file.items, rows, file.first, file.last))
-        self._parts = files.keep_parts(stored, merge.changed, growing=merge.added > 0)
+        if merge.removed.is_empty():
+            self._parts = files.keep_parts(stored, merge.changed, growing=merge.added > 0)
         if merge.added:
             self.next_key = merge.items[KEY][-1] + 1
 
@@ -83,13 +97,15 @@ class Writer:
             write_csv(problems, file)
         return path
 
-    def publish(self, run: Run, found: tuple[pl.DataFrame, EventIds] | None = None) -> None:
+    def publish(self, run: Run, found: Found | None = None) -> None:
         """Record `run` and, if it detected again, its files, its events and their ids."""
         db = self._store.db
         db.execute("PRAGMA cache_size = -65536")
         db.execute("BEGIN IMMEDIATE")
         if found:
-            _replace_events(db, *found)
+            _replace_events(db, found.events, found.ids)
+            db.execute("DELETE FROM cameras")
+            db.executemany("INSERT INTO cameras VALUES (?, ?, ?, ?, ?, ?, ?)", found.cameras.rows())
             for job in self._jobs:
                 job.result()
             db.execute("DELETE FROM files")

@@ -1,0 +1,128 @@
+"""The `detect` command, which has most of the options."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+import eventlens
+from eventlens.choices import Vision
+from eventlens.cli.memory import reuse_freed_memory
+from eventlens.cli.options import (
+    DEFAULT_STORE,
+    Box,
+    Since,
+    Store,
+    Until,
+    parse_box,
+    parse_cameras,
+    parse_columns,
+)
+from eventlens.cli.terminal import show_progress
+
+
+def _photos(help: str, *names: str, **more: Any) -> Any:
+    return Option(*names, help=help, rich_help_panel="Photo libraries", **more)
+
+
+def _tables(help: str, *names: str, **more: Any) -> Any:
+    return Option(*names, help=help, rich_help_panel="Pictures for tables", **more)
+
+
+def detect(
+    inputs: Annotated[
+        list[Path] | None,
+        Argument(metavar="INPUT...", help="Photo folders, exports, or tables of photos or posts."),
+    ] = None,
+    store: Store = DEFAULT_STORE,
+    method: Annotated[str, Option(help="The detection method.")] = "auto",
+    timezone: Annotated[
+        str,
+        Option(
+            metavar="ZONE", help="The zone of instants that have no place, such as Europe/Paris."
+        ),
+    ] = "UTC",
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="FIELD=COLUMN", help="Read an item field from this column. Repeatable."),
+    ] = None,
+    date_order: Annotated[
+        Literal["dmy", "mdy"] | None,
+        Option(case_sensitive=False, help="How to read dates such as 03/04/2020."),
+    ] = None,
+    since: Since = None,
+    until: Until = None,
+    bbox: Box = None,
+    no_machine_tags: Annotated[
+        bool, Option("--no-machine-tags", help="Ignore tags such as lastfm:event=1.")
+    ] = False,
+    vision: Annotated[
+        Vision, _photos("How pictures are compared.", case_sensitive=False)
+    ] = Vision.auto,
+    no_folder_names: Annotated[
+        bool, _photos("Do not read folders' names as words.", "--no-folder-names")
+    ] = False,
+    person: Annotated[
+        list[str] | None,
+        _photos("Whose camera or folder this is. Kept until set to auto.", metavar="CAMERA=NAME"),
+    ] = None,
+    clock: Annotated[
+        list[str] | None,
+        _photos(
+            "Add this, such as +1h30m, to a camera's times. Kept until set to auto.",
+            metavar="CAMERA=OFFSET",
+        ),
+    ] = None,
+    prune: Annotated[
+        bool, _photos("Remove the items whose files are gone from these inputs.", "--prune")
+    ] = False,
+    images: Annotated[
+        Path | None, _tables("Find each row's picture here, by its id.", metavar="DIR")
+    ] = None,
+    vectors: Annotated[
+        Path | None, _tables("Ready descriptors: an id, then its numbers.", metavar="FILE")
+    ] = None,
+    download: Annotated[bool, _tables("Fetch the rows' URLs.", "--download")] = False,
+    download_timeout: Annotated[
+        float | None, _tables("Give up on an attempt after N seconds.", metavar="N")
+    ] = None,
+    download_rate: Annotated[
+        float | None, _tables("At most N requests a second to one host.", metavar="N")
+    ] = None,
+    download_megabytes: Annotated[
+        float | None, _tables("Give up on a picture of over N megabytes.", metavar="N")
+    ] = None,
+    allow_private: Annotated[
+        bool, _tables("Also fetch from this machine and private networks.", "--allow-private")
+    ] = False,
+) -> None:
+    """Add items to the store and find their events."""
+    reuse_freed_memory()
+    from eventlens.cli import views
+
+    with show_progress() as progress:
+        collection = eventlens.Collection(store, progress=progress)
+        run = collection.add(
+            inputs or [],
+            method=method,
+            machine_tags=not no_machine_tags,
+            timezone=timezone,
+            columns=parse_columns(column or []),
+            date_order=date_order,
+            since=since,
+            until=until,
+            bbox=parse_box(bbox),
+            vision=vision.value,
+            folder_names=not no_folder_names,
+            people=parse_cameras("--person", person, "Ana"),
+            clocks=parse_cameras("--clock", clock, "+1h30m"),
+            prune=prune,
+            images=images,
+            vectors=vectors,
+            download=download,
+            download_timeout=download_timeout,
+            download_rate=download_rate,
+            download_megabytes=download_megabytes,
+            allow_private=allow_private,
+        )
+    views.run_summary(collection, run)

@@ -1,0 +1,100 @@
+"""From items as they are stored to items as the detector reads them."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from eventlens.errors import InputError
+from eventlens.items import SCHEMA
+from eventlens.options import Detector, Plan
+from eventlens.people import assign_people
+from eventlens.progress import Progress
+from eventlens.store.shown import CAMERAS, SHIFT, STACK, USER, amended
+from eventlens.vision.pictures import Pictures
+
+if TYPE_CHECKING:
+    from eventlens.vision.looks import Looks
+
+
+@dataclass(frozen=True)
+class Evidence:
+    items: pl.DataFrame  # As `for_detector` gives them.
+    looks: "Looks | None"
+    amendments: list[pl.Series]  # Those of USER, SHIFT and STACK that say anything.
+    cameras: pl.DataFrame
+
+
+def gather(stored: pl.DataFrame, pictures: Pictures, plan: Plan, progress: Progress) -> Evidence:
+    """Name the people, load the looks and repair the clocks."""
+    items = stored.select(SCHEMA.names())
+    users, unused = assign_people(items, plan.detector.people)
+    for name in plan.given.intersection(unused):
+        raise InputError(
+            f"--person: no camera, user or folder is called {name!r}. "
+            "`eventlens cameras` lists a store's cameras."
+        )
+    amendments = [users.alias(USER)] if plan.detector.people else []
+    looks = looks_of(items, pictures, plan.detector, progress)
+    if looks:
+        amendments.append(pl.Series(STACK, looks.stack).replace(-1, None))
+    cameras = CAMERAS.to_frame()
+    if looks or plan.detector.clocks or items["kind"].count():
+        from eventlens.clocks import repair_clocks
+
+        named = items.with_columns(users)
+        repairs = repair_clocks(named, looks, _manual_clocks(items, named, plan), progress)
+        cameras = repairs.cameras.select(CAMERAS.names()).cast(CAMERAS)
+        shift = repairs.shift.cast(pl.Int64).replace(0, None).alias(SHIFT)
+        amendments += [shift] if shift.count() else []
+    return Evidence(for_detector(items.hstack(amendments)), looks, amendments, cameras)
+
+
+def looks_of(
+    items: pl.DataFrame, pictures: Pictures, detector: Detector, progress: Progress
+) -> "Looks | None":
+    if not items["picture"].count():
+        return None
+    from eventlens.vision.looks import load_looks
+
+    return load_looks(items, pictures, detector.vision, progress)
+
+
+def for_detector(items: pl.DataFrame) -> pl.DataFrame:
+    """With amendments applied, folders and people as tags, and a folder as a missing title."""
+    items = amended(items).select(SCHEMA.names())
+    if not (items["folder"].count() or items["people"].count()):
+        return items
+    tags = pl.concat_str("tags", "folder", "people", separator=",", ignore_nulls=True)
+    return items.with_columns(
+        tags=tags.replace("", None),
+        title=pl.coalesce("title", pl.col("folder").str.split(",").list.last()),
+    )
+
+
+def _manual_clocks(raw: pl.DataFrame, named: pl.DataFrame, plan: Plan) -> dict[str, timedelta]:
+    """The offsets set by hand, under the names that their cameras go by now.
+
+    A camera that --person renamed keeps its offset. That of one that was pruned lies idle.
+    """
+    from eventlens.clocks.manual import camera_name, manual_offsets
+
+    cameras = raw.with_columns(person=named["user"]).drop_nulls("taken")
+    cameras = cameras.unique(["user", "device", "person"])
+    offsets: dict[str, timedelta] = {}
+    for name, seconds in plan.detector.clocks.items():
+        offset = {name: timedelta(seconds=seconds)}
+        try:
+            manual_offsets(named, offset)
+        except InputError as unknown:
+            try:
+                renamed = cameras.filter(manual_offsets(cameras, offset).is_not_null())
+            except InputError:
+                if name in plan.given:
+                    raise unknown from None
+                continue
+            names = (camera_name(*row) for row in renamed.select("person", "device").rows())
+            offset = dict.fromkeys(names, offset[name])
+        offsets |= offset
+    return offsets

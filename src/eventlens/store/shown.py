@@ -1,0 +1,77 @@
+"""Items as users see them. Item files keep what was read; a run's amendments lie beside them."""
+
+import polars as pl
+
+from eventlens.items import MEDIA, without_unused_media
+from eventlens.store.identity import in_arrival_order
+
+USER, SHIFT, STACK = AMENDMENTS = ("_user", "_shift", "_stack")
+
+CAMERAS = pl.Schema(
+    {
+        "camera": pl.String(),
+        "user": pl.String(),
+        "device": pl.String(),
+        "items": pl.Int64(),
+        "seconds": pl.Int64(),
+        "evidence": pl.String(),
+        "manual": pl.Boolean(),
+    }
+)
+
+
+def amended(items: pl.DataFrame) -> pl.DataFrame:
+    if USER in items.columns:
+        items = items.with_columns(user=USER)
+    if SHIFT in items.columns:
+        shift = pl.duration(seconds=pl.col(SHIFT).fill_null(0))
+        items = items.with_columns(pl.col("taken") + shift)
+    return items
+
+
+def as_shown(items: pl.DataFrame) -> pl.DataFrame:
+    """In order of arrival, amended, with `event` last and no column that is ours alone."""
+    items = in_arrival_order(items if STACK in items.columns else without_unused_media(items))
+    times, last = {}, {}
+    if SHIFT in items.columns:
+        times = {"taken_raw": items["taken"], "clock_offset": items[SHIFT]}
+    if STACK in items.columns:
+        last = {"stack": items[STACK]}
+    # A table's own column has its name unless we need it.
+    names = {f"input_{name}": name for name in MEDIA if name not in items.columns}
+    for name in (*times, *last):
+        names[name] = f"input_{name}"
+        while names[name] in items.columns:
+            names[name] = f"input_{names[name]}"
+    items = amended(items).drop(AMENDMENTS, strict=False).rename(names, strict=False)
+    columns = [name for name in items.columns if name != "event"]
+    cut = columns.index("taken") + 1
+    order = [*columns[:cut], *times, *columns[cut:], *last, "event"]
+    return items.with_columns(**times, **last).select(order)
+
+
+def all_cameras(items: pl.DataFrame, corrected: pl.DataFrame) -> pl.DataFrame:
+    """The `corrected` cameras, then a row for the rest of each camera's items."""
+    from eventlens.clocks.manual import camera_name
+
+    key = ["user", "device"]
+    done = corrected.group_by(key).agg(done=pl.sum("items"))
+    rest = (
+        amended(items)
+        .group_by(key)
+        .len("items")
+        .join(done, key, "left", nulls_equal=True)
+        .select(*key, pl.col("items").cast(pl.Int64) - pl.col("done").fill_null(0), manual=False)
+        .filter(pl.col("items") > 0, pl.coalesce(key).is_not_null())
+    )
+    names = pl.Series([camera_name(*row) for row in rest.select(key).rows()], dtype=pl.String)
+    rest = rest.with_columns(camera=names).sort("items", "camera", descending=[True, False])
+    return pl.concat([corrected, rest], how="diagonal")
+
+
+def corrections_of(shown: pl.DataFrame, corrected: pl.DataFrame) -> pl.DataFrame:
+    """The corrections that moved any of the `shown` items."""
+    if corrected.is_empty() or "clock_offset" not in shown.columns:
+        return corrected.clear()
+    moved = shown.select("user", "device", seconds=pl.col("clock_offset").cast(int, strict=False))
+    return corrected.join(moved, moved.columns, "semi", nulls_equal=True, maintain_order="left")
