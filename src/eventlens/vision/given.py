@@ -104,14 +104,16 @@ def _from_text(path: Path) -> tuple[pl.Series, np.ndarray]:
     ).to_series().str.strip_chars(_SEPARATORS).replace("", None).drop_nulls()  # fmt: skip
     last = head[-1] if len(head) else ""
     separator = next((mark for mark in _SEPARATORS if mark in last), ",")
-    width = int(head.str.count_matches(separator, literal=True).mode().max() or 0)  # type: ignore[arg-type]
+    counts = head.str.count_matches(separator, literal=True)
+    width = max(counts.mode(), default=0)
     if width > MAX_WIDTH:
         raise InputError(f"has more than {MAX_WIDTH:,} values in a vector")
+    has_decimal_comma = separator != "," and head.tail(20).str.contains(r"\d,\d").any()
     # One more column shows the lines that are too long.
     numbers = {f"value {n}": pl.Float32 for n in range(width + 1)}
     table = pl.read_csv(
         path, has_header=False, separator=separator, schema={"id": pl.String, **numbers},
-        decimal_comma=separator != "," and "," in last, ignore_errors=True,
+        decimal_comma=has_decimal_comma, ignore_errors=True,
         truncate_ragged_lines=True, missing_columns="insert", glob=False,
     )  # fmt: skip
     values = table.drop("id").to_numpy(writable=True)

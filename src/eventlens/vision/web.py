@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin
 
@@ -137,10 +138,11 @@ class Client:
         self._options = options
         self._hosts: dict[str | None, _Host] = {}
         self._pools = urllib3.PoolManager(64, maxsize=options.per_host, timeout=options.timeout)
-        self._pools.pool_classes_by_scheme = {
-            "http": lambda *args, **kwargs: _Pool(*args, **kwargs, options=options),
-            "https": lambda *args, **kwargs: _SecurePool(*args, **kwargs, options=options),
+        pools: dict[str, Any] = {
+            "http": partial(_Pool, options=options),
+            "https": partial(_SecurePool, options=options),
         }
+        self._pools.pool_classes_by_scheme = pools
         self._stop = threading.Event()
 
     def close(self) -> None:

@@ -10,6 +10,7 @@ from eventlens.read.media.files import MEDIA, VIDEOS, MediaFile, suffix_of
 
 # Takeout cuts a sidecar's name to this length before ".json", and a picture's to one more.
 _CUT = 46
+_MAX_NAMESAKES = 500  # Sidecars of one name in folders of one name.
 _SUPPLEMENT = "supplemental-metadata"
 _COUNTER = re.compile(r"(\(\d+\)){1,3}$")
 _EDIT_WORDS = (
@@ -50,26 +51,28 @@ def pair(
     pictures: Sequence[MediaFile], titles: Mapping[MediaFile, str]
 ) -> dict[MediaFile, MediaFile]:
     """Picture -> sidecar. A sidecar's title only tells apart names that were cut alike."""
-    index: dict[_Key, list[MediaFile]] = defaultdict(list)
+    index: dict[str, list[MediaFile]] = defaultdict(list)
     for sidecar, title in titles.items():
+        folder = folder_name(sidecar)
         for key in set(_sidecar_keys(_leaf(sidecar)[: -len(".json")], title)):
-            index[_directory(sidecar), *key].append(sidecar)
-            index["*", folder_name(sidecar), *key].append(sidecar)
+            index["/".join((folder, *key))].append(sidecar)
 
     pairs: dict[MediaFile, MediaFile] = {}
 
     def join(keys_of: Callable[[str], Iterator[_Key]], *, may_share: bool) -> None:
         for is_near in (True, False):
             # A sidecar that has its picture is not for a namesake in someone else's export.
-            claimed = set() if is_near or may_share else set(pairs.values())
+            claimed = set() if may_share else set(pairs.values())
             for picture in (picture for picture in pictures if picture not in pairs):
-                scope = (_directory(picture),) if is_near else ("*", folder_name(picture))
+                folder, directory = folder_name(picture), _directory(picture)
                 for key in keys_of(_leaf(picture)):
-                    # Past a few namesakes there is no telling, and no need to look.
-                    rivals = index.get((*scope, *key), ())
-                    free = [s for s in rivals if s not in claimed] if len(rivals) < 16 else []
-                    if len(free) == 1:
-                        pairs[picture] = free[0]
+                    fitting = [
+                        sidecar
+                        for sidecar in index.get("/".join((folder, *key)), [])[:_MAX_NAMESAKES]
+                        if (_directory(sidecar) == directory if is_near else sidecar not in claimed)
+                    ]
+                    if len(fitting) == 1:
+                        pairs[picture] = fitting[0]
                         break
 
     join(lambda name: iter([("exact", name)]), may_share=False)
@@ -82,6 +85,8 @@ def pair(
 def _sidecar_keys(written: str, title: str) -> Iterator[_Key]:
     base, counter = _split_counter(written)
     described = _described(base)
+    if len(base) == _CUT and title.startswith(base) and base.startswith(_Name.of(title).stem + "."):
+        described = title  # Cut within its extension.
     if suffix_of(described) in MEDIA:
         name = _Name.of(described)
         stem, counter = name.stem, name.counter + counter
@@ -94,16 +99,13 @@ def _sidecar_keys(written: str, title: str) -> Iterator[_Key]:
         yield "bare", _fold(stem), inner + counter
     # Some exports count bytes, and leave out a character that would be split.
     if len(base.encode(errors="replace")) >= _CUT - (0 if base.isascii() else 3):
-        cut, whole = _fold(base), _fold(_Name.of(title).stem)
-        if whole.startswith(cut[: len(whole)]) and whole:
-            for start in {whole, whole[: _CUT + 1], whole[:_CUT]}:
+        cut, whole = _plain(base), _plain(_Name.of(title).stem)
+        if whole.startswith(cut):
+            for start in (whole, whole[: _CUT + 1], whole[:_CUT]):
                 yield "titled", start, counter
                 yield "titled", start
-        if not (whole.startswith(cut) and len(whole) > len(cut)):
-            yield "cut", cut[:_CUT], counter
-        else:
-            # The title says which letter the picture's longer name goes on with.
-            yield "cut", whole[: min(len(cut), _CUT) + 1], counter
+        if not (whole.startswith(cut) and base.isascii()):
+            yield "cut", _fold(base)[:_CUT], counter
 
 
 def _own_keys(written: str) -> Iterator[_Key]:
@@ -112,10 +114,10 @@ def _own_keys(written: str) -> Iterator[_Key]:
     yield "bare", stem, counter
     whole = stem + suffix
     if len(whole.encode(errors="replace")) > _CUT - 3:
-        yield "titled", stem, counter
+        yield "titled", _plain(stem), counter
         if not counter:
-            yield "titled", stem
-        for length in range(min(len(whole), _CUT + 1), _CUT // 4 - 1, -1):
+            yield "titled", _plain(stem)
+        for length in range(min(len(whole), _CUT), _CUT // 4 - 1, -1):
             yield "cut", whole[:length], counter
 
 
@@ -164,6 +166,11 @@ def _split_counter(stem: str) -> tuple[str, str]:
 
 def _fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).lower()
+
+
+def _plain(name: str) -> str:
+    """Takeout writes an underscore for some of a title's punctuation."""
+    return re.sub(r"""['"&?*:;%/\\<>|]""", "_", _fold(name))
 
 
 def _leaf(file: MediaFile) -> str:
