@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+import eventlens
 from eventlens.vision import web
 from eventlens.vision.attach import attach_pictures
 from eventlens.vision.decode import content_id
@@ -196,9 +197,10 @@ def test_only_web_urls_are_fetched(url):
     assert cause(url) == "not an http or https URL"
 
 
-def test_runs_with_a_limit_get_past_dead_links(server):
-    server.replies["/0"] = [(404, {}, b"")]
-    urls, pictures = [f"{server.url}/{n}" for n in range(3)], Pictures(None)
-    runs = [download_pictures(urls, pictures, replace(QUICK, limit=1)) for _ in urls]
-    assert [len(ids) for ids, _ in runs] == [0, 1, 2] and len(server.seen) == 3
-    assert "limit" in runs[0][1][urls[1]]
+def test_detect_downloads_only_when_asked(server):
+    rows = table(["a"], url=[f"{server.url}/a"]).select("id", "taken", "url")
+    eventlens.detect(rows)
+    assert "private address" in eventlens.detect(rows, download=True).problems["cause"][0]
+    assert not server.seen
+    found = eventlens.detect(rows, download=True, allow_private=True)
+    assert found.items["picture"].to_list() == [content_id(PICTURE)]

@@ -21,8 +21,6 @@ _STAMP = "downloaded"
 class DownloadOptions:
     # Private, loopback and link-local addresses.
     allow_private: bool = False
-    # At most this many URLs in one run; the next run goes on.
-    limit: int | None = None
     # Requests a second, and requests at once, to one host.
     rate: float = 4.0
     per_host: int = 2
@@ -34,8 +32,8 @@ class DownloadOptions:
     backoff: float = 1.0
 
     def __post_init__(self) -> None:
-        for name in ("limit", "rate", "per_host", "max_bytes", "timeout"):
-            if (value := getattr(self, name)) is not None and not value > 0:
+        for name in ("rate", "per_host", "max_bytes", "timeout"):
+            if not getattr(self, name) > 0:
                 raise InputError(f"download: {name} must be above 0")
         if self.retries < 0 or self.backoff < 0:
             raise InputError("download: retries and backoff cannot be negative")
@@ -51,11 +49,7 @@ def download_pictures(
     known = pictures.recall(distinct)
     ids = {url: json.loads(note)["id"] for url, (stamp, note) in known.items() if stamp == _STAMP}
     wanted = _hosts_in_turn(url for url in distinct if url not in ids)
-    if options.limit is not None:
-        # Earlier failures wait for the rest, or they would use up every run's limit.
-        wanted.sort(key=lambda url: url in known)
-    causes = dict.fromkeys(wanted[options.limit or len(wanted) :], "beyond this run's limit")
-    wanted = [url for url in wanted if url not in causes]
+    causes = {}
     client = web.Client(options)
 
     def fetch(url: str) -> None:
@@ -65,7 +59,6 @@ def download_pictures(
             if not pictures.has(id):
                 pictures.put(id, decode.decode(data, re.split("[?#]", url)[0]))
         except (web.Refused, decode.UnreadablePicture) as error:
-            pictures.remember(url, "failed", "{}")
             causes[url] = str(error)
         else:
             pictures.remember(url, _STAMP, json.dumps({"id": id}))
