@@ -19,6 +19,7 @@ from eventlens.evaluate import chance
 from eventlens.evaluate.scores import Scores, score
 
 OURS = "eventlens"
+PRIORS: list[Path] = []  # Holds the model given with --prior.
 METHODS = [OURS, *PEERS]
 UNLABELLED = "lyon-joins"
 REAL_SETS = [*datasets.REAL, UNLABELLED]
@@ -29,10 +30,12 @@ FESTIVAL_WEEK = ((_TAKEN.month() == 12) & _TAKEN.day().is_between(4, 11)).fill_n
 
 
 def ours(items: pl.DataFrame) -> pl.Series:
+    from eventlens.detection.model import load_model
     from eventlens.detection.pipeline import Settings, find_events
     from eventlens.text.words import index_words
 
-    return find_events(items, index_words(items), Settings(machine_tags=False)).members["event"]
+    settings, prior = Settings(machine_tags=False), load_model(*PRIORS)
+    return find_events(items, index_words(items), settings, prior=prior).members["event"]
 
 
 def detector(method: str, settings: dict[str, Any]) -> chance.Detector:
@@ -129,7 +132,9 @@ def main(arguments: list[str] | None = None) -> None:
     )
     parser.add_argument("--items", type=int, default=30_000, help="items in a simulated set")
     parser.add_argument("--seeds", type=int, default=3, help="simulated sets to average over")
+    parser.add_argument("--prior", type=Path, metavar="FILE", help="a model in place of ours")
     options = parser.parse_args(arguments)
+    PRIORS[:] = [options.prior] if options.prior else []
     methods = [name for name in METHODS if name in options.only] or METHODS
     sets = [name for name in SETS if name in options.only]
     sets = sets or (SETS if options.data else list(datasets.SIMULATED))

@@ -11,7 +11,7 @@ from eventlens.items import SCHEMA
 from eventlens.read import read, read_table
 
 TUNING_SEEDS = (0, 1)
-FIRST_TEST_SEED = 1000
+FIRST_TEST_SEED = 2000
 SIMULATED: dict[str, Callable[..., Simulation]] = {
     "sim-photos": simulate,
     "sim-posts": simulate_posts,

@@ -12,7 +12,7 @@ HOUR, DAY = 60, 24 * 60
 DAWN = 5 * HOUR
 # Leave out 1/n of an event's items at each end. Those that lie further from the rest than so many
 # days, plus so many times the span of the rest, are strays: wrong clocks or late posts.
-STRAYS = [(4, 21, 3), (20, 2, 0.5)]
+STRAYS = [(4, 21, 3), (10, 1, 0.25)]
 MOMENT = 10
 EXACT, MONTH, YEAR = (PRECISION.categories.to_list().index(p) for p in ("time", "month", "year"))
 # One sorted key holds an event in its high bits and a minute, of any year, in its low bits.

@@ -11,10 +11,10 @@ from eventlens.detection.decoys import (
     FEWEST_WEEKS,
     MOST_BURSTS,
     Trials,
+    busy_weeks,
     hold_trials,
-    weeks_spanned,
 )
-from eventlens.detection.model import CALIBRATED, Model, correction_terms, probability
+from eventlens.detection.model import CALIBRATED, Model, correct, correction_terms, probability
 from eventlens.detection.world import Material
 from eventlens.threads import in_threads
 
@@ -25,7 +25,7 @@ FOLDS = 3
 FIRMNESS = (5.0, 50.0)
 # The share of links between users that may be false, if every burst had one. It falls with the
 # share that do: where shared events are rare they lead the listing, and a false one misleads.
-FALSE_SHARE = 0.08
+FALSE_SHARE = 0.1
 HIGHEST_BAR = 2.5
 
 
@@ -33,7 +33,7 @@ def calibrate(material: Material, prior: Model) -> tuple[Model, dict[str, Any]]:
     """The model to use, and a record of how it came about."""
     bursts = material.bursts
     users = len(np.unique(bursts.owner[bursts.facts[:, f.KNOWN] > 0]))
-    if users < FEWEST_USERS or weeks_spanned(material)[1] < FEWEST_WEEKS:
+    if users < FEWEST_USERS or len(busy_weeks(material)) < FEWEST_WEEKS:
         return prior, {"decoy_worlds": 0}
     count = int(np.clip(6 * MOST_BURSTS // len(bursts.owner), 1, MOST_WORLDS))
     worlds = in_threads(lambda seed: next(hold_trials(material, prior, seed)), range(count))
@@ -109,7 +109,7 @@ def _find_bar(worlds: list[Trials], correction: np.ndarray) -> float:
     """The log-odds that links between users must clear, from each unmoved burst's best one."""
     best = []
     for trials in worlds:
-        odds = (trials.odds + correction_terms(trials.x, trials.odds) @ correction)[trials.real]
+        odds = correct(trials.x, trials.odds, correction)[trials.real]
         top = np.full(trials.pairs.max(initial=0) + 1, -np.inf)
         np.maximum.at(top, trials.pairs[trials.real].ravel(), np.repeat(odds, 2))
         best.append(top[np.isfinite(top)])

@@ -21,8 +21,11 @@ MOVED_SHARE = 1 / 3
 # Past a long festival, and short of the same date in another year.
 NEAREST_WEEKS, FARTHEST_WEEKS = 2, 45
 FEWEST_WEEKS = 6
+# A week with less than this share of the typical number of bursts is left out.
+QUIET = 0.1
 MOST_BURSTS = 12_000
 SLABS = 4
+# The log of how far a crowd may outgrow its decoys and still count as a sign of an event.
 CREDIT = 2.0
 
 
@@ -42,10 +45,12 @@ class Trials(NamedTuple):
     """The two groups, numbered within the round."""
 
 
-def weeks_spanned(material: Material) -> tuple[float, int]:
-    """The start and length of the collection's time range, strays aside."""
-    first, last = np.quantile(material.bursts.facts[:, f.GUESS_START], [0.02, 0.98])
-    return float(first), int(np.ceil((last - first) / WEEK))
+def busy_weeks(material: Material) -> np.ndarray:
+    """The weeks in which the collection is alive: not those of wrong clocks, or of long pauses."""
+    facts = material.bursts.facts
+    weeks, bursts = np.unique_counts(facts[~np.isnan(facts[:, f.START]), f.START] // WEEK)
+    typical = np.median(np.repeat(bursts, bursts)) if len(bursts) else 0
+    return weeks[bursts >= QUIET * typical]
 
 
 def hold_trials(
@@ -63,17 +68,16 @@ def hold_trials(
 
 def _draw_shifts(material: Material, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     bursts = material.bursts
-    first, weeks = weeks_spanned(material)
+    weeks = busy_weeks(material)
     owners = int(bursts.owner.max()) + 1
-    farthest = min(FARTHEST_WEEKS, weeks // 2)
+    farthest = min(FARTHEST_WEEKS, len(weeks) // 2)
     steps = rng.integers(NEAREST_WEEKS, farthest + 1, owners) * rng.choice([-1, 1], owners)
     moved = (rng.random(owners) < MOVED_SHARE)[bursts.owner] & (bursts.facts[:, f.KNOWN] > 0)
     steps = steps[bursts.owner] * moved
-    shift = steps * float(WEEK)
-    # The range wraps around, so that moved users stay as dense as the others.
-    age, period = bursts.facts[:, f.GUESS_START] - first, weeks * WEEK
-    inside = (age >= 0) & (age < period)
-    return np.where(inside, (age + shift) % period - age, shift), steps
+    # Moves go round the busy weeks, so that moved users stay as dense as the others.
+    week = bursts.facts[:, f.GUESS_START] // WEEK
+    target = weeks[(np.searchsorted(weeks, week) + steps) % len(weeks)]
+    return np.where(np.isin(week, weeks), target - week, steps) * WEEK, steps
 
 
 def _slabs(bursts: int, rng: np.random.Generator) -> np.ndarray:

@@ -13,6 +13,8 @@ PRIOR_FILE = Path(__file__).with_name("prior.npz")
 # The bar is lower for a group of more users than this: decoys seldom land in a large event.
 CROWD = 1.5
 NIGHT_HOURS = 16
+# Decoys prove that links are chance, but a lack of decoys has other causes than events.
+MOST_RAISED = 2.0
 KINDS = ("photos", "posts")
 # What calibration may correct, beside the network's own odds: features by name.
 CALIBRATED = (
@@ -62,7 +64,7 @@ class Model:
             # Decoys say nothing about links that are clearly false.
             rows = np.flatnonzero(odds > -6)
             rows = rows[between_users(x[rows])]
-            odds[rows] += correction_terms(x[rows], odds[rows]) @ self.correction
+            odds[rows] = correct(x[rows], odds[rows], self.correction)
             owners = np.maximum(*(_raw(x, f"{side} owners") for side in SIDES))[rows]
             odds[rows] -= self.bar * np.minimum(1, CROWD / owners)
         return np.minimum(odds, ceiling(x))
@@ -83,6 +85,10 @@ def between_users(x: np.ndarray) -> np.ndarray:
 
 def _raw(x: np.ndarray, name: str) -> np.ndarray:
     return np.exp(x[:, COLUMN[name]]) - FLOORS[COLUMN[name]]
+
+
+def correct(x: np.ndarray, odds: np.ndarray, correction: np.ndarray) -> np.ndarray:
+    return odds + np.minimum(correction_terms(x, odds) @ correction, MOST_RAISED)
 
 
 def correction_terms(x: np.ndarray, odds: np.ndarray) -> np.ndarray:

@@ -36,13 +36,13 @@ class Sight:
 
     @cached_property
     def usual(self) -> tuple[float, float]:
-        """The mean and spread of the likeness of any two of the collection's pictures."""
+        """The mean and spread of the likeness of two of the collection's pictures."""
         vectors = self.looks.best(self.rows[:: -(-len(self.rows) // REFERENCE)])
         likeness = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]
         return float(likeness.mean()), float(likeness.std()) + 0.02
 
     def candidates(self) -> np.ndarray:
-        """Bursts that hold copies of a picture, and the look-alikes of bursts with no good clock."""
+        """Bursts that hold copies of a picture, and look-alikes of bursts with no good clock."""
         burst, stack = self.bursts.of_item[self.rows], self.looks.stack[self.rows]
         pairs = [np.column_stack([burst[1:], burst[:-1]])[stack[1:] == stack[:-1]]]
         seen, first = np.unique(burst, return_index=True)

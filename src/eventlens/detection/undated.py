@@ -85,7 +85,7 @@ def _rank_events(
 def _in_albums(
     loose: np.ndarray, likeness: np.ndarray, folder: np.ndarray, dated: np.ndarray, looks: "Looks"
 ) -> np.ndarray:
-    """Which pictures are in a folder of undated ones that are more like each other than any event."""
+    """Which are in a folder of undated pictures, more like each other than like any event."""
     album = np.zeros(len(loose), np.bool_)
     for number in np.setdiff1d(folder[loose], np.append(dated, 0)):
         inside = np.flatnonzero(folder[loose] == number)
