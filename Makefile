@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 READY := .venv/.installed
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint format
+.PHONY: demo test lint format vision
 
 demo: $(READY)
 	$(BIN)/eventlens demo
@@ -19,8 +20,14 @@ format: $(READY)
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
+# Adds the vision extra, whose tests are skipped without it. torch goes first, so that the extra
+# keeps this version.
+vision: $(READY)
+	$(INSTALL) torch==2.13.0
+	$(INSTALL) --editable ".[vision]"
+
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	$(INSTALL) --editable ".[dev]"
 	$(BIN)/python -m compileall -q src
 	touch $@

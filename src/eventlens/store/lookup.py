@@ -28,7 +28,7 @@ def locate(items: pl.DataFrame, name: str) -> int:
 
 def _rows_at(items: pl.DataFrame, given: Path) -> list[int]:
     paths = items["path"]
-    near = paths.str.ends_with(given.name).arg_true() if given.name else []
+    near = paths.str.ends_with(given.name).arg_true().to_list() if given.name else []
     return _best(given, [(row, Path(paths[row])) for row in near])
 
 

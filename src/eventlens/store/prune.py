@@ -16,7 +16,7 @@ def pruner(inputs: list[Path], reading: Reading) -> Callable[[Copy], bool]:
     """A test for copies that the run did not read. It refuses to judge an absent drive."""
     roots = {path.resolve() for path in inputs}
     seen = [source.source for source in reading.inputs if source.rows]
-    seen += reading.items.filter(IS_FILE)["path"]
+    seen += reading.items.filter(IS_FILE)["path"].to_list()
     filled = {root for root in roots if any(_is_inside(path, root) for path in seen)}
     # A member that was not read may still be in its archive.
     read_all = not any(source.filtered or source.unreadable for source in reading.inputs)
