@@ -1,5 +1,6 @@
 """The files of all the folders, pictures and archives that were named together."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,6 +12,9 @@ from eventlens.read.media.archives import is_archive, list_members
 from eventlens.read.media.files import MEDIA, MediaFile, printable
 from eventlens.read.media.problems import file_problems
 from eventlens.read.media.walk import is_hidden, walk
+
+# The parts of one archive count as one folder.
+_PART_ENDING = re.compile(r"(?i)([-_ ]*(part)?(?<!\d)\d{1,3})?(\.tar)?\.\w+$")
 
 
 @dataclass
@@ -77,4 +81,4 @@ def _add_archives(found: Gathered, parts: Sequence[Path]) -> None:
         inside = file.location.removeprefix(f"{part}!/")
         if not any(map(is_hidden, inside.split("/"))):
             file = replace(file, name=printable(inside), location=printable(file.location))
-            found.add(file, part.name.partition(".")[0], part, "archive")
+            found.add(file, _PART_ENDING.sub("", part.name), part, "archive")

@@ -10,7 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-import pillow_heif
 from PIL import Image, IptcImagePlugin, JpegImagePlugin, PngImagePlugin
 from PIL.ExifTags import GPS, IFD, Base
 
@@ -53,8 +52,6 @@ _FORMATS = ("HEIF", "WEBP", "TIFF", "GIF", "BMP", "AVIF")
 # A playlist named like a video must not open other files or addresses.
 _VIDEO_OPTIONS = {"format_whitelist": "mov,avi,matroska,mpeg,mpegts,asf", "export_xmp": "1"}
 
-pillow_heif.register_heif_opener()
-
 
 def read_metadata(data: bytes | Path, name: str) -> Fields:
     """Decodes no pixels. The libraries raise errors of many types for a damaged file."""
@@ -72,6 +69,9 @@ def _still(stream: IO[bytes]) -> Fields:
         return _described(JpegImagePlugin.JpegImageFile(stream))
     if start == b"\x89PNG":
         return _png(PngImagePlugin.PngImageFile(stream), stream)
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener()
     return _described(Image.open(stream, formats=_FORMATS))
 
 

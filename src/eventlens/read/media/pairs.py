@@ -43,7 +43,7 @@ def fold_copies(rows: pl.DataFrame) -> pl.DataFrame:
     if not repeated.any():
         return rows
     best_first = [pl.col("suffix").is_in(RAWS), ~pl.col("has_sidecar"), "path"]
-    dated = pl.col("taken").is_not_null().arg_max()
+    dated = pl.col("taken").is_not_null().arg_true().first().fill_null(0)
     words = pl.col(_LISTS).str.split(",").explode().drop_nulls().unique(maintain_order=True)
     folded = (
         rows.filter(repeated)

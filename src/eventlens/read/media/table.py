@@ -24,7 +24,7 @@ _NO_CAPTION = (
 )
 
 
-def tabulate(records: Sequence[Mapping[str, str]]) -> pl.DataFrame:
+def tabulate(records: Sequence[Mapping[str, str | None]]) -> pl.DataFrame:
     """A row per record. `in_utc` marks a `taken` that is still to be made local."""
     texts = pl.DataFrame(records, schema=_SCHEMA)
     texts = texts.with_columns(camera_modified=pl.when(pl.col("make") != "").then("modified"))
@@ -58,7 +58,7 @@ def _times(texts: pl.DataFrame) -> pl.DataFrame:
     stated = stated.with_columns(in_utc=in_utc).sort("row", source.cast(pl.Enum(TIME_SOURCES)))
     # A later source that gives the same reading may know its offset, or the time of that day.
     same_day = time.dt.date() == time.first().dt.date()
-    finer = (same_day & (pl.col("precision") == "time")).arg_max()
+    finer = (same_day & (pl.col("precision") == "time")).arg_true().first().fill_null(0)
     same_second = time.dt.truncate("1s") == time.get(finer).dt.truncate("1s")
     best = stated.group_by("row").agg(
         pl.col("precision", "in_utc").get(finer),

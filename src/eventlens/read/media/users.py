@@ -41,7 +41,7 @@ def name_users(rows: pl.DataFrame, people: Mapping[str, str]) -> pl.Series:
 def _given(rows: pl.DataFrame, people: Mapping[str, str]) -> list[pl.Expr]:
     """A rule for each name, longest first, so that `Anna/phone` is tried before `Anna`."""
     path = "/" + _folded(pl.col("path")).str.replace_all(r"\\|!/", "/")
-    rules = []
+    rules: list[pl.Expr] = []
     for name in sorted(people, key=len, reverse=True):
         key = unicodedata.normalize("NFC", name).lower().replace("\\", "/").strip(" /")
         ends = _folded(pl.col("device")).str.ends_with(f" {key}")
