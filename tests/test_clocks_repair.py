@@ -156,6 +156,7 @@ def test_fresh_gps_times_correct_a_clock_and_stale_ones_do_not():
     assert offsets(fixes(1000, [0, 2, 300, 1, 0])) == {"a": about(-1000)}
     assert offsets(fixes(0, [900 + 400 * n for n in range(5)])) == {}
     assert offsets(fixes(0, [200, 340, 500, 260, 700])) == {}
+    assert offsets(fixes(-DAY, [0] * 5)) == {}
 
 
 def test_manual_offsets_win_and_the_closest_name_counts():

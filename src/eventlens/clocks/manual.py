@@ -14,7 +14,9 @@ _SUGGESTIONS = 5
 
 
 def camera_name(user: str | None, device: str | None) -> str:
-    return "/".join(dict.fromkeys(part for part in (user, device) if part))
+    if user and device and not user.startswith(device):
+        return f"{user}/{device}"
+    return user or device or ""
 
 
 def manual_offsets(items: pl.DataFrame, manual: Mapping[str, timedelta]) -> pl.Series:

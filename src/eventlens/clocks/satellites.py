@@ -30,9 +30,10 @@ def gps_offsets(shots: pl.DataFrame) -> pl.DataFrame:
 
     right = fixes.filter(seconds.abs() < TOLERANCE)
     confirmed = right.group_by("session").agg(seconds=pl.lit(0, pl.Int64), fixes=pl.len())
-    # Some phones write local time for GPS time, or get its date wrong.
+    # Some devices write local time for GPS time, or get its date wrong. A phone knows its zone.
     mistaken = (
         ((gps - pl.col("time")).abs() < TOLERANCE)
+        | ((seconds.abs() - DAY).abs() < 10 * MINUTE)
         | ((seconds + _ROLLOVER).abs() < DAY)
         | (pl.col("phone") & (((seconds + TOLERANCE) % (HOUR // 2)) < 2 * TOLERANCE))
     )
