@@ -153,6 +153,7 @@ def main() -> None:
         print(title, score_stacks(copies(sorted(f for album in part for f in album.iterdir()))))
     with (data / "meetups/truth.csv").open() as file:
         meetups = {data / "meetups/photos" / r["file"]: r["event"] for r in csv.DictReader(file)}
+    print("meetups", score_stacks(copies(list(meetups))))
     compare_descriptors("meetups", meetups, options.vision)
     in_albums = {file: album.name for album in albums for file in sorted(album.iterdir())}
     compare_descriptors("albums", in_albums, options.vision)

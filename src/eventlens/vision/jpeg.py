@@ -5,6 +5,7 @@ is about twice as fast. Whatever is unusual or damaged is left to libjpeg.
 """
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -155,7 +156,9 @@ def _read_means(
     means: np.ndarray,
 ) -> bool:
     """Fill in each unit's luma blocks, then its two chroma blocks. False if the scan is damaged."""
-    at, held, count = 0, np.uint64(0), 0
+    count: Any = 0
+    passed: Any
+    at, held = 0, np.uint64(0)
     last_luma = means.shape[1] - 3
     for unit in range(len(means)):
         restart = unit % interval == 0

@@ -13,7 +13,8 @@ _LEAF, _TREES = 512, 8
 _COARSE_MATCH = 0.62
 _ROUNDS = ((4.5, 3, 0.7), (2.2, 3, 0.85), (0.9, 2, 0.85))
 """Alignment from coarse to fine: blur, steps, and the correlation that a pair needs to go on."""
-_FINE_MATCH = 0.95
+_FINE_MATCH = 0.965
+"""Just above two shots of one held pose, the closest different photos in the tuning albums."""
 _FLAT = 0.35
 """Grey levels of fine detail below which a picture shows nothing to recognise it by."""
 _REACH = np.array([SIDE / 5, 0.35] * 2, np.float32)
@@ -108,7 +109,7 @@ def _outline(sketches: np.ndarray) -> np.ndarray:
 
 
 def _agreement(fixed: np.ndarray, moving: np.ndarray) -> np.ndarray:
-    """The correlation of fine detail once `moving` is shifted and stretched to fit (Gauss-Newton)."""
+    """The correlation of fine detail once `moving` is fitted to `fixed` by Gauss-Newton steps."""
     scores = np.zeros(len(fixed), np.float32)
     alive = np.arange(len(fixed))
     warps = np.zeros((len(fixed), 4), np.float32)
@@ -128,11 +129,26 @@ def _agreement(fixed: np.ndarray, moving: np.ndarray) -> np.ndarray:
             warps = (warps + (solver @ error[..., None])[..., 0]).clip(-_REACH, _REACH)
         close = (wanted * _standard(_middle(_warp(source, warps)))).sum(axis=1) > needed
         alive, warps = alive[close], warps[close]
-    one, other = (
-        _middle(_evened(_detail(part))) for part in (fixed[alive], _warp(moving[alive], warps))
-    )
-    scores[alive] = (_standard(one) * _standard(other)).sum(axis=1)
+    one, other = fixed[alive], _warp(moving[alive], warps)
+    # A filter may have bent the tones of either picture.
+    versions = (one, other), (_toned(one, other), other), (one, _toned(other, one))
+    scores[alive] = np.max([_local_correlation(*map(_detail, pair)) for pair in versions], axis=0)
     return scores
+
+
+def _toned(sketches: np.ndarray, models: np.ndarray) -> np.ndarray:
+    """Each sketch with the histogram of its model."""
+    own, wanted = (np.sort(_middle(part), axis=1)[:, ::32] for part in (sketches, models))
+    return np.reshape(list(map(np.interp, sketches, own, wanted)), sketches.shape)
+
+
+def _local_correlation(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Parts with detail count alike, so that one bright window cannot make two shots the same."""
+    shared, own, others = (
+        _middle(_blur(product, 1.5)) + 0.02 for product in (one * other, one**2, other**2)
+    )
+    energy = np.sqrt(own * others)
+    return np.average(shared / energy, axis=1, weights=energy / (energy + 4))
 
 
 def _warp(sketches: np.ndarray, warps: np.ndarray) -> np.ndarray:
@@ -151,11 +167,6 @@ def _blur(sketches: np.ndarray, sigma: float) -> np.ndarray:
 
 def _detail(sketches: np.ndarray) -> np.ndarray:
     return _blur(sketches, 0.6) - _blur(sketches, 1.2)
-
-
-def _evened(detail: np.ndarray) -> np.ndarray:
-    """Every part counts alike, so that one bright window cannot make two shots the same."""
-    return detail / np.sqrt(_blur(detail**2, 2.0) + 1)
 
 
 def _middle(sketches: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ def embed(images: Sequence[Image.Image]) -> np.ndarray:
     local = model["local_mean"], model["local_axes"]
     sums = [_aggregate(_project(part, local), model["words"]) for part in in_threads(_sift, images)]
     vectors = unit(_project(np.stack(sums), (model["mean"], model["axes"])))
-    quantiser = faiss.ProductQuantizer(_SIZE, _CODES, 8)
+    quantiser: Any = faiss.ProductQuantizer(_SIZE, _CODES, 8)
     faiss.copy_array_to_vector(model["codebook"], quantiser.centroids)
     return unit(quantiser.decode(quantiser.compute_codes(vectors)))
 
@@ -40,7 +40,7 @@ def fit(images: Sequence[Image.Image]) -> dict[str, np.ndarray]:
     features = in_threads(_sift, images)
     sample = np.concatenate([part[::4] for part in features])
     local = _principal_axes(sample, _LOCAL_SIZE)
-    words = faiss.Kmeans(_LOCAL_SIZE, _WORDS, seed=0)
+    words: Any = faiss.Kmeans(_LOCAL_SIZE, _WORDS, seed=0)
     words.train(_project(sample, local))
     sums = np.stack([_aggregate(_project(part, local), words.centroids) for part in features])
     mean, axes = _principal_axes(sums, _SIZE)
