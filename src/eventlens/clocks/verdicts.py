@@ -55,7 +55,7 @@ def judge_stretch(sightings: pl.DataFrame, own: dict, looks: "Looks") -> list[Ve
         support = sightings[best.support]
         beat = on_the_beat(best, support["gaps"].explode().to_numpy())
         offset = best.offset if beat is None else beat
-        doubt = _LOOSE if beat is None else 2 * TOLERANCE
+        doubt: float = _LOOSE if beat is None else 2 * TOLERANCE
         if best.gain >= _NOT_RIGHT:
             doubt = max(TOLERANCE, min(4 * best.error, doubt))
         earlier = [
