@@ -4,7 +4,10 @@ import subprocess
 import sys
 import zipfile
 from datetime import datetime, timedelta
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 import numpy as np
 import polars as pl
@@ -14,7 +17,7 @@ from polars.testing import assert_frame_equal
 from typer.testing import CliRunner
 
 import eventlens
-from eventlens import Collection, InputError, stages
+from eventlens import Collection, stages
 from eventlens.cli.commands import app
 from eventlens.store.database import open_pictures
 from eventlens.vision import extra
@@ -76,6 +79,14 @@ def test_folders_name_events_without_becoming_titles(photos):
     )
     assert photos.explain("r0.jpg", "lib/Regatta/r4.jpg").same_event
     assert photos.check().users == 2
+
+
+def test_a_persons_folder_names_no_event():
+    for n in range(10):
+        owner = ["Anna", "Ben"][n % 2]
+        shoot(f"Harbour fair/{owner}/{n}.jpg", n, MAY + timedelta(minutes=n), f"Phone {n % 2}")
+    [name] = eventlens.detect("Harbour fair").events["name"]
+    assert name.startswith("Harbour fair")
 
 
 def test_a_moved_folder_keeps_ids_and_events(photos):
@@ -260,3 +271,27 @@ def test_a_table_keeps_its_pictures_when_read_again_without_them():
     assert photos.add("rows.csv").counts.updated == 0
     assert photos.items()["input_kind"][0] == "mine"
     assert all(thumbnail(photos, id) for id in photos.items()["picture"])
+
+
+def test_downloads_from_this_machine_need_leave():
+    handler = partial(SimpleHTTPRequestHandler, directory="lib")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/Regatta/r0.jpg"
+        pl.DataFrame({"id": ["a"], "taken": MAY, "url": url}).write_csv("rows.csv")
+        try:
+            for flags in ("", "--allow-private --download-megabytes 0.0001"):
+                run("detect", "rows.csv", "--download", *flags.split())
+                assert "picture" not in Collection().items().columns
+            run("detect", "rows.csv", "--download", "--allow-private", "--download-rate", "9")
+        finally:
+            server.shutdown()
+    assert thumbnail(Collection(), Collection().items()["picture"][0])
+
+
+def test_new_vectors_are_detected_with():
+    pl.DataFrame({"id": ["a", "b"], "taken": MAY}).write_csv("rows.csv")
+    Path("vectors.csv").write_text("a,1,0,0\nb,0,1,0\n")
+    run("detect", "rows.csv")
+    assert "indexing words" in run("detect", "rows.csv", "--vectors", "vectors.csv")
+    assert Collection().items()["picture"].n_unique() == 2

@@ -16,6 +16,7 @@ from eventlens import __version__, intake
 from eventlens.errors import InputError
 from eventlens.evidence import gather
 from eventlens.intake import Input
+from eventlens.naming import for_naming
 from eventlens.options import Detector, Options, Plan, make_plan
 from eventlens.progress import Progress
 from eventlens.read import Reading
@@ -56,6 +57,9 @@ def find(
     members = detection.members.select("burst", "time", event=ids.ids.gather(numbers))
     members = members.hstack(evidence.amendments)
     progress("describing events")
+    if items["folder"].count():
+        items = for_naming(merged.items, items, numbers)
+        words = index_words(items)
     events = describe_events(items, words, detection.members)
     if writer:
         # Not sooner: saving the events is the step that leaves a core idle.
