@@ -321,15 +321,12 @@ def test_users(tmp_path):
     photo(root / "Ben" / "b2.jpg", Make="Canon", Model="Canon R6", BodySerialNumber="42")
     photo(root / "Ben" / "b3.jpg", Artist="Zoë".encode(), **phone)
 
-    def users(*paths, **people):
-        return [item["user"] for _, item in sorted(items(*paths, people=people).items())]
+    def users(*paths):
+        return [item["user"] for _, item in sorted(items(*paths).items())]
 
     anna, ben = "Apple iPhone 13 (Trip/Anna)", "Apple iPhone 13 (Trip/Ben)"
     assert users(root) == [anna, anna, anna, ben, "Canon R6 #42", "Zoë"]
     assert len(set(users(root / "Anna", root / "Ben"))) == 4
-    assert users(root, anna="A", R6="C") == ["A", "A", "A", ben, "C", "Zoë"]
-    with pytest.raises(InputError, match="no camera or folder is named 'Carl'"):
-        users(root, Carl="C")
 
 
 def test_filters_and_tables_beside_folders(tmp_path):

@@ -35,8 +35,6 @@ class ReadOptions:
     bbox: tuple[float, float, float, float] | None = None
     # Whether the names of folders and albums count as evidence.
     folder_names: bool = True
-    # Camera or folder -> person.
-    people: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

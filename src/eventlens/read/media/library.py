@@ -56,7 +56,7 @@ def read_library(
 
     rows = _rows(scans, given, found.sources, options.folder_names)
     distinct = fold_copies(pair_up(rows)).sort("id")
-    distinct = distinct.with_columns(user=name_users(distinct, options.people))
+    distinct = distinct.with_columns(user=name_users(distinct))
     distinct = _localised(distinct, options.timezone)
     items = distinct if wanted is None else distinct.filter(wanted)
 
