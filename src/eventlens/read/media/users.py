@@ -6,7 +6,6 @@ from itertools import zip_longest
 
 import polars as pl
 
-
 # Such a folder is of a time, not of a person.
 _DATED = re.compile(r"(19|20)\d\d($|[-_. ]?[01]\d)|\d\d$")
 _NOBODY = (
