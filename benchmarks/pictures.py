@@ -151,6 +151,7 @@ def main() -> None:
     albums = sorted((data / "albums").iterdir())
     for title, part in (("tuning", albums[::2]), ("held out", albums[1::2])):
         print(title, score_stacks(copies(sorted(f for album in part for f in album.iterdir()))))
+    print("all albums", score_stacks(copies(sorted((data / "albums").glob("*/*")))))
     with (data / "meetups/truth.csv").open() as file:
         meetups = {data / "meetups/photos" / r["file"]: r["event"] for r in csv.DictReader(file)}
     print("meetups", score_stacks(copies(list(meetups))))

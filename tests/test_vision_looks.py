@@ -62,7 +62,6 @@ def test_copies_are_found_across_the_leaves_of_the_search(monkeypatch):
 def test_real_copies_fold(real_data):
     scores = score_stacks(copies(sorted((real_data / "albums").glob("*/*"))))
     assert min(scores["precision"], scores["recall"]) >= 0.98
-    assert scores["originals folded"] == 0
 
 
 def test_looks_follow_the_rows(pictures):

@@ -13,12 +13,13 @@ _LEAF, _TREES = 512, 8
 _COARSE_MATCH = 0.62
 _ROUNDS = ((4.5, 3, 0.7), (2.2, 3, 0.85), (0.9, 2, 0.85))
 """Alignment from coarse to fine: blur, steps, and the correlation that a pair needs to go on."""
-_FINE_MATCH = 0.965
-"""Just above two shots of one held pose, the closest different photos in the tuning albums."""
+_FINE_MATCH = 0.95
 _FLAT = 0.35
 """Grey levels of fine detail below which a picture shows nothing to recognise it by."""
 _REACH = np.array([SIDE / 5, 0.35] * 2, np.float32)
 """The largest shift and stretch, down and across."""
+_WITHOUT_BAR = np.array([[-SIDE / 16, -1 / 8, 0, 0]], np.float32)
+"""The warp that drops the lowest eighth, where a caption may have been added."""
 _BATCH = 64
 
 _PIXELS = np.arange(SIDE, dtype=np.float32)
@@ -59,11 +60,12 @@ def _candidates(sketches: np.ndarray) -> np.ndarray:
         return np.empty((0, 2), np.int64)
     parts = np.array_split(sketches, -(-len(sketches) // _BATCH))
     outlines = np.concatenate([_outline(part) for part in parts])
+    above_bar = np.concatenate([_outline(_warp(part, _WITHOUT_BAR)) for part in parts])
     detail = np.concatenate([_middle(_detail(part)).std(axis=1) for part in parts])
     rows = np.flatnonzero(detail > _FLAT)
     random = np.random.default_rng(0)
     found = [
-        _nearest(outlines, leaf)
+        _nearest(outlines[leaf], above_bar[leaf], leaf)
         for _ in range(_TREES if len(rows) > _LEAF else 1)
         for leaf in _leaves(outlines, rows, random)
     ]
@@ -78,8 +80,8 @@ def _candidates(sketches: np.ndarray) -> np.ndarray:
     )
 
 
-def _nearest(outlines: np.ndarray, leaf: np.ndarray) -> pl.DataFrame:
-    alike = outlines[leaf] @ outlines[leaf].T
+def _nearest(outlines: np.ndarray, above_bar: np.ndarray, leaf: np.ndarray) -> pl.DataFrame:
+    alike = np.maximum(outlines @ outlines.T, above_bar @ outlines.T)
     np.fill_diagonal(alike, -1)
     best = np.argsort(-alike, axis=1)[:, :_NEIGHBOURS]
     scores = np.take_along_axis(alike, best, axis=1)
