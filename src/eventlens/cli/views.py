@@ -55,7 +55,7 @@ def run_summary(collection: Collection, run: Run) -> None:
             f"{counts.unchanged:,} already known."
         )
     if run.settings["prune"] or counts.removed:
-        say(f"Removed {counted(counts.removed, 'item')} whose file is gone.")
+        say(f"Removed {counted(counts.removed, 'item')} that had no file left in these inputs.")
     _corrections(collection.cameras(corrected=True))
     if counts.filtered:
         say(f"{counted(counts.filtered, 'row')} fell outside --from, --to or --bbox.")
