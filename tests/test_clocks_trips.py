@@ -20,7 +20,6 @@ def test_the_clocks_of_a_trip_are_repaired(options):
     assert cameras.filter(~pl.col("wrong"))["left"].to_list() == [0]
 
 
-@pytest.mark.xfail(strict=True, reason="the detector splits occasions by camera")
 @pytest.mark.parametrize("gps", [True, False])
 def test_a_trip_has_one_event_per_occasion(gps):
     _, events_right = run_trip(78, occasions=4, gps=gps)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from eventlens.errors import InputError
-from eventlens.items import SCHEMA
+from eventlens.items import CAMERAS, SCHEMA
 from eventlens.options import Detector, Plan
 from eventlens.people import assign_people
 from eventlens.progress import Progress
-from eventlens.store.shown import CAMERAS, SHIFT, STACK, USER, amended
+from eventlens.store.shown import SHIFT, STACK, USER, amended
 from eventlens.vision.pictures import Pictures
 
 if TYPE_CHECKING:
@@ -62,15 +62,25 @@ def looks_of(
 
 
 def for_detector(items: pl.DataFrame) -> pl.DataFrame:
-    """With amendments applied, folders and people as tags, and a folder as a missing title."""
+    """With amendments applied, and the folders that may stand for an occasion as tags."""
     items = amended(items).select(SCHEMA.names())
-    if not (items["folder"].count() or items["people"].count()):
+    if not items["folder"].count():
         return items
-    tags = pl.concat_str("tags", "folder", "people", separator=",", ignore_nulls=True)
-    return items.with_columns(
-        tags=tags.replace("", None),
-        title=pl.coalesce("title", pl.col("folder").str.split(",").list.last()),
+    name, days = pl.col("name"), pl.col("taken").dt.date().n_unique()
+    folders = (
+        items.with_row_index("row")
+        .select("row", "user", "device", "taken", name=pl.col("folder").str.split(","))
+        .with_columns(of_device=pl.len().over("device"))
+        .explode("name")
     )
+    # A folder that holds all of a camera's pictures, or one person's for days, is about its owner.
+    whole = pl.len().over("device", name) >= 0.9 * pl.col("of_device")
+    personal = pl.col("user").str.ends_with(name + ")").fill_null(False) & (days.over(name) > 2)
+    telling = folders.filter(~whole & ~personal).group_by("row").agg(name.str.join(","))
+    words = pl.repeat(None, items.height, dtype=pl.String, eager=True)
+    words.scatter(telling["row"], telling["name"])
+    tags = pl.concat_str("tags", words, separator=",", ignore_nulls=True)
+    return items.with_columns(tags=tags.replace("", None))
 
 
 def _manual_clocks(raw: pl.DataFrame, named: pl.DataFrame, plan: Plan) -> dict[str, timedelta]:

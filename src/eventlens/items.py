@@ -1,5 +1,7 @@
 """The item table, which every source becomes and every later stage reads."""
 
+from datetime import datetime
+
 import polars as pl
 
 PRECISION = pl.Enum(["time", "day", "month", "year"])
@@ -49,6 +51,25 @@ SCHEMA = pl.Schema(
     }
 )
 """Missing values are null, never empty text. A source's other columns follow these."""
+
+# What a camera or a program writes when it has no date.
+FACTORY_DATES = [
+    *(datetime(year, 1, 1) for year in (1, 1601, 1900, 1904, 1970, 1980, 2000)),
+    datetime(2002, 12, 8, 12),
+]
+
+# A row for each camera, with the correction of its clock.
+CAMERAS = pl.Schema(
+    {
+        "camera": pl.String(),
+        "user": pl.String(),
+        "device": pl.String(),
+        "items": pl.Int64(),
+        "seconds": pl.Int64(),
+        "evidence": pl.String(),
+        "manual": pl.Boolean(),
+    }
+)
 
 
 def stack(tables: list[pl.DataFrame]) -> pl.DataFrame:

@@ -8,22 +8,11 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from eventlens.clocks.manual import camera_name, manual_offsets
+from eventlens.items import CAMERAS
 from eventlens.progress import Progress, silent
 
 if TYPE_CHECKING:
     from eventlens.vision.looks import Looks
-
-CAMERAS = pl.Schema(
-    {
-        "camera": pl.String(),
-        "user": pl.String(),
-        "device": pl.String(),
-        "items": pl.Int64(),
-        "seconds": pl.Int64(),
-        "evidence": pl.String(),
-        "manual": pl.Boolean(),
-    }
-)
 
 
 @dataclass(frozen=True)

@@ -93,8 +93,8 @@ def _burst_facts(
 ) -> np.ndarray:
     """A row for each fact. `heads` holds each burst's first item, which stands at `first`."""
     facts = np.empty((f.COLUMNS, len(first)))
-    facts[[f.OFFSET, f.KNOWN, f.POST, f.VAGUE]] = (
-        heads.select(pl.col("zone", "known", "post", "vague").cast(pl.Float64)).to_numpy().T
+    facts[[f.OFFSET, f.KNOWN, f.POST, f.VAGUE, f.FILE]] = (
+        heads.select(pl.col("zone", "known", "post", "vague", "file").cast(pl.Float64)).to_numpy().T
     )
     facts[f.ITEMS] = sizes = np.diff(first, append=len(clock))
     times = clock[[first, first + sizes - 1],] + np.outer(DAYTIME, facts[f.VAGUE])

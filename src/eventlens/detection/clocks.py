@@ -1,17 +1,12 @@
 """Which taken times to believe, and what to use in place of the others."""
 
-from datetime import datetime
-
 import polars as pl
+
+from eventlens.items import FACTORY_DATES
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86_400, 604_800
 YEAR = 365 * DAY
 
-# What a camera or a program writes when it has no date.
-FACTORY_DATES = [
-    *(datetime(year, 1, 1) for year in (1, 1601, 1900, 1904, 1970, 1980, 2000)),
-    datetime(2002, 12, 8, 12),
-]
 # Where a restarted clock begins, in seconds since 1970, and for how many days it is known by that.
 _RESTARTS = [(-62_135_596_800, 60), (0, 60), (315_532_800, 60), (1_039_348_800, 1 / 24)]
 _MILLENNIUM = 946_684_800

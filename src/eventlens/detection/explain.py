@@ -9,10 +9,10 @@ import polars as pl
 
 from eventlens.detection.declared import join_declared
 from eventlens.detection.features import COLUMN, FEATURES, FLOORS
-from eventlens.detection.model import KINDS, Model, Network, ceiling, load_model, probability
+from eventlens.detection.model import KINDS, Model, Network, load_model, probability
 from eventlens.detection.pipeline import Settings, find_events, plan_linking
 from eventlens.detection.profiles import Profiles, build_profiles
-from eventlens.detection.rounds import pair_features
+from eventlens.detection.rounds import pair_features, score_pairs
 from eventlens.detection.sight import Sight
 from eventlens.detection.usage import WEIGHT
 from eventlens.detection.world import build_world, prepare
@@ -108,11 +108,14 @@ def _weigh_signals(
     evidence = _put_in_words(np.exp(x[0]) - FLOORS, _shared_words(profiles, pair, vocabulary))
     rows = [("start", "an average candidate pair", start)]
     rows += [(name, evidence[name], share) for name, share in zip(SIGNALS, shares, strict=True)]
-    corrected = float(model.log_odds(x, posts)[0]) - start - sum(shares)
-    if abs(corrected) > 0.005:
-        limit = ("limit", "a night apart, with no word or place in common")
-        decoys = ("calibration", "how often this collection's decoys look alike")
-        rows.append((*(limit if model.log_odds(x, posts) == ceiling(x) else decoys), corrected))
+    calibrated = float(model.log_odds(x, posts)[0])
+    bounded = float(score_pairs(profiles, pair[None], model)[0])
+    rule = "near in time, in one library" if bounded > calibrated else "a long pause, and no link"
+    adjustments = [
+        ("calibration", "how often decoys look alike here", calibrated - start - sum(shares)),
+        ("rule", rule, bounded - calibrated),
+    ]
+    rows += [row for row in adjustments if abs(row[2]) > 0.005]
     return pl.DataFrame(rows, schema=SIGNAL_TABLE, orient="row")
 
 

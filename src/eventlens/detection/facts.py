@@ -10,12 +10,12 @@ EARTH_KM = 6371.0
 START, END, GUESS_START, GUESS_END, FIRST_UPLOAD, LAST_UPLOAD, OFFSET = range(7)
 # The mean position, in kilometres from the Earth's centre.
 X, Y, Z = range(7, 10)
-# Shares of the members: with a known user, posts rather than photos, dated only to the day.
-KNOWN, POST, VAGUE = range(10, 13)
+# Shares of the members: with a known user, posts, dated only to the day, files of a library.
+KNOWN, POST, VAGUE, FILE = range(10, 14)
 # The mean direction of the hand on a 24-hour clock, and the number of items.
-HAND_X, HAND_Y, ITEMS = range(13, 16)
+HAND_X, HAND_Y, ITEMS = range(14, 17)
 
-_POOLED = [LEAST, MOST] * 3 + [MEAN] * 9 + [TOTAL]
+_POOLED = [LEAST, MOST] * 3 + [MEAN] * 10 + [TOTAL]
 COLUMNS = len(_POOLED)
 TIMES = slice(START, LAST_UPLOAD + 1)
 PLACE = slice(X, Z + 1)

@@ -61,6 +61,11 @@ def logarithms(raw: np.ndarray) -> np.ndarray:
     return np.log(np.add(raw, FLOORS, out=raw), out=raw)
 
 
+def raw_feature(x: np.ndarray, name: str) -> np.ndarray:
+    """One feature of the model's input, as it was measured."""
+    return np.exp(x[:, COLUMN[name]]) - FLOORS[COLUMN[name]]
+
+
 @kernel
 def _measure(
     pairs: np.ndarray,

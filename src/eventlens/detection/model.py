@@ -6,15 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from eventlens.detection.features import COLUMN, FLOORS, SIDES
+from eventlens.detection.features import COLUMN, SIDES, raw_feature
 from eventlens.errors import InputError
 
 PRIOR_FILE = Path(__file__).with_name("prior.npz")
 # The bar is lower for a group of more users than this: decoys seldom land in a large event.
 CROWD = 1.5
-NIGHT_HOURS = 16
 # Decoys prove that links are chance, but a lack of decoys has other causes than events.
-MOST_RAISED = 2.0
+MOST_RAISED = 1.0
 KINDS = ("photos", "posts")
 # What calibration may correct, beside the network's own odds: features by name.
 CALIBRATED = (
@@ -65,26 +64,15 @@ class Model:
             rows = np.flatnonzero(odds > -6)
             rows = rows[between_users(x[rows])]
             odds[rows] = correct(x[rows], odds[rows], self.correction)
-            owners = np.maximum(*(_raw(x, f"{side} owners") for side in SIDES))[rows]
+            owners = np.maximum(*(raw_feature(x, f"{side} owners") for side in SIDES))[rows]
             odds[rows] -= self.bar * np.minimum(1, CROWD / owners)
-        return np.minimum(odds, ceiling(x))
-
-
-def ceiling(x: np.ndarray) -> np.ndarray:
-    """The most log-odds that a pair can have: a night apart, time alone links nothing."""
-    bare = (_raw(x, "gap") > NIGHT_HOURS) & (_raw(x, "shared words") < 0.5)
-    sure = _raw(x, "lesser blind") + _raw(x, "greater blind") < 0.5
-    return np.where(bare & sure & (_raw(x, "distance") > 0.5), np.float32(-1), np.float32(np.inf))
+        return odds
 
 
 def between_users(x: np.ndarray) -> np.ndarray:
     """The pairs with known users on both sides and none in common."""
-    known = np.minimum(_raw(x, "lesser known"), _raw(x, "greater known"))
-    return (_raw(x, "shared owners") < 0.01) & (known > 0.5)
-
-
-def _raw(x: np.ndarray, name: str) -> np.ndarray:
-    return np.exp(x[:, COLUMN[name]]) - FLOORS[COLUMN[name]]
+    known = np.minimum(raw_feature(x, "lesser known"), raw_feature(x, "greater known"))
+    return (raw_feature(x, "shared owners") < 0.01) & (known > 0.5)
 
 
 def correct(x: np.ndarray, odds: np.ndarray, correction: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eventlens.detection import facts as f
+from eventlens.detection.bounds import bound
 from eventlens.detection.candidates import distinct_pairs, find_candidates
 from eventlens.detection.features import logarithms, measure_pairs, scratch
 from eventlens.detection.linkage import link
@@ -62,8 +63,11 @@ def pair_features(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The model's two arguments."""
     raw = measure_pairs(profiles, pairs, scratch(profiles) if slot_of is None else slot_of)
-    post = profiles.facts[:, f.POST]
-    return logarithms(raw), (post[pairs[:, 0]] > 0.5) & (post[pairs[:, 1]] > 0.5)
+    return logarithms(raw), _both(profiles, pairs, f.POST)
+
+
+def _both(profiles: Profiles, pairs: np.ndarray, fact: int) -> np.ndarray:
+    return np.minimum(*profiles.facts[pairs.T, fact]) > 0.5
 
 
 def score_pairs(profiles: Profiles, pairs: np.ndarray, model: Model) -> np.ndarray:
@@ -73,7 +77,8 @@ def score_pairs(profiles: Profiles, pairs: np.ndarray, model: Model) -> np.ndarr
         slot_of = blank.copy()
         for start in range(first, min(first + SHARE, len(pairs)), BATCH):
             batch = slice(start, start + BATCH)
-            odds[batch] = model.log_odds(*pair_features(profiles, pairs[batch], slot_of))
+            x, posts = pair_features(profiles, pairs[batch], slot_of)
+            odds[batch] = bound(x, model.log_odds(x, posts), _both(profiles, pairs[batch], f.FILE))
 
     in_threads(score_share, range(0, len(pairs), SHARE))
     return odds

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 # By descriptor: log-odds for each standard deviation of likeness, and the likeness worth nothing.
 # `python -m benchmarks.sight` fits them.
-WEIGHTS = {"basic": (1.0, 1.0), "vlad": (1.0, 1.0), "siglip": (1.0, 1.0)}
+WEIGHTS = {"basic": (1.47, 0.32), "vlad": (1.60, 0.34), "siglip": (2.39, 0.35)}
 # One occasion has many scenes and one room many occasions, so pixels only tip a doubtful link.
 LEAST, MOST = -0.5, 3.0
 SHOWN = 3

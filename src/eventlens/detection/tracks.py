@@ -16,8 +16,8 @@ TITLE = FIELDS.index("title")
 class Tracks(NamedTuple):
     table: pl.DataFrame
     """For each item, the columns of `judge_clocks` and: `clock` (`shot`, or its instant where all
-    items have one), `zone` (seconds still to take from it), `known` and `post`, and hashes for its
-    `owner`, its `track` and its content (`tie`). With no user, the owner is the upload batch."""
+    items have one), `zone` (seconds still to take from it), `known`, `post`, `file`, and hashes
+    for its `owner` (the user, else the upload batch), its `track` and its content (`tie`)."""
     order: np.ndarray
     """The dated rows, track after track."""
 
@@ -32,6 +32,7 @@ def lay_tracks(items: pl.DataFrame, words: Words) -> Tracks:
         user=_rank(items["user"]),
         device=_rank(items["device"]),
         post=_find_posts(items, words),
+        file=items["kind"].is_not_null(),
         tags=hashes[:, 0],
         text=hashes[:, 0] + 31 * hashes[:, 1] + 961 * hashes[:, 2],
     )

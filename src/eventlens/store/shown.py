@@ -7,18 +7,6 @@ from eventlens.store.identity import in_arrival_order
 
 USER, SHIFT, STACK = AMENDMENTS = ("_user", "_shift", "_stack")
 
-CAMERAS = pl.Schema(
-    {
-        "camera": pl.String(),
-        "user": pl.String(),
-        "device": pl.String(),
-        "items": pl.Int64(),
-        "seconds": pl.Int64(),
-        "evidence": pl.String(),
-        "manual": pl.Boolean(),
-    }
-)
-
 
 def amended(items: pl.DataFrame) -> pl.DataFrame:
     if USER in items.columns:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import polars as pl
 
 from eventlens.errors import InputError
-from eventlens.items import SCHEMA, stack, with_media
+from eventlens.items import CAMERAS, SCHEMA, stack, with_media
 from eventlens.store import files
 from eventlens.store.database import DATABASE, check_folder, connect, has_tables
 from eventlens.store.identity import KEY

@@ -14,7 +14,7 @@ def with_diarists(items: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame
     diarist = np.sort(rng.integers(count // int(between(rng, 10, 100)) + 1, size=count))
     home = items.gather(rng.integers(items.height, size=diarist.max() + 1)[diarist])
     waits = np.cumsum(3 * HOUR + rng.exponential(between(rng, 0.3, 3) * DAY, count)).astype(int)
-    waited = pl.duration(seconds=pl.Series(waits - waits[np.searchsorted(diarist, diarist)]))
+    waited = pl.duration(seconds=pl.lit(waits - waits[np.searchsorted(diarist, diarist)]))
     roam = rng.normal(0, 0.01, (2, count)) * (rng.random(count) < rng.random())
     style = pl.Series(rng.choice(["rise", "amaro", "lofi", "hefe", "walden", "sierra"], count))
     app = pl.Series(
@@ -57,7 +57,7 @@ def with_second_clocks(items: pl.DataFrame, rng: np.random.Generator) -> pl.Data
         .then(factory + (taken - taken.min().over("event", "user")))
         .when(kind < 0.8)
         .then(pl.col("uploaded") - pl.duration(hours=7))
-        .otherwise(taken - pl.duration(seconds=(for_stay() * 5 * YEAR).cast(pl.Int64)))
+        .otherwise(taken - pl.duration(seconds=pl.lit(for_stay() * 5 * YEAR).cast(pl.Int64)))
     )
     uploaded = pl.col("uploaded").is_not_null()
     return items.with_columns(taken=pl.when(uploaded & hit).then(misdated).otherwise(taken))

@@ -149,7 +149,7 @@ def _posts(rng: np.random.Generator, seed: int) -> Simulation:
         word_noise=rng.uniform(0.5, 2),
     )
     days = int(rng.choice([1, 1, 3, 7, 30, 120, 600]))
-    return simulate_posts(int(between(rng, 200, 15_000)), seed=seed, days=days, knobs=knobs)
+    return simulate_posts(int(between(rng, 200, 60_000)), seed=seed, days=days, knobs=knobs)
 
 
 _KINDS = (_photos, _photos, _photos, _plain, _posts, _circle, _circle)

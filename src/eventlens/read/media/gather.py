@@ -58,7 +58,7 @@ def _add_folder(found: Gathered, folder: Path, named: Sequence[Path]) -> list[Pa
     if not any(file.suffix in MEDIA for file in files):
         if archives:
             return archives
-        if len(named) == 1 and not any(".supp" in file.name for file in files):
+        if len(named) == 1 and not any(is_sidecar_name(file.name) for file in files):
             cause = next(iter(failures.values()), "name the files in it if they are tables")
             raise InputError(f"{folder}: is a folder with no photo or video; {cause}")
         if not files:

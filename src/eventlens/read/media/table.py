@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from eventlens.detection.clocks import FACTORY_DATES
+from eventlens.items import FACTORY_DATES
 from eventlens.read.dates import parse_dates
 from eventlens.read.places import read_degrees
 

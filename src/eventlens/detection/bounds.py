@@ -1,0 +1,32 @@
+"""Plain rules that bound the model's log-odds where it has little to go on."""
+
+import numpy as np
+
+from eventlens.detection.features import SIDES, raw_feature
+
+UNLIKELY = -3.0
+# With no word in common, this long a pause ends an occasion: on the web, and in one's own library.
+NIGHT_HOURS, LIBRARY_HOURS = 16, 6
+SAME_PLACE_KM, SAME_OUTING_KM = 0.5, 3.0
+# Files that were taken at once have these log-odds at least, falling to none over so many hours.
+TOGETHER, TOGETHER_HOURS = 2.5, 3.0
+MOST_COMPANIONS = 30
+
+
+def bound(x: np.ndarray, odds: np.ndarray, files: np.ndarray) -> np.ndarray:
+    """`files` marks the pairs from a photo library, whose cameras are not those of strangers."""
+
+    def lesser_of(trait: str) -> np.ndarray:
+        return np.minimum(*(raw_feature(x, f"{side} {trait}") for side in SIDES))
+
+    gap, distance = raw_feature(x, "gap"), raw_feature(x, "distance")
+    sure = sum(raw_feature(x, f"{side} blind") for side in SIDES) < 0.5
+    bare = raw_feature(x, "shared words") < 0.5
+    apart = np.where(files, gap > LIBRARY_HOURS, (gap > NIGHT_HOURS) & (distance > SAME_PLACE_KM))
+    odds = np.where(sure & bare & apart, np.minimum(odds, np.float32(UNLIKELY)), odds)
+    if not files.any():
+        return odds
+    at_odds = bare & (lesser_of("text") > 0.5)
+    near = (distance < SAME_OUTING_KM + lesser_of("spread")) & (gap < TOGETHER_HOURS)
+    together = files & sure & near & ~at_odds & (raw_feature(x, "crowd") < MOST_COMPANIONS)
+    return np.where(together, np.maximum(odds, TOGETHER * (1 - gap / TOGETHER_HOURS)), odds)
