@@ -16,7 +16,6 @@ from eventlens.store import files
 from eventlens.store.database import DATABASE, check_folder, connect, has_tables
 from eventlens.store.identity import KEY
 from eventlens.store.runs import Counts, Run
-from eventlens.store.shown import CAMERAS
 
 T = TypeVar("T")
 

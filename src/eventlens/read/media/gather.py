@@ -11,6 +11,7 @@ from eventlens.errors import InputError
 from eventlens.read.media.archives import is_archive, list_members
 from eventlens.read.media.files import MEDIA, MediaFile, printable
 from eventlens.read.media.problems import file_problems
+from eventlens.read.media.takeout_names import is_sidecar_name
 from eventlens.read.media.walk import is_hidden, walk
 
 # The parts of one archive count as one folder.
@@ -58,7 +59,9 @@ def _add_folder(found: Gathered, folder: Path, named: Sequence[Path]) -> list[Pa
     if not any(file.suffix in MEDIA for file in files):
         if archives:
             return archives
-        if len(named) == 1 and not any(is_sidecar_name(file.name) for file in files):
+        if len(named) == 1 and not any(
+            file.suffix == ".json" and is_sidecar_name(file.name) for file in files
+        ):
             cause = next(iter(failures.values()), "name the files in it if they are tables")
             raise InputError(f"{folder}: is a folder with no photo or video; {cause}")
         if not files:
