@@ -3,9 +3,10 @@
 import polars as pl
 
 from eventlens.items import MEDIA, without_unused_media
-from eventlens.store.identity import in_arrival_order
+from eventlens.store.identity import KEY, in_arrival_order
 
 USER, SHIFT, STACK = AMENDMENTS = ("_user", "_shift", "_stack")
+BURST, TIME = "_burst", "_time"
 
 
 def amended(items: pl.DataFrame) -> pl.DataFrame:
@@ -27,15 +28,27 @@ def as_shown(items: pl.DataFrame) -> pl.DataFrame:
         last = {"stack": items[STACK]}
     # A table's own column has its name unless we need it.
     names = {f"input_{name}": name for name in MEDIA if name not in items.columns}
-    for name in (*times, *last):
-        names[name] = f"input_{name}"
-        while names[name] in items.columns:
-            names[name] = f"input_{names[name]}"
+    names |= {name: _free_name(name, items) for name in (*times, *last)}
     items = amended(items).drop(AMENDMENTS, strict=False).rename(names, strict=False)
     columns = [name for name in items.columns if name != "event"]
     cut = columns.index("taken") + 1
     order = [*columns[:cut], *times, *columns[cut:], *last, "event"]
     return items.with_columns(**times, **last).select(order)
+
+
+def as_members(stored: pl.DataFrame) -> pl.DataFrame:
+    """`as_shown`, with `_key` and the `time` in effect, in order of time."""
+    stored = stored.sort(KEY)
+    shown = as_shown(stored.drop(BURST, TIME))
+    if "time" in shown.columns:
+        shown = shown.rename({"time": _free_name("time", shown)})
+    shown = shown.hstack([stored[KEY], stored[TIME].alias("time")])
+    return shown.sort("time", nulls_last=True, maintain_order=True)
+
+
+def _free_name(name: str, items: pl.DataFrame) -> str:
+    name = f"input_{name}"
+    return _free_name(name, items) if name in items.columns else name
 
 
 def all_cameras(items: pl.DataFrame, corrected: pl.DataFrame) -> pl.DataFrame:

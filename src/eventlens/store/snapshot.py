@@ -2,22 +2,26 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import polars as pl
 
 from eventlens.errors import InputError
 from eventlens.items import CAMERAS, SCHEMA, stack, with_media
 from eventlens.store import files
+from eventlens.store.cache import RunCache, cache_of
 from eventlens.store.database import DATABASE, check_folder, connect, has_tables
 from eventlens.store.identity import KEY
 from eventlens.store.runs import Counts, Run
+from eventlens.store.shown import BURST, TIME, as_members
 
 T = TypeVar("T")
+SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 EVENTS = pl.Schema(
     {
@@ -107,6 +111,52 @@ class Snapshot:
                 pl.lit(0, pl.Int64).alias(name) for name in (KEY, "event")
             )
         return with_media(stack(tables)).select(pl.exclude("event"), "event")
+
+    def members(self, event: int) -> pl.DataFrame:
+        """An event's items as users see them, with `_key` and the `time` in effect, by time."""
+        return as_members(self.stored_members([event]))
+
+    def stored_members(self, events: Sequence[int]) -> pl.DataFrame:
+        """The stored rows of these events, with amendments, `_burst`, `_time` and `event`."""
+        tables, wanted = [], pl.Series(events, dtype=pl.Int64)
+        for file in self.files():
+            members, ids, rows = self.cached(file.members, partial(self._by_event, file))
+            spans = zip(*(ids.search_sorted(wanted, side) for side in SIDES), strict=True)
+            if found := [rows[first:end] for first, end in spans if end > first]:
+                rows = pl.concat(found)
+                tables.append(self._item_file(file)[rows].hstack(members[rows]))
+        if not tables:
+            own = {KEY: pl.Int64(), BURST: pl.Int32(), TIME: SCHEMA["taken"], "event": pl.Int64()}
+            return pl.DataFrame(schema={**SCHEMA, **own})
+        return with_media(stack(tables))
+
+    def load(self) -> None:
+        """Read now what `members` would read on demand."""
+        for file in self.files():
+            self.cached(file.members, partial(self._by_event, file))
+            self._item_file(file)
+
+    def cached(self, name: Hashable, build: Callable[[], T]) -> T:
+        """`build()`, kept for all readers of this run. Nothing is evicted, so use few names."""
+        return self._cache.get(name, build)
+
+    @cached_property
+    def _cache(self) -> RunCache:
+        # The files' times tell a store from one that was made anew in its place.
+        written = [(self.folder / file.members).stat().st_mtime_ns for file in self.files()[:1]]
+        run = self.db.execute("SELECT max(id) FROM runs").fetchone()
+        return cache_of(self.folder.absolute(), (*run, *written))
+
+    def _item_file(self, file: File) -> pl.DataFrame:
+        return self.cached(
+            file.items, lambda: files.scan(self.folder / file.items).collect().rechunk()
+        )
+
+    def _by_event(self, file: File) -> tuple[pl.DataFrame, pl.Series, pl.Series]:
+        """A membership file, its event ids in order, and the row of each."""
+        members = files.scan(self.folder / file.members).collect().rechunk()
+        rows = members["event"].arg_sort()[members["event"].null_count() :]
+        return members.rename({"burst": BURST, "time": TIME}), members["event"][rows], rows
 
 
 def read(folder: Path, query: Callable[[Snapshot], T]) -> T:

@@ -1,0 +1,40 @@
+"""What is worked out from a run, kept in memory until the store has a later one."""
+
+import threading
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+T = TypeVar("T")
+
+STORES_KEPT = 3
+
+
+class RunCache:
+    def __init__(self) -> None:
+        self._values: dict[Hashable, Any] = {}
+        self._locks: dict[Hashable, threading.Lock] = {}
+
+    def get(self, name: Hashable, build: Callable[[], T]) -> T:
+        """Build each value once, however many threads ask for it."""
+        with self._locks.setdefault(name, threading.Lock()):
+            if name not in self._values:
+                self._values[name] = build()
+            return self._values[name]
+
+
+_lock = threading.Lock()
+_latest: dict[Path, RunCache] = {}
+# A superseded run's cache lives on while a reader holds it.
+_in_use: WeakValueDictionary[Hashable, RunCache] = WeakValueDictionary()
+
+
+def cache_of(folder: Path, run: Hashable) -> RunCache:
+    with _lock:
+        if (cache := _in_use.get((folder, run))) is None:
+            _latest.pop(folder, None)
+            cache = _latest[folder] = _in_use[folder, run] = RunCache()
+            if len(_latest) > STORES_KEPT:
+                del _latest[next(iter(_latest))]
+        return cache
