@@ -9,8 +9,8 @@ import pytest
 from typer.testing import CliRunner
 
 import eventlens
-from eventlens import api
 from eventlens.cli import commands
+from eventlens.evaluate.simulator import showcase
 
 HOSTILE = "[bold]=Regatta[/oops] \x1b[31m\x9b2J\u202e"
 ROWS = [
@@ -122,8 +122,12 @@ def test_an_export_can_be_added_again_without_doubling(detected):
 
 
 def test_the_demo_says_what_it_is_and_keeps_to_itself(detected, monkeypatch):
-    monkeypatch.setattr(api, "DEMO_ITEMS", 1500)
-    assert "generated" in run("demo").stdout
+    few = showcase.occasions()[1:3]
+    monkeypatch.setattr(showcase, "occasions", lambda: few)
+    output = run("demo").stdout
+    assert "generated" in output and "Lantern Parade" in output
+    assert eventlens.Collection("eventlens-demo").items()["picture"].null_count() == 0
+    assert len(eventlens.demo().runs()) == 1
     assert "do not mix" in run("demo", "--store", "eventlens-store", code=2).stderr
     assert "do not mix" in run("detect", "photos.csv", "--store", "eventlens-demo", code=2).stderr
     assert eventlens.Collection().items().height == 13

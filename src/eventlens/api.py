@@ -9,9 +9,11 @@ import polars as pl
 from eventlens import stages
 from eventlens.choices import DEMO_STORE
 from eventlens.collection import Collection
+from eventlens.errors import InputError
 from eventlens.intake import Input
 from eventlens.options import Options
 from eventlens.progress import Progress, silent
+from eventlens.store.database import check_folder
 from eventlens.store.shown import as_shown
 from eventlens.store.snapshot import EVENTS
 
@@ -19,7 +21,8 @@ if TYPE_CHECKING:
     from eventlens.evaluate.labels import Labels
     from eventlens.evaluate.scores import Scores
 
-DEMO_ITEMS = 20_000
+# Hidden, so that a folder with only these in it can still become a store.
+DEMO_PICTURES = ".demo-pictures"
 
 
 @dataclass(frozen=True)
@@ -63,10 +66,19 @@ def _labels(given: Input) -> "Labels":
 
 def demo(store: str | Path = DEMO_STORE, *, progress: Progress = silent) -> Collection:
     """Fill a store of its own with a generated collection. No photo or person in it is real."""
-    from eventlens.evaluate.simulator import simulate
-
     collection = Collection(store, progress=progress)
-    progress("generating a collection")
-    items = simulate(DEMO_ITEMS).items
-    stages.add(collection.store, [items], {}, progress, demo=True)
+    check_folder(collection.store)
+    try:
+        runs = collection.runs()
+    except InputError:  # There is no store yet; any other fault comes up again below.
+        runs = []
+    folder = collection.store.resolve() / DEMO_PICTURES
+    if runs and not runs[-1].demo:
+        raise InputError(f"{store} holds real items, and the two do not mix. Use another store.")
+    if not (runs and folder.is_dir()):
+        from eventlens.evaluate.simulator.showcase import showcase
+
+        progress("painting pictures")
+        options = Options(images=folder, vision="basic")
+        stages.add(collection.store, [showcase(folder)], options, progress, demo=True)
     return collection
