@@ -33,7 +33,8 @@ class Network:
     """The mean input, from which explanations measure."""
 
     def log_odds(self, x: np.ndarray) -> np.ndarray:
-        x = np.clip(x, *self.limits)
+        x = np.maximum(x, self.limits[0])
+        np.minimum(x, self.limits[1], out=x)
         for layer in self.layers[:-1]:
             x = x @ layer[:-1]
             x += layer[-1]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -83,8 +84,8 @@ def find_events(
             progress("calibrating on decoys")
             linking = plan_linking(material, prior or load_model(), looks)
             progress("linking bursts")
-            for step in linking.rounds():
-                event = step.joined
+            # Keeping only the groups frees each round's profiles for the next.
+            *_, event = map(attrgetter("joined"), linking.rounds())
         event = join_declared(linking.world, material.vocabulary, event)
         calibration = linking.calibration
     members = _members(material.bursts, event)

@@ -51,6 +51,7 @@ def run_rounds(
         pairs, chance = np.concatenate([pairs, fresh]), np.append(chance, probability(odds))
         cluster = link(pairs, chance, size, threshold)
         yield Round(group, profiles, fresh, odds, cluster[group])
+        del profiles
         # Clusters inherit their members' candidates. Pairs of unchanged groups keep their scores.
         group, pairs, grown = cluster[group], cluster.take(pairs), np.bincount(cluster) > 1
         stale = grown[pairs[:, 0]] | grown[pairs[:, 1]]

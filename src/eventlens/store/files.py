@@ -71,9 +71,13 @@ def durable(path: Path) -> Iterator[BufferedWriter]:
         os.fsync(file.fileno())
 
 
-def write(path: Path, table: pl.DataFrame) -> None:
+def write(path: Path, table: pl.DataFrame, rows: pl.Series) -> None:
+    # Picking rows costs as much in an empty column as in a full one.
+    picked = pl.DataFrame(
+        [column[rows] if column.count() else column.head(len(rows)) for column in table]
+    )
     with durable(path) as file:
-        table.write_parquet(file, compression_level=1, row_group_size=ROW_GROUP)
+        picked.write_parquet(file, compression_level=1, statistics=False, row_group_size=ROW_GROUP)
 
 
 def scan(path: Path) -> pl.LazyFrame:

@@ -73,7 +73,7 @@ class Writer:
         def write() -> None:
             items = without_unused_media(merge.items)
             for part in files.new_parts(items, self._parts, self.run):
-                files.write(self._store.folder / part.name, items[part.rows])
+                files.write(self._store.folder / part.name, items, part.rows)
                 self._parts.append(part)
 
         self._jobs.append(self._background.submit(write))
@@ -84,7 +84,7 @@ class Writer:
         def write() -> None:
             for number, part in enumerate(self._parts):
                 name = files.file_name("members", self.run, number)
-                files.write(self._store.folder / name, members[part.rows])
+                files.write(self._store.folder / name, members, part.rows)
                 self._files.append(File(part.name, name, len(part.rows), part.first, part.last))
 
         self._jobs.append(self._background.submit(write))

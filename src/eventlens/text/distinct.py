@@ -29,8 +29,8 @@ def number_distinct(strings: pl.Series) -> tuple[np.ndarray, pl.Series]:
 
 def cut_chunks(texts: pl.Series, separator: str) -> Chunks:
     """Split texts at an ASCII separator, leaving out empty chunks."""
-    joined = texts.str.join(separator).cast(pl.Binary).item() + separator.encode()
-    letters = np.frombuffer(joined, np.uint8)
+    ended = pl.concat([texts, pl.Series([""])])
+    letters = np.frombuffer(ended.str.join(separator).cast(pl.Binary).item(), np.uint8)
     room = len(letters) // 2 + 1
     starts, hashes, places = (
         np.zeros(len(texts) + 1, np.int64),
