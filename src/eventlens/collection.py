@@ -12,7 +12,7 @@ import polars as pl
 from eventlens.choices import STORE
 from eventlens.errors import InputError
 from eventlens.export import check_target, write_table
-from eventlens.listing import select_events
+from eventlens.listing import Filters, Near, select_events
 from eventlens.progress import Progress, silent
 from eventlens.store.database import open_pictures
 from eventlens.store.files import FOLDERS
@@ -75,12 +75,14 @@ class Collection:
         since: str | datetime | None = None,
         until: str | datetime | None = None,
         bbox: tuple[float, float, float, float] | None = None,
+        near: Near | None = None,
         min_items: int | None = None,
         min_users: int | None = None,
         reach: str | None = None,
         audience: str | None = None,
         sort: str = "significance",
         limit: int | None = None,
+        offset: int = 0,
     ) -> pl.DataFrame:
         """Events of 5 or more items or 2 or more users, unless `all` or a size is asked for."""
         clauses, values = select_events(
@@ -88,14 +90,41 @@ class Collection:
             since=since,
             until=until,
             bbox=bbox,
+            near=near,
             min_items=min_items,
             min_users=min_users,
             reach=reach,
             audience=audience,
             sort=sort,
             limit=limit,
+            offset=offset,
         )
         return read(self.store, lambda store: store.events(clauses, values))
+
+    def search(
+        self,
+        query: str,
+        *,
+        expand: bool = True,
+        sort: str = "relevance",
+        limit: int | None = None,
+        offset: int = 0,
+        **filters: Unpack[Filters],
+    ) -> pl.DataFrame:
+        """The events with the query's words, then related ones. Adds `score`, `match` and `via`."""
+        from eventlens.search import match, search
+
+        def find(store: Snapshot) -> pl.DataFrame:
+            found = match(store, query, expand=expand, **filters)
+            return search(store, found, sort=sort, limit=limit, offset=offset)
+
+        return read(self.store, find)
+
+    def search_stats(self, query: str, **filters: Unpack[Filters]) -> pl.DataFrame:
+        """How many events and items a query finds, without expansion and with it."""
+        from eventlens.search import search_stats
+
+        return read(self.store, lambda store: search_stats(store, query, **filters))
 
     def event(self, id: int | str) -> Event:
         """One event with its items. The id of a merged event leads to the event that took it."""

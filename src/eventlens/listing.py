@@ -1,7 +1,9 @@
 """Which events a listing shows, and in what order."""
 
+import math
+from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple, TypedDict, Unpack
 
 from eventlens.choices import Audience, Order, Reach
 from eventlens.errors import InputError
@@ -14,55 +16,131 @@ ORDER_BY = {
     Order.users: "users DESC, items DESC",
 }
 LARGEST_INTEGER = 2**63 - 1
+KM_PER_DEGREE = 111.195
+DEFAULT_KM = 25.0
+
+Near = tuple[float, float, float] | str
+
+
+class Filters(TypedDict, total=False):
+    """Those of `Collection.events`."""
+
+    all: bool
+    since: str | datetime | None
+    until: str | datetime | None
+    bbox: tuple[float, float, float, float] | None
+    near: Near | None
+    min_items: int | None
+    min_users: int | None
+    reach: str | None
+    audience: str | None
+
+
+class Sql(NamedTuple):
+    text: str
+    values: Sequence[Any] = ()
 
 
 def select_events(
     *,
-    all: bool,
-    since: str | datetime | None,
-    until: str | datetime | None,
-    bbox: tuple[float, float, float, float] | None,
-    min_items: int | None,
-    min_users: int | None,
-    reach: str | None,
-    audience: str | None,
-    sort: str,
-    limit: int | None,
-) -> tuple[str, list[Any]]:
+    sort: str = "significance",
+    limit: int | None = None,
+    offset: int = 0,
+    **filters: Unpack[Filters],
+) -> Sql:
     """The SQL clauses of a listing, and their values."""
+    test, page = condition(**filters), paging(limit, offset)
+    clauses = f"WHERE {test.text} ORDER BY {ordering(sort)}, id {page.text}"
+    return Sql(clauses, [*test.values, *page.values])
+
+
+def condition(**filters: Unpack[Filters]) -> Sql:
+    """What a row of `events` has to meet, to follow WHERE."""
+    for name in filters.keys() - Filters.__annotations__:
+        raise TypeError(f"there is no filter called {name!r}")
+    reach, audience = filters.get("reach"), filters.get("audience")
     for name, value, choices in (("reach", reach, Reach), ("audience", audience, Audience)):
         if value is not None:
             _choose(name, value, list(choices))
-    _choose("sort", sort, list(Order))
-    if limit is not None and limit < 0:
-        raise InputError(f"the limit cannot be negative, and {limit} is")
+    since, until = filters.get("since"), filters.get("until")
     first, last = _microseconds(since, end=False), _microseconds(until, end=True)
     if first is not None and last is not None and first >= last:
         raise InputError(f"the time range is empty: {since} is not before {until}")
-    tests = {
+    items, users = _fit(filters.get("min_items")), _fit(filters.get("min_users"))
+    bounds = {
         "end >= ?": first,
         "start < ?": last,
-        "items >= ?": _fit(min_items),
-        "users >= ?": _fit(min_users),
+        "items >= ?": items,
+        "users >= ?": users,
         "reach = ?": reach,
         "audience = ?": audience,
     }
-    conditions = [test for test, value in tests.items() if value is not None]
-    values: list[Any] = [value for value in tests.values() if value is not None]
-    if bbox is not None:
-        west, south, east, north = bbox
-        if not (-90 <= south <= north <= 90 and abs(west) <= 180 and abs(east) <= 180):
-            raise InputError(f"{bbox} is no box of west, south, east, north in degrees")
-        # A box whose west lies east of its east crosses the date line.
-        conditions.append(
-            f"lat BETWEEN ? AND ? AND (lon >= ? {'OR' if west > east else 'AND'} lon <= ?)"
+    tests = [Sql(test, [value]) for test, value in bounds.items() if value is not None]
+    if not filters.get("all") and items is None and users is None:
+        tests.append(Sql(WORTH_LISTING))
+    if (bbox := filters.get("bbox")) is not None:
+        tests.append(_inside(*bbox))
+    if (near := filters.get("near")) is not None:
+        tests.append(_within(*(_parse_near(near) if isinstance(near, str) else near)))
+    return Sql(" AND ".join(t.text for t in tests) or "1", [v for t in tests for v in t.values])
+
+
+def ordering(sort: str) -> str:
+    _choose("sort", sort, list(Order))
+    return ORDER_BY[Order(sort)]
+
+
+def paging(limit: int | None, offset: int) -> Sql:
+    for name, count in (("limit", limit), ("offset", offset)):
+        if count is not None and count < 0:
+            raise InputError(f"the {name} cannot be negative, and {count} is")
+    return Sql("LIMIT ? OFFSET ?", [-1 if limit is None else _fit(limit), _fit(offset)])
+
+
+def _inside(west: float, south: float, east: float, north: float) -> Sql:
+    if not (-90 <= south <= north <= 90 and abs(west) <= 180 and abs(east) <= 180):
+        raise InputError(
+            f"{(west, south, east, north)} is no box of west, south, east, north in degrees"
         )
-        values += [south, north, west, east]
-    if not all and min_items is None and min_users is None:
-        conditions.append(WORTH_LISTING)
-    where = " AND ".join(conditions) or "1"
-    clauses = f"WHERE {where} ORDER BY {ORDER_BY[Order(sort)]}, id LIMIT ?"
-    return clauses, [*values, -1 if limit is None else _fit(limit)]
+    # A box whose west lies east of its east crosses the date line.
+    return Sql(
+        f"lat BETWEEN ? AND ? AND (lon >= ? {'OR' if west > east else 'AND'} lon <= ?)",
+        [south, north, west, east],
+    )
+
+
+def _within(lat: float, lon: float, km: float) -> Sql:
+    """By the haversine, which knows no date line. The band of latitudes spares most rows it."""
+    if not (abs(lat) <= 90 and abs(lon) <= 180 and km > 0):
+        raise InputError(f"{(lat, lon, km)} is no latitude, longitude and radius in km")
+    arc = min(km / KM_PER_DEGREE, 180)
+    return Sql(
+        "lat BETWEEN ? AND ? AND pow(sin(radians(lat - ?) / 2), 2) "
+        "+ ? * cos(radians(lat)) * pow(sin(radians(lon - ?) / 2), 2) <= ?",
+        [
+            *(lat - arc, lat + arc, lat, math.cos(math.radians(lat)), lon),
+            math.sin(math.radians(arc) / 2) ** 2 if arc < 180 else 2,
+        ],
+    )
+
+
+def _parse_near(text: str) -> tuple[float, float, float]:
+    """LAT,LON[,KM] or TOWN[,COUNTRY][,KM]."""
+    plain = text.strip().lower().removesuffix("km")
+    try:
+        numbers = [float(part) for part in plain.replace(",", " ").split()]
+    except ValueError:
+        from eventlens.describe.gazetteer import locate_town
+
+        town, _, last = plain.rpartition(",")
+        try:
+            km = float(last)
+        except ValueError:
+            town, km = text, DEFAULT_KM
+        return *locate_town(town), km
+    if len(numbers) not in (2, 3):
+        raise InputError(f"near takes LAT,LON,KM or TOWN,KM, such as 48.85,2.35,10, not {text!r}")
+    return numbers[0], numbers[1], [*numbers, DEFAULT_KM][2]
 
 
 def _choose(name: str, value: str, choices: list[str]) -> None:
@@ -71,7 +149,7 @@ def _choose(name: str, value: str, choices: list[str]) -> None:
 
 
 def _fit(count: int | None) -> int | None:
-    return None if count is None else min(count, LARGEST_INTEGER)
+    return None if count is None else max(0, min(count, LARGEST_INTEGER))
 
 
 def _microseconds(bound: str | datetime | None, *, end: bool) -> int | None:

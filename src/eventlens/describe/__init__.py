@@ -8,7 +8,6 @@ import polars as pl
 from eventlens.describe.dates import date_events
 from eventlens.describe.fingerprints import fingerprint
 from eventlens.describe.keywords import bag_voices, find_keywords
-from eventlens.describe.lexicon import classify
 from eventlens.describe.name import UNTITLED, choose_names, name_by_tags, rank_tags
 from eventlens.describe.passages import find_passages
 from eventlens.describe.phrases import find_phrases
@@ -18,6 +17,7 @@ from eventlens.describe.significance import rate_events
 from eventlens.describe.spelling import spell_tags
 from eventlens.describe.terms import list_keywords, list_tokens
 from eventlens.describe.voices import find_voices, sample_items
+from eventlens.text.lexicon import classify
 from eventlens.text.words import Words
 
 SCHEMA = pl.Schema(

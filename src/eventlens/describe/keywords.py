@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from eventlens.describe.lexicon import WORTH
 from eventlens.describe.ranks import Best
 from eventlens.describe.voices import Voices
 from eventlens.kernel import kernel
 from eventlens.text.bags import Bags, bag_words, group_rows
+from eventlens.text.lexicon import WORTH
 from eventlens.text.tokens import squash, tokenize
 from eventlens.text.words import FIELDS, Words
 

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from eventlens.describe.keywords import LAST_RESORT, Keywords
-from eventlens.describe.lexicon import JOINER, JUNK
 from eventlens.describe.ranks import find_best, gather, join_groups
 from eventlens.text.distinct import number_distinct
+from eventlens.text.lexicon import JOINER, JUNK
 from eventlens.text.tokens import tokenize
 from eventlens.text.words import Words
 

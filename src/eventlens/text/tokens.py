@@ -31,6 +31,10 @@ def squash(text: pl.Expr) -> pl.Expr:
     return fold(text).str.replace_all(r"[^\p{L}\p{M}\p{N}]+", "")
 
 
+def is_unspaced(tokens: pl.Expr) -> pl.Expr:
+    return tokens.str.contains(f"^[{_UNSPACED}]")
+
+
 def strip_markup(text: pl.Expr) -> pl.Expr:
     """Text without HTML and web addresses."""
     return text.str.replace_all(f"{_MARKUP}|{_ADDRESS}", " ")
@@ -46,7 +50,7 @@ def tokenize(texts: pl.Series) -> pl.DataFrame:
         .explode("token")
         .drop_nulls()
     )
-    unspaced = token.str.contains(f"^[{_UNSPACED}]")
+    unspaced = is_unspaced(token)
     if words.select(unspaced.any()).item():
         pairs = pl.when(unspaced).then(token.str.len_chars().cast(pl.Int64) - 1).otherwise(1)
         words = (
