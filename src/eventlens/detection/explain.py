@@ -151,17 +151,17 @@ def _put_in_words(raw: np.ndarray, shared: list[str]) -> dict[str, str]:
     if value["shared owners"]:
         people = "a user in common" if min(sides("known")) else "an upload batch in common"
     return {
-        "time": _lapse(value["gap"]) + (", by a doubtful clock" if max(sides("blind")) else ""),
+        "time": lapse(value["gap"]) + (", by a doubtful clock" if max(sides("blind")) else ""),
         "place": f"{value['distance']:,.2f} km apart" if value["both placed"] else "unknown",
         "words": f"shared: {', '.join(shared)}" if shared else "none shared",
         "people": people,
-        "upload": _lapse(value["upload gap"]) if value["both uploaded"] else "unknown",
+        "upload": lapse(value["upload gap"]) if value["both uploaded"] else "unknown",
         "crowd": f"{value['crowd']:,.0f} active around then, usually {value['usual crowd']:,.0f}",
         "size": "groups of {:,.0f} and {:,.0f} items".format(*sides("items")),
     }
 
 
-def _lapse(hours: float) -> str:
+def lapse(hours: float) -> str:
     if hours < 1 / 60:
         return "at the same time"
     if hours < 1:

@@ -16,27 +16,35 @@ SHORTLIST = 6
 RIDGE = 0.3
 # A picture joins an event if it is as like it as all but this share of dated pictures are theirs.
 UNLIKE = 0.02
+# It must also be this alike, or far more if the event is one picture or never saw its camera.
+LEAST_LIKENESS = {"basic": (0.83, 0.96), "vlad": (0.6, 0.85), "siglip": (0.75, 0.92)}
 BATCH = 1024
 
 
 def place_undated(items: pl.DataFrame, event: np.ndarray, looks: "Looks | None") -> np.ndarray:
     """`event` with its -1 replaced where possible. Folders' events are numbered after the rest."""
     directory = pl.when(pl.col("kind").is_not_null()).then("path").str.replace(r"[^/\\]*$", "")
-    folder = items.select(directory.rank("dense").fill_null(0)).to_series().to_numpy()
-    event = event.copy()
+    ranks = items.select(directory, "device").select(pl.all().rank("dense").fill_null(0))
+    folder, device = ranks.to_numpy().astype(np.int64).T
+    event = event.astype(np.int64)
     if looks is not None:
         by_content = np.argsort(looks.stack, kind="stable")
         dated = by_content[(looks.has & (event >= 0))[by_content]]
         loose = by_content[(looks.has & (event < 0))[by_content]]
         if len(dated) and len(loose):
-            event[loose] = _match(loose, dated, event, folder, looks)
+            event[loose] = _match(loose, dated, event, folder, device, looks)
     rest = np.flatnonzero((event < 0) & (folder > 0))
     event[rest] = event.max(initial=-1) + 1 + np.unique_inverse(folder[rest]).inverse_indices
-    return event
+    return event.astype(np.int32)
 
 
 def _match(
-    loose: np.ndarray, dated: np.ndarray, event: np.ndarray, folder: np.ndarray, looks: "Looks"
+    loose: np.ndarray,
+    dated: np.ndarray,
+    event: np.ndarray,
+    folder: np.ndarray,
+    device: np.ndarray,
+    looks: "Looks",
 ) -> np.ndarray:
     rows, shown = pick_rows(dated, event[dated], SHOWN)
     ranked, likeness, least = _rank_events(looks.cheap, loose, rows, shown)
@@ -49,7 +57,11 @@ def _match(
             ranked, likeness, least = _rank_events(
                 looks.best, loose[asked], rows[listed], shown[listed]
             )
-        found[asked] = np.where(likeness >= least, ranked[:, 0], -1)
+        best, camera = ranked[:, 0], device[loose[asked]]
+        was_there = np.isin(best * len(device) + camera, event[dated] * len(device) + device[dated])
+        plausible = ((camera == 0) | was_there) & (np.bincount(event[dated])[best] > 1)
+        least = np.maximum(least, np.where(plausible, *LEAST_LIKENESS.get(looks.best_name, (0, 0))))
+        found[asked] = np.where(likeness >= least, best, -1)
     # A copy of a dated picture belongs with it, whatever else it looks like.
     original = dated[np.searchsorted(looks.stack[dated], looks.stack[loose]) % len(dated)]
     return np.where(looks.stack[original] == looks.stack[loose], event[original], found)
