@@ -1,6 +1,6 @@
 """The public face of a store."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -144,6 +144,24 @@ class Collection:
 
         return read(self.store, query)
 
+    def summary(
+        self,
+        id: int | str,
+        n: int = 12,
+        *,
+        since: str | datetime | None = None,
+        until: str | datetime | None = None,
+        method: str = "auto",
+    ) -> pl.DataFrame:
+        """Up to `n` items that stand for the event or a part of its time, in time order."""
+        from eventlens.summary.stored import summarize_members
+
+        def query(store: Snapshot) -> pl.DataFrame:
+            members = store.members(self._find(store, id)["id"].item())
+            return summarize_members(store, members, n, since=since, until=until, method=method)
+
+        return read(self.store, query).drop("_key", "time")
+
     def items(self) -> pl.DataFrame:
         """Every item in order of arrival, with the id of its `event` (null if it is in none)."""
         return as_shown(read(self.store, Snapshot.items))
@@ -196,6 +214,21 @@ class Collection:
         table = self.items() if what == "items" else self.events(all=True)
         write_table(table, path)
         return table.height
+
+    def serve(
+        self,
+        *,
+        host: str = "127.0.0.1",
+        port: int | None = None,
+        token: str | None = None,
+        tiles: str | None = None,
+        open: bool = False,
+        announce: Callable[[str], None] = print,
+    ) -> None:
+        """Serve the web app and its API until interrupted. `announce` gets the link to it."""
+        from eventlens.web.server import serve
+
+        serve(self, host=host, port=port, token=token, tiles=tiles, open=open, announce=announce)
 
     def _protect(self, path: Path) -> None:
         if path.resolve().parent in [(self.store / name).resolve() for name in FOLDERS]:

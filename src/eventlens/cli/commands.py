@@ -11,6 +11,8 @@ from eventlens.choices import DEMO_STORE, Audience, Order, Reach
 from eventlens.cli.detect import detect
 from eventlens.cli.options import DEFAULT_STORE, Box, Json, Since, Store, Until, parse_box
 from eventlens.cli.program import app, command
+from eventlens.cli.serve import serve
+from eventlens.cli.summary import summary
 from eventlens.cli.terminal import counted, say, show_progress, warn
 
 LISTED_EVENTS = 50
@@ -19,6 +21,8 @@ SHOWN_ITEMS = 20
 __all__ = ["app"]
 
 command(detect)
+command(serve)
+command(summary)
 
 
 @command

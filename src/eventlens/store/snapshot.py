@@ -5,7 +5,8 @@ import sqlite3
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -18,7 +19,7 @@ from eventlens.store.cache import RunCache, cache_of
 from eventlens.store.database import DATABASE, check_folder, connect, has_tables
 from eventlens.store.identity import KEY
 from eventlens.store.runs import Counts, Run
-from eventlens.store.shown import BURST, TIME, as_members
+from eventlens.store.shown import BURST, STACK, TIME, as_members
 
 T = TypeVar("T")
 SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
@@ -116,25 +117,45 @@ class Snapshot:
         """An event's items as users see them, with `_key` and the `time` in effect, by time."""
         return as_members(self.stored_members([event]))
 
-    def stored_members(self, events: Sequence[int]) -> pl.DataFrame:
-        """The stored rows of these events, with amendments, `_burst`, `_time` and `event`."""
+    def stored_members(
+        self, events: Sequence[int], *, about: int = 0, key: int | None = None
+    ) -> pl.DataFrame:
+        """The stored rows of these events, with amendments, `_burst`, `_time` and `event`.
+
+        `about` thins each event's rows in each file to about so many, and `key` keeps one item.
+        """
         tables, wanted = [], pl.Series(events, dtype=pl.Int64)
         for file in self.files():
-            members, ids, rows = self.cached(file.members, partial(self._by_event, file))
+            members, ids, rows = self._by_event(file)
             spans = zip(*(ids.search_sorted(wanted, side) for side in SIDES), strict=True)
-            if found := [rows[first:end] for first, end in spans if end > first]:
-                rows = pl.concat(found)
-                tables.append(self._item_file(file)[rows].hstack(members[rows]))
+            places = [
+                range(first, end, max((end - first) // about, 1) if about else 1)
+                for first, end in spans
+            ]
+            if any(places):
+                rows, items = rows[list(chain(*places))], self.item_file(file)
+                rows = rows if key is None else rows.filter(items[KEY][rows] == key)
+                tables.append(items[rows].hstack(members[rows]))
         if not tables:
             own = {KEY: pl.Int64(), BURST: pl.Int32(), TIME: SCHEMA["taken"], "event": pl.Int64()}
             return pl.DataFrame(schema={**SCHEMA, **own})
-        return with_media(stack(tables))
+        return stack(tables)
+
+    def stack_sizes(self) -> dict[int, int]:
+        """How many near-duplicates each stack holds."""
+
+        def count() -> dict[int, int]:
+            tables = [self._by_event(file)[0] for file in self.files()]
+            stacks = [table[STACK] for table in tables if STACK in table.columns]
+            return dict(pl.concat(stacks).drop_nulls().value_counts().rows()) if stacks else {}
+
+        return self.cached("stack sizes", count)
 
     def load(self) -> None:
         """Read now what `members` would read on demand."""
         for file in self.files():
-            self.cached(file.members, partial(self._by_event, file))
-            self._item_file(file)
+            self._by_event(file)
+            self.item_file(file)
 
     def cached(self, name: Hashable, build: Callable[[], T]) -> T:
         """`build()`, kept for all readers of this run. Nothing is evicted, so use few names."""
@@ -147,16 +168,20 @@ class Snapshot:
         run = self.db.execute("SELECT max(id) FROM runs").fetchone()
         return cache_of(self.folder.absolute(), (*run, *written))
 
-    def _item_file(self, file: File) -> pl.DataFrame:
+    def item_file(self, file: File) -> pl.DataFrame:
         return self.cached(
-            file.items, lambda: files.scan(self.folder / file.items).collect().rechunk()
+            file.items, lambda: with_media(files.scan(self.folder / file.items).collect().rechunk())
         )
 
     def _by_event(self, file: File) -> tuple[pl.DataFrame, pl.Series, pl.Series]:
         """A membership file, its event ids in order, and the row of each."""
-        members = files.scan(self.folder / file.members).collect().rechunk()
-        rows = members["event"].arg_sort()[members["event"].null_count() :]
-        return members.rename({"burst": BURST, "time": TIME}), members["event"][rows], rows
+
+        def index() -> tuple[pl.DataFrame, pl.Series, pl.Series]:
+            members = files.scan(self.folder / file.members).collect().rechunk()
+            rows = members["event"].arg_sort()[members["event"].null_count() :]
+            return members.rename({"burst": BURST, "time": TIME}), members["event"][rows], rows
+
+        return self.cached(file.members, index)
 
 
 def read(folder: Path, query: Callable[[Snapshot], T]) -> T:

@@ -55,8 +55,16 @@ class Pictures:
         rows = self._ask("SELECT jpeg FROM thumbnails WHERE id = ?", id)
         return rows[0][0] if rows else None
 
+    def sizes(self, ids: Iterable[str]) -> dict[str, tuple[int, int]]:
+        rows = self._ask(f"SELECT id, width, height FROM pictures WHERE id {_AMONG}", _listed(ids))
+        return {id: (width, height) for id, width, height in rows}
+
     def hashes(self, ids: Iterable[str]) -> dict[str, bytes]:
         return dict(self._ask(f"SELECT id, hash FROM pictures WHERE id {_AMONG}", _listed(ids)))
+
+    def sharpness(self, ids: Iterable[str]) -> dict[str, float]:
+        query = f"SELECT id, sharpness FROM pictures WHERE id {_AMONG}"
+        return dict(self._ask(query, _listed(ids)))
 
     def put_vectors(self, name: str, ids: Sequence[str], vectors: np.ndarray) -> None:
         rows = [(id, name, _packed(vector)) for id, vector in zip(ids, vectors, strict=True)]

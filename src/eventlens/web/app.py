@@ -1,0 +1,86 @@
+"""The application: the API, the pages, and how failures are answered."""
+
+import logging
+import mimetypes
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from anyio.to_thread import current_default_thread_limiter
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from eventlens import __version__
+from eventlens.collection import Collection
+from eventlens.errors import InputError
+from eventlens.web import browse, event
+from eventlens.web.guard import Guard
+from eventlens.web.models import Problem
+from eventlens.web.overview import without_folders
+
+STATIC = Path(__file__).with_name("static")
+PAGES = ("/", "/events/{id}", "/overview")
+# Further requests wait their turn, which bounds the memory in use.
+THREADS = 8
+
+# Windows may call scripts plain text, and browsers then refuse them.
+mimetypes.add_type("text/javascript", ".js")
+
+
+def create_app(
+    collection: Collection, *, token: str | None = None, tiles: str | None = None
+) -> Guard:
+    """An ASGI application. Without a token it answers only requests made to localhost."""
+    app = FastAPI(
+        title="eventlens",
+        version=__version__,
+        # These pages load their scripts from other sites.
+        docs_url=None,
+        redoc_url=None,
+        lifespan=_lifespan,
+        responses={"4XX": {"model": Problem, "description": "What was wrong."}},
+        exception_handlers={
+            RequestValidationError: _bad_parameter,
+            InputError: _bad_input,
+            OSError: _unavailable,
+            Exception: _fault,
+        },
+    )
+    app.state.collection, app.state.tiles = collection, tiles
+    app.include_router(browse.router)
+    app.include_router(event.router)
+    for page in PAGES:
+        app.add_route(page, _index, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    return Guard(app, token)
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    current_default_thread_limiter().total_tokens = THREADS
+    yield
+
+
+async def _index(request: Request) -> FileResponse:
+    return FileResponse(STATIC / "index.html")
+
+
+async def _bad_parameter(request: Request, error: Any) -> JSONResponse:
+    causes = (f"{cause['loc'][-1]}: {cause['msg']}" for cause in error.errors())
+    return JSONResponse({"detail": "; ".join(causes)}, 400)
+
+
+async def _bad_input(request: Request, error: Exception) -> JSONResponse:
+    return JSONResponse({"detail": without_folders(str(error))}, 400)
+
+
+async def _unavailable(request: Request, error: Exception) -> JSONResponse:
+    logging.getLogger("uvicorn.error").error("%s", error)
+    return JSONResponse({"detail": "a file could not be used. The server's log says why."}, 503)
+
+
+async def _fault(request: Request, error: Exception) -> JSONResponse:
+    return JSONResponse({"detail": "the server failed. Its log says why."}, 500)

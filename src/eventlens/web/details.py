@@ -1,0 +1,45 @@
+"""When, where, by whom and in what words an event happened."""
+
+from datetime import timedelta
+from typing import Any
+
+import polars as pl
+
+from eventlens.text.tokens import MACHINE_TAG
+from eventlens.web.binning import over_space, over_time
+
+BINS, GRID, CONTRIBUTORS, WORDS, MOST_DAYS = 60, 24, 100, 30, 1000
+
+
+def details(members: pl.DataFrame) -> dict[str, list[dict[str, Any]]]:
+    timed = members.select("time", "user").drop_nulls("time")
+    days = timed.group_by(day=pl.col("time").dt.date()).agg(
+        items=pl.len(), users=pl.col("user").drop_nulls().n_unique()
+    )
+    activity = pl.DataFrame()
+    if timed.height:
+        start, end = timed["time"][0], timed["time"][-1] + timedelta(seconds=1)
+        activity = over_time(timed, start, end, BINS, items=pl.len())
+    tables = {
+        "days": days.sort("day").head(MOST_DAYS),
+        "activity": activity,
+        "contributors": _commonest(members["user"], CONTRIBUTORS),
+        "points": over_space(members.select("lat", "lon"), None, GRID, items=pl.len()),
+        "words": _commonest(words_of(members).explode().alias("word"), WORDS),
+    }
+    return {name: table.to_dicts() for name, table in tables.items()}
+
+
+def words_of(members: pl.DataFrame) -> pl.Series:
+    """Each item's tags and hashtags, once, in lower case."""
+    tags = pl.col("tags").fill_null("").str.split(",")
+    marked = pl.col("title").fill_null("").str.extract_all(r"(?:^|\s)#\p{L}[\w]+")
+    word = pl.element().str.strip_chars(" \t\n#").str.to_lowercase()
+    told = word.filter((word != "") & ~word.str.contains(MACHINE_TAG))
+    words = pl.concat_list(tags, marked).list.eval(told).list.unique()
+    return members.select(words).to_series()
+
+
+def _commonest(values: pl.Series, count: int) -> pl.DataFrame:
+    counts = values.drop_nulls().value_counts(name="items")
+    return counts.sort("items", values.name, descending=[True, False]).head(count)

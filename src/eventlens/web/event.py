@@ -1,0 +1,155 @@
+"""The endpoints about one event and its items."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, Literal, TypeVar
+
+import polars as pl
+from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi.responses import FileResponse, Response
+from starlette.background import BackgroundTask
+
+from eventlens.collection import Collection
+from eventlens.read import parse_bound
+from eventlens.store.shown import as_members
+from eventlens.store.snapshot import Snapshot, read
+from eventlens.web import media, models
+from eventlens.web.details import details
+from eventlens.web.items import show_events, show_items
+from eventlens.web.parameters import Id, Offset, Since, Store, Text, Until
+
+T = TypeVar("T")
+Format = Literal["story", "sheet", "copies", "xmp"]
+SUFFIXES = {"story": ".html", "sheet": ".jpg"}
+
+router = APIRouter(prefix="/api/events/{id}")
+
+
+@router.get("", response_model=models.EventDetails)
+def get_event(collection: Store, id: Id) -> Any:
+    """One event. The id of a merged event leads to the event that took it."""
+
+    def query(store: Snapshot, event: int) -> dict[str, Any]:
+        [shown] = show_events(store, store.events("WHERE id = ?", [event]))
+        return shown | details(store.members(event))
+
+    return _read_event(collection, id, query)
+
+
+@router.get("/summary", response_model=models.Summary)
+def get_summary(
+    collection: Store,
+    id: Id,
+    n: Annotated[int, Query(ge=1, le=500)] = 12,
+    since: Since = None,
+    until: Until = None,
+    method: Literal["auto", "certh2015"] = "auto",
+) -> Any:
+    """At most `n` items that stand for the event, or for a part of its time."""
+
+    def query(store: Snapshot, event: int) -> dict[str, Any]:
+        chosen = collection.summary(
+            event, n, since=since or None, until=until or None, method=method
+        )
+        return {"items": show_items(store, chosen)}
+
+    return _read_event(collection, id, query)
+
+
+@router.get("/items", response_model=models.Items)
+def list_items(
+    collection: Store,
+    id: Id,
+    limit: Annotated[int, Query(ge=0, le=1000)] = 100,
+    offset: Offset = 0,
+    user: Text = None,
+    since: Since = None,
+    until: Until = None,
+) -> Any:
+    """A page of the event's items, in order of time."""
+    tests = [pl.col("user") == user] if user else []
+    if since:
+        tests.append(pl.col("time") >= parse_bound(since, end=False).replace(tzinfo=None))
+    if until:
+        tests.append(pl.col("time") < parse_bound(until, end=True).replace(tzinfo=None))
+
+    def query(store: Snapshot, event: int) -> dict[str, Any]:
+        members = store.members(event).filter(True, *tests)
+        page = members[offset : offset + limit]
+        return {"total": members.height, "items": show_items(store, page)}
+
+    return _read_event(collection, id, query)
+
+
+@router.get("/items/{key}", response_model=models.Item)
+def get_item(collection: Store, id: Id, key: Id) -> Any:
+    """One item."""
+
+    def query(store: Snapshot, event: int) -> dict[str, Any]:
+        return show_items(store, as_members(_stored_item(store, event, key)))[0]
+
+    return _read_event(collection, id, query)
+
+
+@router.get("/items/{key}/why")
+def get_why(collection: Store, id: Id, key: Id) -> models.Why:
+    """What ties the item to the rest of its event."""
+    from eventlens.web.why import why
+
+    def query(store: Snapshot, event: int) -> models.Why:
+        _stored_item(store, event, key)
+        return why(store.stored_members([event]), key)
+
+    return _read_event(collection, id, query)
+
+
+@router.get("/items/{key}/thumb", response_class=Response)
+def get_thumbnail(collection: Store, id: Id, key: Id) -> Response:
+    """A small JPEG."""
+    item = _read_event(collection, id, lambda store, event: _stored_item(store, event, key))
+    return media.thumbnail(collection.store, item["picture"][0])
+
+
+@router.get("/items/{key}/full", response_class=Response)
+def get_full(collection: Store, id: Id, key: Id, request: Request) -> Response:
+    """The picture or video, or its thumbnail if the original is gone. It takes a Range header."""
+    item = _read_event(collection, id, lambda store, event: _stored_item(store, event, key))
+    picture, path = item.select("picture", "path").row(0)
+    return media.full(collection.store, picture, path, request.headers.get("range", ""))
+
+
+@router.get("/share/{format}", response_class=Response)
+def share(
+    collection: Store,
+    id: Id,
+    format: Format,
+    n: Annotated[int | None, Query(ge=1, le=500)] = None,
+    exact_places: bool = False,
+) -> Response:
+    """The event as a download. A folder comes as a zip file."""
+    event = _read_event(collection, id, lambda _, event: event)
+    scratch = TemporaryDirectory(prefix="eventlens-")  # If sharing fails, it ends with the call.
+    path = Path(scratch.name, f"event-{event}-{format}{SUFFIXES.get(format, '')}")
+    collection.share(event, format, path, n=n, exact_places=exact_places)
+    if path.is_dir():
+        path = Path(shutil.make_archive(str(path), "zip", path))
+    return FileResponse(path, filename=path.name, background=BackgroundTask(scratch.cleanup))
+
+
+def _read_event(collection: Collection, id: int, query: Callable[[Snapshot, int], T]) -> T:
+    def checked(store: Snapshot) -> T:
+        event = store.follow(id)
+        if not store.db.execute("SELECT 1 FROM events WHERE id = ?", [event]).fetchone():
+            raise HTTPException(404, f"there is no event {id}")
+        return query(store, event)
+
+    return read(collection.store, checked)
+
+
+def _stored_item(store: Snapshot, event: int, key: int) -> pl.DataFrame:
+    item = store.stored_members([event], key=key)
+    if item.is_empty():
+        raise HTTPException(404, f"event {event} has no item {key}")
+    return item

@@ -1,0 +1,107 @@
+"""An item's pixels: its thumbnail, or the original in a form that browsers show."""
+
+import io
+import json
+import re
+import threading
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from fastapi import HTTPException
+from fastapi.responses import FileResponse, Response
+
+from eventlens.errors import InputError
+from eventlens.read.media.archives import list_members
+from eventlens.read.media.files import VIDEOS, MediaFile
+from eventlens.store.copies import IN_ARCHIVE
+from eventlens.store.database import open_pictures
+
+LONG_SIDE = 2560
+LARGEST_FROM_ARCHIVE = 256 << 20
+TYPES = {
+    **dict.fromkeys((".jpg", ".jpeg", ".jpe", ".jfif"), "image/jpeg"),
+    **{f".{name}": f"image/{name}" for name in ("png", "gif", "webp", "avif")},
+    **dict.fromkeys(VIDEOS, "video/mp4"),  # Browsers tell containers apart by their content.
+    **dict.fromkeys((".webm", ".mkv"), "video/webm"),
+}
+# Decoding and unpacking take much memory.
+_heavy_work = threading.Semaphore(2)
+
+
+def thumbnail(folder: Path, picture: str | None) -> Response:
+    with open_pictures(folder) as pictures:
+        jpeg = pictures.thumbnail(picture or "")
+    if jpeg is None:
+        raise HTTPException(404, "the store has no picture of this item")
+    return Response(jpeg, 200, {"Cache-Control": "private, max-age=86400"}, "image/jpeg")
+
+
+def full(folder: Path, picture: str | None, path: str | None, wanted: str) -> Response:
+    """The original or, if it has moved or changed, the thumbnail. `wanted` is a Range header."""
+    with suppress(OSError, InputError):
+        if picture and path and (file := _original(folder, picture, path)):
+            if file.path and file.suffix in TYPES:
+                return FileResponse(file.path, media_type=TYPES[file.suffix])
+            with _heavy_work:
+                if file.suffix in TYPES:
+                    return _from_memory(_unpacked(file), TYPES[file.suffix], wanted)
+                return Response(_as_jpeg(file), media_type="image/jpeg")
+    response = thumbnail(folder, picture)
+    del response.headers["Cache-Control"]
+    return response
+
+
+def _original(folder: Path, picture: str, path: str) -> MediaFile | None:
+    """The file at `path`, only if a run decoded `picture` from it: a table may name any path."""
+    with open_pictures(folder) as pictures:
+        stamp, note = pictures.recall([path]).get(path, ("", "{}"))
+    if json.loads(note).get("id") != picture:
+        return None
+    if Path(path).is_file():
+        file = MediaFile.on_disk(Path(path), Path(path).name)
+    else:
+        archive = Path(path.partition(IN_ARCHIVE)[0])
+        member = archive.is_file() and _members(archive, archive.stat().st_mtime_ns).get(path)
+        if not member or member.size > LARGEST_FROM_ARCHIVE:
+            return None
+        file = member
+    return file if stamp.endswith(f" {file.stamp}") or _content(file) == picture else None
+
+
+@lru_cache(maxsize=8)
+def _members(archive: Path, modified: int) -> dict[str, MediaFile]:
+    return {file.location: file for file in list_members([archive]).files}
+
+
+@lru_cache(maxsize=1024)
+def _content(file: MediaFile) -> str:
+    from eventlens.vision.decode import content_id
+
+    return content_id(file.path or file.read())
+
+
+@lru_cache(maxsize=1)
+def _unpacked(file: MediaFile) -> bytes:
+    """Kept, as a player asks for one video many times."""
+    return file.read()
+
+
+def _as_jpeg(file: MediaFile) -> bytes:
+    from eventlens.vision.decode import open_image
+
+    jpeg = io.BytesIO()
+    open_image(file.path or file.read(), file.name, LONG_SIDE).save(jpeg, "JPEG", quality=88)
+    return jpeg.getvalue()
+
+
+def _from_memory(data: bytes, media_type: str, wanted: str) -> Response:
+    headers = {"Accept-Ranges": "bytes"}
+    # HTTP lets a server answer any other form of range with the whole.
+    if not (asked := re.fullmatch(r"bytes=(\d{1,18})-(\d{0,18})", wanted)):
+        return Response(data, 200, headers, media_type)
+    start, end = int(asked[1]), min(int(asked[2] or len(data)) + 1, len(data))
+    if start >= end:
+        raise HTTPException(416, "no such range", {"Content-Range": f"bytes */{len(data)}"})
+    headers["Content-Range"] = f"bytes {start}-{end - 1}/{len(data)}"
+    return Response(memoryview(data)[start:end], 206, headers, media_type)

@@ -1,0 +1,195 @@
+"""What the API answers. Times are on the local clock, without a zone."""
+
+from datetime import date, datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+class Item(BaseModel):
+    key: int = Field(description="Names the item in this API, for life.")
+    id: str
+    user: str | None
+    time: datetime | None
+    precision: Literal["time", "day", "month", "year"] | None
+    lat: float | None
+    lon: float | None
+    title: str | None
+    description: str | None
+    tags: list[str]
+    licence: str | None
+    kind: Literal["photo", "video", "post"] | None
+    thumb: str | None
+    full: str | None
+    link: str | None
+    width: int | None
+    height: int | None
+    copies: int = Field(description="The size of its stack of near-duplicates; 1 if it is alone.")
+
+
+class Event(BaseModel):
+    id: int
+    name: str
+    what: str = Field(description="The name without its place and date.")
+    start: datetime | None
+    end: datetime | None
+    items: int
+    users: int
+    lat: float | None
+    lon: float | None
+    place: str | None
+    tags: list[str]
+    reach: str | None
+    audience: str
+    significance: float | None
+    match: Literal["direct", "related"] | None = None
+    via: list[list[str]] = Field([], description="The pairs of terms that added a related event.")
+    covers: list[Item]
+    noun: Literal["photo", "post"]
+
+
+class Events(BaseModel):
+    total: int
+    events: list[Event]
+    expansion: list[list[str]]
+
+
+class Day(BaseModel):
+    day: date
+    items: int
+    users: int
+
+
+class Activity(BaseModel):
+    start: datetime
+    end: datetime
+    items: int
+
+
+class Contributor(BaseModel):
+    user: str
+    items: int
+
+
+class Spot(BaseModel):
+    lat: float
+    lon: float
+    items: int
+
+
+class Word(BaseModel):
+    word: str
+    items: int
+
+
+class EventDetails(Event):
+    days: list[Day]
+    activity: list[Activity]
+    contributors: list[Contributor]
+    points: list[Spot]
+    words: list[Word]
+
+
+class Summary(BaseModel):
+    items: list[Item]
+
+
+class Items(Summary):
+    total: int
+
+
+class Signal(BaseModel):
+    signal: str
+    evidence: str
+    weight: float | None = None
+
+
+class Why(BaseModel):
+    summary: str
+    signals: list[Signal]
+
+
+class Suggestions(BaseModel):
+    suggestions: list[str]
+
+
+class Bin(Activity):
+    events: int
+
+
+class Timeline(BaseModel):
+    start: datetime | None
+    end: datetime | None
+    bins: list[Bin]
+
+
+class Cell(Spot):
+    events: int
+    id: int
+    name: str
+
+
+class Map(BaseModel):
+    points: list[Cell]
+
+
+class Town(BaseModel):
+    name: str
+    lat: float
+    lon: float
+    population: int
+
+
+class Basemap(BaseModel):
+    land: list[list[list[float]]] = Field(description="Rings of [lon, lat].")
+    towns: list[Town]
+    tiles: str | None
+
+
+class Count(BaseModel):
+    label: str
+    count: int
+
+
+class Run(BaseModel):
+    id: int
+    finished: datetime
+    inputs: list[dict[str, Any]]
+    counts: dict[str, int]
+
+
+class BadRow(BaseModel):
+    file: str | None
+    line: int | None
+    field: str | None
+    value: str | None
+    cause: str | None
+    kept: bool
+
+
+class Report(BaseModel):
+    total: int
+    rows: list[BadRow]
+
+
+class Overview(BaseModel):
+    items: int
+    users: int
+    events: int
+    undated: int
+    demo: bool
+    has_pictures: bool
+    start: datetime | None
+    end: datetime | None
+    personal: int
+    social: int
+    reach: dict[str, int]
+    items_per_event: list[Count]
+    users_per_event: list[Count]
+    duration: list[Count]
+    runs: list[Run]
+    problems: Report

@@ -1,0 +1,87 @@
+"""What a request may ask for, and within which bounds."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Path, Query, Request
+
+from eventlens.choices import Audience, Reach
+from eventlens.collection import Collection
+from eventlens.errors import InputError
+from eventlens.listing import Filters
+from eventlens.web.binning import Box
+
+LARGEST = 10**15
+
+Id = Annotated[int, Path(ge=0, le=LARGEST)]
+Offset = Annotated[int, Query(ge=0, le=LARGEST)]
+Size = Annotated[int | None, Query(ge=0, le=LARGEST)]
+Words = Annotated[str, Query(max_length=1000)]
+Text = Annotated[str | None, Query(max_length=1000)]
+Since = Annotated[
+    str | None, Query(alias="from", max_length=100, description="A time, date, month or year.")
+]
+Until = Annotated[
+    str | None, Query(alias="to", max_length=100, description="Up to a time, or through a date.")
+]
+
+
+@dataclass(frozen=True)
+class Search:
+    query: str
+    filters: Filters
+
+
+async def _collection(request: Request) -> Collection:
+    return request.app.state.collection
+
+
+async def _box(
+    bbox: Annotated[str | None, Query(max_length=200, description="west,south,east,north")] = None,
+) -> Box | None:
+    if not bbox:
+        return None
+    try:
+        west, south, east, north = map(float, bbox.split(","))
+    except ValueError:
+        raise InputError("bbox takes west,south,east,north, such as 4.7,45.6,5,45.9") from None
+    if not (south <= north and all(abs(edge) <= 1e4 for edge in (west, south, east, north))):
+        raise InputError(f"{bbox} is no box of west, south, east, north in degrees")
+    # A map that is zoomed out or dragged far shows more than the world.
+    if east - west >= 360:
+        west, east = -180, 180
+    west, east = (lon if abs(lon) <= 180 else (lon + 180) % 360 - 180 for lon in (west, east))
+    return west, min(max(south, -90), 90), east, min(max(north, -90), 90)
+
+
+View = Annotated[Box | None, Depends(_box)]
+
+
+async def _search(
+    bbox: View,
+    q: Words = "",
+    since: Since = None,
+    until: Until = None,
+    near: Annotated[str | None, Query(max_length=200, description="lat,lon,km or town,km")] = None,
+    min_items: Size = None,
+    min_users: Size = None,
+    reach: Reach | None = None,
+    audience: Audience | None = None,
+    all: Annotated[bool, Query(description="Also events of one user and under 5 items.")] = False,
+) -> Search:
+    filters = Filters(
+        all=all,
+        since=since or None,
+        until=until or None,
+        bbox=bbox,
+        near=near or None,
+        min_items=min_items,
+        min_users=min_users,
+        reach=reach,
+        audience=audience,
+    )
+    return Search(q.strip(), filters)
+
+
+Store = Annotated[Collection, Depends(_collection)]
+Asked = Annotated[Search, Depends(_search)]

@@ -1,0 +1,70 @@
+"""Listen on an address and serve a store."""
+
+import re
+import secrets
+import socket
+import threading
+import webbrowser
+from collections.abc import Callable
+from contextlib import suppress
+from urllib.parse import quote
+
+import uvicorn
+
+from eventlens.collection import Collection
+from eventlens.errors import InputError
+from eventlens.store.snapshot import Snapshot, read
+from eventlens.web.app import create_app
+from eventlens.web.guard import is_loopback
+
+PORT, PORTS_TRIED = 8315, 20
+SHORTEST_TOKEN = 8
+
+
+def serve(
+    collection: Collection,
+    *,
+    host: str,
+    port: int | None,
+    token: str | None,
+    tiles: str | None,
+    open: bool,
+    announce: Callable[[str], None],
+) -> None:
+    if token is not None and not re.fullmatch(rf"[!-~]{{{SHORTEST_TOKEN},}}", token):
+        raise InputError(f"a token takes {SHORTEST_TOKEN} or more ASCII characters, and no spaces")
+    if tiles and not re.match(r"https?://(?=.*\{z\})(?=.*\{x\})(?=.*\{y\})", tiles):
+        raise InputError("tiles takes an address such as https://tiles.example/{z}/{x}/{y}.png")
+    read(collection.store, Snapshot.load)
+    with _listen(host, port) as listener:
+        address, port = listener.getsockname()[:2]
+        if token is None and not is_loopback(address):
+            token = secrets.token_urlsafe(24)
+        name = {"0.0.0.0": socket.gethostname(), "::": socket.gethostname()}.get(address, address)
+        link = f"http://{f'[{name}]' if ':' in name else name}:{port}/"
+        link += f"?token={quote(token, safe='')}" if token else ""
+        app = create_app(collection, token=token, tiles=tiles)
+        # An access log would hold the token.
+        config = uvicorn.Config(
+            app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=3
+        )
+        announce(link)
+        if open:  # A browser in the terminal would not return.
+            threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int | None) -> socket.socket:
+    """On `port`, or else on the first free one from `PORT` up."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    for choice in range(PORT, PORT + PORTS_TRIED) if port is None else [port]:
+        try:
+            listener = socket.create_server((host, choice), family=family, backlog=2048)
+        except (OSError, OverflowError) as error:
+            cause = getattr(error, "strerror", error)
+        else:
+            # Connections inherit this. Without it, each answer's body waits 40 ms for an ACK.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return listener
+    raise InputError(f"cannot listen on {host}, port {choice}: {cause}")
