@@ -8,9 +8,20 @@ if TYPE_CHECKING:
     from eventlens.collection import Collection, Event
     from eventlens.errors import InputError
     from eventlens.store.runs import Run
+    from eventlens.summary.tables import summarize
 
 __version__ = "0.1.0"
-__all__ = ["Collection", "Event", "InputError", "Result", "Run", "demo", "detect", "score"]
+__all__ = [
+    "Collection",
+    "Event",
+    "InputError",
+    "Result",
+    "Run",
+    "demo",
+    "detect",
+    "score",
+    "summarize",
+]
 
 _MODULES = {
     "Collection": "collection",
@@ -21,6 +32,7 @@ _MODULES = {
     "demo": "api",
     "detect": "api",
     "score": "api",
+    "summarize": "summary.tables",
 }
 
 

@@ -128,15 +128,10 @@ class Collection:
 
     def event(self, id: int | str) -> Event:
         """One event with its items. The id of a merged event leads to the event that took it."""
-        if not (str(id).isdecimal() and len(str(id)) < 19):
-            raise InputError(f"{id!r} is no event id. `eventlens events` lists them.")
 
         def query(store: Snapshot) -> Event:
-            current = store.follow(int(id))
-            found = store.events("WHERE id = ?", [current])
-            if found.is_empty():
-                raise InputError(f"there is no event {id} in {self.store}")
-            members = as_shown(store.items(current))
+            found = self._find(store, id)
+            members = as_shown(store.items(found["id"].item()))
             time = pl.coalesce("taken", "uploaded")
             members = members.sort(time, nulls_last=True, maintain_order=True)
             cameras = corrections_of(members, store.cameras())
@@ -229,6 +224,14 @@ class Collection:
         from eventlens.web.server import serve
 
         serve(self, host=host, port=port, token=token, tiles=tiles, open=open, announce=announce)
+
+    def _find(self, store: Snapshot, id: int | str) -> pl.DataFrame:
+        if not (str(id).isdecimal() and len(str(id)) < 19):
+            raise InputError(f"{id!r} is no event id. `eventlens events` lists them.")
+        found = store.events("WHERE id = ?", [store.follow(int(id))])
+        if found.is_empty():
+            raise InputError(f"there is no event {id} in {self.store}")
+        return found
 
     def _protect(self, path: Path) -> None:
         if path.resolve().parent in [(self.store / name).resolve() for name in FOLDERS]:

@@ -101,10 +101,10 @@ def event(event: Event, limit: int) -> None:
     say_table([fact for fact in facts.items() if fact[1]], "<<", "  ")
     _corrections(event.cameras, "  ")
     say()
-    _members(event.members, limit)
+    item_lines(event.members, limit)
 
 
-def _members(members: pl.DataFrame, limit: int) -> None:
+def item_lines(members: pl.DataFrame, limit: int) -> None:
     """A line for each item, or for the first of each stack of near-duplicates."""
     has_pictures = {"picture", "stack", "gps_time"} <= set(members.columns)
     stack = pl.col("stack") if has_pictures else pl.repeat(None, pl.len(), dtype=pl.Int32)

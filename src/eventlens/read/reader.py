@@ -56,7 +56,7 @@ def read(
             library.append(path)
             continue
         progress(f"reading {path.name if path else 'a data frame'}")
-        with _naming(path or "the data frame"):
+        with naming(path or "the data frame"):
             for table in read_file(path, options.columns) if path else [read_frame(given)]:
                 table = replace(table, cells=lift_nested(table.cells, options.columns))
                 unmatched = {
@@ -80,7 +80,7 @@ def read(
 
 def read_table(path: str | Path) -> pl.DataFrame:
     """Any table file as text columns under its own names. A line that is no row is an error."""
-    with _naming(path):
+    with naming(path):
         table = read_file(Path(path).expanduser(), {})[0]
         for bad in table.bad_lines:
             if not bad.kept:
@@ -90,7 +90,7 @@ def read_table(path: str | Path) -> pl.DataFrame:
 
 
 @contextmanager
-def _naming(name: object) -> Iterator[None]:
+def naming(name: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:

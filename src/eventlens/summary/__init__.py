@@ -1,0 +1,1 @@
+"""Choose the few items that stand for many."""
