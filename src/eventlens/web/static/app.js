@@ -1,0 +1,19 @@
+import { overview } from "./core/api.js";
+import { startRouter } from "./core/router.js";
+import { eventPage } from "./pages/event.js";
+import { homePage } from "./pages/home.js";
+import { overviewPage } from "./pages/overview.js";
+import { searchBox } from "./parts/search.js";
+
+document.querySelector(".brand").after(searchBox());
+
+startRouter(document.getElementById("page"), [
+  { path: /^\/events\/([^/]+)$/, page: eventPage },
+  { path: /^\/overview$/, page: overviewPage },
+  { path: /^/, page: homePage, keep: true },
+]);
+
+overview().then(
+  ({ demo }) => (document.getElementById("demo").hidden = !demo),
+  () => {}, // The page itself reports a server that does not answer.
+);

@@ -1,0 +1,34 @@
+/** A path with the parameters that have a value. */
+export function address(path, parameters = {}) {
+  const given = Object.entries(parameters).filter(([, value]) => value != null && value !== "");
+  return given.length ? `${path}?${new URLSearchParams(given)}` : path;
+}
+
+export async function get(path, parameters) {
+  const response = await fetch(address(`/api${path}`, parameters)).catch(() => {
+    throw new Error("The server does not answer. Is eventlens serve still running?");
+  });
+  if (response.ok) return response.json();
+  const { detail } = await response.json().catch(() => ({}));
+  const message = typeof detail === "string" ? detail : `The server answered ${response.status}.`;
+  throw Object.assign(new Error(message), { status: response.status });
+}
+
+/** A `get` whose answer is dropped when a newer call has been made: it then never settles. */
+export function newestOnly() {
+  let calls = 0;
+  return (path, parameters) => {
+    const call = ++calls;
+    return new Promise((resolve, reject) => {
+      const answer = get(path, parameters);
+      const settle = () => call === calls && answer.then(resolve, reject);
+      answer.then(settle, settle);
+    });
+  };
+}
+
+let pendingOverview;
+
+/** Callers that ask at the same moment share one request. */
+export const overview = () =>
+  (pendingOverview ??= get("/overview").finally(() => (pendingOverview = undefined)));

@@ -1,0 +1,113 @@
+import { address, get } from "../core/api.js";
+import { clamp, fill, h } from "../core/dom.js";
+import { capital, count, dotted, hueOf, period, plural, settingOf, sizeOf, titleOf, toTime } from "../core/format.js";
+import { query, setQuery, setTitle } from "../core/router.js";
+import { brush } from "../parts/brush.js";
+import { factPanels } from "../parts/facts.js";
+import { removable } from "../parts/filters.js";
+import { gallery } from "../parts/gallery.js";
+import { lightbox, openItem } from "../parts/lightbox.js";
+import { wordLink } from "../parts/media.js";
+import { endless } from "../parts/paging.js";
+import { shareMenu } from "../parts/share.js";
+import { notice, region } from "../parts/states.js";
+
+const PAGE = 60;
+const USUAL_LENGTH = 12;
+const LONGEST = 60;
+
+export function eventPage(id) {
+  const base = `/events/${id}`;
+  let view;
+  const page = region((event) => {
+    view = eventView(base, event);
+    // The viewer can only open once the page is in the document.
+    requestAnimationFrame(() => page.element.isConnected && view.update(query()));
+    return view.element;
+  }, 6);
+  page.load(base);
+  return { element: page.element, update: (given) => view?.update(given) };
+}
+
+function masthead(event, share) {
+  const hasPlace = event.lat != null;
+  const nearby = hasPlace && address("/", { near: `${event.lat.toFixed(4)},${event.lon.toFixed(4)},5` });
+  return h("header.masthead", {},
+    h("div", {},
+      h("p.setting", {}, settingOf(event)),
+      h("h1", { dir: "auto" }, titleOf(event)),
+      h("p.muted", {}, dotted(sizeOf(event), ...[event.audience, event.reach].filter(Boolean).map(capital)))),
+    h("div.tools", {}, hasPlace && h("a.button", { href: nearby }, "Nearby events"), share),
+    h("div.chips", {}, (event.tags ?? []).map((tag) => wordLink(tag))));
+}
+
+function lengthSlider(most) {
+  const output = h("output");
+  const input = h("input", {
+    type: "range", min: "1", max: most, "aria-label": "Summary length",
+    oninput: () => (output.value = input.value),
+    onchange: () => setQuery({ n: input.value }, { replace: "n" in query() }),
+  });
+  return {
+    element: h("label.slider", { hidden: most < 2 }, "Length", input, output),
+    set: (length) => (output.value = input.value = length),
+  };
+}
+
+function eventView(base, event) {
+  const { noun } = event;
+  const most = Math.min(LONGEST, event.items);
+  const length = () => clamp(Number.parseInt(query().n) || USUAL_LENGTH, 1, most);
+  const lists = {};
+  const viewer = lightbox(base);
+  const showViewer = () => viewer.update(query().photo, lists[query().in ?? "summary"]);
+  const nothing = () => notice("picture", `No ${plural(noun)} here`, "Choose a longer period, or remove a filter.");
+
+  const summary = region(({ items }) => {
+    lists.summary = { items, total: items.length };
+    showViewer();
+    return items.length ? gallery(items, (item) => openItem(item, null)).element : nothing();
+  }, 4);
+
+  const tally = h("span.muted");
+  const everything = region(({ items, total }, parameters) => {
+    const rows = gallery(items, (item) => openItem(item, "all"));
+    const fetchPage = async (offset) => (await get(`${base}/items`, { ...parameters, offset })).items;
+    const foot = endless(items, total, fetchPage, rows.append);
+    lists.all = { items, total, more: foot.more };
+    tally.textContent = count(total, noun);
+    showViewer();
+    return total ? [rows.element, foot.element] : nothing();
+  }, 4);
+
+  const slider = lengthSlider(most);
+  const range = event.activity.length > 1 &&
+    brush({ height: (bin) => bin.items, describe: (bin) => count(bin.items, noun), onRange: setQuery });
+  if (range) range.draw(event.activity);
+  const [rangeChip, userChip] = [h("span.chips"), h("span.chips")];
+  const all = h("section.all", { "aria-label": `All ${plural(noun)}` },
+    h("header", {}, h("h2", {}, `All ${plural(noun)}`), tally, userChip), everything.element);
+  const share = shareMenu(base, event.covers.some((item) => item.thumb), length);
+
+  function update({ from, to, user, method }) {
+    setTitle(event.name);
+    slider.set(length());
+    if (range) range.select({ from, to });
+    const [start, end] = [from ?? event.start, to ?? event.end].map((iso) => (iso ? toTime(iso) : NaN));
+    const chosen = start <= end ? period(start, end) : "Time range";
+    fill(rangeChip, (from || to) && removable(chosen, { from: null, to: null }));
+    fill(userChip, user && removable(user, { user: null }));
+    summary.load(`${base}/summary`, { n: length(), from, to, method });
+    everything.load(`${base}/items`, { limit: PAGE, from, to, user });
+    showViewer();
+  }
+
+  const element = h("article.event", { "--hue": hueOf(titleOf(event)) },
+    masthead(event, share),
+    h("section.summary", { "aria-label": "Summary" },
+      h("header", {}, h("h2", {}, "Summary"), rangeChip, slider.element),
+      range && range.element, summary.element),
+    h("div.panels", {}, factPanels(event, all)),
+    all, viewer.element);
+  return { element, update };
+}

@@ -1,0 +1,102 @@
+// A pan-and-zoom map of weighted points, which merge into one marker where they would overlap.
+
+import { debounce, fill, h } from "../core/dom.js";
+import { count, short } from "../core/format.js";
+import { iconButton } from "../core/icons.js";
+import { basemap } from "./basemap.js";
+import { steer } from "./gestures.js";
+import { project, Viewport } from "./viewport.js";
+
+const MARKER_GAP = 42;
+
+/** A point is `{lat, lon, weight}`, and with `href` and `name` it is a link. */
+export function map({ noun, closestZoom, onMove }) {
+  const view = new Viewport();
+  const ground = basemap(view);
+  const markers = h("div.markers");
+  const ruler = h("div.ruler");
+  let points = [];
+  let frame = []; // The places that "Fit" brings into view.
+  let untouched = true;
+
+  const zoom = (factor, centre) => {
+    view.zoom(factor, centre);
+    moved();
+  };
+  const element = h("div.map", { tabindex: "0", role: "group", "aria-label": "Map. Arrow keys pan, plus and minus zoom." },
+    ground.element,
+    h("div.tools", {},
+      iconButton("plus", "Zoom in", () => zoom(2)),
+      iconButton("minus", "Zoom out", () => zoom(0.5)),
+      iconButton("fit", "Fit the map", () => fit())),
+    markers, ruler, h("small.credit", {}, "Towns: GeoNames"));
+
+  function clusters() {
+    const found = [];
+    for (const point of points) {
+      const at = view.toScreen(point.place);
+      if (!view.shows(at)) continue;
+      const near = found.find((other) => Math.hypot(other.at[0] - at[0], other.at[1] - at[1]) < MARKER_GAP);
+      if (near) near.weight += point.weight;
+      else found.push({ ...point, at });
+    }
+    return found.map((each) => ({ ...each, size: each.weight > 1 ? Math.min(40, 19 + 5 * Math.log10(each.weight)) : 14 }));
+  }
+
+  function marker({ at, size, weight, href, name }) {
+    const look = { "--x": `${at[0]}px`, "--y": `${at[1]}px`, "--size": `${size}px`, tabindex: "-1" };
+    if (href && weight === 1) return h("a.marker", { ...look, href, title: name, "aria-label": name });
+    const onclick = () => {
+      element.focus({ preventScroll: true });
+      view.pan(at[0] - view.width / 2, at[1] - view.height / 2);
+      zoom(3);
+    };
+    const title = count(weight, noun) + (name ? `, such as ${name}` : "");
+    return h("button.marker", { ...look, title, onclick }, weight > 1 && short(weight));
+  }
+
+  function draw() {
+    const shown = clusters();
+    ground.draw(shown);
+    fill(markers, shown.map(marker));
+    const most = view.metresPerPixel * 90;
+    const metres = [5, 2, 1].map((digit) => digit * 10 ** Math.floor(Math.log10(most))).find((each) => each <= most);
+    ruler.style.width = `${metres / view.metresPerPixel}px`;
+    ruler.textContent = metres < 1000 ? `${metres} m` : `${metres / 1000} km`;
+  }
+
+  const settle = debounce(() => {
+    ground.load().then(draw);
+    onMove?.(view.bbox);
+  }, 150);
+
+  function moved() {
+    untouched = false;
+    draw();
+    settle();
+  }
+
+  function fit(places) {
+    if (places) frame = places.map(({ lon, lat }) => project(lon, lat));
+    if (view.width && frame.length) {
+      view.fit(frame, closestZoom);
+      moved();
+    }
+    untouched = true;
+  }
+
+  function show(given) {
+    points = given.map((point) => ({ ...point, place: project(point.lon, point.lat) }));
+    points.sort((a, b) => b.weight - a.weight);
+    if (view.width) draw();
+  }
+
+  steer(element, view, moved);
+  new ResizeObserver(() => {
+    if (!element.clientWidth) return;
+    [view.width, view.height] = [element.clientWidth, element.clientHeight];
+    if (untouched) fit();
+    else moved();
+  }).observe(element);
+  return { element, view, show, fit };
+}
