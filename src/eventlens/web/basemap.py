@@ -69,7 +69,7 @@ def _towns() -> pl.DataFrame:
     x, y, z = table["point"].to_numpy().astype(float).T
     return table.select(
         "name",
-        "population",
+        population=((pl.col("radius") / 0.06) ** (1 / 0.36)).round().cast(pl.Int64),
         lat=np.degrees(np.arctan2(z, np.hypot(x, y))).round(4),
         lon=np.degrees(np.arctan2(y, x)).round(4),
     ).sort("population", descending=True)

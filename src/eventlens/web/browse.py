@@ -1,19 +1,20 @@
 """The endpoints about a whole store."""
 
+import json
 from datetime import timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import polars as pl
 from fastapi import APIRouter, Query, Request
 
+from eventlens import search
 from eventlens.choices import Order
-from eventlens.listing import condition, select_events
 from eventlens.read import parse_bound
 from eventlens.store.snapshot import Snapshot, read
 from eventlens.web import basemap, models
 from eventlens.web.binning import WORLD, over_space, over_time
 from eventlens.web.items import show_events
-from eventlens.web.overview import overview
+from eventlens.web.overview import all_events, overview
 from eventlens.web.parameters import Asked, Offset, Search, Store, View, Words
 
 MAP_GRID = 38
@@ -31,25 +32,20 @@ def get_overview(collection: Store) -> models.Overview:
 def list_events(
     collection: Store,
     asked: Asked,
-    sort: Order | None = None,
+    sort: Literal["relevance"] | Order = "relevance",
     limit: Annotated[int, Query(ge=0, le=200)] = 24,
     offset: Offset = 0,
 ) -> Any:
-    """A page of events. Without `sort`, the best match or the most significant comes first."""
+    """A page of events. Related events follow direct hits. With no `q`, relevance is significance."""
 
     def query(store: Snapshot) -> dict[str, Any]:
-        if asked.query:
-            found = _matches(store, asked)
-            total, page = found.height, found[offset : offset + limit]
-        else:
-            test = condition(**asked.filters)
-            counted = store.db.execute(
-                f"SELECT count(*) FROM events WHERE {test.text}", test.values
-            )
-            order = sort or Order.significance
-            clauses = select_events(sort=order, limit=limit, offset=offset, **asked.filters)
-            total, page = counted.fetchone()[0], store.events(*clauses)
-        return {"total": total, "events": show_events(store, page), "expansion": []}
+        found = search.match(store, asked.query, **asked.filters)
+        page = search.search(store, found, sort=sort, limit=limit, offset=offset)
+        return {
+            "total": _aggregate(store, "count(*)", found),
+            "events": show_events(store, page),
+            "expansion": found.expansion,
+        }
 
     return read(collection.store, query)
 
@@ -59,8 +55,6 @@ def suggest(
     collection: Store, q: Words = "", limit: Annotated[int, Query(ge=1, le=50)] = 8
 ) -> models.Suggestions:
     """Queries that begin as `q` does."""
-    from eventlens import search
-
     found = read(collection.store, lambda store: search.suggest(store, q, limit))
     return models.Suggestions(suggestions=found)
 
@@ -87,11 +81,8 @@ def timeline(
 def event_map(collection: Store, asked: Asked) -> Any:
     """Events on a grid, with the id and name of each cell's most significant one."""
     events = read(collection.store, lambda store: _matches(store, asked))
-    leading = {
-        name: pl.col(name).get(pl.col("significance").fill_null(0).arg_max())
-        for name in ("id", "name")
-    }
     counts = {"events": pl.len(), "items": pl.sum("items")}
+    leading = {"id": pl.first("id"), "name": pl.first("name")}
     cells = over_space(events, asked.filters["bbox"], MAP_GRID, **counts, **leading)
     return {"points": cells.to_dicts()}
 
@@ -108,9 +99,16 @@ def get_basemap(request: Request, bbox: View) -> Any:
 
 
 def _matches(store: Snapshot, asked: Search) -> pl.DataFrame:
-    if asked.query:
-        from eventlens.collection import Collection
+    """All events that were asked for, the most significant first."""
+    found = search.match(store, asked.query, **asked.filters)
+    # Rows come out of SQLite slowly, so it gives only the ids, as one value.
+    ids = pl.Series(json.loads(_aggregate(store, "json_group_array(id)", found)), dtype=pl.Int64)
+    events = all_events(store).select("id", "name", "start", "items", "lat", "lon")
+    return events.filter(pl.col("id").is_in(ids.implode()))
 
-        return Collection(store.folder).search(asked.query, limit=None, **asked.filters)
-    test = condition(**asked.filters)
-    return store.events(f"WHERE {test.text}", test.values)
+
+def _aggregate(store: Snapshot, value: str, found: search.Matching) -> Any:
+    test = found.where()
+    return store.db.execute(
+        f"SELECT {value} FROM events WHERE {test.text}", test.values
+    ).fetchone()[0]

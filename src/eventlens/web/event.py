@@ -1,6 +1,5 @@
 """The endpoints about one event and its items."""
 
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,18 +10,18 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.responses import FileResponse, Response
 from starlette.background import BackgroundTask
 
+from eventlens.choices import ShareFormat
 from eventlens.collection import Collection
 from eventlens.read import parse_bound
 from eventlens.store.shown import as_members
 from eventlens.store.snapshot import Snapshot, read
+from eventlens.summary.stored import summarize_members
 from eventlens.web import media, models
 from eventlens.web.details import details
 from eventlens.web.items import show_events, show_items
 from eventlens.web.parameters import Id, Offset, Since, Store, Text, Until
 
 T = TypeVar("T")
-Format = Literal["story", "sheet", "copies", "xmp"]
-SUFFIXES = {"story": ".html", "sheet": ".jpg"}
 
 router = APIRouter(prefix="/api/events/{id}")
 
@@ -50,8 +49,9 @@ def get_summary(
     """At most `n` items that stand for the event, or for a part of its time."""
 
     def query(store: Snapshot, event: int) -> dict[str, Any]:
-        chosen = collection.summary(
-            event, n, since=since or None, until=until or None, method=method
+        members = store.members(event)
+        chosen = summarize_members(
+            store, members, n, since=since or None, until=until or None, method=method
         )
         return {"items": show_items(store, chosen)}
 
@@ -124,18 +124,20 @@ def get_full(collection: Store, id: Id, key: Id, request: Request) -> Response:
 def share(
     collection: Store,
     id: Id,
-    format: Format,
-    n: Annotated[int | None, Query(ge=1, le=500)] = None,
+    format: ShareFormat,
+    n: Annotated[int | None, Query(ge=1, le=10_000)] = None,
     exact_places: bool = False,
 ) -> Response:
     """The event as a download. A folder comes as a zip file."""
+    from eventlens.share import download
+
     event = _read_event(collection, id, lambda _, event: event)
     scratch = TemporaryDirectory(prefix="eventlens-")  # If sharing fails, it ends with the call.
-    path = Path(scratch.name, f"event-{event}-{format}{SUFFIXES.get(format, '')}")
-    collection.share(event, format, path, n=n, exact_places=exact_places)
-    if path.is_dir():
-        path = Path(shutil.make_archive(str(path), "zip", path))
-    return FileResponse(path, filename=path.name, background=BackgroundTask(scratch.cleanup))
+    path, media_type = download(
+        collection, event, format, Path(scratch.name), n=n, exact_places=exact_places
+    )
+    cleanup = BackgroundTask(scratch.cleanup)
+    return FileResponse(path, media_type=media_type, filename=path.name, background=cleanup)
 
 
 def _read_event(collection: Collection, id: int, query: Callable[[Snapshot, int], T]) -> T:

@@ -76,14 +76,9 @@ def show_events(store: Snapshot, events: pl.DataFrame) -> list[Row]:
         rows = candidates[event["id"]]
         posts = sum(post and not pictured for _, pictured, _, post in rows)
         event["noun"] = "post" if 2 * posts > len(rows) else "photo"
-        event["what"] = _what(event["name"], event["place"])
+        event["what"] = event["name"].split(" · ")[0]
         event["covers"] = covers[event["id"]]
-        event["via"] = [_pair(pair) for pair in event.get("via") or []]
     return shown
-
-
-def _pair(terms: str | list[str]) -> list[str]:
-    return terms.split(" + ") if isinstance(terms, str) else terms
 
 
 def _covers(candidates: list[tuple[Any, ...]]) -> list[int]:
@@ -92,10 +87,6 @@ def _covers(candidates: list[tuple[Any, ...]]) -> list[int]:
     rows = sorted({look: row for row, _, look, _ in reversed(best)}.values())
     count = min(COVERS, len(rows))
     return [rows[(2 * place + 1) * len(rows) // (2 * count)] for place in range(count)]
-
-
-def _what(name: str, place: str | None) -> str:
-    return name.split(" · ")[0]
 
 
 def _item(row: Row, size: tuple[int, int] | None, stacks: dict[int, int]) -> Row:

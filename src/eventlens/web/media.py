@@ -40,7 +40,7 @@ def thumbnail(folder: Path, picture: str | None) -> Response:
 def full(folder: Path, picture: str | None, path: str | None, wanted: str) -> Response:
     """The original or, if it has moved or changed, the thumbnail. `wanted` is a Range header."""
     with suppress(OSError, InputError):
-        if picture and path and (file := _original(folder, picture, path)):
+        if picture and (file := _original(folder, picture, path)):
             if file.path and file.suffix in TYPES:
                 return FileResponse(file.path, media_type=TYPES[file.suffix])
             with _heavy_work:
@@ -52,12 +52,22 @@ def full(folder: Path, picture: str | None, path: str | None, wanted: str) -> Re
     return response
 
 
-def _original(folder: Path, picture: str, path: str) -> MediaFile | None:
-    """The file at `path`, only if a run decoded `picture` from it: a table may name any path."""
+def _original(folder: Path, picture: str, path: str | None) -> MediaFile | None:
+    """A file that a run decoded `picture` from. `path` is a mere hint: a table may name any."""
     with open_pictures(folder) as pictures:
-        stamp, note = pictures.recall([path]).get(path, ("", "{}"))
-    if json.loads(note).get("id") != picture:
-        return None
+
+        def scanned(paths: list[str]) -> MediaFile | None:
+            for path, (stamp, note) in pictures.recall(paths).items():
+                if json.loads(note).get("id") == picture and (
+                    file := _unchanged(path, stamp, picture)
+                ):
+                    return file
+            return None
+
+        return scanned([path or ""]) or scanned(pictures.locations([picture]).get(picture, []))
+
+
+def _unchanged(path: str, stamp: str, picture: str) -> MediaFile | None:
     if Path(path).is_file():
         file = MediaFile.on_disk(Path(path), Path(path).name)
     else:

@@ -11,6 +11,7 @@ import polars as pl
 from eventlens.choices import Audience, Reach
 from eventlens.store.runs import Run
 from eventlens.store.snapshot import Snapshot
+from eventlens.web.items import HAS_PICTURE
 from eventlens.web.models import Overview
 
 RUNS, PROBLEMS = 20, 200
@@ -22,7 +23,7 @@ _FOLDERS = re.compile(r"""(?<![^\s'"(=])(?:[A-Za-z]:|~)?[\\/]+(?:[^\\/\n]+[\\/])
 
 
 def overview(store: Snapshot) -> Overview:
-    events, runs = store.events(""), store.runs(last=RUNS)
+    events, runs = all_events(store), store.runs(last=RUNS)
     hours = (events["end"] - events["start"]).dt.total_seconds() / 3600
     counts = runs[-1].counts
     return Overview.model_validate(
@@ -44,13 +45,15 @@ def overview(store: Snapshot) -> Overview:
     )
 
 
+def all_events(store: Snapshot) -> pl.DataFrame:
+    return store.cached("events", lambda: store.events("ORDER BY significance DESC, id"))
+
+
 def without_folders(text: str) -> str:
     return _FOLDERS.sub("", text)
 
 
 def _has_pictures(store: Snapshot) -> bool:
-    from eventlens.web.items import HAS_PICTURE
-
     return any(store.item_file(file).select(HAS_PICTURE.any()).item() for file in store.files())
 
 

@@ -31,7 +31,7 @@ def why(stored: pl.DataFrame, key: int) -> Why:
     evidence = {}
     if item[TIME] and others[TIME].count():
         seconds = others.select((pl.col(TIME) - item[TIME]).dt.total_seconds().abs().min()).item()
-        evidence["time"] = f"it and the closest other item are {lapse(seconds / 3600)}"
+        evidence["time"] = f"this item and the closest other: {lapse(seconds / 3600)}"
     if item["lat"] is not None and others["lat"].count():
         km = others.select(_km_from(item["lat"], item["lon"]).min()).item()
         distance = f"{km * 1000:.0f} m" if km < 1 else f"{km:,.1f} km"
