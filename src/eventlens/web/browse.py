@@ -36,7 +36,7 @@ def list_events(
     limit: Annotated[int, Query(ge=0, le=200)] = 24,
     offset: Offset = 0,
 ) -> Any:
-    """A page of events. Related events follow direct hits. With no `q`, relevance is significance."""
+    """A page of events. Related events follow direct hits."""
 
     def query(store: Snapshot) -> dict[str, Any]:
         found = search.match(store, asked.query, **asked.filters)
