@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import zipfile
 from datetime import datetime
 
 import polars as pl
@@ -8,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventlens import export
+from eventlens import InputError, export
 from eventlens.items import SCHEMA
 
 ITEMS = pl.DataFrame(
@@ -89,3 +90,19 @@ def test_a_failed_export_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="disk full"):
         export.write_table(ITEMS, path)
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("out.csv", "old")]
+
+
+def test_xlsx_keeps_text_as_text_and_long_ids_whole(tmp_path):
+    texts = ["=1+1", "{=SUM(A1)}", "007", "http://example.org", "<r><t>x</t></r>", "花火"]
+    table = pl.DataFrame({"=id": texts, "post": [2**60 + 1] * 6, "lat": [45.5] * 6})
+    export.write_table(table, tmp_path / "a.xlsx")
+    back = pl.read_excel(tmp_path / "a.xlsx")
+    assert back.rows() == [(text, str(2**60 + 1), 45.5) for text in texts]
+    assert b"<f>" not in zipfile.ZipFile(tmp_path / "a.xlsx").read("xl/worksheets/sheet1.xml")
+
+
+@pytest.mark.parametrize("column, cause", [(range(2**20), "1,048,575"), (["x" * 40_000], "32,767")])
+def test_xlsx_refuses_what_a_sheet_would_cut(tmp_path, column, cause):
+    with pytest.raises(InputError, match=cause):
+        export.write_table(pl.DataFrame({"a": column}), tmp_path / "a.xlsx")
+    assert not list(tmp_path.iterdir())

@@ -7,5 +7,6 @@ DEMO_STORE = "eventlens-demo"
 
 Order = StrEnum("Order", ["significance", "start", "items", "users"])
 Reach = StrEnum("Reach", ["local", "regional", "global"])
+ShareFormat = StrEnum("ShareFormat", ["story", "sheet", "copies", "xmp"])
 Vision = StrEnum("Vision", ["auto", "basic", "vlad", "siglip"])
 Audience = StrEnum("Audience", ["personal", "social"])

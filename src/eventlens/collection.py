@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from eventlens.evaluate.chance import ChanceCheck
     from eventlens.intake import Input
     from eventlens.options import Options
+    from eventlens.share import Shared
     from eventlens.vision.looks import Looks
 
 
@@ -232,6 +233,23 @@ class Collection:
         if found.is_empty():
             raise InputError(f"there is no event {id} in {self.store}")
         return found
+
+    def share(
+        self,
+        id: int | str,
+        format: str,
+        path: str | Path,
+        *,
+        n: int | None = None,
+        exact_places: bool = False,
+        paths: bool = False,
+        overwrite: bool = False,
+    ) -> "Shared":
+        """Write an event as a "story", a "sheet", or a folder of "copies" or "xmp" sidecars."""
+        from eventlens.share import write
+
+        options = {"exact_places": exact_places, "paths": paths, "overwrite": overwrite}
+        return write(self, id, format, Path(path).expanduser(), n=n, **options)
 
     def _protect(self, path: Path) -> None:
         if path.resolve().parent in [(self.store / name).resolve() for name in FOLDERS]:

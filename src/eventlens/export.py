@@ -3,7 +3,9 @@
 import secrets
 from collections.abc import Callable
 from io import BufferedWriter
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 import polars.selectors as cs
@@ -14,6 +16,8 @@ FORMULA = r"^(?:[\t\r]|\s*[=+\-@])"
 NUMBER = r"^\s*[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?\s*$"
 # What a formula needs to call a function or a program, or to reach another sheet.
 CALL = r"[(|!]"
+SHEET_ROWS, SHEET_COLUMNS = 2**20 - 1, 2**14
+SHEET_EXACT = 10**15  # A spreadsheet rounds numbers of more digits.
 DATE_LENGTH = {"day": 10, "month": 7, "year": 4}
 
 
@@ -66,8 +70,42 @@ def write_geojson(table: pl.DataFrame, file: BufferedWriter) -> None:
     file.write(b"}\n")
 
 
+def write_xlsx(table: pl.DataFrame, file: BufferedWriter) -> None:
+    """Text is written as text, so nothing runs and nothing needs an apostrophe."""
+    from xlsxwriter import Workbook
+
+    if table.height > SHEET_ROWS or table.width > SHEET_COLUMNS:
+        raise InputError(
+            f"a sheet holds {SHEET_ROWS:,} rows of {SHEET_COLUMNS:,} columns, and this table has "
+            f"{table.height:,} of {table.width:,}. Export to .csv or .parquet."
+        )
+    table = table.with_columns(cs.list(cs.string()).list.join(","))
+    with Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        for row, values in enumerate(chain([table.columns], table.iter_rows())):
+            for column, value in enumerate(values):
+                if isinstance(value, bool):
+                    sheet.write_boolean(row, column, value)
+                elif isinstance(value, int | float) and abs(value) < SHEET_EXACT:
+                    sheet.write_number(row, column, value)
+                elif value is not None and _write_text(sheet, row, column, str(value)):
+                    raise InputError(
+                        f"row {row:,}, column {table.columns[column]}: a cell holds 32,767 "
+                        "characters, and this text has more. Export to .csv or .parquet."
+                    )
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str) -> int:
+    """Not 0 if the text is too long."""
+    if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter takes this for its own XML.
+        return sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
+    return sheet.write_string(row, column, text)
+
+
 WRITERS: dict[str, Callable[[pl.DataFrame, BufferedWriter], object]] = {
     ".csv": write_csv,
+    ".xlsx": write_xlsx,
     ".parquet": pl.DataFrame.write_parquet,
     ".json": lambda table, file: table.write_json(file),
     ".jsonl": pl.DataFrame.write_ndjson,

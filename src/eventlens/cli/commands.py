@@ -12,6 +12,7 @@ from eventlens.cli.detect import detect
 from eventlens.cli.options import DEFAULT_STORE, Box, Json, Since, Store, Until, parse_box
 from eventlens.cli.program import app, command
 from eventlens.cli.serve import serve
+from eventlens.cli.share import share
 from eventlens.cli.summary import summary
 from eventlens.cli.terminal import counted, say, show_progress, warn
 
@@ -23,6 +24,7 @@ __all__ = ["app"]
 command(detect)
 command(serve)
 command(summary)
+command(share)
 
 
 @command
@@ -130,7 +132,7 @@ def export(
             "--output",
             "-o",
             metavar="FILE",
-            help="A .csv, .parquet, .json, .jsonl or .geojson file.",
+            help="A .csv, .xlsx, .parquet, .json, .jsonl or .geojson file.",
         ),
     ],
     store: Store = DEFAULT_STORE,

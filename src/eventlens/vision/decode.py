@@ -31,7 +31,7 @@ RAW_SUFFIXES = frozenset(
 )
 # Naming the formats keeps files from plug-ins that start other programs, such as PostScript's.
 _FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "TIFF", "GIF", "BMP", "AVIF")
-_CONTAINERS = "mov,avi,matroska,mpeg,mpegts,asf"
+CONTAINERS = "mov,avi,matroska,mpeg,mpegts,asf"
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -161,7 +161,7 @@ def _frame(source: Source, enough: int) -> tuple[Image.Image, Size, int]:
     import av
 
     # A playlist named like a video must not open other files or addresses.
-    with av.open(source, "r", options={"format_whitelist": _CONTAINERS}) as video:
+    with av.open(source, "r", options={"format_whitelist": CONTAINERS}) as video:
         if not video.streams.video:
             raise UnreadablePicture("the video has no pictures")
         stream = video.streams.video[0]

@@ -90,6 +90,15 @@ class Pictures:
         rows = self._ask(f"SELECT key, stamp, note FROM files WHERE key {_AMONG}", _listed(plain))
         return {plain[key]: (stamp, note) for key, stamp, note in rows}
 
+    def locations(self, ids: Iterable[str]) -> dict[str, list[str]]:
+        """Where files with these pictures were read."""
+        query = f"""SELECT json_extract(note, '$.id') AS id, key FROM files
+            WHERE json_valid(note) AND id {_AMONG} AND key != id ORDER BY rowid DESC"""
+        found: dict[str, list[str]] = {}
+        for id, location in self._ask(query, _listed(ids)):
+            found.setdefault(id, []).append(location)
+        return found
+
     def forget(self, ids: Iterable[str]) -> None:
         """Erase these pictures, and the notes that name them, from the file and its log."""
         listed = _listed(ids)
