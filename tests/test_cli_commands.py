@@ -128,6 +128,11 @@ def test_the_demo_says_what_it_is_and_keeps_to_itself(detected, monkeypatch):
     assert "generated" in output and "Lantern Parade" in output
     assert eventlens.Collection("eventlens-demo").items()["picture"].null_count() == 0
     assert len(eventlens.demo().runs()) == 1
+    served = []
+    monkeypatch.setattr(commands, "serve", lambda store, open: served.append(open))
+    monkeypatch.setattr(commands, "at_terminal", lambda: True)
+    assert "eventlens serve" in output and "eventlens serve" in run("demo", "--no-serve").stdout
+    assert "eventlens serve" not in run("demo").stdout and served == [True]
     assert "do not mix" in run("demo", "--store", "eventlens-store", code=2).stderr
     assert "do not mix" in run("detect", "photos.csv", "--store", "eventlens-demo", code=2).stderr
     assert eventlens.Collection().items().height == 13

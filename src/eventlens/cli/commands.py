@@ -14,7 +14,7 @@ from eventlens.cli.program import app, command
 from eventlens.cli.serve import serve
 from eventlens.cli.share import share
 from eventlens.cli.summary import summary
-from eventlens.cli.terminal import counted, say, show_progress, warn
+from eventlens.cli.terminal import at_terminal, counted, say, show_progress, warn
 
 LISTED_EVENTS = 50
 SHOWN_ITEMS = 20
@@ -186,12 +186,18 @@ def runs(store: Store = DEFAULT_STORE, json: Json = False) -> None:
 
 
 @command
-def demo(store: Store = Path(DEMO_STORE)) -> None:
-    """Find the events in a generated collection, in a store of its own."""
+def demo(
+    store: Store = Path(DEMO_STORE),
+    no_serve: Annotated[bool, Option("--no-serve", help="Only list the events.")] = False,
+) -> None:
+    """Find the events in a generated collection, and open them in the browser."""
     from eventlens.cli import views
 
     with show_progress() as progress:
         collection = eventlens.demo(store, progress=progress)
     say("This demo collection is generated: its photos, people and events are not real.")
     views.run_summary(collection, collection.runs()[-1])
-    say(f"Next: eventlens events --store {store}, or eventlens show ID --store {store}")
+    if no_serve or not at_terminal():
+        say(f"To browse them: eventlens serve --open --store {store}")
+    else:
+        serve(store, open=True)

@@ -17,6 +17,10 @@ def plain(text: object) -> str:
     return UNPRINTABLE.sub(" ", str(text))
 
 
+def at_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def say(text: str = "") -> None:
     print(plain(text))
 

@@ -76,7 +76,7 @@ def _entry(row: dict[str, Any], credits: dict[str, str], exact: bool, paths: boo
     url = row["url"] or ""
     return Entry(
         file=leaf(row["path"] or row["id"]),
-        picture=row.get("picture"),
+        picture=row["picture"] if isinstance(row.get("picture"), str) else None,
         credit=credits.get(row["user"], row["user"]),
         time=row["time"],
         stated=row["stated"],

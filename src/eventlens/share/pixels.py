@@ -10,6 +10,7 @@ from PIL import Image
 from eventlens.errors import InputError
 from eventlens.read.media.archives import list_members
 from eventlens.read.media.files import MediaFile
+from eventlens.store.copies import IN_ARCHIVE
 from eventlens.vision.decode import UnreadablePicture, content_id, open_image
 from eventlens.vision.pictures import Pictures
 
@@ -28,7 +29,7 @@ class Pixels:
             with suppress(OSError, KeyError, InputError):
                 data: bytes | Path = Path(location)
                 if not Path(location).is_file():
-                    data = self._members(location.partition("!/")[0])[location].read()
+                    data = self._members(location.partition(IN_ARCHIVE)[0])[location].read()
                 if content_id(data) == id:
                     return data, location
         return None

@@ -61,7 +61,7 @@ def _still(data: bytes, name: str, entry: Entry) -> tuple[str, bytes]:
 def _exif(data: bytes, entry: Entry, turned: bool = False) -> bytes:
     """The camera's model and exposure from the file; time, credit and place from the store."""
     exif = Image.Exif()
-    details = exif.get_ifd(IFD.Exif)
+    details: dict[int, object] = {}
     with suppress(OSError, ValueError, SyntaxError), Image.open(io.BytesIO(data)) as image:
         old = image.getexif()
         tags = _MAIN_TAGS if turned else (*_MAIN_TAGS, Tag.Orientation)
@@ -75,13 +75,14 @@ def _exif(data: bytes, entry: Entry, turned: bool = False) -> bytes:
     if entry.position:
         lat, lon = entry.position
         exif[IFD.GPSInfo] = {
+            GPS.GPSVersionID: bytes([2, 3, 0, 0]),
             GPS.GPSLatitudeRef: "NS"[lat < 0],
             GPS.GPSLatitude: _sexagesimal(lat),
             GPS.GPSLongitudeRef: "EW"[lon < 0],
             GPS.GPSLongitude: _sexagesimal(lon),
         }
     if details:
-        exif[IFD.Exif] = details
+        exif[IFD.Exif] = details | {Tag.ExifVersion: b"0232"}
     return exif.tobytes()
 
 

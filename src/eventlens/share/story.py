@@ -27,6 +27,7 @@ def write_story(album: Album, pixels: Pixels, path: Path) -> None:
     cards = [_card(entry, album, pixels) for entry in album.entries]
     pictured = [card for card in cards if card.source]
     wide = [card for card in pictured if card.width > card.height and card.width >= 640]
+    from_cameras = any(album.event.members[name].count() for name in ("device", "uploaded"))
     environment = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,
@@ -37,7 +38,7 @@ def write_story(album: Album, pixels: Pixels, path: Path) -> None:
     page = environment.get_template("story.html").render(
         album=album,
         cover=wide[len(wide) // 2] if wide else None,
-        noun="photo" if pictured else "post",
+        noun="photo" if pictured or from_cameras else "post",
         days=[(day, list(group)) for day, group in groupby(cards, lambda card: _day(card.entry))],
     )
     path.write_text(page, encoding="utf-8")
