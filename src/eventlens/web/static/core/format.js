@@ -17,7 +17,13 @@ const BY_PRECISION = { year: dates({ year: "numeric" }), month: dates({ month: "
 export const when = (iso, precision) =>
   iso ? (BY_PRECISION[precision] ?? moment).format(toTime(iso)) : "Undated";
 
-export const period = (start, end) => (end - start < 7 * DAY ? moment : day).formatRange(start, end);
+/** As the end of a range, a date without a time takes in its whole day. */
+export const toEnd = (iso) => toTime(iso) + (iso.includes("T") ? 0 : DAY);
+
+export function period(start, end) {
+  const wholeDays = end > start && start % DAY === 0 && end % DAY === 0;
+  return wholeDays || end - start >= 7 * DAY ? day.formatRange(start, end - 1) : moment.formatRange(start, end);
+}
 
 export const number = (value) => value.toLocaleString(LOCALE);
 export const short = new Intl.NumberFormat("en", { notation: "compact" }).format;
@@ -27,17 +33,17 @@ export const count = (value, noun) => `${number(value)} ${value === 1 ? noun : p
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 
-export const titleOf = (event) => event.what || event.name;
 export const sizeOf = (event) =>
   dotted(count(event.items, event.noun), event.users && count(event.users, "person"));
 export const wordsOf = (item) => item.title || item.description || "";
 
-/** An event's name is "what · where · when": this is all but the first part. */
-export function settingOf(event) {
-  const prefix = `${titleOf(event)} · `;
-  const rest = event.name.startsWith(prefix) ? event.name.slice(prefix.length) : event.place;
-  return rest || when(event.start, "day");
+/** A name is "what · where · when". With no words for the what, the next part is the title. */
+function nameParts({ name, what }) {
+  const rest = name.startsWith(what) ? name.slice(what.length).split(" · ").filter(Boolean) : [];
+  return what === "Untitled" && rest.length ? rest : [what, ...rest];
 }
+export const titleOf = (event) => nameParts(event)[0];
+export const settingOf = (event) => dotted(...nameParts(event).slice(1)).replace(/^undated$/, "Undated");
 
 /** A colour that stays with a name. */
 export const hueOf = (text) =>

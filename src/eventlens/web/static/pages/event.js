@@ -1,6 +1,6 @@
 import { address, get } from "../core/api.js";
 import { clamp, fill, h } from "../core/dom.js";
-import { capital, count, dotted, hueOf, period, plural, settingOf, sizeOf, titleOf, toTime } from "../core/format.js";
+import { capital, count, dotted, number, period, plural, settingOf, sizeOf, titleOf, toEnd, toTime } from "../core/format.js";
 import { query, setQuery, setTitle } from "../core/router.js";
 import { brush } from "../parts/brush.js";
 import { factPanels } from "../parts/facts.js";
@@ -38,7 +38,7 @@ function masthead(event, share) {
       h("h1", { dir: "auto" }, titleOf(event)),
       h("p.muted", {}, dotted(sizeOf(event), ...[event.audience, event.reach].filter(Boolean).map(capital)))),
     h("div.tools", {}, hasPlace && h("a.button", { href: nearby }, "Nearby events"), share),
-    h("div.chips", {}, (event.tags ?? []).map((tag) => wordLink(tag))));
+    h("div.chips", {}, event.tags.map((tag) => wordLink(tag))));
 }
 
 function lengthSlider(most) {
@@ -75,7 +75,7 @@ function eventView(base, event) {
     const fetchPage = async (offset) => (await get(`${base}/items`, { ...parameters, offset })).items;
     const foot = endless(items, total, fetchPage, rows.append);
     lists.all = { items, total, more: foot.more };
-    tally.textContent = count(total, noun);
+    tally.textContent = number(total);
     showViewer();
     return total ? [rows.element, foot.element] : nothing();
   }, 4);
@@ -93,7 +93,7 @@ function eventView(base, event) {
     setTitle(event.name);
     slider.set(length());
     if (range) range.select({ from, to });
-    const [start, end] = [from ?? event.start, to ?? event.end].map((iso) => (iso ? toTime(iso) : NaN));
+    const [start, end] = [toTime(from ?? event.start ?? ""), toEnd(to ?? event.end ?? "")];
     const chosen = start <= end ? period(start, end) : "Time range";
     fill(rangeChip, (from || to) && removable(chosen, { from: null, to: null }));
     fill(userChip, user && removable(user, { user: null }));
@@ -102,7 +102,7 @@ function eventView(base, event) {
     showViewer();
   }
 
-  const element = h("article.event", { "--hue": hueOf(titleOf(event)) },
+  const element = h("article.event", {},
     masthead(event, share),
     h("section.summary", { "aria-label": "Summary" },
       h("header", {}, h("h2", {}, "Summary"), rangeChip, slider.element),

@@ -1,11 +1,10 @@
-import { get } from "../core/api.js";
-import { fill, h } from "../core/dom.js";
+import { address, get } from "../core/api.js";
+import { h } from "../core/dom.js";
 import { count } from "../core/format.js";
 import { setTitle } from "../core/router.js";
 import { atlas } from "../parts/atlas.js";
 import { card, pairText } from "../parts/card.js";
 import { filterBar, filtersOf } from "../parts/filters.js";
-import { wordLink } from "../parts/media.js";
 import { endless } from "../parts/paging.js";
 import { notice, region } from "../parts/states.js";
 import { timeline } from "../parts/timeline.js";
@@ -24,10 +23,7 @@ function nothingFound(filters) {
 
 const expansionNote = (pairs) =>
   h("div.chips.expansion", {}, h("span.muted", {}, "Related events were added for"),
-    pairs.map((pair) => {
-      const link = wordLink(pair.join(" "));
-      return fill(link, h("span", { dir: "auto" }, pairText(pair)));
-    }));
+    pairs.map((pair) => h("a.chip", { href: address("/", { q: pair.join(" ") }) }, h("span", {}, pairText(pair)))));
 
 export function homePage() {
   const heading = h("h1", { "aria-live": "polite" }, "Events");

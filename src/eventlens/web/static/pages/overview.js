@@ -1,9 +1,11 @@
 import { address } from "../core/api.js";
 import { h, section } from "../core/dom.js";
-import { capital, count, dotted, number, when } from "../core/format.js";
+import { capital, count, dates, dotted, number, when } from "../core/format.js";
 import { setTitle } from "../core/router.js";
 import { barList } from "../parts/bars.js";
 import { region } from "../parts/states.js";
+
+const finished = dates({ dateStyle: "medium", timeStyle: "short", timeZone: undefined });
 
 const figure = (value, label) => h("div.panel.figure", {}, h("b", {}, number(value)), h("span.muted", {}, label));
 const histogram = (title, bins) => section(title, barList(bins.map(({ label, count }) => ({ label, value: count }))));
@@ -20,11 +22,11 @@ const table = (headings, rows) =>
 
 function importReport({ runs, problems }) {
   const outcome = (counts) =>
-    dotted(...Object.entries(counts ?? {}).filter(([, value]) => value).map(([name, value]) => `${number(value)} ${name.replaceAll("_", " ")}`));
+    dotted(...Object.entries(counts).filter(([, value]) => value).map(([name, value]) => `${number(value)} ${name.replaceAll("_", " ")}`));
   const shown = problems.rows.length < problems.total ? `; the first ${number(problems.rows.length)} are shown` : "";
   return section("Import report",
     table(["Run", "Finished", "Inputs", "Result"],
-      runs.map((run) => [run.id, run.finished?.slice(0, 16).replace("T", " "), run.inputs.join(", "), outcome(run.counts)])),
+      runs.map((run) => [run.id, finished.format(new Date(run.finished)), run.inputs.map((input) => input.source).join(", "), outcome(run.counts)])),
     h("p.muted", {}, problems.total ? `${count(problems.total, "problem")}${shown}.` : "Everything was read without a problem."),
     problems.total > 0 && table(["File", "Line", "Field", "Value", "Cause", "Row"],
       problems.rows.map((row) => [row.file, row.line, row.field, row.value, row.cause, row.kept ? "Kept" : "Skipped"])));

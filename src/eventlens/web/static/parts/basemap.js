@@ -6,6 +6,14 @@ import { project, TILE } from "./viewport.js";
 
 const LETTER_WIDTH = 6.4;
 
+/** The parts of a map that its edges, buttons and scale take, as boxes around their centres. */
+const controls = ({ width, height }) => [
+  { x: width / 2, y: 0, width, height: 4 },
+  { x: width / 2, y: height, width, height: 44 },
+  { x: 0, y: 0, width: 280, height: 84 },
+  { x: width, y: 0, width: 100, height: 250 },
+];
+
 export function basemap(view) {
   const get = newestOnly();
   const [land, grid, tiles, names] = [svg("path.land"), svg("path.grid"), svg("g"), svg("g.towns")];
@@ -50,6 +58,7 @@ export function basemap(view) {
   /** Larger towns go first, and each takes the first side that markers and other names leave free. */
   function drawTowns(markers) {
     const taken = markers.map(({ at: [x, y], size }) => ({ x, y, width: size, height: size }));
+    taken.push(...controls(view));
     const isFree = (box) => taken.every((other) =>
       Math.abs(other.x - box.x) * 2 > other.width + box.width ||
       Math.abs(other.y - box.y) * 2 > other.height + box.height);
@@ -66,7 +75,8 @@ export function basemap(view) {
   function draw(markers) {
     const outline = (ring) => `M${ring.map((place) => view.toScreen(place).map((pixel) => pixel.toFixed(1))).join("L")}Z`;
     land.setAttribute("d", rings.map(outline).join(""));
-    grid.setAttribute("d", squares().map(({ at, size }) => `M${at}m0 ${size}v${-size}h${size}m${-size / 2} 0v${size}m${-size / 2} ${-size / 2}h${size}`).join(""));
+    // Inland there is no coast in view, and the grid is what shows that the map moves.
+    grid.setAttribute("d", squares().map(({ at, size }) => `M${at}v${size}h${size}`).join(""));
     drawTowns(markers);
     if (template) drawTiles();
   }

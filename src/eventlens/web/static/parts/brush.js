@@ -1,7 +1,7 @@
 // Bars over time with a range to choose: by dragging, by clicking a bar, or by its two handles.
 
 import { clamp, fill, h } from "../core/dom.js";
-import { period, toIso, toTime, when } from "../core/format.js";
+import { period, toEnd, toIso, toTime, when } from "../core/format.js";
 import { ticks } from "./ticks.js";
 
 /** `onRange` gets `{from, to}`, with nulls when everything is chosen. */
@@ -65,11 +65,11 @@ export function brush({ height, describe, onRange }) {
 
   function select(range) {
     selected = range;
-    const nearest = (iso) => {
-      const gaps = edges.map((edge) => Math.abs(edge - toTime(iso)));
+    const nearest = (time) => {
+      const gaps = edges.map((edge) => Math.abs(edge - time));
       return Math.max(0, gaps.indexOf(Math.min(...gaps)));
     };
-    choose(range.from ? nearest(range.from) : 0, range.to ? nearest(range.to) : bins.length);
+    choose(range.from ? nearest(toTime(range.from)) : 0, range.to ? nearest(toEnd(range.to)) : bins.length);
   }
 
   function label() {

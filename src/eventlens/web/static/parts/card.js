@@ -9,20 +9,32 @@ function mosaic(items) {
   return h("div.cover.mosaic", { "data-count": items.length }, items.map((item) => picture([item.thumb])));
 }
 
+/** The cover text that is most about the event: an advert or IMG_0042 shares no word with it. */
+function bestQuote(event) {
+  const split = (text) => text.toLowerCase().match(/[\p{L}\p{M}]{3,}/gu) ?? [];
+  const own = new Set(split([event.what, ...event.tags].join(" ")));
+  const scored = event.covers.map(wordsOf).map((text) => {
+    const words = split(text);
+    return { text, score: words.filter((word) => own.has(word)).length / Math.sqrt(words.length + 1) };
+  });
+  return scored.filter(({ score }) => score > 0 || event.noun === "post").sort((a, b) => b.score - a.score)[0]?.text;
+}
+
 function quotation(event) {
-  // Titles such as IMG_0042 say nothing, so the one with the most words is shown.
-  const wordCount = (text) => text.match(/\p{L}{2,}(?=\s)/gu)?.length ?? 0;
-  const [best = ""] = event.covers.map(wordsOf).sort((a, b) => wordCount(b) - wordCount(a));
-  const telling = wordCount(best) > 0 || event.noun === "post";
+  const quote = bestQuote(event)?.replace(/^["“]+|["”]+$/g, "");
+  if (!quote) {
+    const words = event.tags.length ? event.tags : [titleOf(event)];
+    return h("div.cover.words.cloud", {}, words.map((word, rank) => h("span", { dir: "auto", "--rank": rank }, word)));
+  }
   return h("div.cover.words", {},
-    h(telling && best ? "q" : "strong", { dir: "auto" }, (telling && best) || titleOf(event)),
-    h("div.tags", {}, (event.tags ?? []).slice(0, 4).map((tag) => h("span", { dir: "auto" }, tag))));
+    h("q", { dir: "auto" }, quote),
+    h("div.tags", {}, event.tags.slice(0, 4).map((tag) => h("span", { dir: "auto" }, tag))));
 }
 
 export function card(event) {
   const pictured = event.covers.filter((item) => item.thumb);
-  const via = event.match === "related" && (event.via ?? []).slice(0, 2).map(pairText).join(", ");
-  return h("a.card", { href: eventAddress(event.id), "--hue": hueOf(titleOf(event)) },
+  const via = event.match === "related" && event.via.slice(0, 2).map(pairText).join(", ");
+  return h("a.card", { href: eventAddress(event.id), "--hue": hueOf(event.name) },
     pictured.length ? mosaic(pictured) : quotation(event),
     h("h3", { dir: "auto" }, titleOf(event)),
     h("p", {}, settingOf(event)),
@@ -30,4 +42,4 @@ export function card(event) {
     via !== false && h("p.via", {}, via ? `Related by ${via}` : "Related"));
 }
 
-export const pairText = (pair) => [pair].flat().join(" + ");
+export const pairText = (pair) => pair.join(" + ");

@@ -18,15 +18,15 @@ function places({ points, noun }) {
 
 /** Choosing a person narrows `all`, the section with every item, and scrolls to it. */
 export function factPanels(event, all) {
-  const days = event.days.filter(({ day }) => day).map(({ day, items }) => ({
+  const days = event.days.map(({ day, items }) => ({
     label: weekday.format(toTime(day)),
     value: items,
     onclick: () => {
-      setQuery({ from: day.slice(0, 10), to: `${day.slice(0, 10)}T23:59:59` });
+      setQuery({ from: day, to: day });
       scrollTo({ top: 0 });
     },
   }));
-  const people = event.contributors.filter(({ user }) => user).map(({ user, items }) => ({
+  const people = event.contributors.map(({ user, items }) => ({
     label: [avatar(user), h("span", {}, user)],
     value: items,
     onclick: () => {

@@ -25,9 +25,9 @@ function post(item, onclick) {
   return h("button.post", { "--hue": hueOf(item.user), onclick },
     h("span.byline", {}, avatar(item.user),
       h("span", {}, h("b", { dir: "auto" }, item.user ?? "Unknown"), h("small", {}, when(item.time, item.precision)))),
-    h("span.text", { dir: "auto" }, wordsOf(item) || h("span.muted", {}, "Untitled")),
+    wordsOf(item) && h("span.text", { dir: "auto" }, wordsOf(item)),
     detail && h("span.text.muted", { dir: "auto" }, detail),
-    item.kind !== "post" && item.tags?.length > 0 && h("small.hashtags", { dir: "auto" }, item.tags.slice(0, 6).map((tag) => `#${tag}`).join(" ")));
+    item.kind !== "post" && item.tags.length > 0 && h("small.hashtags", { dir: "auto" }, item.tags.slice(0, 10).map((tag) => `#${tag}`).join(" ")));
 }
 
 export function gallery(items, onOpen) {

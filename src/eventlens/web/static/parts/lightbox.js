@@ -18,7 +18,7 @@ function stage(item) {
     const video = h("video", { src: item.full, poster: item.thumb, controls: true, autoplay: true, playsinline: true, onerror });
     return video;
   }
-  if (!item.full && !item.thumb) return h("blockquote", { dir: "auto" }, wordsOf(item) || "No picture or words");
+  if (!item.full && !item.thumb) return h("blockquote", { dir: "auto" }, wordsOf(item) || placeholder("The collection holds no picture for this item"));
   return picture([item.full, item.thumb], { alt: wordsOf(item), missing: "This picture is no longer available" });
 }
 
@@ -34,7 +34,7 @@ function facts(item) {
       fact("Place", item.lat != null && `${item.lat.toFixed(4)}, ${item.lon.toFixed(4)}`),
       fact("Size", item.width && `${item.width} × ${item.height}`),
       fact("Source", isWeb(item.link) && outside(item.link, item.link.split("/")[2]))),
-    h("div.chips", {}, (item.tags ?? []).map((tag) => wordLink(tag))),
+    h("div.chips", {}, item.tags.map((tag) => wordLink(tag))),
   ];
 }
 

@@ -43,5 +43,5 @@ export function timeline() {
     return panel;
   });
   element.classList.add("strip");
-  return { element, update: (filters) => load("/timeline", { ...filters, bins: innerWidth < 700 ? 48 : 110 }) };
+  return { element, update: (filters) => load("/timeline", { ...filters, bins: innerWidth < 700 ? 40 : 84 }) };
 }

@@ -48,7 +48,7 @@ export class Viewport {
   fit(places, closestZoom) {
     const [xs, ys] = [0, 1].map((axis) => places.map((place) => place[axis]));
     const [left, right, top, bottom] = [xs, ys].flatMap((all) => [Math.min(...all), Math.max(...all)]);
-    const snug = 0.82 * Math.min(this.width / (right - left), this.height / (bottom - top));
+    const snug = 0.78 * Math.min(this.width / (right - left), this.height / (bottom - top));
     this.scale = clamp(snug, this.width, TILE * 2 ** closestZoom);
     [this.x, this.y] = [(left + right) / 2, (top + bottom) / 2];
     this.pan(0, 0);
