@@ -7,10 +7,12 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 import eventlens
-from eventlens.choices import DEMO_STORE, Audience, Order, Reach
+from eventlens.choices import DEMO_STORE, Order
+from eventlens.cli import options
 from eventlens.cli.detect import detect
 from eventlens.cli.options import DEFAULT_STORE, Box, Json, Since, Store, Until, parse_box
 from eventlens.cli.program import app, command
+from eventlens.cli.search import search
 from eventlens.cli.serve import serve
 from eventlens.cli.share import share
 from eventlens.cli.summary import summary
@@ -22,6 +24,7 @@ SHOWN_ITEMS = 20
 __all__ = ["app"]
 
 command(detect)
+command(search)
 command(serve)
 command(summary)
 command(share)
@@ -30,18 +33,15 @@ command(share)
 @command
 def events(
     store: Store = DEFAULT_STORE,
-    all: Annotated[
-        bool, Option("--all", help="Include events of one user and under 5 items.")
-    ] = False,
+    all: options.All = False,
     since: Since = None,
     until: Until = None,
     bbox: Box = None,
-    min_items: Annotated[int | None, Option(min=0, metavar="N", help="At least N items.")] = None,
-    min_users: Annotated[int | None, Option(min=0, metavar="N", help="At least N users.")] = None,
-    reach: Annotated[Reach | None, Option(case_sensitive=False, help="Only this reach.")] = None,
-    audience: Annotated[
-        Audience | None, Option(case_sensitive=False, help="Only this audience.")
-    ] = None,
+    near: options.Near = None,
+    min_items: options.MinItems = None,
+    min_users: options.MinUsers = None,
+    reach: options.OfReach = None,
+    audience: options.OfAudience = None,
     sort: Annotated[
         Order, Option(case_sensitive=False, help="Largest first; for start, earliest first.")
     ] = Order.significance,
@@ -66,6 +66,7 @@ def events(
         since=since,
         until=until,
         bbox=parse_box(bbox),
+        near=near,
         min_items=min_items,
         min_users=min_users,
         reach=reach,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from eventlens.choices import STORE
+from eventlens.choices import STORE, Audience, Reach
 from eventlens.errors import InputError
 
 DEFAULT_STORE = Path(STORE)
@@ -25,6 +25,15 @@ Until = Annotated[
 Box = Annotated[
     str | None, Option("--bbox", metavar="W,S,E,N", help="Only inside this box, in degrees.")
 ]
+Near = Annotated[
+    str | None,
+    Option("--near", metavar="PLACE,KM", help="Only within KM (25) of a town or of LAT,LON."),
+]
+All = Annotated[bool, Option("--all", help="Include events of one user and under 5 items.")]
+MinItems = Annotated[int | None, Option(min=0, metavar="N", help="At least N items.")]
+MinUsers = Annotated[int | None, Option(min=0, metavar="N", help="At least N users.")]
+OfReach = Annotated[Reach | None, Option(case_sensitive=False, help="Only this reach.")]
+OfAudience = Annotated[Audience | None, Option(case_sensitive=False, help="Only this audience.")]
 
 
 def parse_box(text: str | None) -> tuple[float, float, float, float] | None:

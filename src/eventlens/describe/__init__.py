@@ -15,7 +15,13 @@ from eventlens.describe.place import locate_events
 from eventlens.describe.reach import audience, reach
 from eventlens.describe.significance import rate_events
 from eventlens.describe.spelling import spell_tags
-from eventlens.describe.terms import list_keywords, list_tokens
+from eventlens.describe.terms import (
+    join_terms,
+    list_entities,
+    list_folders,
+    list_tokens,
+    list_words,
+)
 from eventlens.describe.voices import find_voices, sample_items
 from eventlens.text.lexicon import classify
 from eventlens.text.words import Words
@@ -65,12 +71,14 @@ def describe_events(items: pl.DataFrame, words: Words, members: pl.DataFrame) ->
         passages = find_passages(items, words, voices, sample, found)
         tags = ranking.result()
         naming = aside.submit(name_by_tags, tags, spelling.result(), words, found, passages)
-        listing = aside.submit(list_keywords, words, found)
+        listing = aside.submit(list_words, words, found, voices)
         rating = aside.submit(rate_events, voices, bags, found, dates["moments"].to_numpy())
         phrases = find_phrases(passages, found, places["town"].to_numpy())
-        where = list_tokens(places.select(_spaced("place", "country")).to_series())
+        spaced = pl.concat_str("place", "country", separator=" ", ignore_nulls=True)
+        where = list_tokens(places.select(spaced).to_series())
         what = choose_names(naming.result(), tags.value, phrases, places["place"])
-        named = list_tokens(what)
+        named, folders = list_tokens(what), list_folders(items["folder"], voices)
+        entities = list_entities(passages, voices.events)
     return (
         dates.hstack(places)
         .with_columns(
@@ -83,13 +91,9 @@ def describe_events(items: pl.DataFrame, words: Words, members: pl.DataFrame) ->
             tags=tags.listed,
             reach=reach(pl.col("spread")),
             significance=rating.result(),
-            terms=_spaced(named, where, listing.result()),
+            terms=join_terms(entities, named, listing.result(), where, folders),
         )
         .with_columns(audience=audience(pl.col("users")))
         .select(SCHEMA.names())
         .cast(SCHEMA)
     )
-
-
-def _spaced(*parts: str | pl.Series) -> pl.Expr:
-    return pl.concat_str(parts, separator=" ", ignore_nulls=True)

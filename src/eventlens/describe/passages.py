@@ -37,6 +37,7 @@ class Passages:
 
     event: np.ndarray
     worth: np.ndarray
+    texts: pl.Series
     starts: np.ndarray
     pieces: np.ndarray
     joined: np.ndarray
@@ -87,6 +88,7 @@ def find_passages(
     return Passages(
         event,
         worth,
+        texts,
         starts,
         pieces,
         joined,

@@ -4,20 +4,66 @@ import numpy as np
 import polars as pl
 
 from eventlens.describe.keywords import LAST_RESORT, Keywords
+from eventlens.describe.passages import Passages
 from eventlens.describe.ranks import find_best, gather, join_groups
+from eventlens.describe.voices import Voices
+from eventlens.kernel import kernel
 from eventlens.text.distinct import number_distinct
+from eventlens.text.entities import find_entities
 from eventlens.text.lexicon import JOINER, JUNK
-from eventlens.text.tokens import tokenize
-from eventlens.text.words import Words
+from eventlens.text.tokens import is_unspaced, tokenize
+from eventlens.text.words import FIELDS, Words
 
-TOP_WORDS = 32
+TOP_WORDS, TOP_ENTITIES = 32, 8
+# Machine tags, and the numbers that cameras give to files: all of 4 or more digits but the years.
+UNSEARCHED = r":|^(?:[a-z]{1,4}[0-9]{5,}|(?:img|dsc)[a-z]?[0-9]+|[0-9]{5,}|[03-9][0-9]{3})$"
+UNSEARCHED += r"|^(?:1[0-7]|2[1-9])[0-9]{2}$"
+# BM25 marks a long text down, so an event's name and first keywords recur after so many words.
+REFRAIN_AFTER, REFRAIN_WORDS = 40, 8
 
 
-def list_keywords(words: Words, found: Keywords) -> pl.Series:
-    """Each event's best keywords, joined by spaces."""
-    searched = ((found.kind != JUNK) & (found.kind != JOINER))[found.terms]
-    top = find_best(found.starts, (found.score + LAST_RESORT) * searched, found.terms, TOP_WORDS)
-    return join_groups(words.vocabulary[found.terms[top.entries]], top.starts)
+def list_words(words: Words, found: Keywords, voices: Voices) -> tuple[pl.Series, np.ndarray]:
+    """Each event's best keywords, then all other words of its titles and tags; and how many."""
+    telling = ((found.kind != JUNK) & (found.kind != JOINER))[found.terms]
+    top = find_best(found.starts, (found.score + LAST_RESORT) * telling, found.terms, TOP_WORDS)
+    text = words.text.take(voices.rows, axis=0)[:, : FIELDS.index("description")].ravel()
+    first, last = words.starts.take(text), words.starts[1:].take(text)
+    starts = np.zeros(voices.events + 1, np.int64)
+    terms = np.empty(len(top.entries) + int(last.sum() - first.sum()) + 1, np.int32)
+    unsearched = words.vocabulary.str.contains(UNSEARCHED).to_numpy()
+    latest = np.where(unsearched, voices.events, -1).astype(np.int32)
+    keywords = top.starts, found.terms[top.entries]
+    _collect(*keywords, 2 * voices.row_starts, first, last, words.terms, latest, starts, terms)
+    token = pl.first()
+    # A pair's first character is found by prefix, and its second needs a term of its own.
+    spelled = pl.when(is_unspaced(token)).then(token + " " + token.str.tail(1)).otherwise(token)
+    vocabulary = words.vocabulary.to_frame().select(spelled).to_series()
+    return join_groups(vocabulary[terms[: starts[-1]]], starts), np.diff(starts)
+
+
+def list_entities(passages: Passages, events: int) -> pl.Series:
+    """The names that most people write in each event, joined by commas."""
+    found = find_entities(passages.texts)
+    counted = (
+        found.group_by("entity", event=pl.Series(passages.event)[found["row"]])
+        .len()
+        .sort("event", "len", "entity", descending=[False, True, False])
+    )
+    starts = np.searchsorted(counted["event"].to_numpy(), np.arange(events + 1))
+    top = find_best(starts, counted["len"].to_numpy(), np.arange(counted.height), TOP_ENTITIES)
+    return join_groups(counted["entity"][top.entries], top.starts, ",")
+
+
+def list_folders(folder: pl.Series, voices: Voices) -> pl.Series:
+    """The words of all folders of each event, those that name no occasion included."""
+    if not folder.count():
+        return folder.clear(voices.events)
+    number, distinct = number_distinct(folder)
+    event = np.repeat(np.arange(voices.events), np.diff(voices.row_starts))
+    held = pl.DataFrame({"event": event, "number": number[voices.rows]})
+    held = held.filter(pl.col("number") >= 0).unique(maintain_order=True)
+    starts = np.searchsorted(held["event"].to_numpy(), np.arange(voices.events + 1))
+    return join_groups(list_tokens(distinct)[held["number"]], starts)
 
 
 def list_tokens(texts: pl.Series) -> pl.Series:
@@ -26,3 +72,45 @@ def list_tokens(texts: pl.Series) -> pl.Series:
     tokens = tokenize(distinct)
     starts = np.searchsorted(tokens["row"].to_numpy(), np.arange(len(distinct) + 1))
     return gather(join_groups(tokens["token"], starts), number)
+
+
+def join_terms(
+    entities: pl.Series, named: pl.Series, listed: tuple[pl.Series, np.ndarray], *others: pl.Series
+) -> pl.Expr:
+    """Entities, a semicolon, and the rest, with the years of the columns `start` and `end`."""
+    words, sizes = listed
+    long = np.flatnonzero(sizes >= REFRAIN_AFTER)
+    first = words[long].str.extract(rf"^((?:\S+ ){{{REFRAIN_WORDS}}})")
+    refrain = (named[long].fill_null("") + " " + first).to_frame()
+    repeated = refrain.select(pl.first().repeat_by(pl.Series(sizes[long] // REFRAIN_AFTER)))
+    refrains = words.clear(len(words)).scatter(long, repeated.to_series().list.join(""))
+    since, until = pl.col("start").dt.year(), pl.col("end").dt.year()
+    parts = entities, pl.lit(";"), named, *others, since, pl.when(until > since).then(until)
+    return pl.concat_str(*parts, words, refrains, separator=" ", ignore_nulls=True)
+
+
+@kernel
+def _collect(
+    keyword_starts: np.ndarray,
+    keywords: np.ndarray,
+    text_starts: np.ndarray,
+    first: np.ndarray,
+    last: np.ndarray,
+    text_terms: np.ndarray,
+    latest: np.ndarray,
+    starts: np.ndarray,
+    terms: np.ndarray,
+) -> None:
+    """`latest` holds the last event that listed each term."""
+    end = 0
+    for event in range(len(starts) - 1):
+        for at in range(keyword_starts[event], keyword_starts[event + 1]):
+            terms[end] = keywords[at]
+            latest[keywords[at]] = max(latest[keywords[at]], event)
+            end += 1
+        for text in range(text_starts[event], text_starts[event + 1]):
+            for at in range(first[text], last[text]):
+                term = terms[end] = text_terms[at]
+                end += latest[term] < event
+                latest[term] = max(latest[term], event)
+        starts[event + 1] = end

@@ -1,24 +1,28 @@
 """Which events a query finds, as SQL that any statement on `events` can use."""
 
+import json
 from dataclasses import dataclass
 from typing import Unpack
 
 from eventlens.listing import Filters, Sql, condition
 from eventlens.search.expansion import Pair, find_pairs
-from eventlens.search.index import MATCHES, Index, any_of
-from eventlens.search.query import express, read_query
+from eventlens.search.index import MATCHES, Index
+from eventlens.search.query import express, name_years, read_query
 from eventlens.search.ranking import Hit, rank
 from eventlens.store.snapshot import Snapshot
 
-LEADING_HITS = 10
+# Enough for a first page, which then needs no second ranking.
+LEADING_HITS, LENDING_HITS = 100, 10
 
 
 @dataclass(frozen=True)
 class Matching:
     direct: str | None
     """An expression for the index, or None for a blank query, which any event meets."""
+    years: list[int]
     filters: Sql
     leading: list[Hit]
+    """The best direct hits."""
     pairs: list[Pair]
 
     @property
@@ -30,17 +34,20 @@ class Matching:
         """A condition on `events` for the direct hits and, with `related`, the added ones."""
         if self.direct is None:
             return self.filters
-        added = [pair.expression for pair in self.pairs if related]
-        expression = any_of([self.direct, *added])
-        return Sql(f"id IN ({MATCHES}) AND {self.filters.text}", [expression, *self.filters.values])
+        added = json.dumps([id for pair in self.pairs if related for id in pair.added])
+        return Sql(
+            f"id IN ({MATCHES} UNION ALL SELECT value FROM json_each(?)) AND {self.filters.text}",
+            [self.direct, added, *self.filters.values],
+        )
 
 
 def match(
     store: Snapshot, query: str | None, *, expand: bool = True, **filters: Unpack[Filters]
 ) -> Matching:
     if not query or query.isspace():
-        return Matching(None, condition(**filters), [], [])
+        return Matching(None, [], condition(**filters), [], [])
     index, tokens, test = Index(store), read_query(query), condition(**filters)
-    direct = express(tokens, index)
-    leading = rank(store, direct, test, limit=LEADING_HITS) if expand else []
-    return Matching(direct, test, leading, find_pairs(store, index, tokens, direct, leading))
+    direct, years = express(tokens, index), name_years(tokens)
+    leading = rank(store, direct, years, test, limit=LEADING_HITS)
+    pairs = find_pairs(store, index, direct, leading[:LENDING_HITS]) if expand else []
+    return Matching(direct, years, test, leading, pairs)

@@ -1,5 +1,6 @@
 """From what a user types to an expression for the index. No character is an operator."""
 
+import re
 from functools import cache
 from itertools import combinations
 
@@ -15,6 +16,7 @@ LONGEST_QUERY = 500
 LONGEST_RUN = 6
 # Shorter words are not split, and no word into shorter parts: those fit by chance.
 SHORTEST_COMPOUND, SHORTEST_PART, LONGEST_PART = 7, 3, 20
+_WITH_YEAR = r"\D*((?:18|19|20)[0-9]{2})"
 JOINERS = frozenset(JOINING)
 
 
@@ -23,6 +25,11 @@ def read_query(text: str) -> list[str]:
         raise InputError(f"a query has at most {LONGEST_QUERY} characters, and this {len(text):,}")
     # A terminal hands over bytes that are no text as lone surrogates.
     return tokenize(pl.Series([text.encode(errors="replace").decode()]))["token"].to_list()
+
+
+def name_years(tokens: list[str]) -> list[int]:
+    """The years among the words, and at the end of squashed ones."""
+    return [int(year[1]) for token in tokens if (year := re.fullmatch(_WITH_YEAR, token))]
 
 
 def express(tokens: list[str], index: Index) -> str:

@@ -1,13 +1,14 @@
 """A query's events as a table, and the paper's statistics of them."""
 
 import json
+from math import inf
 from typing import Unpack
 
 import polars as pl
 
 from eventlens.listing import Filters, Sql, ordering, paging
 from eventlens.search.index import any_of
-from eventlens.search.matching import Matching, match
+from eventlens.search.matching import LEADING_HITS, Matching, match
 from eventlens.search.ranking import RELEVANCE, rank
 from eventlens.store.snapshot import Snapshot
 
@@ -25,21 +26,27 @@ def search(
     offset: int = 0,
 ) -> pl.DataFrame:
     """The direct hits, then the related ones."""
+    order, page = ordering("significance" if sort == RELEVANCE else sort), paging(limit, offset)
     if found.direct is None:
-        order, page = ordering("significance" if sort == RELEVANCE else sort), paging(limit, offset)
         clauses = f"WHERE {found.filters.text} ORDER BY {order}, id {page.text}"
         return store.events(clauses, [*found.filters.values, *page.values]).with_columns(
             score="significance", match=pl.lit("direct"), via=pl.lit([], HITS["via"])
         )
-    direct = rank(store, found.direct, found.filters, sort, limit, offset)
+    end = None if limit is None else offset + limit
+    if sort == RELEVANCE and (len(found.leading) < LEADING_HITS or (end or inf) <= LEADING_HITS):
+        direct = found.leading[offset:end]
+    else:
+        direct = rank(store, found.direct, found.years, found.filters, sort, limit, offset)
     rows: list[tuple[object, ...]] = [(*hit, "direct", []) for hit in direct]
     if found.pairs and len(direct) != limit:
         skipped = 0 if direct else max(0, offset - _totals(store, found.where(related=False))[0])
-        related = f"{any_of(pair.expression for pair in found.pairs)} NOT {found.direct}"
-        room = None if limit is None else limit - len(direct)
-        for hit in rank(store, related, found.filters, sort, room, skipped):
-            via = [list(pair.shown) for pair in found.pairs if hit.id in pair.added]
-            rows.append((*hit, "related", via))
+        either = any_of(pair.expression for pair in found.pairs)
+        related = [
+            (*hit, "related", via)
+            for hit in rank(store, either, found.years, found.filters, sort)
+            if (via := [list(pair.shown) for pair in found.pairs if hit.id in pair.added])
+        ]
+        rows = [*rows, *related[skipped:]][:limit]
     hits = pl.DataFrame(rows, HITS, orient="row")
     ids = json.dumps(hits["id"].to_list())
     events = store.events("WHERE id IN (SELECT value FROM json_each(?))", [ids])

@@ -40,6 +40,8 @@ TABLES = (
     "CREATE TABLE redirects (id INTEGER PRIMARY KEY, event INTEGER NOT NULL)",
     # Terms are already split and folded, and `ascii` leaves every other script alone.
     "CREATE VIRTUAL TABLE search USING fts5(terms, content='', tokenize='ascii')",
+    # A larger buffer writes the index in one piece, which is quicker to build and to read.
+    "INSERT INTO search (search, rank) VALUES ('hashsize', 1 << 26)",
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
 )
