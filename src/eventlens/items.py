@@ -78,7 +78,12 @@ def stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
     for table in tables:
         for name, dtype in table.schema.items():
             types[name] = dtype if types.get(name, dtype) == dtype else pl.String()
-    cast = [table.cast({name: types[name] for name in table.columns}) for table in tables]
+    cast = [
+        table
+        if table.schema == types
+        else table.cast({name: types[name] for name in table.columns})
+        for table in tables
+    ]
     return pl.concat(cast, how="diagonal")
 
 

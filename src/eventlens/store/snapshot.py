@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 import polars as pl
 
@@ -20,6 +20,9 @@ from eventlens.store.database import DATABASE, check_folder, connect, has_tables
 from eventlens.store.identity import KEY
 from eventlens.store.runs import Counts, Run
 from eventlens.store.shown import BURST, STACK, TIME, as_members
+
+if TYPE_CHECKING:
+    import numpy as np
 
 T = TypeVar("T")
 SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
@@ -124,10 +127,10 @@ class Snapshot:
 
         `about` thins each event's rows in each file to about so many, and `key` keeps one item.
         """
-        tables, wanted = [], pl.Series(events, dtype=pl.Int64)
+        tables = []
         for file in self.files():
             members, ids, rows = self._by_event(file)
-            spans = zip(*(ids.search_sorted(wanted, side) for side in SIDES), strict=True)
+            spans = zip(*(ids.searchsorted(events, side) for side in SIDES), strict=True)
             places = [
                 range(first, end, max((end - first) // about, 1) if about else 1)
                 for first, end in spans
@@ -173,13 +176,14 @@ class Snapshot:
             file.items, lambda: with_media(files.scan(self.folder / file.items).collect().rechunk())
         )
 
-    def _by_event(self, file: File) -> tuple[pl.DataFrame, pl.Series, pl.Series]:
+    def _by_event(self, file: File) -> tuple[pl.DataFrame, "np.ndarray", pl.Series]:
         """A membership file, its event ids in order, and the row of each."""
 
-        def index() -> tuple[pl.DataFrame, pl.Series, pl.Series]:
+        def index() -> tuple[pl.DataFrame, "np.ndarray", pl.Series]:
             members = files.scan(self.folder / file.members).collect().rechunk()
             rows = members["event"].arg_sort()[members["event"].null_count() :]
-            return members.rename({"burst": BURST, "time": TIME}), members["event"][rows], rows
+            ids = members["event"][rows].to_numpy()
+            return members.rename({"burst": BURST, "time": TIME}), ids, rows
 
         return self.cached(file.members, index)
 

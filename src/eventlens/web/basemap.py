@@ -40,12 +40,13 @@ def towns(box: Box) -> list[dict[str, Any]]:
 
 
 def _simplified(ring: np.ndarray, step: float) -> np.ndarray:
-    """Snapped to a grid, so that neighbours keep a common border, without idle points."""
+    """One point of each grid cell where the outline turns."""
     cells = np.rint(ring / step)
-    cells = cells[(cells != np.roll(cells, 1, 0)).any(1)]
+    moves = (cells != np.roll(cells, 1, 0)).any(1)
+    ring, cells = ring[moves], cells[moves]
     come, go = cells - np.roll(cells, 1, 0), np.roll(cells, -1, 0) - cells
     turns = (come[:, 0] * go[:, 1] != come[:, 1] * go[:, 0]) | ((come * go).sum(1) < 0)
-    return (cells[turns] * step).round(max(0, int(-np.log10(step)) + 2))
+    return ring[turns].round(max(0, int(-np.log10(step)) + 2))
 
 
 @cache

@@ -5,7 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from eventlens.text.tokens import MACHINE_TAG
+from eventlens.text.lexicon import PLAIN, classify
+from eventlens.text.tokens import MACHINE_TAG, strip_markup, tokenize
 from eventlens.web.binning import over_space, over_time
 
 BINS, GRID, CONTRIBUTORS, WORDS, MOST_DAYS = 60, 24, 100, 30, 1000
@@ -25,19 +26,21 @@ def details(members: pl.DataFrame) -> dict[str, list[dict[str, Any]]]:
         "activity": activity,
         "contributors": _commonest(members["user"], CONTRIBUTORS),
         "points": over_space(members.select("lat", "lon"), None, GRID, items=pl.len()),
-        "words": _commonest(words_of(members).explode().alias("word"), WORDS),
+        "words": _commonest(words_of(members)["word"], WORDS),
     }
     return {name: table.to_dicts() for name, table in tables.items()}
 
 
-def words_of(members: pl.DataFrame) -> pl.Series:
-    """Each item's tags and hashtags, once, in lower case."""
-    tags = pl.col("tags").fill_null("").str.split(",")
-    marked = pl.col("title").fill_null("").str.extract_all(r"(?:^|\s)#\p{L}[\w]+")
-    word = pl.element().str.strip_chars(" \t\n#").str.to_lowercase()
-    told = word.filter((word != "") & ~word.str.contains(MACHINE_TAG))
-    words = pl.concat_list(tags, marked).list.eval(told).list.unique()
-    return members.select(words).to_series()
+def words_of(members: pl.DataFrame) -> pl.DataFrame:
+    """Each `row` with each `word` of it, once: its tags, or else its title's telling words."""
+    word = pl.col("word")
+    tags = members.select(word=pl.col("tags").str.to_lowercase().str.split(","))
+    tags = tags.with_row_index("row").explode("word").filter(~word.str.contains(MACHINE_TAG))
+    untagged = members.select(strip_markup(pl.when(pl.col("tags").is_null()).then("title")))
+    tokens = tokenize(untagged.to_series()).rename({"token": "word"})
+    distinct = tokens["word"].unique()
+    telling = distinct.filter(classify(distinct) == PLAIN)
+    return pl.concat([tags, tokens.filter(word.is_in(telling.implode()))]).unique()
 
 
 def _commonest(values: pl.Series, count: int) -> pl.DataFrame:

@@ -30,6 +30,7 @@ _PICTURE_URL = (
 _FLICKR = re.compile(
     r"https?://([\w.]+\.static\.?flickr\.com/[\d/]+/\d+_[0-9a-f]+)(?:_[sqtmnwzcb])?\.jpg"
 )
+_MACHINE = re.compile(MACHINE_TAG)
 _BREAK = re.compile(r"(?i)<br\s*/?>|</p>")
 _MARKUP = re.compile(
     r"(?i)</?(?:a|b|i|u|p|em|strong|span|div|img|font|ul|li|blockquote)(?:\s+[\w-]+=[^<>]*)?\s*/?>"
@@ -103,7 +104,7 @@ def _item(row: Row, size: tuple[int, int] | None, stacks: dict[int, int]) -> Row
         thumb = f"{address}/thumb?v={row['picture'][:8]}"
     if size or (kind and row.get("picture")):
         full = f"{address}/full"
-    tags = (tag for tag in (row["tags"] or "").split(",") if tag and not re.match(MACHINE_TAG, tag))
+    tags = (tag for tag in (row["tags"] or "").split(",") if tag and not _MACHINE.match(tag))
     return {name: row[name] for name in _AS_STORED} | {
         "key": row[KEY],
         "precision": row["precision"],

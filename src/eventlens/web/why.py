@@ -9,7 +9,6 @@ import polars as pl
 from eventlens.detection.explain import lapse
 from eventlens.store.identity import KEY
 from eventlens.store.shown import BURST, STACK, TIME, amended
-from eventlens.text.tokens import strip_markup, tokenize
 from eventlens.web.details import words_of
 from eventlens.web.models import Signal, Why
 
@@ -65,11 +64,8 @@ def _km_from(lat: float, lon: float) -> pl.Expr:
 
 
 def _shared_words(near: pl.DataFrame, row: int) -> list[str]:
-    """Those of the row's tags and longer title words that most of its neighbours use too."""
-    tags = words_of(near).to_frame("token").with_row_index("row").explode("token")
-    titles = tokenize(near.select(strip_markup(pl.col("title"))).to_series())
-    titles = titles.filter(pl.col("token").str.contains(r"^\D{4}|[^\x00-\x7f]"))
-    words = pl.concat([tags, titles]).drop_nulls().unique()
+    """Those of the row's words that the most of its neighbours use too."""
+    words = words_of(near)
     own = words.filter(pl.col("row") == row)
-    counts = words.join(own, "token", "semi").group_by("token").len().filter(pl.col("len") > 1)
-    return counts.sort("len", "token", descending=[True, False])["token"].head(WORDS).to_list()
+    counts = words.join(own, "word", "semi").group_by("word").len().filter(pl.col("len") > 1)
+    return counts.sort("len", "word", descending=[True, False])["word"].head(WORDS).to_list()
