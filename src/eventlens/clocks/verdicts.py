@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # Log odds that a correction needs. Clocks are often hours off, second visits often days later.
 _WITHIN_A_DAY, _BEYOND_A_DAY, _RESTARTED = 2.5, 4.5, 1.0
 _LEAD = 2  # Times the evidence of any other offset for the same sessions: routines have many.
-_NOT_RIGHT = 6  # Log odds against a right clock that a small correction needs.
+_NOT_RIGHT = 9  # Log odds against a right clock that a small correction needs.
 _LOOSE = 45 * MINUTE  # Companions can be this far apart on one outing.
 _MOST_RESETS = 20
 # The similarity at which one scene alone can count: among a few pictures, and among more.
