@@ -14,7 +14,7 @@ _COUNTS = r"(?i)^(retweet|repost|reblog|share)s?[_ ]?(count)?$"
 
 
 def without_copies(items: pl.DataFrame, sight: Sight, posts: bool) -> pl.DataFrame:
-    """The sharpest of each stack and the first original of each text, with their `reposts`."""
+    """The sharpest of each stack and the first original of each text, with `reposts` and `post`."""
     counts = pl.selectors.matches(_COUNTS).cast(pl.Float64, strict=False)
     stated = pl.max_horizontal(pl.lit(0.0), pl.when(counts.is_finite()).then(counts))
     items = items.with_columns(_stated=stated, _copies=pl.lit(1))
@@ -27,7 +27,8 @@ def without_copies(items: pl.DataFrame, sight: Sight, posts: bool) -> pl.DataFra
 
     text = items.select(pl.coalesce("title", "description")).to_series()
     reposted = text.str.contains(_REPOST).fill_null(False)
-    is_post = items.select(_is_post(posts or reposted.any())).to_series()
+    items = items.with_columns(post=_is_post(posts or reposted.any()))
+    is_post = items["post"]
     if (is_post | reposted).any():
         quoted = squash(strip_markup(pl.lit(text).str.replace(_REPOST, "")))
         quoted = quoted.str.head(_CUT_REPOST) if reposted.any() else quoted
