@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from PIL import Image, ImageFilter
 from typer.testing import CliRunner
 
-import eventlens
 from eventlens import Collection, InputError, summarize
 from eventlens.cli.commands import app
 from eventlens.summary import certh
@@ -220,6 +219,6 @@ def test_a_stored_event_shows_the_sharpest_of_each_stack(tmp_path):
     picks = collection.summary(1, 6)
     assert [path[-11:] for path in picks["path"]] == [f"{n}-sharp.jpg" for n in range(3)]
     assert picks.columns == collection.event(1).members.columns
-    assert eventlens.summarize(folder, 6) == picks["id"].to_list()
+    assert summarize(folder, 6) == picks["id"].to_list()
     result = CliRunner().invoke(app, ["summary", "1", "-n", "6", "--store", str(store), "--json"])
     assert [item["id"] for item in json.loads(result.stdout)] == picks["id"].to_list()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from eventlens.summary.sight import Sight, copy_cosine, scenes
+from eventlens.summary.sight import Sight, copy_cosine, has_pixels, scenes
 from eventlens.summary.words import FIELDS, Words
 
 REDUNDANT = 0.75
@@ -28,7 +28,7 @@ class Graph(NamedTuple):
 def choose(items: pl.DataFrame, n: int, sight: Sight) -> list[int]:
     """Positions in `items`, which are in time order."""
     vectors = sight.vectors(items["row"].to_numpy())
-    looks, seen, copy = scenes(vectors), vectors.any(axis=1), copy_cosine(vectors)
+    looks, seen, copy = scenes(vectors), has_pixels(vectors), copy_cosine(vectors)
     words, fields = Words.of(items), [Words.of(items, (field,)) for field in FIELDS]
     reposts = items["reposts"].to_numpy()
     ends = items["time"].dt.date().rle().struct.field("len").cum_sum().to_list()

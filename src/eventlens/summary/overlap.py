@@ -17,6 +17,8 @@ _SITTING_SECONDS = 600
 # What an item earns or loses by itself.
 TYPICAL, TYPICAL_POST = 0.03, 0.8
 BLUR, REPOSTED, UNSEEN = 0.6, 0.05, 1.0
+_SHARP_ENOUGH = 0.6
+"""Sharpness also depends on the subject, so small differences do not count."""
 
 
 def weigh(
@@ -88,8 +90,10 @@ def _looks(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _blur(sharpness: np.ndarray) -> np.ndarray:
-    """How many times a picture's sharpness halves that of the sharper ones here."""
+    """How many halvings a picture lies below what is sharp enough among these."""
     known = sharpness[sharpness > 0]
     if not len(known):
         return np.zeros(len(sharpness))
-    return np.nan_to_num(np.log2(np.quantile(known, 0.6) / sharpness.clip(1e-6)).clip(0, 3))
+    return np.nan_to_num(
+        np.log2(_SHARP_ENOUGH * np.quantile(known, 0.75) / sharpness.clip(1e-6)).clip(0, 3)
+    )

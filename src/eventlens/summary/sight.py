@@ -21,9 +21,13 @@ class Sight:
     sharpness: Callable[[np.ndarray], np.ndarray] = lambda rows: np.full(len(rows), np.nan)
 
 
+def has_pixels(vectors: np.ndarray) -> np.ndarray:
+    return np.count_nonzero(vectors, axis=1) > 0
+
+
 def scenes(vectors: np.ndarray) -> np.ndarray:
     """Unit vectors of how each picture differs from the rest, so any descriptor has one scale."""
-    known = vectors.any(axis=1)
+    known = has_pixels(vectors)
     if known.sum() < 2:
         return vectors
     centred = (vectors - vectors[known].mean(axis=0)) * known[:, None]
@@ -33,6 +37,6 @@ def scenes(vectors: np.ndarray) -> np.ndarray:
 
 def copy_cosine(vectors: np.ndarray) -> float:
     """The cosine from which two of these vectors show one picture."""
-    known = vectors[vectors.any(axis=1)]
+    known = vectors[has_pixels(vectors)]
     usual = np.sqrt(2 * known.var(axis=0).sum()) if len(known) else 0
     return float(1 - np.clip(_COPY_SHARE * usual, *_COPY_LIMITS) ** 2 / 2)
