@@ -9,15 +9,15 @@ from eventlens.summary.words import Words
 SAME_USER = SAME_DAY = 0.2
 LOOKS = 0.1
 NEAR_TIME, NEAR_PLACE = 0.02, 0.15
-SAME_SCENE = 0.4
-_SCENE_WIDTH = 0.18
+SAME_SCENE = 0.6
+_SCENE_WIDTH = 0.25
 """As a share of the distance from a picture to the one least like it."""
 _SITTING_SECONDS = 600
 
 # What an item earns or loses by itself.
 TYPICAL, TYPICAL_POST = 0.03, 0.8
 BLUR, REPOSTED, UNSEEN = 0.6, 0.05, 1.0
-_SHARP_ENOUGH = 0.6
+_SHARP_ENOUGH = 0.75
 """Sharpness also depends on the subject, so small differences do not count."""
 
 
@@ -72,7 +72,7 @@ def _or_usual(likeness: np.ndarray) -> np.ndarray:
 def _looks(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The overlap of the pictures, and how typical each is.
 
-    The kernel is centred, which keeps a picture that is unlike all others from winning by that alone.
+    Centring the kernel keeps a picture that is unlike all others from winning by that alone.
     """
     looks, typical = np.zeros((len(vectors),) * 2, np.float32), np.zeros(len(vectors))
     seen = np.flatnonzero(vectors.any(axis=1))
