@@ -12,7 +12,11 @@ export const toIso = (time) => new Date(time).toISOString().slice(0, 19);
 export const dates = (options) => new Intl.DateTimeFormat(LOCALE, { timeZone: "UTC", ...options });
 const day = dates(DATE);
 const moment = dates({ ...DATE, ...CLOCK });
-const BY_PRECISION = { year: dates({ year: "numeric" }), month: dates({ month: "long", year: "numeric" }), day };
+const BY_PRECISION = {
+  year: dates({ year: "numeric" }),
+  month: dates({ month: "long", year: "numeric" }),
+  day,
+};
 
 export const when = (iso, precision) =>
   iso ? (BY_PRECISION[precision] ?? moment).format(toTime(iso)) : "Undated";
@@ -22,7 +26,9 @@ export const toEnd = (iso) => toTime(iso) + (iso.includes("T") ? 0 : DAY);
 
 export function period(start, end) {
   const wholeDays = end > start && start % DAY === 0 && end % DAY === 0;
-  return wholeDays || end - start >= 7 * DAY ? day.formatRange(start, end - 1) : moment.formatRange(start, end);
+  return wholeDays || end - start >= 7 * DAY
+    ? day.formatRange(start, end - 1)
+    : moment.formatRange(start, end);
 }
 
 export const number = (value) => value.toLocaleString(LOCALE);
@@ -43,7 +49,8 @@ function nameParts({ name, what }) {
   return what === "Untitled" && rest.length ? rest : [what, ...rest];
 }
 export const titleOf = (event) => nameParts(event)[0];
-export const settingOf = (event) => dotted(...nameParts(event).slice(1)).replace(/^undated$/, "Undated");
+export const settingOf = (event) =>
+  dotted(...nameParts(event).slice(1)).replace(/^undated$/, "Undated");
 
 /** A colour that stays with a name. */
 export const hueOf = (text) =>

@@ -1,6 +1,18 @@
 import { address, get } from "../core/api.js";
 import { clamp, fill, h } from "../core/dom.js";
-import { capital, count, dotted, number, period, plural, settingOf, sizeOf, titleOf, toEnd, toTime } from "../core/format.js";
+import {
+  capital,
+  count,
+  dotted,
+  number,
+  period,
+  plural,
+  settingOf,
+  sizeOf,
+  titleOf,
+  toEnd,
+  toTime,
+} from "../core/format.js";
 import { query, setQuery, setTitle } from "../core/router.js";
 import { brush } from "../parts/brush.js";
 import { factPanels } from "../parts/facts.js";
@@ -31,20 +43,38 @@ export function eventPage(id) {
 
 function masthead(event, share) {
   const hasPlace = event.lat != null;
-  const nearby = hasPlace && address("/", { near: `${event.lat.toFixed(4)},${event.lon.toFixed(4)},5` });
-  return h("header.masthead", {},
-    h("div", {},
+  const nearby =
+    hasPlace && address("/", { near: `${event.lat.toFixed(4)},${event.lon.toFixed(4)},5` });
+  return h(
+    "header.masthead",
+    {},
+    h(
+      "div",
+      {},
       h("p.setting", {}, settingOf(event)),
       h("h1", { dir: "auto" }, titleOf(event)),
-      h("p.muted", {}, dotted(sizeOf(event), ...[event.audience, event.reach].filter(Boolean).map(capital)))),
+      h(
+        "p.muted",
+        {},
+        dotted(sizeOf(event), ...[event.audience, event.reach].filter(Boolean).map(capital)),
+      ),
+    ),
     h("div.tools", {}, hasPlace && h("a.button", { href: nearby }, "Nearby events"), share),
-    h("div.chips", {}, event.tags.map((tag) => wordLink(tag))));
+    h(
+      "div.chips",
+      {},
+      event.tags.map((tag) => wordLink(tag)),
+    ),
+  );
 }
 
 function lengthSlider(most) {
   const output = h("output");
   const input = h("input", {
-    type: "range", min: "1", max: most, "aria-label": "Summary length",
+    type: "range",
+    min: "1",
+    max: most,
+    "aria-label": "Summary length",
     oninput: () => (output.value = input.value),
     onchange: () => setQuery({ n: input.value }, { replace: "n" in query() }),
   });
@@ -61,7 +91,8 @@ function eventView(base, event) {
   const lists = {};
   const viewer = lightbox(base);
   const showViewer = () => viewer.update(query().photo, lists[query().in ?? "summary"]);
-  const nothing = () => notice("picture", `No ${plural(noun)} here`, "Choose a longer period, or remove a filter.");
+  const nothing = () =>
+    notice("picture", `No ${plural(noun)} here`, "Choose a longer period, or remove a filter.");
 
   const summary = region(({ items }) => {
     lists.summary = { items, total: items.length };
@@ -72,7 +103,8 @@ function eventView(base, event) {
   const tally = h("span.muted");
   const everything = region(({ items, total }, parameters) => {
     const rows = gallery(items, (item) => openItem(item, "all"));
-    const fetchPage = async (offset) => (await get(`${base}/items`, { ...parameters, offset })).items;
+    const fetchPage = async (offset) =>
+      (await get(`${base}/items`, { ...parameters, offset })).items;
     const foot = endless(items, total, fetchPage, rows.append);
     lists.all = { items, total, more: foot.more };
     tally.textContent = number(total);
@@ -81,13 +113,26 @@ function eventView(base, event) {
   }, 4);
 
   const slider = lengthSlider(most);
-  const range = event.activity.length > 1 &&
-    brush({ height: (bin) => bin.items, describe: (bin) => count(bin.items, noun), onRange: setQuery });
+  const range =
+    event.activity.length > 1 &&
+    brush({
+      height: (bin) => bin.items,
+      describe: (bin) => count(bin.items, noun),
+      onRange: setQuery,
+    });
   if (range) range.draw(event.activity);
   const [rangeChip, userChip] = [h("span.chips"), h("span.chips")];
-  const all = h("section.all", { "aria-label": `All ${plural(noun)}` },
-    h("header", {}, h("h2", {}, `All ${plural(noun)}`), tally, userChip), everything.element);
-  const share = shareMenu(base, event.covers.some((item) => item.thumb), length);
+  const all = h(
+    "section.all",
+    { "aria-label": `All ${plural(noun)}` },
+    h("header", {}, h("h2", {}, `All ${plural(noun)}`), tally, userChip),
+    everything.element,
+  );
+  const share = shareMenu(
+    base,
+    event.covers.some((item) => item.thumb),
+    length,
+  );
 
   function update({ from, to, user, method }) {
     setTitle(event.name);
@@ -102,12 +147,20 @@ function eventView(base, event) {
     showViewer();
   }
 
-  const element = h("article.event", {},
+  const element = h(
+    "article.event",
+    {},
     masthead(event, share),
-    h("section.summary", { "aria-label": "Summary" },
+    h(
+      "section.summary",
+      { "aria-label": "Summary" },
       h("header", {}, h("h2", {}, "Summary"), rangeChip, slider.element),
-      range && range.element, summary.element),
+      range && range.element,
+      summary.element,
+    ),
     h("div.panels", {}, factPanels(event, all)),
-    all, viewer.element);
+    all,
+    viewer.element,
+  );
   return { element, update };
 }

@@ -13,17 +13,32 @@ const PAGE = 24;
 
 function nothingFound(filters) {
   if (Object.keys(filters).some((name) => name !== "all")) {
-    return notice("search", "No events match", "Try other words, a longer period or fewer filters.",
-      h("a.button", { href: "/" }, "Clear search and filters"));
+    return notice(
+      "search",
+      "No events match",
+      "Try other words, a longer period or fewer filters.",
+      h("a.button", { href: "/" }, "Clear search and filters"),
+    );
   }
-  if (filters.all) return notice("picture", "No events yet", "Add photos or posts with: eventlens detect FOLDER");
-  return notice("picture", "No larger events", "Events of one person with under five items are hidden.",
-    h("a.button", { href: "/?all=true" }, "Show small events"));
+  if (filters.all)
+    return notice("picture", "No events yet", "Add photos or posts with: eventlens detect FOLDER");
+  return notice(
+    "picture",
+    "No larger events",
+    "Events of one person with under five items are hidden.",
+    h("a.button", { href: "/?all=true" }, "Show small events"),
+  );
 }
 
 const expansionNote = (pairs) =>
-  h("div.chips.expansion", {}, h("span.muted", {}, "Related events were added for"),
-    pairs.map((pair) => h("a.chip", { href: address("/", { q: pair.join(" ") }) }, h("span", {}, pairText(pair)))));
+  h(
+    "div.chips.expansion",
+    {},
+    h("span.muted", {}, "Related events were added for"),
+    pairs.map((pair) =>
+      h("a.chip", { href: address("/", { q: pair.join(" ") }) }, h("span", {}, pairText(pair))),
+    ),
+  );
 
 export function homePage() {
   const heading = h("h1", { "aria-live": "polite" }, "Events");
@@ -39,7 +54,13 @@ export function homePage() {
   const [bar, time, place] = [filterBar(heading), timeline(), atlas()];
 
   return {
-    element: h("div.home", {}, bar.element, h("div.explore", {}, time.element, place.element), results.element),
+    element: h(
+      "div.home",
+      {},
+      bar.element,
+      h("div.explore", {}, time.element, place.element),
+      results.element,
+    ),
     update(query) {
       const filters = filtersOf(query);
       setTitle(query.q);

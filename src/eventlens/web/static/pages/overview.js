@@ -7,48 +7,135 @@ import { region } from "../parts/states.js";
 
 const finished = dates({ dateStyle: "medium", timeStyle: "short", timeZone: undefined });
 
-const figure = (value, label) => h("div.panel.figure", {}, h("b", {}, number(value)), h("span.muted", {}, label));
-const histogram = (title, bins) => section(title, barList(bins.map(({ label, count }) => ({ label, value: count }))));
+const figure = (value, label) =>
+  h("div.panel.figure", {}, h("b", {}, number(value)), h("span.muted", {}, label));
+const histogram = (title, bins) =>
+  section(title, barList(bins.map(({ label, count }) => ({ label, value: count }))));
 
 const shares = (title, filter, counts) =>
-  section(title, barList(Object.entries(counts).map(([name, value]) => ({
-    label: capital(name), value, href: name !== "unknown" && address("/", { [filter]: name, all: true }),
-  }))));
+  section(
+    title,
+    barList(
+      Object.entries(counts).map(([name, value]) => ({
+        label: capital(name),
+        value,
+        href: name !== "unknown" && address("/", { [filter]: name, all: true }),
+      })),
+    ),
+  );
 
 const table = (headings, rows) =>
-  h("div.table", { tabindex: "0" }, h("table", {},
-    h("thead", {}, h("tr", {}, headings.map((heading) => h("th", {}, heading)))),
-    h("tbody", {}, rows.map((row) => h("tr", {}, row.map((cell) => h("td", { dir: "auto" }, cell)))))));
+  h(
+    "div.table",
+    { tabindex: "0" },
+    h(
+      "table",
+      {},
+      h(
+        "thead",
+        {},
+        h(
+          "tr",
+          {},
+          headings.map((heading) => h("th", {}, heading)),
+        ),
+      ),
+      h(
+        "tbody",
+        {},
+        rows.map((row) =>
+          h(
+            "tr",
+            {},
+            row.map((cell) => h("td", { dir: "auto" }, cell)),
+          ),
+        ),
+      ),
+    ),
+  );
 
 function importReport({ runs, problems }) {
   const outcome = (counts) =>
-    dotted(...Object.entries(counts).filter(([, value]) => value).map(([name, value]) => `${number(value)} ${name.replaceAll("_", " ")}`));
-  const shown = problems.rows.length < problems.total ? `; the first ${number(problems.rows.length)} are shown` : "";
-  return section("Import report",
-    table(["Run", "Finished", "Inputs", "Result"],
-      runs.map((run) => [run.id, finished.format(new Date(run.finished)), run.inputs.map((input) => input.source).join(", "), outcome(run.counts)])),
-    h("p.muted", {}, problems.total ? `${count(problems.total, "problem")}${shown}.` : "Everything was read without a problem."),
-    problems.total > 0 && table(["File", "Line", "Field", "Value", "Cause", "Row"],
-      problems.rows.map((row) => [row.file, row.line, row.field, row.value, row.cause, row.kept ? "Kept" : "Skipped"])));
+    dotted(
+      ...Object.entries(counts)
+        .filter(([, value]) => value)
+        .map(([name, value]) => `${number(value)} ${name.replaceAll("_", " ")}`),
+    );
+  const shown =
+    problems.rows.length < problems.total
+      ? `; the first ${number(problems.rows.length)} are shown`
+      : "";
+  return section(
+    "Import report",
+    table(
+      ["Run", "Finished", "Inputs", "Result"],
+      runs.map((run) => [
+        run.id,
+        finished.format(new Date(run.finished)),
+        run.inputs.map((input) => input.source).join(", "),
+        outcome(run.counts),
+      ]),
+    ),
+    h(
+      "p.muted",
+      {},
+      problems.total
+        ? `${count(problems.total, "problem")}${shown}.`
+        : "Everything was read without a problem.",
+    ),
+    problems.total > 0 &&
+      table(
+        ["File", "Line", "Field", "Value", "Cause", "Row"],
+        problems.rows.map((row) => [
+          row.file,
+          row.line,
+          row.field,
+          row.value,
+          row.cause,
+          row.kept ? "Kept" : "Skipped",
+        ]),
+      ),
+  );
 }
 
 function draw(facts) {
   const perEvent = facts.events ? Math.round((10 * facts.items) / facts.events) / 10 : 0;
   const span = facts.start && `${when(facts.start, "day")} to ${when(facts.end, "day")}`;
-  return h("div.overview", {},
-    h("header", {}, h("h1", {}, "Overview"),
-      h("p.muted", {}, dotted(span, facts.undated && count(facts.undated, "undated item")))),
-    h("div.figures", {},
-      figure(facts.events, "events, small ones included"), figure(facts.items, "items"),
-      figure(facts.users, "people"), figure(perEvent, "items per event")),
-    h("div.panels", {},
+  return h(
+    "div.overview",
+    {},
+    h(
+      "header",
+      {},
+      h("h1", {}, "Overview"),
+      h("p.muted", {}, dotted(span, facts.undated && count(facts.undated, "undated item"))),
+    ),
+    h(
+      "div.figures",
+      {},
+      figure(facts.events, "events, small ones included"),
+      figure(facts.items, "items"),
+      figure(facts.users, "people"),
+      figure(perEvent, "items per event"),
+    ),
+    h(
+      "div.panels",
+      {},
       histogram("Items per event", facts.items_per_event),
       histogram("People per event", facts.users_per_event),
-      histogram("Duration", facts.duration)),
-    h("div.panels", {},
-      shares("Personal and social events", "audience", { personal: facts.personal, social: facts.social }),
-      shares("Reach", "reach", facts.reach)),
-    importReport(facts));
+      histogram("Duration", facts.duration),
+    ),
+    h(
+      "div.panels",
+      {},
+      shares("Personal and social events", "audience", {
+        personal: facts.personal,
+        social: facts.social,
+      }),
+      shares("Reach", "reach", facts.reach),
+    ),
+    importReport(facts),
+  );
 }
 
 export function overviewPage() {

@@ -11,12 +11,19 @@ export function atlas() {
   let filters = {};
 
   const show = ({ points }) =>
-    chart.show(points.map((point) => ({ ...point, weight: point.events, href: eventAddress(point.id) })));
+    chart.show(
+      points.map((point) => ({ ...point, weight: point.events, href: eventAddress(point.id) })),
+    );
   // A closer view gets finer points. When that fails, the coarser ones stay.
   const onMove = (bbox) => get("/map", { ...filters, bbox }).then(show, () => {});
   const chart = map({ noun: "event", closestZoom: 13, onMove });
   chart.element.append(
-    h("button.button.here", { onclick: () => setQuery({ bbox: chart.view.bbox }) }, "Search this area"));
+    h(
+      "button.button.here",
+      { onclick: () => setQuery({ bbox: chart.view.bbox }) },
+      "Search this area",
+    ),
+  );
 
   const { element, load } = region((answer, { bbox }) => {
     if (!answer.points.length && !bbox) return null;
@@ -30,5 +37,8 @@ export function atlas() {
 
 function corners(bbox) {
   const [west, south, east, north] = bbox.split(",").map(Number);
-  return [{ lon: west, lat: south }, { lon: east, lat: north }];
+  return [
+    { lon: west, lat: south },
+    { lon: east, lat: north },
+  ];
 }

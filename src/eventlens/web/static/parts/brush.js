@@ -22,7 +22,8 @@ export function brush({ height, describe, onRange }) {
     onpointermove(move) {
       const bin = binAt(move);
       if (anchor !== null) choose(Math.min(anchor, bin), Math.max(anchor, bin) + 1);
-      else if (bins[bin]) tip.textContent = `${period(edges[bin], edges[bin + 1])}: ${describe(bins[bin])}`;
+      else if (bins[bin])
+        tip.textContent = `${period(edges[bin], edges[bin + 1])}: ${describe(bins[bin])}`;
     },
     onpointerup() {
       if (anchor !== null) commit();
@@ -44,11 +45,16 @@ export function brush({ height, describe, onRange }) {
   }
 
   function choose(first, last) {
-    for (const [input, edge] of [[low, first], [high, last]]) {
+    for (const [input, edge] of [
+      [low, first],
+      [high, last],
+    ]) {
       input.value = edge;
       input.ariaValueText = when(toIso(edges[edge]));
     }
-    [...bars.children].forEach((bar, index) => bar.classList.toggle("out", index < first || index >= last));
+    [...bars.children].forEach((bar, index) =>
+      bar.classList.toggle("out", index < first || index >= last),
+    );
   }
 
   function nudge({ target }) {
@@ -69,14 +75,21 @@ export function brush({ height, describe, onRange }) {
       const gaps = edges.map((edge) => Math.abs(edge - time));
       return Math.max(0, gaps.indexOf(Math.min(...gaps)));
     };
-    choose(range.from ? nearest(toTime(range.from)) : 0, range.to ? nearest(toEnd(range.to)) : bins.length);
+    choose(
+      range.from ? nearest(toTime(range.from)) : 0,
+      range.to ? nearest(toEnd(range.to)) : bins.length,
+    );
   }
 
   function label() {
     if (!bins.length) return;
     const [start, end] = [edges[0], edges.at(-1)];
-    fill(axis, ticks(start, end, Math.max(3, element.clientWidth / 80)).map(({ time, label }) =>
-      h("span", { "--at": (time - start) / (end - start) }, label)));
+    fill(
+      axis,
+      ticks(start, end, Math.max(3, element.clientWidth / 80)).map(({ time, label }) =>
+        h("span", { "--at": (time - start) / (end - start) }, label),
+      ),
+    );
   }
   new ResizeObserver(label).observe(element);
 
@@ -85,7 +98,12 @@ export function brush({ height, describe, onRange }) {
     edges = [...bins.map((bin) => toTime(bin.start)), toTime(bins.at(-1).end)];
     low.max = high.max = bins.length;
     const tallest = Math.max(...bins.map(height));
-    fill(bars, bins.map((bin) => h(height(bin) ? "i" : "i.none", { "--size": height(bin) / (tallest || 1) })));
+    fill(
+      bars,
+      bins.map((bin) =>
+        h(height(bin) ? "i" : "i.none", { "--size": height(bin) / (tallest || 1) }),
+      ),
+    );
     select({});
     label();
   }

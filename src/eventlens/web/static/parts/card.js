@@ -6,7 +6,11 @@ import { eventAddress } from "../core/router.js";
 import { picture } from "./media.js";
 
 function mosaic(items) {
-  return h("div.cover.mosaic", { "data-count": items.length }, items.map((item) => picture([item.thumb])));
+  return h(
+    "div.cover.mosaic",
+    { "data-count": items.length },
+    items.map((item) => picture([item.thumb])),
+  );
 }
 
 /** The cover text that is most about the event: an advert or IMG_0042 shares no word with it. */
@@ -15,31 +19,50 @@ function bestQuote(event) {
   const own = new Set(split([event.what, ...event.tags].join(" ")));
   const scored = event.covers.map(wordsOf).map((text) => {
     const words = split(text);
-    return { text, score: words.filter((word) => own.has(word)).length / Math.sqrt(words.length + 1) };
+    return {
+      text,
+      score: words.filter((word) => own.has(word)).length / Math.sqrt(words.length + 1),
+    };
   });
-  return scored.filter(({ score }) => score > 0 || event.noun === "post").sort((a, b) => b.score - a.score)[0]?.text;
+  return scored
+    .filter(({ score }) => score > 0 || event.noun === "post")
+    .sort((a, b) => b.score - a.score)[0]?.text;
 }
 
 function quotation(event) {
   const quote = bestQuote(event)?.replace(/^["“]+|["”]+$/g, "");
   if (!quote) {
     const words = event.tags.length ? event.tags : [titleOf(event)];
-    return h("div.cover.words.cloud", {}, words.map((word, rank) => h("span", { dir: "auto", "--rank": rank }, word)));
+    return h(
+      "div.cover.words.cloud",
+      {},
+      words.map((word, rank) => h("span", { dir: "auto", "--rank": rank }, word)),
+    );
   }
-  return h("div.cover.words", {},
+  return h(
+    "div.cover.words",
+    {},
     h("q", { dir: "auto" }, quote),
-    h("div.tags", {}, event.tags.slice(0, 4).map((tag) => h("span", { dir: "auto" }, tag))));
+    h(
+      "div.tags",
+      {},
+      event.tags.slice(0, 4).map((tag) => h("span", { dir: "auto" }, tag)),
+    ),
+  );
 }
 
 export function card(event) {
   const pictured = event.covers.filter((item) => item.thumb);
   const via = event.match === "related" && event.via.slice(0, 2).map(pairText).join(", ");
-  return h("a.card", { href: eventAddress(event.id), "--hue": hueOf(event.name) },
+  return h(
+    "a.card",
+    { href: eventAddress(event.id), "--hue": hueOf(event.name) },
     pictured.length ? mosaic(pictured) : quotation(event),
     h("h3", { dir: "auto" }, titleOf(event)),
     h("p", {}, settingOf(event)),
     h("p.muted", {}, sizeOf(event)),
-    via !== false && h("p.via", {}, via ? `Related by ${via}` : "Related"));
+    via !== false && h("p.via", {}, via ? `Related by ${via}` : "Related"),
+  );
 }
 
 export const pairText = (pair) => pair.join(" + ");

@@ -5,7 +5,10 @@ import { capital, when } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { setQuery } from "../core/router.js";
 
-const bound = (iso) => (/^\d{4}-\d\d-\d\d(T[\d:]+)?$/.test(iso) && Date.parse(iso) ? when(iso, iso.includes("T") || "day") : iso);
+const bound = (iso) =>
+  /^\d{4}-\d\d-\d\d(T[\d:]+)?$/.test(iso) && Date.parse(iso)
+    ? when(iso, iso.includes("T") || "day")
+    : iso;
 
 const CHIPS = {
   q: (text) => `“${text}”`,
@@ -19,47 +22,86 @@ const CHIPS = {
   audience: capital,
   all: () => "Small events too",
 };
-const SORTS = { "": "Best first", start: "Oldest first", items: "Most items", users: "Most people" };
+const SORTS = {
+  "": "Best first",
+  start: "Oldest first",
+  items: "Most items",
+  users: "Most people",
+};
 
 export const filtersOf = (query) =>
-  Object.fromEntries(Object.keys(CHIPS).filter((name) => query[name]).map((name) => [name, query[name]]));
+  Object.fromEntries(
+    Object.keys(CHIPS)
+      .filter((name) => query[name])
+      .map((name) => [name, query[name]]),
+  );
 
 export const removable = (text, changes) =>
-  h("button.chip.on", { onclick: () => setQuery(changes), "aria-label": `Remove filter: ${text}` },
-    h("span", { dir: "auto" }, text), icon("close"));
+  h(
+    "button.chip.on",
+    { onclick: () => setQuery(changes), "aria-label": `Remove filter: ${text}` },
+    h("span", { dir: "auto" }, text),
+    icon("close"),
+  );
 
 const select = (name, options, attributes) =>
-  h("select", { name, ...attributes },
-    Object.entries(options).map(([value, text]) => Object.assign(h("option", {}, text), { value })));
+  h(
+    "select",
+    { name, ...attributes },
+    Object.entries(options).map(([value, text]) => Object.assign(h("option", {}, text), { value })),
+  );
 const field = (label, control) => h("label", {}, h("span", {}, label), control);
 
 function onchange({ target }) {
   if (!target.validity.valid) return;
-  setQuery({ [target.name]: target.type === "checkbox" ? (target.checked ? "true" : null) : target.value });
+  setQuery({
+    [target.name]: target.type === "checkbox" ? (target.checked ? "true" : null) : target.value,
+  });
 }
 
 export function filterBar(heading) {
   const date = (name) => h("input", { type: "date", name, min: "1000-01-01", max: "9999-01-01" });
   const least = (name) => h("input", { type: "number", name, min: "1", placeholder: "Any" });
-  const panel = h("div.panel.filters", { id: "filters", hidden: true },
+  const panel = h(
+    "div.panel.filters",
+    { id: "filters", hidden: true },
     field("From", date("from")),
     field("To", date("to")),
     field("Fewest items", least("min_items")),
     field("Fewest people", least("min_users")),
     field("Audience", select("audience", { "": "Any", personal: "Personal", social: "Social" })),
-    field("Reach", select("reach", { "": "Any", local: "Local", regional: "Regional", global: "Global" })),
-    h("label.check", {}, h("input", { type: "checkbox", name: "all" }), "Small events too"));
-  const toggle = h("button.button", {
-    "aria-controls": panel.id, "aria-expanded": "false",
-    onclick: () => {
-      panel.hidden = !panel.hidden;
-      toggle.ariaExpanded = String(!panel.hidden);
+    field(
+      "Reach",
+      select("reach", { "": "Any", local: "Local", regional: "Regional", global: "Global" }),
+    ),
+    h("label.check", {}, h("input", { type: "checkbox", name: "all" }), "Small events too"),
+  );
+  const toggle = h(
+    "button.button",
+    {
+      "aria-controls": panel.id,
+      "aria-expanded": "false",
+      onclick: () => {
+        panel.hidden = !panel.hidden;
+        toggle.ariaExpanded = String(!panel.hidden);
+      },
     },
-  }, icon("filter"), "Filters");
+    icon("filter"),
+    "Filters",
+  );
   const chips = h("div.chips");
-  const element = h("div.filter-bar", { onchange },
-    h("header", {}, heading, h("div.tools", {}, toggle, select("sort", SORTS, { "aria-label": "Sort" }))),
-    panel, chips);
+  const element = h(
+    "div.filter-bar",
+    { onchange },
+    h(
+      "header",
+      {},
+      heading,
+      h("div.tools", {}, toggle, select("sort", SORTS, { "aria-label": "Sort" })),
+    ),
+    panel,
+    chips,
+  );
 
   function update(query) {
     for (const control of element.querySelectorAll("[name]")) {
@@ -67,7 +109,12 @@ export function filterBar(heading) {
       if (control.type === "checkbox") control.checked = Boolean(value);
       else if (control.value !== value) control.value = value;
     }
-    fill(chips, Object.entries(filtersOf(query)).map(([name, value]) => removable(CHIPS[name](value), { [name]: null })));
+    fill(
+      chips,
+      Object.entries(filtersOf(query)).map(([name, value]) =>
+        removable(CHIPS[name](value), { [name]: null }),
+      ),
+    );
   }
   return { element, update };
 }

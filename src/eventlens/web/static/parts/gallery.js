@@ -8,26 +8,53 @@ import { avatar, picture } from "./media.js";
 const shape = (width, height) => (width && height ? clamp(width / height, 0.5, 3) : 4 / 3);
 
 function photo(item, onclick) {
-  const onload = ({ target }) => tile.style.setProperty("--shape", shape(target.naturalWidth, target.naturalHeight));
+  const onload = ({ target }) =>
+    tile.style.setProperty("--shape", shape(target.naturalWidth, target.naturalHeight));
   const caption = dotted(wordsOf(item), item.user);
-  const tile = h("button.tile", {
-    "--shape": shape(item.width, item.height), "aria-label": dotted(caption, when(item.time, item.precision)), onclick,
-  },
+  const tile = h(
+    "button.tile",
+    {
+      "--shape": shape(item.width, item.height),
+      "aria-label": dotted(caption, when(item.time, item.precision)),
+      onclick,
+    },
     picture([item.thumb], { onload }),
     item.kind === "video" && h("span.badge", {}, icon("play"), "Video"),
-    item.kind !== "video" && item.copies > 1 && h("span.badge", {}, `${item.copies} copies`),
-    caption && h("span.caption", { dir: "auto" }, caption));
+    item.kind !== "video" && item.copies > 1 && h("span.badge", {}, `${item.copies} alike`),
+    caption && h("span.caption", { dir: "auto" }, caption),
+  );
   return tile;
 }
 
 function post(item, onclick) {
   const detail = item.title && item.description !== item.title && item.description;
-  return h("button.post", { "--hue": hueOf(item.user), onclick },
-    h("span.byline", {}, avatar(item.user),
-      h("span", {}, h("b", { dir: "auto" }, item.user ?? "Unknown"), h("small", {}, when(item.time, item.precision)))),
+  return h(
+    "button.post",
+    { "--hue": hueOf(item.user), onclick },
+    h(
+      "span.byline",
+      {},
+      avatar(item.user),
+      h(
+        "span",
+        {},
+        h("b", { dir: "auto" }, item.user ?? "Unknown"),
+        h("small", {}, when(item.time, item.precision)),
+      ),
+    ),
     wordsOf(item) && h("span.text", { dir: "auto" }, wordsOf(item)),
     detail && h("span.text.muted", { dir: "auto" }, detail),
-    item.kind !== "post" && item.tags.length > 0 && h("small.hashtags", { dir: "auto" }, item.tags.slice(0, 10).map((tag) => `#${tag}`).join(" ")));
+    item.kind !== "post" &&
+      item.tags.length > 0 &&
+      h(
+        "small.hashtags",
+        { dir: "auto" },
+        item.tags
+          .slice(0, 10)
+          .map((tag) => `#${tag}`)
+          .join(" "),
+      ),
+  );
 }
 
 export function gallery(items, onOpen) {

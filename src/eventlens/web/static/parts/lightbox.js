@@ -9,45 +9,97 @@ import { region } from "./states.js";
 
 const SWIPE_PIXELS = 60;
 const isWeb = (url) => /^https?:\/\//i.test(url ?? "");
-const outside = (href, text) => h("a", { href, target: "_blank", rel: "noopener noreferrer" }, text);
+const outside = (href, text) =>
+  h("a", { href, target: "_blank", rel: "noopener noreferrer" }, text);
 
 function stage(item) {
   if (item.kind === "video" && item.full) {
     const onerror = () =>
-      video.replaceWith(placeholder(h("a", { href: item.full }, "This video can't be played here. Open the file")));
-    const video = h("video", { src: item.full, poster: item.thumb, controls: true, autoplay: true, playsinline: true, onerror });
+      video.replaceWith(
+        placeholder(h("a", { href: item.full }, "This video can't be played here. Open the file")),
+      );
+    const video = h("video", {
+      src: item.full,
+      poster: item.thumb,
+      controls: true,
+      autoplay: true,
+      playsinline: true,
+      onerror,
+    });
     return video;
   }
-  if (!item.full && !item.thumb) return h("blockquote", { dir: "auto" }, wordsOf(item) || placeholder("The collection holds no picture for this item"));
-  return picture([item.full, item.thumb], { alt: wordsOf(item), missing: "This picture is no longer available" });
+  if (!item.full && !item.thumb)
+    return h(
+      "blockquote",
+      { dir: "auto" },
+      wordsOf(item) || placeholder("The collection holds no picture for this item"),
+    );
+  return picture([item.full, item.thumb], {
+    alt: wordsOf(item),
+    missing: "This picture is no longer available",
+  });
 }
 
 function facts(item) {
   const fact = (name, value) => value && [h("dt", {}, name), h("dd", { dir: "auto" }, value)];
   return [
-    item.title && item.kind !== "post" && h("h2", { dir: "auto" }, item.title),
-    h("div.byline", {}, avatar(item.user),
-      h("span", {}, h("b", { dir: "auto" }, item.user ?? "Unknown author"), h("small", {}, when(item.time, item.precision)))),
+    item.title && (item.thumb || item.kind !== "post") && h("h2", { dir: "auto" }, item.title),
+    h(
+      "div.byline",
+      {},
+      avatar(item.user),
+      h(
+        "span",
+        {},
+        h("b", { dir: "auto" }, item.user ?? "Unknown author"),
+        h("small", {}, when(item.time, item.precision)),
+      ),
+    ),
     (item.title || item.thumb) && item.description && h("p", { dir: "auto" }, item.description),
-    h("dl", {},
-      fact("Licence", isWeb(item.licence) ? outside(item.licence, item.licence) : item.licence || "Not stated"),
+    h(
+      "dl",
+      {},
+      fact(
+        "Licence",
+        isWeb(item.licence) ? outside(item.licence, item.licence) : item.licence || "Not stated",
+      ),
       fact("Place", item.lat != null && `${item.lat.toFixed(4)}, ${item.lon.toFixed(4)}`),
       fact("Size", item.width && `${item.width} × ${item.height}`),
-      fact("Source", isWeb(item.link) && outside(item.link, item.link.split("/")[2]))),
-    h("div.chips", {}, item.tags.map((tag) => wordLink(tag))),
+      fact("Source", isWeb(item.link) && outside(item.link, item.link.split("/")[2])),
+    ),
+    h(
+      "div.chips",
+      {},
+      item.tags.map((tag) => wordLink(tag)),
+    ),
   ];
 }
 
 const reasons = ({ summary, signals }) => [
   h("p", { dir: "auto" }, summary),
-  h("ul.signals", {}, signals.map(({ signal, evidence, weight }) =>
-    h("li", {}, h("b", {}, capital(signal)),
-      weight != null && h(weight < 0 ? "span.against" : "span.for", {}, `${weight < 0 ? "−" : "+"}${Math.abs(weight).toFixed(1)}`),
-      h("small", { dir: "auto" }, evidence)))),
+  h(
+    "ul.signals",
+    {},
+    signals.map(({ signal, evidence, weight }) =>
+      h(
+        "li",
+        {},
+        h("b", {}, capital(signal)),
+        weight != null &&
+          h(
+            weight < 0 ? "span.against" : "span.for",
+            {},
+            `${weight < 0 ? "−" : "+"}${Math.abs(weight).toFixed(1)}`,
+          ),
+        h("small", { dir: "auto" }, evidence),
+      ),
+    ),
+  ),
 ];
 
 /** `list` names the gallery that the arrows walk through. */
-export const openItem = (item, list) => setQuery({ photo: item.key, in: list }, { state: "lightbox" });
+export const openItem = (item, list) =>
+  setQuery({ photo: item.key, in: list }, { state: "lightbox" });
 
 /** A list is `{items, total, more}`, where `more()` extends `items`. */
 export function lightbox(base) {
@@ -76,23 +128,38 @@ export function lightbox(base) {
     return content;
   });
   const counter = h("span.counter", { "aria-live": "polite" });
-  const [previous, next] = [iconButton("left", "Previous", () => step(-1)), iconButton("right", "Next", () => step(1))];
-  const element = h("dialog.lightbox", {
-    "aria-label": "Viewer",
-    oncancel: (cancel) => { cancel.preventDefault(); close(); },
-    onkeydown: (press) => {
-      const by = { ArrowLeft: -1, ArrowRight: 1 }[press.key];
-      if (by && !press.altKey && !press.target.matches("video")) step(by);
-    },
-  },
-    h("div.stage", {
-      onpointerdown: (press) => (touchedAt = press.clientX),
-      onpointerup: ({ pointerType, clientX, target }) => {
-        const swiped = pointerType === "touch" && Math.abs(touchedAt - clientX) > SWIPE_PIXELS;
-        if (swiped && !target.matches("video")) step(Math.sign(touchedAt - clientX));
+  const [previous, next] = [
+    iconButton("left", "Previous", () => step(-1)),
+    iconButton("right", "Next", () => step(1)),
+  ];
+  const element = h(
+    "dialog.lightbox",
+    {
+      "aria-label": "Viewer",
+      oncancel: (cancel) => {
+        cancel.preventDefault();
+        close();
       },
-    }, h("header", {}, iconButton("close", "Close", close), counter), shown.element, h("nav", {}, previous, next)),
-    h("aside", {}, about, h("h3", {}, "Why it belongs"), why.element));
+      onkeydown: (press) => {
+        const by = { ArrowLeft: -1, ArrowRight: 1 }[press.key];
+        if (by && !press.altKey && !press.target.matches("video")) step(by);
+      },
+    },
+    h(
+      "div.stage",
+      {
+        onpointerdown: (press) => (touchedAt = press.clientX),
+        onpointerup: ({ pointerType, clientX, target }) => {
+          const swiped = pointerType === "touch" && Math.abs(touchedAt - clientX) > SWIPE_PIXELS;
+          if (swiped && !target.matches("video")) step(Math.sign(touchedAt - clientX));
+        },
+      },
+      h("header", {}, iconButton("close", "Close", close), counter),
+      shown.element,
+      h("nav", {}, previous, next),
+    ),
+    h("aside", {}, about, h("h3", {}, "Why it belongs"), why.element),
+  );
 
   function update(photo, within) {
     [key, list] = [photo, within];

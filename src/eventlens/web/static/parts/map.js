@@ -23,29 +23,48 @@ export function map({ noun, closestZoom, onMove }) {
     view.zoom(factor, centre);
     moved();
   };
-  const element = h("div.map", { tabindex: "0", role: "group", "aria-label": "Map. Arrow keys pan, plus and minus zoom." },
+  const element = h(
+    "div.map",
+    { tabindex: "0", role: "group", "aria-label": "Map. Arrow keys pan, plus and minus zoom." },
     ground.element,
-    h("div.tools", {},
+    h(
+      "div.tools",
+      {},
       iconButton("plus", "Zoom in", () => zoom(2)),
       iconButton("minus", "Zoom out", () => zoom(0.5)),
-      iconButton("fit", "Fit the map", () => fit())),
-    markers, ruler, h("small.credit", {}, "Towns: GeoNames"));
+      iconButton("fit", "Fit the map", () => fit()),
+    ),
+    markers,
+    ruler,
+    ground.credit,
+  );
 
   function clusters() {
     const found = [];
     for (const point of points) {
       const at = view.toScreen(point.place);
       if (!view.shows(at)) continue;
-      const near = found.find((other) => Math.hypot(other.at[0] - at[0], other.at[1] - at[1]) < MARKER_GAP);
+      const near = found.find(
+        (other) => Math.hypot(other.at[0] - at[0], other.at[1] - at[1]) < MARKER_GAP,
+      );
       if (near) near.weight += point.weight;
       else found.push({ ...point, at });
     }
-    return found.map((each) => ({ ...each, size: each.weight > 1 ? Math.min(40, 19 + 5 * Math.log10(each.weight)) : 14 }));
+    return found.map((each) => ({
+      ...each,
+      size: each.weight > 1 ? Math.min(40, 19 + 5 * Math.log10(each.weight)) : 14,
+    }));
   }
 
   function marker({ at, size, weight, href, name }) {
-    const look = { "--x": `${at[0]}px`, "--y": `${at[1]}px`, "--size": `${size}px`, tabindex: "-1" };
-    if (href && weight === 1) return h("a.marker", { ...look, href, title: name, "aria-label": name });
+    const look = {
+      "--x": `${at[0]}px`,
+      "--y": `${at[1]}px`,
+      "--size": `${size}px`,
+      tabindex: "-1",
+    };
+    if (href && weight === 1)
+      return h("a.marker", { ...look, href, title: name, "aria-label": name });
     const onclick = () => {
       element.focus({ preventScroll: true });
       view.pan(at[0] - view.width / 2, at[1] - view.height / 2);
@@ -60,7 +79,9 @@ export function map({ noun, closestZoom, onMove }) {
     ground.draw(shown);
     fill(markers, shown.map(marker));
     const most = view.metresPerPixel * 90;
-    const metres = [5, 2, 1].map((digit) => digit * 10 ** Math.floor(Math.log10(most))).find((each) => each <= most);
+    const metres = [5, 2, 1]
+      .map((digit) => digit * 10 ** Math.floor(Math.log10(most)))
+      .find((each) => each <= most);
     ruler.style.width = `${metres / view.metresPerPixel}px`;
     ruler.textContent = metres < 1000 ? `${metres} m` : `${metres / 1000} km`;
   }

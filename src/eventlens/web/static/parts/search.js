@@ -11,12 +11,26 @@ export function searchBox() {
   let active = -1;
   let typing = false;
 
-  const list = h("ul.suggestions", { id: "suggestions", role: "listbox", "aria-label": "Suggestions" });
+  const list = h("ul.suggestions", {
+    id: "suggestions",
+    role: "listbox",
+    "aria-label": "Suggestions",
+  });
   const input = h("input", {
-    type: "search", role: "combobox", placeholder: "Search events, places, people",
-    autocomplete: "off", dir: "auto", "aria-label": "Search", "aria-controls": list.id,
-    "aria-autocomplete": "list", onkeydown, onblur: dismiss,
-    oninput: () => { typing = true; suggest(); },
+    type: "search",
+    role: "combobox",
+    placeholder: "Search events, places, people",
+    autocomplete: "off",
+    dir: "auto",
+    "aria-label": "Search",
+    "aria-controls": list.id,
+    "aria-autocomplete": "list",
+    onkeydown,
+    onblur: dismiss,
+    oninput: () => {
+      typing = true;
+      suggest();
+    },
   });
 
   const suggest = debounce(async () => {
@@ -28,11 +42,25 @@ export function searchBox() {
 
   function show(texts, chosen = -1) {
     [suggestions, active] = [texts, chosen];
-    fill(list, texts.map((text, index) =>
-      h("li", {
-        id: `suggestion-${index}`, role: "option", "aria-selected": String(index === active),
-        onmousedown: (press) => { press.preventDefault(); search(text); },
-      }, icon("search"), h("span", { dir: "auto" }, text))));
+    fill(
+      list,
+      texts.map((text, index) =>
+        h(
+          "li",
+          {
+            id: `suggestion-${index}`,
+            role: "option",
+            "aria-selected": String(index === active),
+            onmousedown: (press) => {
+              press.preventDefault();
+              search(text);
+            },
+          },
+          icon("search"),
+          h("span", { dir: "auto" }, text),
+        ),
+      ),
+    );
     list.hidden = !texts.length;
     input.ariaExpanded = String(!list.hidden);
     input.setAttribute("aria-activedescendant", list.children[active]?.id ?? "");

@@ -7,7 +7,12 @@ import { icon } from "../core/icons.js";
 const FORMATS = [
   { format: "story", name: "Story", about: "One web page that opens anywhere" },
   { format: "sheet", name: "Contact sheet", about: "Everything at a glance" },
-  { format: "copies", name: "Copies with credits", about: "The pictures, in a zip", pictures: true },
+  {
+    format: "copies",
+    name: "Copies with credits",
+    about: "The pictures, in a zip",
+    pictures: true,
+  },
   { format: "xmp", name: "XMP sidecars", about: "For other photo tools, in a zip", pictures: true },
 ];
 
@@ -20,11 +25,17 @@ export function shareMenu(base, hasPictures, length) {
 
   function draw() {
     status.textContent = "For people who can reach this server";
-    fill(links, FORMATS.filter(({ pictures }) => hasPictures || !pictures).map(({ format, name, about }) => {
-      const parameters = { n: format === "story" ? length() : null, exact_places: exact.checked || null };
-      const href = address(`/api${base}/share/${format}`, parameters);
-      return h("a", { href, download: true }, entry(name, h("small", {}, about)));
-    }));
+    fill(
+      links,
+      FORMATS.filter(({ pictures }) => hasPictures || !pictures).map(({ format, name, about }) => {
+        const parameters = {
+          n: format === "story" ? length() : null,
+          exact_places: exact.checked || null,
+        };
+        const href = address(`/api${base}/share/${format}`, parameters);
+        return h("a", { href, download: true }, entry(name, h("small", {}, about)));
+      }),
+    );
   }
 
   async function copy() {
@@ -36,17 +47,26 @@ export function shareMenu(base, hasPictures, length) {
     }
   }
 
-  const menu = h("details.menu", {
-    ontoggle: draw,
-    onfocusout: ({ relatedTarget }) => relatedTarget && !menu.contains(relatedTarget) && (menu.open = false),
-    onkeydown: ({ key }) => {
-      if (key !== "Escape") return;
-      menu.open = false;
-      menu.firstChild.focus();
+  const menu = h(
+    "details.menu",
+    {
+      ontoggle: draw,
+      onfocusout: ({ relatedTarget }) =>
+        relatedTarget && !menu.contains(relatedTarget) && (menu.open = false),
+      onkeydown: ({ key }) => {
+        if (key !== "Escape") return;
+        menu.open = false;
+        menu.firstChild.focus();
+      },
     },
-  },
     h("summary.button.primary", {}, icon("share"), "Share"),
-    h("div.sheet", { tabindex: "-1" }, links, h("button", { onclick: copy }, entry("Copy link", status)),
-      h("label.check", {}, exact, "Include exact places")));
+    h(
+      "div.sheet",
+      { tabindex: "-1" },
+      links,
+      h("button", { onclick: copy }, entry("Copy link", status)),
+      h("label.check", {}, exact, "Include exact places"),
+    ),
+  );
   return menu;
 }

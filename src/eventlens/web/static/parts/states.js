@@ -8,15 +8,25 @@ export const notice = (symbol, title, text, action) =>
   h("div.notice", {}, icon(symbol), h("h3", {}, title), h("p", { dir: "auto" }, text), action);
 
 export const failure = (error, retry) =>
-  h("div.failure", { role: "alert" },
+  h(
+    "div.failure",
+    { role: "alert" },
     error.status === 404
       ? notice("search", "Not found", error.message, h("a.button", { href: "/" }, "See all events"))
-      : notice("alert", "This could not be loaded", error.message,
-          h("button.button", { onclick: retry }, "Try again")));
+      : notice(
+          "alert",
+          "This could not be loaded",
+          error.message,
+          h("button.button", { onclick: retry }, "Try again"),
+        ),
+  );
 
 export const skeleton = (blocks) =>
-  h("div.skeleton", { role: "status", "aria-label": "Loading" },
-    Array.from({ length: blocks }, () => h("div")));
+  h(
+    "div.skeleton",
+    { role: "status", "aria-label": "Loading" },
+    Array.from({ length: blocks }, () => h("div")),
+  );
 
 /**
  * An element that shows `draw(answer)` for the request last given to `load`. Asking again for the

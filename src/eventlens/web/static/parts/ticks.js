@@ -25,7 +25,11 @@ export function ticks(start, end, most) {
   }
   const months = Math.round(step / MONTH);
   const first = Math.floor((new Date(start).getUTCFullYear() * 12) / months) * months;
-  for (let index = first, time; (time = new Date(0).setUTCFullYear(0, index)) <= end; index += months) {
+  for (
+    let index = first, time;
+    (time = new Date(0).setUTCFullYear(0, index)) <= end;
+    index += months
+  ) {
     if (time >= start) found.push({ time, label: (months < 12 ? month : year).format(time) });
   }
   return found;

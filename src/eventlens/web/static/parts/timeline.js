@@ -16,7 +16,8 @@ export function timeline() {
   function move(scale, shift) {
     const length = Math.max(SHORTEST, (end - start) * scale);
     const from = (start + end - length) / 2 + shift * length;
-    if (from > EARLIEST && from + length < LATEST) setQuery({ from: toIso(from), to: toIso(from + length) });
+    if (from > EARLIEST && from + length < LATEST)
+      setQuery({ from: toIso(from), to: toIso(from + length) });
   }
 
   const chart = brush({
@@ -25,15 +26,26 @@ export function timeline() {
     onRange: (range) => range.from && setQuery(range),
   });
   const caption = h("span.muted");
-  const panel = h("section.panel.timeline", { "aria-label": "Timeline" },
-    h("header", {}, h("h2", {}, "Timeline"), caption,
-      h("div.tools", {},
+  const panel = h(
+    "section.panel.timeline",
+    { "aria-label": "Timeline" },
+    h(
+      "header",
+      {},
+      h("h2", {}, "Timeline"),
+      caption,
+      h(
+        "div.tools",
+        {},
         iconButton("left", "Earlier", () => move(1, -0.5)),
         iconButton("right", "Later", () => move(1, 0.5)),
         iconButton("minus", "Longer period", () => move(2, 0)),
         iconButton("plus", "Shorter period", () => move(0.5, 0)),
-        iconButton("fit", "All time", () => setQuery({ from: null, to: null })))),
-    chart.element);
+        iconButton("fit", "All time", () => setQuery({ from: null, to: null })),
+      ),
+    ),
+    chart.element,
+  );
 
   const { element, load } = region(({ bins }) => {
     if (!bins.length) return null;
@@ -43,5 +55,8 @@ export function timeline() {
     return panel;
   });
   element.classList.add("strip");
-  return { element, update: (filters) => load("/timeline", { ...filters, bins: innerWidth < 700 ? 40 : 84 }) };
+  return {
+    element,
+    update: (filters) => load("/timeline", { ...filters, bins: innerWidth < 700 ? 40 : 84 }),
+  };
 }

@@ -21,7 +21,10 @@ export class Viewport {
   height = 0;
 
   toScreen([x, y]) {
-    return [(x - this.x) * this.scale + this.width / 2, (y - this.y) * this.scale + this.height / 2];
+    return [
+      (x - this.x) * this.scale + this.width / 2,
+      (y - this.y) * this.scale + this.height / 2,
+    ];
   }
 
   shows([left, top]) {
@@ -47,7 +50,10 @@ export class Viewport {
 
   fit(places, closestZoom) {
     const [xs, ys] = [0, 1].map((axis) => places.map((place) => place[axis]));
-    const [left, right, top, bottom] = [xs, ys].flatMap((all) => [Math.min(...all), Math.max(...all)]);
+    const [left, right, top, bottom] = [xs, ys].flatMap((all) => [
+      Math.min(...all),
+      Math.max(...all),
+    ]);
     const snug = 0.78 * Math.min(this.width / (right - left), this.height / (bottom - top));
     this.scale = clamp(snug, this.width, TILE * 2 ** closestZoom);
     [this.x, this.y] = [(left + right) / 2, (top + bottom) / 2];
@@ -58,7 +64,12 @@ export class Viewport {
   get bbox() {
     const [across, down] = [this.width, this.height].map((pixels) => pixels / this.scale / 2);
     const longitude = (x) => clamp((x - 0.5) * 360, -180, 180);
-    return [longitude(this.x - across), latitude(this.y + down), longitude(this.x + across), latitude(this.y - down)]
+    return [
+      longitude(this.x - across),
+      latitude(this.y + down),
+      longitude(this.x + across),
+      latitude(this.y - down),
+    ]
       .map((degrees) => Number(degrees.toFixed(5)))
       .join();
   }
