@@ -254,13 +254,13 @@ def test_undated_items_are_left_out():
 def test_only_a_time_is_needed():
     events = describe([{}])
     assert events.schema == SCHEMA
-    assert events.select("name", "tags", "terms").row(0) == ("Untitled · 8 Dec 2010", [], "")
+    assert events.select("name", "tags", "terms").row(0) == ("Untitled · 8 Dec 2010", [], "; 2010")
 
 
-def test_search_terms_and_tags_are_bounded():
+def test_tags_are_bounded_and_search_terms_hold_them_all():
     event = first([{"tags": f"{a}{b}word"} for a in "bcdfghjklm" for b in "aeiouybcdf"])
     assert len(event["tags"]) == 8
-    assert 30 < len(event["terms"].split()) < 50
+    assert len({term for term in event["terms"].split() if term.endswith("word")}) == 100
 
 
 WORDS = [

@@ -34,6 +34,11 @@ def list_words(words: Words, found: Keywords, voices: Voices) -> tuple[pl.Series
     latest = np.where(unsearched, voices.events, -1).astype(np.int32)
     keywords = top.starts, found.terms[top.entries]
     _collect(*keywords, 2 * voices.row_starts, first, last, words.terms, latest, starts, terms)
+    # The other words go in the vocabulary's order, so that the order of the rows leaves no trace.
+    counts = np.diff(starts) - np.diff(top.starts)
+    event = np.repeat(np.arange(voices.events), counts)
+    others = np.arange(len(event)) + top.starts[1:][event]
+    terms[others] = np.sort(event << 32 | terms[others]).astype(np.int32)
     token = pl.first()
     # A pair's first character is found by prefix, and its second needs a term of its own.
     spelled = pl.when(is_unspaced(token)).then(token + " " + token.str.tail(1)).otherwise(token)
@@ -42,10 +47,11 @@ def list_words(words: Words, found: Keywords, voices: Voices) -> tuple[pl.Series
 
 
 def list_entities(passages: Passages, events: int) -> pl.Series:
-    """The names that most people write in each event, joined by commas."""
-    found = find_entities(passages.texts)
+    """The names that most people write in each event of several voices, joined by commas."""
+    shared = np.bincount(passages.event)[passages.event] > 1
+    found = find_entities(passages.texts.filter(shared))
     counted = (
-        found.group_by("entity", event=pl.Series(passages.event)[found["row"]])
+        found.group_by("entity", event=pl.Series(passages.event[shared])[found["row"]])
         .len()
         .sort("event", "len", "entity", descending=[False, True, False])
     )
