@@ -13,11 +13,15 @@ function mosaic(items) {
   );
 }
 
-/** The cover text that is most about the event: an advert or IMG_0042 shares no word with it. */
+/** The line of the covers that is most about the event: an advert or IMG_0042 shares no word with it. */
 function bestQuote(event) {
   const split = (text) => text.toLowerCase().match(/[\p{L}\p{M}]{3,}/gu) ?? [];
   const own = new Set(split([event.what, ...event.tags].join(" ")));
-  const scored = event.covers.map(wordsOf).map((text) => {
+  // Database dumps spell their line breaks out. A web address makes a poor quote.
+  const lines = event.covers
+    .flatMap((item) => wordsOf(item).split(/\n|\\[rn]/))
+    .map((line) => line.replace(/(https?:\/\/|www\.)\S+/g, "").trim());
+  const scored = lines.filter(Boolean).map((text) => {
     const words = split(text);
     return {
       text,
