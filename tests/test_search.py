@@ -2,7 +2,7 @@ import json
 import math
 import subprocess
 import sys
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import polars as pl
 import pytest
@@ -37,8 +37,7 @@ quick = settings(max_examples=60, deadline=None, derandomize=True, phases=[Phase
 @pytest.fixture(scope="module")
 def collection(tmp_path_factory):
     rows = [
-        (f"u{year}-{user}", datetime(year, 6, 8, 20) + timedelta(minutes=3 * n + user), *place)
-        + (title, tags)
+        (f"u{year}-{user}", datetime(year, 6, 8, 20, 3 * n + user), *place, title, tags)
         for year, place, users, title, tags in OCCASIONS
         for user in range(users)
         for n in range(6)

@@ -91,8 +91,18 @@ def join_terms(
     repeated = refrain.select(pl.first().repeat_by(pl.Series(sizes[long] // REFRAIN_AFTER)))
     refrains = words.clear(len(words)).scatter(long, repeated.to_series().list.join(""))
     since, until = pl.col("start").dt.year(), pl.col("end").dt.year()
-    parts = entities, pl.lit(";"), named, *others, since, pl.when(until > since).then(until)
-    return pl.concat_str(*parts, words, refrains, separator=" ", ignore_nulls=True)
+    years = since, pl.when(until > since).then(until)
+    return pl.concat_str(
+        entities,
+        pl.lit(";"),
+        named,
+        *others,
+        *years,
+        words,
+        refrains,
+        separator=" ",
+        ignore_nulls=True,
+    )
 
 
 @kernel

@@ -40,7 +40,7 @@ def suggest(store: Snapshot, prefix: str, limit: int = 8) -> list[str]:
     )
     typed = pl.select(squash(pl.lit(prefix.encode(errors="replace").decode()))).item()
     # People leave out spaces and marks, and tags do too.
-    gap = r"[^\p{L}\p{M}\p{N}]"
+    gap = r"[[:punct:]\s’“”«»–—]"
     opening = "" if not typed.isascii() and len(tokens[0]) <= 2 else f"(?:^|{gap})"
     fitting = texts.filter(fold(text).str.contains(opening + f"{gap}*".join(typed)))
     spellings = fitting.group_by("text").agg(pl.sum("worth"))
