@@ -19,7 +19,7 @@ LISTED_HITS, LISTED_RELATED = 20, 10
 def search(
     query: Annotated[list[str], Argument(metavar="QUERY", help="Words, in any script.")],
     store: Store = DEFAULT_STORE,
-    expand: Annotated[bool, Option(" /--no-expand", help="Leave out related events.")] = True,
+    no_expand: Annotated[bool, Option("--no-expand", help="Leave out related events.")] = False,
     stats: Annotated[bool, Option("--stats", help="Count the events, items and users.")] = False,
     all: options.All = False,
     since: Since = None,
@@ -52,10 +52,10 @@ def search(
         audience=audience,
     )
     if stats:
-        table = collection.search_stats(text, **filters).head(1 + expand)
+        table = collection.search_stats(text, **filters).head(1 if no_expand else 2)
         (views.as_json if json else _say_stats)(table)
         return
-    found = collection.search(text, expand=expand, limit=limit, **filters)
+    found = collection.search(text, expand=not no_expand, limit=limit, **filters)
     if json:
         views.as_json(found)
         return
