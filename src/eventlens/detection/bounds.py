@@ -23,7 +23,11 @@ def bound(x: np.ndarray, odds: np.ndarray, files: np.ndarray) -> np.ndarray:
     sure = sum(raw_feature(x, f"{side} blind") for side in SIDES) < 0.5
     bare = raw_feature(x, "shared words") < 0.5
     apart = np.where(files, gap > LIBRARY_HOURS, (gap > NIGHT_HOURS) & (distance > SAME_PLACE_KM))
-    odds = np.where(sure & bare & apart, np.minimum(odds, np.float32(UNLIKELY)), odds)
+    # Nor is a month or a year in common a meeting.
+    period = sum(raw_feature(x, f"{side} vague") for side in SIDES) > 0.5
+    strangers = period & (raw_feature(x, "shared owners") < 0.01) & (distance > SAME_PLACE_KM)
+    unlinked = bare & np.where(sure, apart, strangers)
+    odds = np.where(unlinked, np.minimum(odds, np.float32(UNLIKELY)), odds)
     if not files.any():
         return odds
     at_odds = bare & (lesser_of("text") > 0.5)

@@ -60,8 +60,10 @@ def _match(
         best, camera = ranked[:, 0], device[loose[asked]]
         was_there = np.isin(best * len(device) + camera, event[dated] * len(device) + device[dated])
         plausible = ((camera == 0) | was_there) & (np.bincount(event[dated])[best] > 1)
-        least = np.maximum(least, np.where(plausible, *LEAST_LIKENESS.get(looks.best_name, (0, 0))))
-        found[asked] = np.where(likeness >= least, best, -1)
+        needed = np.maximum(
+            least, np.where(plausible, *LEAST_LIKENESS.get(looks.best_name, (0, 0)))
+        )
+        found[asked] = np.where(likeness >= needed, best, -1)
     # A copy of a dated picture belongs with it, whatever else it looks like.
     original = dated[np.searchsorted(looks.stack[dated], looks.stack[loose]) % len(dated)]
     return np.where(looks.stack[original] == looks.stack[loose], event[original], found)

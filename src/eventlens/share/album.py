@@ -1,6 +1,5 @@
 """What may be told of an event. The formats see nothing else, so they can leak nothing else."""
 
-import html
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -12,12 +11,12 @@ import polars as pl
 
 from eventlens.export import as_exported
 from eventlens.share.names import Names, leaf
+from eventlens.text.captions import plain_caption
 from eventlens.text.tokens import MACHINE_TAG
 
 if TYPE_CHECKING:
     from eventlens.collection import Event
 
-_HTML_TAG = re.compile(r"(?i)</?(a|b|i|u|p|br|em|strong|img|div|span|blockquote)(\s[^<>]*|/)?>")
 # How the reader names a camera that has no owner: after its serial number or its folder.
 _CAMERA = re.compile(r"(.+?) (?:#.+|\(.+\))", re.DOTALL)
 # Flickr's tags also come with their punctuation removed, as in "geolat4576".
@@ -80,8 +79,8 @@ def _entry(row: dict[str, Any], credits: dict[str, str], exact: bool, paths: boo
         credit=credits.get(row["user"], row["user"]),
         time=row["time"],
         stated=row["stated"],
-        title=_plain(row["title"]),
-        text=_plain(row["description"]),
+        title=_one_line(row["title"]),
+        text=_one_line(row["description"]),
         tags=_public_tags((row["tags"] or "").split(",")),
         licence=row["licence"],
         link=url if re.match(r"(?i)https?://[^/@]+(/|$)", url) else None,
@@ -108,5 +107,5 @@ def _public_tags(tags: list[str]) -> list[str]:
     return [tag for tag in tags if tag and not _HIDDEN_TAG.match(tag)]
 
 
-def _plain(text: str | None) -> str:
-    return " ".join(html.unescape(_HTML_TAG.sub(" ", text or "")).split())
+def _one_line(text: str | None) -> str:
+    return " ".join(plain_caption(text).split())

@@ -2,16 +2,13 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 from PIL import Image
 
 from eventlens.errors import InputError
-from eventlens.read.media.archives import list_members
-from eventlens.read.media.files import MediaFile
-from eventlens.store.copies import IN_ARCHIVE
-from eventlens.vision.decode import UnreadablePicture, content_id, open_image
+from eventlens.store.originals import find_original
+from eventlens.vision.decode import UnreadablePicture, open_image
 from eventlens.vision.pictures import Pictures
 
 
@@ -21,17 +18,12 @@ class Pixels:
     def __init__(self, pictures: Pictures, ids: Iterable[str]) -> None:
         self._pictures = pictures
         self._locations = pictures.locations(ids)
-        self._members = cache(_members)
 
     def original(self, id: str | None) -> tuple[bytes | Path, str] | None:
         """The file and its location, if it is still there and still the same."""
-        for location in self._locations.get(id or "", []):
-            with suppress(OSError, KeyError, InputError):
-                data: bytes | Path = Path(location)
-                if not Path(location).is_file():
-                    data = self._members(location.partition(IN_ARCHIVE)[0])[location].read()
-                if content_id(data) == id:
-                    return data, location
+        file = id and find_original(self._pictures, id, self._locations.get(id, []))
+        with suppress(OSError, InputError):
+            return (file.path or file.read(), file.location) if file else None
         return None
 
     def thumbnail(self, id: str | None) -> bytes | None:
@@ -44,7 +36,3 @@ class Pixels:
                 return open_image(*original, long_side)
         thumbnail = self.thumbnail(id)
         return open_image(thumbnail, "", long_side) if thumbnail else None
-
-
-def _members(archive: str) -> dict[str, MediaFile]:
-    return {file.location: file for file in list_members([Path(archive)]).files}

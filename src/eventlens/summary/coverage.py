@@ -6,7 +6,7 @@ import polars as pl
 from eventlens.summary.overlap import weigh
 from eventlens.summary.sight import Sight, copy_cosine
 
-POOL = 400
+POOL = 300
 """The most items that are compared with each other at once."""
 _SWEEPS = 4
 _DAY = pl.col("time").dt.date()

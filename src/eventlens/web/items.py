@@ -1,6 +1,5 @@
 """Items and events as the API shows them: plain text, addresses of pictures, and no paths."""
 
-import html
 import re
 from collections import defaultdict
 from typing import Any
@@ -12,12 +11,13 @@ from eventlens.store.database import open_pictures
 from eventlens.store.identity import KEY
 from eventlens.store.shown import STACK, TIME, amended
 from eventlens.store.snapshot import Snapshot
+from eventlens.text.captions import plain_caption
 from eventlens.text.tokens import MACHINE_TAG
 
 Row = dict[str, Any]
 
 COVERS, COVER_CANDIDATES = 4, 16
-LONGEST_TEXT, MOST_TAGS = 2000, 100
+MOST_TAGS = 100
 _AS_STORED = ("id", "user", "time", "lat", "lon", "licence")
 _FIELDS = (*_AS_STORED, KEY, "event", "title", "description", "tags", "url", "precision")
 _OPTIONAL = ("kind", "picture", "stack")
@@ -31,10 +31,6 @@ _FLICKR = re.compile(
     r"https?://([\w.]+\.static\.?flickr\.com/[\d/]+/\d+_[0-9a-f]+)(?:_[sqtmnwzcb])?\.jpg"
 )
 _MACHINE = re.compile(MACHINE_TAG)
-_BREAK = re.compile(r"(?i)<br\s*/?>|</p>")
-_MARKUP = re.compile(
-    r"(?i)</?(?:a|b|i|u|p|em|strong|span|div|img|font|ul|li|blockquote)(?:\s+[\w-]+=[^<>]*)?\s*/?>"
-)
 HAS_PICTURE = pl.col("picture").is_not_null() | pl.col("url").str.contains(_PICTURE_URL)
 
 
@@ -108,8 +104,8 @@ def _item(row: Row, size: tuple[int, int] | None, stacks: dict[int, int]) -> Row
     return {name: row[name] for name in _AS_STORED} | {
         "key": row[KEY],
         "precision": row["precision"],
-        "title": _plain(row["title"]),
-        "description": _plain(row["description"]),
+        "title": plain_caption(row["title"]) or None,
+        "description": plain_caption(row["description"]) or None,
         "tags": list(tags)[:MOST_TAGS],
         "kind": kind or ("photo" if thumb else "post" if row["title"] else None),
         "thumb": thumb,
@@ -119,9 +115,3 @@ def _item(row: Row, size: tuple[int, int] | None, stacks: dict[int, int]) -> Row
         "height": size and size[1],
         "copies": stacks.get(row["stack"], 1) if stacks and "stack" in row else 1,
     }
-
-
-def _plain(text: str | None) -> str | None:
-    """Without the markup that photo sites allow in captions. Any other angle bracket is text."""
-    text = _MARKUP.sub("", _BREAK.sub("\n", (text or "")[: 4 * LONGEST_TEXT]))
-    return html.unescape(text).strip()[:LONGEST_TEXT] or None

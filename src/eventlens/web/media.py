@@ -1,7 +1,6 @@
 """An item's pixels: its thumbnail, or the original in a form that browsers show."""
 
 import io
-import json
 import re
 import threading
 from contextlib import suppress
@@ -12,10 +11,9 @@ from fastapi import HTTPException
 from fastapi.responses import FileResponse, Response
 
 from eventlens.errors import InputError
-from eventlens.read.media.archives import list_members
 from eventlens.read.media.files import VIDEOS, MediaFile
-from eventlens.store.copies import IN_ARCHIVE
 from eventlens.store.database import open_pictures
+from eventlens.store.originals import find_original
 
 LONG_SIDE = 2560
 LARGEST_FROM_ARCHIVE = 256 << 20
@@ -55,40 +53,10 @@ def full(folder: Path, picture: str | None, path: str | None, wanted: str) -> Re
 def _original(folder: Path, picture: str, path: str | None) -> MediaFile | None:
     """A file that a run decoded `picture` from. `path` is a mere hint: a table may name any."""
     with open_pictures(folder) as pictures:
-
-        def scanned(paths: list[str]) -> MediaFile | None:
-            for path, (stamp, note) in pictures.recall(paths).items():
-                if json.loads(note).get("id") == picture and (
-                    file := _unchanged(path, stamp, picture)
-                ):
-                    return file
-            return None
-
-        return scanned([path or ""]) or scanned(pictures.locations([picture]).get(picture, []))
-
-
-def _unchanged(path: str, stamp: str, picture: str) -> MediaFile | None:
-    if Path(path).is_file():
-        file = MediaFile.on_disk(Path(path), Path(path).name)
-    else:
-        archive = Path(path.partition(IN_ARCHIVE)[0])
-        member = archive.is_file() and _members(archive, archive.stat().st_mtime_ns).get(path)
-        if not member or member.size > LARGEST_FROM_ARCHIVE:
-            return None
-        file = member
-    return file if stamp.endswith(f" {file.stamp}") or _content(file) == picture else None
-
-
-@lru_cache(maxsize=8)
-def _members(archive: Path, modified: int) -> dict[str, MediaFile]:
-    return {file.location: file for file in list_members([archive]).files}
-
-
-@lru_cache(maxsize=1024)
-def _content(file: MediaFile) -> str:
-    from eventlens.vision.decode import content_id
-
-    return content_id(file.path or file.read())
+        file = find_original(pictures, picture, [path or ""]) or find_original(
+            pictures, picture, pictures.locations([picture]).get(picture, [])
+        )
+    return file if file and (file.path or file.size <= LARGEST_FROM_ARCHIVE) else None
 
 
 @lru_cache(maxsize=1)
