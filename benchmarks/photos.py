@@ -124,7 +124,15 @@ def main(arguments: list[str] | None = None) -> None:
         costs |= {name: job(name) for name in ("exiftool", "metadata", "pillow")}
         costs |= {name: job("ingest", Path(scratch, "db")) for name in ("import", "import again")}
         for name in () if options.no_detect else ("detect", "detect again"):
-            costs[name] = run("eventlens", "detect", folder, "--store", Path(scratch, "store"))
+            costs[name] = run(
+                "eventlens",
+                "detect",
+                folder,
+                "--store",
+                Path(scratch, "store"),
+                "--vision",
+                "basic",
+            )
 
     def against(name: str) -> str:
         if name.endswith(" again"):

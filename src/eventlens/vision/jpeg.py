@@ -4,6 +4,7 @@ libjpeg decodes every coefficient even at this scale. Stepping over several code
 is about twice as fast. Whatever is unusual or damaged is left to libjpeg.
 """
 
+import threading
 from functools import lru_cache
 from typing import Any
 
@@ -20,20 +21,25 @@ _END = 128
 """The step, in coefficients, that stands for an end-of-block code."""
 _SLACK = 512
 """Bytes of padding: more than one block can consume."""
+_THREAD = threading.local()
+
+Size = tuple[int, int]
 
 
-def block_means(image: JpegImageFile, data: bytes) -> Image.Image | None:
-    """The RGB picture of an opened file, or None if libjpeg must decode it."""
+def block_means(
+    image: JpegImageFile, data: bytes, scaled: Size | None = None
+) -> Image.Image | None:
+    """The RGB picture of an opened file, `scaled` if asked, or None if libjpeg must decode it."""
     in_ycbcr = [layer[0] for layer in image.layer] == [1, 2, 3] and image.info.get(
         "adobe_transform", 1
     )
     try:
-        return _decode(image, data) if in_ycbcr else None
+        return _decode(image, data, scaled) if in_ycbcr else None
     except (IndexError, KeyError, ValueError):
         return None
 
 
-def _decode(image: JpegImageFile, data: bytes) -> Image.Image | None:
+def _decode(image: JpegImageFile, data: bytes, scaled: Size | None) -> Image.Image | None:
     segments, tables, start = _header(data)
     scan, progressive = segments[_SCAN], _BASELINE not in segments
     if progressive and (_PROGRESSIVE not in segments or data.rfind(b"\xff\xd9") < start):
@@ -51,8 +57,10 @@ def _decode(image: JpegImageFile, data: bytes) -> Image.Image | None:
     means = np.empty((rows * columns, across * down + 2), np.int16)
 
     stuffed = np.frombuffer(data, np.uint8, offset=start)
-    bits = np.zeros(len(stuffed) + _SLACK, np.uint8)
-    length = _unstuff(stuffed, np.flatnonzero(stuffed[:-1] == 255), bits)
+    bits = _scratch(len(stuffed) + _SLACK)
+    marks = np.flatnonzero(np.equal(stuffed[:-1], 255, out=bits[: len(stuffed) - 1].view(np.bool_)))
+    length = _unstuff(stuffed, marks, bits)
+    bits[max(length, 0) :][:_SLACK] = 0
     interval = int.from_bytes(segments.get(_RESTART_INTERVAL, b"")) or len(means)
     steps, leaps = (np.stack(part) for part in zip(*details, strict=True))
     if not _read_means(bits, length, mean_codes, steps, leaps, progressive, interval, means):
@@ -67,8 +75,16 @@ def _decode(image: JpegImageFile, data: bytes) -> Image.Image | None:
         scale = np.float32((image.quantization[table][0] << (scan[9] & 15)) / 8)
         band = Image.fromarray((plane * scale + 128.5).clip(0, 255).astype(np.uint8))
         box = 0, 0, size[0] * wide / across, size[1] * high / down
-        bands.append(band.resize(size, Image.Resampling.NEAREST, box))
+        method = Image.Resampling.HAMMING if scaled else Image.Resampling.NEAREST
+        bands.append(band.resize(scaled or size, method, box))
     return Image.merge("YCbCr", bands).convert("RGB")
+
+
+def _scratch(size: int) -> np.ndarray:
+    """Each thread keeps its buffer, as fresh pages would cost a fifth of the decoding."""
+    if len(getattr(_THREAD, "buffer", "")) < size:
+        _THREAD.buffer = np.empty(2 * size, np.uint8)
+    return _THREAD.buffer[:size]
 
 
 def _header(data: bytes) -> tuple[dict[int, bytes], dict[int, bytes], int]:
