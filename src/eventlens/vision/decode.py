@@ -123,9 +123,7 @@ def _still(source: Source, enough: int) -> tuple[Image.Image, Size, int]:
 
             _check_size(size[0] // 3, size[1] // 3)
             data = Path(source).read_bytes() if isinstance(source, str) else source.getvalue()
-            # Scaling the bands before they are merged halves that work.
-            scaled = _fitted((size[0] // 8, size[1] // 8), max(enough, THUMBNAIL_SIDE))
-            if small := block_means(image, data, scaled):
+            if small := block_means(image, data):
                 small.info = image.info
                 return small, size, _orientation(image)
         image.draft(None, _fitted(size, enough))

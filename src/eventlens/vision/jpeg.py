@@ -23,23 +23,19 @@ _SLACK = 512
 """Bytes of padding: more than one block can consume."""
 _THREAD = threading.local()
 
-Size = tuple[int, int]
 
-
-def block_means(
-    image: JpegImageFile, data: bytes, scaled: Size | None = None
-) -> Image.Image | None:
-    """The RGB picture of an opened file, `scaled` if asked, or None if libjpeg must decode it."""
+def block_means(image: JpegImageFile, data: bytes) -> Image.Image | None:
+    """The RGB picture of an opened file, or None if libjpeg must decode it."""
     in_ycbcr = [layer[0] for layer in image.layer] == [1, 2, 3] and image.info.get(
         "adobe_transform", 1
     )
     try:
-        return _decode(image, data, scaled) if in_ycbcr else None
+        return _decode(image, data) if in_ycbcr else None
     except (IndexError, KeyError, ValueError):
         return None
 
 
-def _decode(image: JpegImageFile, data: bytes, scaled: Size | None) -> Image.Image | None:
+def _decode(image: JpegImageFile, data: bytes) -> Image.Image | None:
     segments, tables, start = _header(data)
     scan, progressive = segments[_SCAN], _BASELINE not in segments
     if progressive and (_PROGRESSIVE not in segments or data.rfind(b"\xff\xd9") < start):
@@ -75,8 +71,7 @@ def _decode(image: JpegImageFile, data: bytes, scaled: Size | None) -> Image.Ima
         scale = np.float32((image.quantization[table][0] << (scan[9] & 15)) / 8)
         band = Image.fromarray((plane * scale + 128.5).clip(0, 255).astype(np.uint8))
         box = 0, 0, size[0] * wide / across, size[1] * high / down
-        method = Image.Resampling.HAMMING if scaled else Image.Resampling.NEAREST
-        bands.append(band.resize(scaled or size, method, box))
+        bands.append(band.resize(size, Image.Resampling.NEAREST, box))
     return Image.merge("YCbCr", bands).convert("RGB")
 
 
