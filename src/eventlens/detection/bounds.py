@@ -7,13 +7,15 @@ from eventlens.detection.features import SIDES, raw_feature
 UNLIKELY = -3.0
 # With no word in common, this long a pause ends an occasion: on the web, and in one's own library.
 NIGHT_HOURS, LIBRARY_HOURS = 16, 6
+# Photos further apart than this are of two occasions, even when uploaded and tagged as one.
+LONGEST_PAUSE_HOURS = 6 * 24
 SAME_PLACE_KM, SAME_OUTING_KM = 0.5, 3.0
 # Files that were taken at once have these log-odds at least, falling to none over so many hours.
 TOGETHER, TOGETHER_HOURS = 2.5, 3.0
 MOST_COMPANIONS = 30
 
 
-def bound(x: np.ndarray, odds: np.ndarray, files: np.ndarray) -> np.ndarray:
+def bound(x: np.ndarray, odds: np.ndarray, posts: np.ndarray, files: np.ndarray) -> np.ndarray:
     """`files` marks the pairs from a photo library, whose cameras are not those of strangers."""
 
     def lesser_of(trait: str) -> np.ndarray:
@@ -27,6 +29,7 @@ def bound(x: np.ndarray, odds: np.ndarray, files: np.ndarray) -> np.ndarray:
     period = sum(raw_feature(x, f"{side} vague") for side in SIDES) > 0.5
     strangers = period & (raw_feature(x, "shared owners") < 0.01) & (distance > SAME_PLACE_KM)
     unlinked = bare & np.where(sure, apart, strangers)
+    unlinked |= sure & (gap > LONGEST_PAUSE_HOURS) & ~posts
     odds = np.where(unlinked, np.minimum(odds, np.float32(UNLIKELY)), odds)
     if not files.any():
         return odds

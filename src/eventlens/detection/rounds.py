@@ -79,7 +79,9 @@ def score_pairs(profiles: Profiles, pairs: np.ndarray, model: Model) -> np.ndarr
         for start in range(first, min(first + SHARE, len(pairs)), BATCH):
             batch = slice(start, start + BATCH)
             x, posts = pair_features(profiles, pairs[batch], slot_of)
-            odds[batch] = bound(x, model.log_odds(x, posts), _both(profiles, pairs[batch], f.FILE))
+            odds[batch] = bound(
+                x, model.log_odds(x, posts), posts, _both(profiles, pairs[batch], f.FILE)
+            )
 
     in_threads(score_share, range(0, len(pairs), SHARE))
     return odds
