@@ -1,6 +1,7 @@
 """One run: the stages in order, into a store or in memory."""
 
-from collections.abc import Iterable, Iterator
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
@@ -13,6 +14,7 @@ import numpy  # noqa: F401  (loaded whole before two threads ask for it at once)
 import polars as pl
 
 from eventlens import __version__, intake
+from eventlens.edits.constraints import constrain, dress
 from eventlens.errors import InputError
 from eventlens.evidence import gather
 from eventlens.intake import Input
@@ -48,6 +50,10 @@ def find(
     progress("indexing words")
     words = index_words(items)
     detection = find_events(items, words, plan.detector.settings(), progress, looks=evidence.looks)
+    if writer:
+        detection = replace(
+            detection, members=constrain(writer.db, merged.items["_key"], detection.members)
+        )
     numbers = detection.members["event"]
     ids = assign_ids(
         pl.Series(dtype=pl.Int64) if before is None else before,
@@ -83,7 +89,14 @@ def run_in_memory(
 
 
 def add(
-    folder: Path, inputs: Iterable[Input], options: Options, progress: Progress, demo: bool = False
+    folder: Path,
+    inputs: Iterable[Input],
+    options: Options,
+    progress: Progress,
+    demo: bool = False,
+    *,
+    reading: Reading | None = None,
+    within: Callable[[sqlite3.Connection], None] | None = None,
 ) -> Run:
     """Read `inputs` into the store and bring its events up to date."""
     check_folder(folder)
@@ -92,11 +105,11 @@ def add(
         previous = writer.previous
         earlier = previous.settings if previous else {}
         plan = make_plan(options, earlier)
-        _check_request(folder, previous, sources, plan, demo)
+        _check_request(folder, previous, [reading] if reading else sources, plan, demo)
         parts, known_parts = intake.export_parts(sources, earlier.get("parts", []))
         # Files that were read before most likely call for no detection.
         with _loading_detector(not earlier.get("descriptor")):
-            reading = intake.read_inputs([*parts, *sources], plan, pictures, progress)
+            reading = reading or intake.read_inputs([*parts, *sources], plan, pictures, progress)
         stored, before = writer.stored_items()
         reading = intake.only_updating(reading, parts, stored)
         merged = intake.merge_into(writer, stored, reading, pictures, plan, sources)
@@ -118,9 +131,37 @@ def add(
         run = Run(
             writer.run, finished, __version__, demo, read, record, calibration, counts, report
         )
-        writer.publish(run, found)
+        writer.begin()
+        if within:
+            within(writer.db)
+        writer.publish(run, found, dress)
         if unused:
             pictures.forget(unused)
+    return run
+
+
+def refresh(
+    folder: Path,
+    keys: Sequence[int],
+    change: Callable[[sqlite3.Connection], None],
+    progress: Progress,
+) -> Run:
+    """Apply `change` to the database, and bring the events around these items up to date."""
+    check_folder(folder)
+    with writing(folder, progress) as writer, open_pictures(folder) as pictures:
+        if not (previous := writer.previous):
+            raise InputError(f"there is no store at {folder}. `eventlens detect` makes one.")
+        writer.begin()
+        change(writer.db)
+        stored, before = writer.stored_items()
+        found, counts = None, previous.counts
+        if keys and stored is not None:
+            plan = replace(make_plan({}, {}), detector=Detector.of(previous.settings))
+            merged = Merge(stored, pl.Series(dtype=pl.UInt32), 0, 0)
+            found = find(merged, pictures, plan, progress, writer, before)
+            counts = replace(counts, events=found.events.height)
+        run = replace(previous, id=writer.run, inputs=[], counts=counts, report=None)
+        writer.publish(run, found, dress)
     return run
 
 

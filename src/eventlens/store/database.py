@@ -38,6 +38,9 @@ TABLES = (
         camera TEXT, user TEXT, device TEXT, items INTEGER, seconds INTEGER, evidence TEXT,
         manual INTEGER)""",
     "CREATE TABLE redirects (id INTEGER PRIMARY KEY, event INTEGER NOT NULL)",
+    """CREATE TABLE changes (
+        seq INTEGER PRIMARY KEY, run INTEGER NOT NULL, event INTEGER NOT NULL, kind TEXT NOT NULL,
+        "into" INTEGER, items INTEGER NOT NULL)""",
     # Terms are already split and folded, and `ascii` leaves every other script alone.
     "CREATE VIRTUAL TABLE search USING fts5(terms, content='', tokenize='ascii')",
     # A larger buffer writes the index in one piece, which is quicker to build and to read.

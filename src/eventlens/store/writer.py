@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -23,6 +23,7 @@ from eventlens.store.shown import AMENDMENTS
 from eventlens.store.snapshot import EVENTS, File, Snapshot, damaged
 
 ROWS_PER_INSERT = 500
+Dress = Callable[[sqlite3.Connection, pl.DataFrame], pl.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Writer:
 
     def __init__(self, store: Snapshot, background: ThreadPoolExecutor) -> None:
         self._store = store
+        self.db = store.db
         self._background = background
         self._jobs: list[Future[None]] = []
         self._parts: list[files.Part] = []
@@ -97,13 +99,21 @@ class Writer:
             write_csv(problems, file)
         return path
 
-    def publish(self, run: Run, found: Found | None = None) -> None:
+    def begin(self) -> None:
+        """Open the transaction that `publish` commits. Readers do not wait for it."""
+        if not self.db.in_transaction:
+            self.db.execute("PRAGMA cache_size = -65536")
+            self.db.execute("BEGIN IMMEDIATE")
+
+    def publish(self, run: Run, found: Found | None, dress: Dress) -> None:
         """Record `run` and, if it detected again, its files, its events and their ids."""
         db = self._store.db
-        db.execute("PRAGMA cache_size = -65536")
-        db.execute("BEGIN IMMEDIATE")
+        self.begin()
         if found:
-            _replace_events(db, found.events, found.ids)
+            _redirect(db, found.ids)
+            if self.previous:
+                _record_changes(db, run.id, found)
+            _replace_events(db, dress(db, found.events))
             db.execute("DELETE FROM cameras")
             db.executemany("INSERT INTO cameras VALUES (?, ?, ?, ?, ?, ?, ?)", found.cameras.rows())
             for job in self._jobs:
@@ -123,7 +133,17 @@ class Writer:
         db.execute("COMMIT")
 
 
-def _replace_events(db: sqlite3.Connection, events: pl.DataFrame, ids: EventIds) -> None:
+def _record_changes(db: sqlite3.Connection, run: int, found: Found) -> None:
+    before, heirs = dict(db.execute("SELECT id, items FROM events")), dict(found.ids.redirects)
+    rows = []
+    for event, items in found.events.select("id", "items").sort("id").rows():
+        if (had := before.pop(event, 0)) != items:
+            rows.append((event, "shrank" if items < had else "grew" if had else "new", None, items))
+    rows += [(e, "merged" if e in heirs else "removed", heirs.get(e), n) for e, n in before.items()]
+    db.executemany(f"INSERT INTO changes VALUES (NULL, {run}, ?, ?, ?, ?)", rows)
+
+
+def _replace_events(db: sqlite3.Connection, events: pl.DataFrame) -> None:
     db.execute("DELETE FROM events")
     db.execute("INSERT INTO search (search) VALUES ('delete-all')")
     table = events.select(*EVENTS, "terms").with_columns(
@@ -138,6 +158,8 @@ def _replace_events(db: sqlite3.Connection, events: pl.DataFrame, ids: EventIds)
         db.execute(f"INSERT INTO events VALUES {', '.join([row] * batch.height)}", values)
     db.execute("INSERT INTO search (rowid, terms) SELECT id, terms FROM events")
 
+
+def _redirect(db: sqlite3.Connection, ids: EventIds) -> None:
     db.executemany("INSERT INTO redirects VALUES (?, ?)", ids.redirects)
     # Older redirects move on too, so that none takes more than one step.
     db.execute(
