@@ -41,6 +41,12 @@ TABLES = (
     """CREATE TABLE changes (
         seq INTEGER PRIMARY KEY, run INTEGER NOT NULL, event INTEGER NOT NULL, kind TEXT NOT NULL,
         "into" INTEGER, items INTEGER NOT NULL)""",
+    """CREATE TABLE edits (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, made TEXT NOT NULL, kind TEXT NOT NULL,
+        event INTEGER, other INTEGER, name TEXT, redirects TEXT, undone INTEGER DEFAULT 0)""",
+    """CREATE TABLE edit_items (
+        edit INTEGER, key INTEGER, part INTEGER, was INTEGER,
+        PRIMARY KEY (edit, key)) WITHOUT ROWID""",
     # Terms are already split and folded, and `ascii` leaves every other script alone.
     "CREATE VIRTUAL TABLE search USING fts5(terms, content='', tokenize='ascii')",
     # A larger buffer writes the index in one piece, which is quicker to build and to read.

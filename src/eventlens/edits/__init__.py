@@ -1,0 +1,1 @@
+"""Corrections by hand, kept as constraints on every later run."""
