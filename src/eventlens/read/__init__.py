@@ -2,6 +2,6 @@
 
 from eventlens.read.filters import parse_bound
 from eventlens.read.model import InputRecord, Reading, ReadOptions
-from eventlens.read.reader import read, read_table
+from eventlens.read.reader import read, read_lines, read_table
 
-__all__ = ["InputRecord", "ReadOptions", "Reading", "parse_bound", "read", "read_table"]
+__all__ = ["InputRecord", "ReadOptions", "Reading", "parse_bound", "read", "read_lines", "read_table"]

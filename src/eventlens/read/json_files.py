@@ -41,7 +41,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 def read_json(content: Content, mapping: Mapping[str, str]) -> RawTable:
     if _is_json_lines(content.head):
-        return _read_lines(content, mapping)
+        return read_json_lines(content, mapping)
     try:
         text = content.read().decode()
     except UnicodeDecodeError as error:
@@ -71,7 +71,7 @@ def _is_json_lines(head: bytes) -> bool:
     return len(lines) > 1 and (whole[0] or (sum(whole) > 1 and 2 * sum(whole) >= len(lines)))
 
 
-def _read_lines(content: Content, mapping: Mapping[str, str]) -> RawTable:
+def read_json_lines(content: Content, mapping: Mapping[str, str]) -> RawTable:
     blocks, numbers, bad_lines = [], [], []
     for lines in content.lines():
         lines = lines.filter(pl.col("text").str.contains(r"\S"))

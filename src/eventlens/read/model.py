@@ -20,6 +20,10 @@ PROBLEMS = pl.Schema(
         "kept": pl.Boolean,
     }
 )
+# A null id stands for every item of the user.
+DELETED = pl.Schema({"id": pl.String, "user": pl.String})
+# `id` is the original's.
+REPOSTS = pl.Schema({"id": pl.String, "by": pl.String})
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,10 @@ class Reading:
     items: pl.DataFrame
     problems: pl.DataFrame
     inputs: list[InputRecord]
+    # What a stream deleted. Any of `items` that it names was posted after the delete.
+    deleted: pl.DataFrame = field(default_factory=DELETED.to_frame)
+    # Every repost, whether or not its original is among `items`.
+    reposts: pl.DataFrame = field(default_factory=REPOSTS.to_frame)
 
 
 class BadLine(NamedTuple):

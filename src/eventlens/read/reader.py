@@ -15,8 +15,10 @@ from eventlens.items import MEDIA, SCHEMA, stack
 from eventlens.progress import Progress, silent
 from eventlens.read import columns, ids
 from eventlens.read.clean import clean
+from eventlens.read.content import Content
 from eventlens.read.filters import item_filter
 from eventlens.read.frames import read_frame
+from eventlens.read.json_files import read_json_lines
 from eventlens.read.model import PROBLEMS, InputRecord, RawTable, Reading, ReadOptions
 from eventlens.read.nested import lift_nested
 from eventlens.read.report import Report
@@ -76,6 +78,17 @@ def read(
         pl.concat([PROBLEMS.to_frame(), *(reading.problems for reading in readings.values())]),
         [record for reading in readings.values() for record in reading.inputs],
     )
+
+
+def read_lines(
+    data: bytes, source: str, first_line: int = 1, options: ReadOptions = _DEFAULTS
+) -> Reading:
+    """Whole JSON lines, as a growing file or a pipe brings them. A bad line is one problem."""
+    with naming(source):
+        table = read_json_lines(Content(data), options.columns)
+        table = replace(table, cells=lift_nested(table.cells, options.columns))
+        reading = _read_one(table, Path(source), options, item_filter(options))
+    return replace(reading, problems=reading.problems.with_columns(pl.col("line") + first_line - 1))
 
 
 def read_table(path: str | Path) -> pl.DataFrame:
