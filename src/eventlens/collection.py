@@ -1,11 +1,13 @@
 """The public face of a store."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Unpack
+from threading import Event as Flag
+from typing import TYPE_CHECKING, Literal, Unpack, overload
 
 import polars as pl
 
@@ -27,8 +29,11 @@ if TYPE_CHECKING:
     from eventlens.evaluate.chance import ChanceCheck
     from eventlens.intake import Input
     from eventlens.options import Options
+    from eventlens.series.graph import Series
+    from eventlens.series.parts import Parts
     from eventlens.share import Shared
     from eventlens.vision.looks import Looks
+    from eventlens.watch.feed import Change
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,22 @@ class Collection:
         from eventlens import stages
 
         return stages.add(self.store, inputs, options, self._progress)
+
+    def watch(
+        self,
+        source: str | Path,
+        *,
+        once: bool = False,
+        after: int | None = None,
+        stop: Flag | None = None,
+        warn: Callable[[str], None] = logging.getLogger("eventlens").warning,
+        **options: "Unpack[Options]",
+    ) -> "Iterator[Change]":
+        """Add items from a folder, a JSON Lines file or "-" as they arrive, and yield changes."""
+        from eventlens.watch.follow import follow
+
+        stop = stop or Flag()
+        return follow(self.store, source, options, once=once, after=after, stop=stop, warn=warn)
 
     def events(
         self,
@@ -157,6 +178,32 @@ class Collection:
             return summarize_members(store, members, n, since=since, until=until, method=method)
 
         return read(self.store, query).drop("_key", "time")
+
+    @overload
+    def series(self, *, event: int | str | None = None) -> list["Series"]: ...
+    @overload
+    def series(self, id: int | str) -> "Series": ...
+    def series(
+        self, id: int | str | None = None, *, event: int | str | None = None
+    ) -> "Series | list[Series]":
+        """One series by its `id`, those of an `event`, or all, the most significant first."""
+        from eventlens.series.graph import find_series, graph_of
+
+        def query(store: Snapshot) -> "Series | list[Series]":
+            if id is not None:
+                return find_series(store, id)
+            if event is None:
+                return list(graph_of(store).series.values())
+            found = self._find(store, event)["id"].item()
+            return list(graph_of(store).of_event.get(found, []))
+
+        return read(self.store, query)
+
+    def parts(self, id: int | str) -> "Parts":
+        """The `days` and `sub_events` of an event that lasted several days."""
+        from eventlens.series.parts import parts_of
+
+        return parts_of(read(self.store, lambda s: s.members(self._find(s, id)["id"].item())))
 
     def items(self) -> pl.DataFrame:
         """Every item in order of arrival, with the id of its `event` (null if it is in none)."""

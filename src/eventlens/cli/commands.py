@@ -17,6 +17,7 @@ from eventlens.cli.serve import serve
 from eventlens.cli.share import share
 from eventlens.cli.summary import summary
 from eventlens.cli.terminal import at_terminal, counted, say, show_progress, warn
+from eventlens.cli.watch import watch
 
 LISTED_EVENTS = 50
 SHOWN_ITEMS = 20
@@ -24,6 +25,7 @@ SHOWN_ITEMS = 20
 __all__ = ["app"]
 
 command(detect)
+command(watch)
 command(search)
 command(serve)
 command(summary)

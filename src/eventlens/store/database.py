@@ -47,6 +47,11 @@ TABLES = (
     """CREATE TABLE edit_items (
         edit INTEGER, key INTEGER, part INTEGER, was INTEGER,
         PRIMARY KEY (edit, key)) WITHOUT ROWID""",
+    "CREATE TABLE watching (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    "CREATE TABLE active (event INTEGER PRIMARY KEY, heard INTEGER)",
+    """CREATE TABLE feed (
+        seq INTEGER PRIMARY KEY, kind TEXT NOT NULL, event INTEGER NOT NULL, name TEXT,
+        items INTEGER, "into" INTEGER)""",
     # Terms are already split and folded, and `ascii` leaves every other script alone.
     "CREATE VIRTUAL TABLE search USING fts5(terms, content='', tokenize='ascii')",
     # A larger buffer writes the index in one piece, which is quicker to build and to read.

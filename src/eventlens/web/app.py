@@ -16,7 +16,7 @@ from fastapi.staticfiles import StaticFiles
 from eventlens import __version__
 from eventlens.collection import Collection
 from eventlens.errors import InputError
-from eventlens.web import browse, event
+from eventlens.web import browse, event, now
 from eventlens.web.guard import Guard
 from eventlens.web.models import Problem
 from eventlens.web.overview import without_folders
@@ -52,6 +52,7 @@ def create_app(
     app.state.collection, app.state.tiles = collection, tiles
     app.include_router(browse.router)
     app.include_router(event.router)
+    app.include_router(now.router)
     for page in PAGES:
         app.add_route(page, _index, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))

@@ -18,7 +18,7 @@ def is_hidden(name: str) -> bool:
     return name.startswith(".") or name.lower() in _SKIPPED or name.endswith(".lrdata")
 
 
-def walk(root: Path) -> tuple[list[MediaFile], dict[str, str]]:
+def walk(root: Path, also: tuple[str, ...] = ()) -> tuple[list[MediaFile], dict[str, str]]:
     """The files, named from `root` down, and why some paths could not be opened."""
     files, failures, seen = [], {}, set()
     # Links wait for the real folders, so that a folder reached both ways keeps its own name.
@@ -42,7 +42,7 @@ def walk(root: Path) -> tuple[list[MediaFile], dict[str, str]]:
                 if entry.is_dir():
                     queue = links if entry.is_symlink() else folders
                     queue.append((folder / name, f"{prefix}{name}/"))
-                elif name.lower().endswith(_WANTED):
+                elif name.lower().endswith(_WANTED + also):
                     file = MediaFile.on_disk(folder / name, prefix + name)
                     if entry.is_file():  # Reading a pipe would never end.
                         files.append(file)

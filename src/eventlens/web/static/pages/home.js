@@ -5,6 +5,7 @@ import { setTitle } from "../core/router.js";
 import { atlas } from "../parts/atlas.js";
 import { card, pairText } from "../parts/card.js";
 import { filterBar, filtersOf } from "../parts/filters.js";
+import { nowStrip } from "../parts/now.js";
 import { endless } from "../parts/paging.js";
 import { notice, region } from "../parts/states.js";
 import { timeline } from "../parts/timeline.js";
@@ -57,6 +58,7 @@ export function homePage() {
     element: h(
       "div.home",
       {},
+      nowStrip(),
       bar.element,
       h("div.explore", {}, time.element, place.element),
       results.element,

@@ -1,0 +1,65 @@
+"""The `watch` command."""
+
+import json
+import signal
+import sys
+import threading
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+import eventlens
+from eventlens.cli.options import DEFAULT_STORE, Store, parse_columns
+from eventlens.cli.terminal import say_json, warn
+
+
+def watch(
+    source: Annotated[
+        str,
+        Argument(metavar="SOURCE", help="A folder, a JSON Lines file, or - for standard input."),
+    ],
+    store: Store = DEFAULT_STORE,
+    once: Annotated[
+        bool, Option("--once", help="Stop when there is nothing left to read.")
+    ] = False,
+    after: Annotated[
+        int | None,
+        Option(min=0, max=10**18, metavar="SEQ", help="Print the feed from the line after this."),
+    ] = None,
+    timezone: Annotated[
+        str, Option(metavar="ZONE", help="The zone of instants that have no place.")
+    ] = "UTC",
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="FIELD=COLUMN", help="Read an item field from this column. Repeatable."),
+    ] = None,
+    date_order: Annotated[
+        Literal["dmy", "mdy"] | None,
+        Option(case_sensitive=False, help="How to read dates such as 03/04/2020."),
+    ] = None,
+    no_machine_tags: Annotated[
+        bool, Option("--no-machine-tags", help="Ignore tags such as lastfm:event=1.")
+    ] = False,
+) -> None:
+    """Add items as they arrive, and print how the events change as JSON Lines."""
+    stop = threading.Event()
+
+    def on_signal(number: int, frame: object) -> None:
+        stop.set()
+        signal.signal(number, signal.SIG_DFL)  # A second one does not wait for the batch.
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, on_signal)
+    for change in eventlens.Collection(store).watch(
+        source,
+        once=once,
+        after=after,
+        stop=stop,
+        warn=warn,
+        timezone=timezone,
+        columns=parse_columns(column or []),
+        date_order=date_order,
+        machine_tags=not no_machine_tags,
+    ):
+        say_json(json.dumps(vars(change), ensure_ascii=False))
+        sys.stdout.flush()

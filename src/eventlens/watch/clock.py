@@ -1,0 +1,33 @@
+"""Stream time: how far the items' own times have come, whatever a few wrong clocks say."""
+
+import time
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from eventlens.store.files import TIME
+
+DAY = 86_400_000_000
+VOTES, QUORUM = 300, 3
+_VOTE = pl.Schema({"user": pl.UInt64, "time": pl.Int64})
+
+
+@dataclass(frozen=True)
+class Clock:
+    now: int | None = None
+    # The latest arrivals. Users are hashed, so that no name outlives its removal here.
+    votes: list[tuple[int | None, int]] = field(default_factory=list)
+
+    def after(self, items: pl.DataFrame) -> "Clock":
+        """The time that a tenth of the votes have reached. A user casts only `QUORUM` of them."""
+        user, moment = pl.col("user"), pl.col("time")
+        arrived = items.select(user=pl.when(user.is_not_null()).then(user.hash()), time=TIME)
+        # Local times run up to 14 hours ahead of UTC.
+        arrived = arrived.filter(moment <= time.time_ns() // 1000 + DAY)
+        votes = pl.concat([pl.DataFrame(self.votes, _VOTE, orient="row"), arrived])
+        is_latest = moment.rank("ordinal", descending=True).over("user") <= QUORUM
+        votes = votes.filter(user.is_null() | is_latest).tail(VOTES)
+        needed = max(QUORUM, votes.height // 10)
+        reached = votes["time"].sort(descending=True)[needed - 1 : needed].to_list()
+        earlier = [] if self.now is None else [self.now]
+        return Clock(max([*earlier, *reached], default=None), votes.rows())
