@@ -1,7 +1,7 @@
 """The public face of a store."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -89,6 +89,13 @@ class Collection:
 
         stop = stop or Flag()
         return follow(self.store, source, options, once=once, after=after, stop=stop, warn=warn)
+
+    def remove(self, *items: str | int, users: str | Sequence[str] = ()) -> Run:
+        """Erase items, each named by id, file or `SOURCE:ID`, and every item of the `users`."""
+        from eventlens import stages
+
+        users = [users] if isinstance(users, str) else users
+        return stages.remove(self.store, list(map(str, items)), users, self._progress)
 
     def events(
         self,

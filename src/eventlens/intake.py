@@ -17,6 +17,7 @@ from eventlens.items import stack
 from eventlens.options import Attachments, Plan
 from eventlens.progress import Progress, silent
 from eventlens.read import Reading, read
+from eventlens.store import reposts
 from eventlens.store.copies import IS_FILE, Copy, merge_files
 from eventlens.store.identity import KEY, Merge, merge
 from eventlens.store.prune import pruner, read_together
@@ -133,8 +134,50 @@ def merge_into(
     pictures: Pictures,
     plan: Plan,
     sources: Sequence[Input],
+    gone: Sequence[int] = (),
 ) -> Merge:
-    """Merge into a store, and prune `sources` if the plan says so."""
+    """Merge into a store, less the keys that are `gone`, with the reading's deletes and reposts."""
+    kept, ids = None, [reading.items["id"]]
+    if stored is not None:
+        named = reading.deleted.drop_nulls("id")
+        theirs = named.select(pl.struct("id", "user")).to_series()
+        is_deleted = (
+            pl.col(KEY).is_in(list(gone))
+            | pl.col("user").is_in(deleted_users(reading).implode())
+            | pl.col("id").is_in(named.filter(pl.col("user").is_null())["id"].implode())
+        )
+        if named.height:
+            is_deleted |= pl.struct("id", "user").is_in(theirs.implode())
+        deleted = stored.select(is_deleted.fill_null(False)).to_series()
+        reposts.forget(writer.db, stored["id"].filter(deleted), deleted_users(reading))
+        kept = stored.filter(~deleted) if deleted.any() else stored
+        ids.append(kept["id"])
+    counts = reposts.record(writer.db, reading.reposts, pl.concat(ids))
+    reading = replace(reading, items=reposts.counted(reading.items, counts)[0])
+    if stored is None or kept is None:
+        return _merge_pruning(writer, None, reading, pictures, plan, sources)
+    kept, reposted = reposts.counted(kept, counts)
+    merged = _merge_pruning(writer, kept, reading, pictures, plan, sources)
+    row = (~deleted).arg_true()
+    return replace(
+        merged,
+        changed=row[pl.concat([merged.changed, reposted])],
+        removed=pl.concat([row[merged.removed], deleted.arg_true()]).sort(),
+    )
+
+
+def deleted_users(reading: Reading) -> pl.Series:
+    return reading.deleted.filter(pl.col("id").is_null())["user"].drop_nulls()
+
+
+def _merge_pruning(
+    writer: Writer,
+    stored: pl.DataFrame | None,
+    reading: Reading,
+    pictures: Pictures,
+    plan: Plan,
+    sources: Sequence[Input],
+) -> Merge:
     merging = partial(
         merge_reading, stored, pictures=pictures, next_key=writer.next_key, run=writer.run
     )

@@ -1,6 +1,5 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is instant."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,6 +12,7 @@ from eventlens.cli.detect import detect
 from eventlens.cli.options import DEFAULT_STORE, Box, Json, Since, Store, Until, parse_box
 from eventlens.cli.program import app, command
 from eventlens.cli.search import search
+from eventlens.cli.series import series, show_relations
 from eventlens.cli.serve import serve
 from eventlens.cli.share import share
 from eventlens.cli.summary import summary
@@ -27,6 +27,7 @@ __all__ = ["app"]
 command(detect)
 command(watch)
 command(search)
+command(series)
 command(serve)
 command(summary)
 command(share)
@@ -102,13 +103,18 @@ def show(
     """Describe one event and list its items."""
     from eventlens.cli import views
 
-    found = eventlens.Collection(store).event(event)
+    collection = eventlens.Collection(store)
+    found = collection.event(event)
+    held, parts = collection.series(event=found.id), collection.parts(found.id)
     if found.id != int(event):
         warn(f"Event {event} was merged into event {found.id}.")
     if json:
-        views.as_json(replace(found, members=found.members[:limit]))
+        views.as_json(vars(found) | vars(parts) | {"series": held, "members": found.members[:limit]})
     else:
-        views.event(found, SHOWN_ITEMS if limit is None else limit)
+        views.event(found)
+        show_relations(held, parts)
+        say()
+        views.item_lines(found.members, SHOWN_ITEMS if limit is None else limit)
 
 
 @command
@@ -170,6 +176,22 @@ def check(store: Store = DEFAULT_STORE, json: Json = False) -> None:
     with show_progress() as progress:
         result = eventlens.Collection(store, progress=progress).check()
     (views.as_json if json else views.check)(result)
+
+
+@command
+def remove(
+    items: Annotated[
+        list[str] | None, Argument(metavar="ITEM...", help="An id, a file, or SOURCE:ID.")
+    ] = None,
+    user: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Every item of this user. Repeatable.")
+    ] = None,
+    store: Store = DEFAULT_STORE,
+) -> None:
+    """Erase items or whole users from the store. Your own files are not touched."""
+    with show_progress() as progress:
+        run = eventlens.Collection(store, progress=progress).remove(*items or [], users=user or [])
+    say(f"Removed {counted(run.counts.removed, 'item')}; {run.counts.items:,} left.")
 
 
 @command

@@ -11,7 +11,9 @@ from eventlens.cli.terminal import counted, say, say_json, say_table, shorten, w
 from eventlens.collection import Collection, Event
 from eventlens.export import as_exported
 from eventlens.offsets import format_offset
+from eventlens.series.graph import periods_if_quick
 from eventlens.store.runs import Run
+from eventlens.store.snapshot import read
 
 if TYPE_CHECKING:
     from eventlens.detection.explain import Explanation
@@ -48,14 +50,16 @@ def run_summary(collection: Collection, run: Run) -> None:
     if top.is_empty():
         top = collection.events(all=True, limit=TOP_EVENTS)
     if top.height:
-        events(top, indent="  ")
+        events(top, indent="  ", marks=read(collection.store, periods_if_quick))
     if counts.added != counts.items or counts.unchanged:
         say(
             f"This run: {counts.added:,} new, {counts.updated:,} updated, "
             f"{counts.unchanged:,} already known."
         )
-    if run.settings["prune"] or counts.removed:
+    if run.settings["prune"]:
         say(f"Removed {counted(counts.removed, 'item')} that had no file left in these inputs.")
+    elif counts.removed:
+        say(f"Removed {counted(counts.removed, 'item')} that the inputs delete.")
     _corrections(collection.cameras(corrected=True))
     if counts.filtered:
         say(f"{counted(counts.filtered, 'row')} fell outside --from, --to or --bbox.")
@@ -68,10 +72,13 @@ def run_summary(collection: Collection, run: Run) -> None:
         )
 
 
-def events(table: pl.DataFrame, indent: str = "") -> None:
+def events(table: pl.DataFrame, indent: str = "", marks: dict[int, str] | None = None) -> None:
     rows = table.select("id", "items", "users", "name").rows()
-    lines = [(id, f"{items:,}", f"{users:,}", name) for id, items, users, name in rows]
-    say_table([("id", "items", "users", "name"), *lines], ">>><", indent)
+    lines = [
+        (id, f"{items:,}", f"{users:,}", name, (marks or {}).get(id))
+        for id, items, users, name in rows
+    ]
+    say_table([("id", "items", "users", "name", ""), *lines], ">>><<", indent)
 
 
 def listing(table: pl.DataFrame, shown: int | None, hides_small: bool) -> None:
@@ -83,7 +90,7 @@ def listing(table: pl.DataFrame, shown: int | None, hides_small: bool) -> None:
         warn(f"These are the first {shown}. --limit N lists more, and --json all of them.")
 
 
-def event(event: Event, limit: int) -> None:
+def event(event: Event) -> None:
     centre = None if event.lat is None else f"{event.lat:.5f}, {event.lon:.5f}"
     span = " to ".join(t.isoformat(" ", "minutes") for t in (event.start, event.end) if t)
     # A bare date is no midnight, and the name already gives it.
@@ -100,8 +107,6 @@ def event(event: Event, limit: int) -> None:
     say(event.name)
     say_table([fact for fact in facts.items() if fact[1]], "<<", "  ")
     _corrections(event.cameras, "  ")
-    say()
-    item_lines(event.members, limit)
 
 
 def item_lines(members: pl.DataFrame, limit: int) -> None:

@@ -50,6 +50,14 @@ def calibrate(material: Material, prior: Model) -> tuple[Model, dict[str, Any]]:
     return model, record | {"held_out_gain": gain, "correction": weights, "bar": bar}
 
 
+def restore(prior: Model, record: dict[str, Any]) -> tuple[Model, dict[str, Any]]:
+    """What `calibrate` returned when it made `record`."""
+    if "correction" not in record:
+        return prior, record
+    correction = np.array(list(record["correction"].values()), np.float32)
+    return replace(prior, correction=correction, bar=record["bar"]), record
+
+
 def decoy_loss(
     odds: np.ndarray, real: np.ndarray, base: np.ndarray, leak: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

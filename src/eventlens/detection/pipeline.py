@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from eventlens.detection import facts as f
 from eventlens.detection.bursts import Bursts
-from eventlens.detection.calibration import calibrate
+from eventlens.detection.calibration import calibrate, restore
 from eventlens.detection.candidates import distinct_pairs, find_candidates
 from eventlens.detection.clocks import WEEK
 from eventlens.detection.declared import join_declared
@@ -74,15 +74,17 @@ def find_events(
     progress: Progress = silent,
     prior: Model | None = None,
     looks: "Looks | None" = None,
+    calibration: dict[str, Any] | None = None,
 ) -> Detection:
+    """Given the `calibration` of an earlier detection, none is fitted."""
     progress("cutting bursts")
     material = prepare(items, words, settings.machine_tags)
-    event, calibration = np.empty(0, np.int32), {}
+    event = np.empty(0, np.int32)
     if len(material.bursts.owner):
         # The work is already spread over threads.
         with threadpool_limits(1, "blas"):
             progress("calibrating on decoys")
-            linking = plan_linking(material, prior or load_model(), looks)
+            linking = plan_linking(material, prior or load_model(), looks, calibration)
             progress("linking bursts")
             # Keeping only the groups frees each round's profiles for the next.
             *_, event = map(attrgetter("joined"), linking.rounds())
@@ -92,15 +94,19 @@ def find_events(
     if members["event"].has_nulls() and (looks or items["kind"].count()):
         progress("placing undated pictures")
         members = _with_undated(members, items, looks)
-    return Detection(members, calibration)
+    return Detection(members, calibration or {})
 
 
-def plan_linking(material: Material, prior: Model, looks: "Looks | None") -> Linking:
+def plan_linking(
+    material: Material, prior: Model, looks: "Looks | None", fitted: dict[str, Any] | None = None
+) -> Linking:
     def survey() -> tuple[World, np.ndarray]:
         world = build_world(material)
         return world, find_candidates(world)
 
-    (world, candidates), calibrated = together(survey, lambda: calibrate(material, prior))
+    (world, candidates), calibrated = together(
+        survey, lambda: calibrate(material, prior) if fitted is None else restore(prior, fitted)
+    )
     sight = Sight(looks, material.bursts) if looks else None
     if sight:
         candidates = distinct_pairs(np.concatenate([candidates, sight.candidates()]))

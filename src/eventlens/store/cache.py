@@ -1,7 +1,7 @@
 """What is worked out from a run, kept in memory until the store has a later one."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
@@ -15,6 +15,9 @@ class RunCache:
     def __init__(self) -> None:
         self._values: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
+
+    def inherit(self, earlier: "RunCache", names: Iterable[Hashable]) -> None:
+        self._values |= {name: earlier._values[name] for name in names if name in earlier._values}
 
     def get(self, name: Hashable, build: Callable[[], T]) -> T:
         """Build each value once, however many threads ask for it."""
@@ -30,11 +33,13 @@ _latest: dict[Path, RunCache] = {}
 _in_use: WeakValueDictionary[Hashable, RunCache] = WeakValueDictionary()
 
 
-def cache_of(folder: Path, run: Hashable) -> RunCache:
+def cache_of(folder: Path, run: Hashable, lasting: Iterable[Hashable] = ()) -> RunCache:
+    """The cache of `run`, which takes over the `lasting` values of the run before."""
     with _lock:
         if (cache := _in_use.get((folder, run))) is None:
-            _latest.pop(folder, None)
+            earlier = _latest.pop(folder, RunCache())
             cache = _latest[folder] = _in_use[folder, run] = RunCache()
+            cache.inherit(earlier, lasting)
             if len(_latest) > STORES_KEPT:
                 del _latest[next(iter(_latest))]
         return cache

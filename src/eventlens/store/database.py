@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,13 +16,14 @@ if TYPE_CHECKING:
 DATABASE = "eventlens.db"
 PICTURES = "pictures.db"
 LOCK = "eventlens.lock"
+QUEUE = f"{LOCK}.next"
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"EvLn")
 
 # Times are microseconds since 1970 on the local wall clock.
 TABLES = (
     "CREATE TABLE counters (name TEXT PRIMARY KEY, next INTEGER NOT NULL)",
-    "INSERT INTO counters VALUES ('event', 1), ('item', 1)",
+    "INSERT INTO counters VALUES ('event', 1), ('item', 1), ('fitted', 0)",
     """CREATE TABLE runs (
         id INTEGER PRIMARY KEY, finished TEXT NOT NULL, version TEXT NOT NULL,
         demo INTEGER NOT NULL, inputs TEXT NOT NULL, settings TEXT NOT NULL,
@@ -52,6 +53,7 @@ TABLES = (
     """CREATE TABLE feed (
         seq INTEGER PRIMARY KEY, kind TEXT NOT NULL, event INTEGER NOT NULL, name TEXT,
         items INTEGER, "into" INTEGER)""",
+    'CREATE TABLE reposts (id TEXT, "by" TEXT, PRIMARY KEY (id, "by")) WITHOUT ROWID',
     # Terms are already split and folded, and `ascii` leaves every other script alone.
     "CREATE VIRTUAL TABLE search USING fts5(terms, content='', tokenize='ascii')",
     # A larger buffer writes the index in one piece, which is quicker to build and to read.
@@ -136,9 +138,20 @@ def writers_turn(folder: Path, progress: Progress) -> Iterator[None]:
     """Wait until no other run is writing. Bad input to a store's first run leaves nothing.
 
     The lock is SQLite's own on an empty database, so it works on every system and ends with its
-    process. The real database stays unlocked until the run commits.
+    process. Whoever waits for it holds a second one, so that no run takes two turns in a row.
     """
     waiting = False
+
+    def take(name: str) -> sqlite3.Connection:
+        nonlocal waiting
+        lock = sqlite3.connect(folder / name, timeout=0.05, isolation_level=None)
+        locks.callback(lock.close)
+        while not _take(lock):
+            if not waiting:
+                progress("waiting for another run on this store")
+            waiting = True
+        return lock
+
     while True:
         made = [path for path in (folder, *folder.parents) if not path.exists()]
         folder.mkdir(parents=True, exist_ok=True)
@@ -146,9 +159,11 @@ def writers_turn(folder: Path, progress: Progress) -> Iterator[None]:
             raise InputError(f"{folder} is read-only")
         is_new = False
         try:
-            with closing(sqlite3.connect(folder / LOCK, timeout=0.2, isolation_level=None)) as lock:
+            with ExitStack() as locks:
+                with closing(take(QUEUE)):
+                    take(LOCK)
                 # The run that we waited for may have taken the folder with it.
-                if _take(lock) and (folder / LOCK).exists():
+                if (folder / LOCK).exists():
                     is_new = not (folder / DATABASE).exists()
                     with _undoing(folder if is_new else None):
                         yield
@@ -157,12 +172,13 @@ def writers_turn(folder: Path, progress: Progress) -> Iterator[None]:
             with suppress(OSError):
                 if is_new:
                     (folder / LOCK).unlink()
+                    (folder / QUEUE).unlink()
                 for path in made:
                     path.rmdir()
             raise
-        if not waiting:
-            progress("waiting for another run on this store")
-        waiting = True
+        except sqlite3.OperationalError as error:
+            if folder.exists():
+                raise OSError(f"cannot lock {folder}: {error}") from error
 
 
 @contextmanager
@@ -180,6 +196,7 @@ def _undoing(new_store: Path | None) -> Iterator[None]:
 
 def _take(lock: sqlite3.Connection) -> bool:
     try:
+        lock.execute("PRAGMA journal_mode = MEMORY")  # So that it needs no room on the disk.
         lock.execute("BEGIN IMMEDIATE")
     except sqlite3.OperationalError as error:
         if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from io import BufferedWriter
+from io import BufferedWriter, BytesIO
 from pathlib import Path
 
 import polars as pl
@@ -71,13 +71,17 @@ def durable(path: Path) -> Iterator[BufferedWriter]:
         os.fsync(file.fileno())
 
 
-def write(path: Path, table: pl.DataFrame, rows: pl.Series) -> None:
-    # Picking rows costs as much in an empty column as in a full one.
-    picked = pl.DataFrame(
-        [column[rows] if column.count() else column.head(len(rows)) for column in table]
-    )
+def write(path: Path, table: pl.DataFrame, rows: pl.Series | None = None) -> None:
+    if rows is not None:
+        # Picking rows costs as much in an empty column as in a full one.
+        table = pl.DataFrame(
+            [column[rows] if column.count() else column.head(len(rows)) for column in table]
+        )
+    # Through memory, as polars would hide why a write to the disk failed.
+    content = BytesIO()
+    table.write_parquet(content, compression_level=1, statistics=False, row_group_size=ROW_GROUP)
     with durable(path) as file:
-        picked.write_parquet(file, compression_level=1, statistics=False, row_group_size=ROW_GROUP)
+        file.write(content.getbuffer())
 
 
 def scan(path: Path) -> pl.LazyFrame:

@@ -1,11 +1,28 @@
 """Find the item that a user names."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
+import polars.selectors as cs
 
 from eventlens.errors import InputError
-from eventlens.store.identity import ALSO
+from eventlens.store.identity import ALSO, KEY
+from eventlens.store.shown import USER
+from eventlens.store.snapshot import Snapshot
+
+
+def find_keys(store: Snapshot, names: Sequence[str], users: Sequence[str]) -> list[int]:
+    """The keys of the items that `locate` finds, and of all items of the `users`."""
+    items = store.items(columns=(KEY, ALSO, "id", "source", "path", "user"))
+    keys = [items[KEY][locate(items, name)] for name in names]
+    for user in users:
+        own = items.filter(pl.any_horizontal(cs.by_name("user", USER, require_all=False) == user))
+        reposted = store.db.execute('SELECT 1 FROM reposts WHERE "by" = ?', [user]).fetchone()
+        if own.is_empty() and not reposted:
+            raise InputError(f"there is no user {user!r}. Nothing was removed.")
+        keys += own[KEY]
+    return keys
 
 
 def locate(items: pl.DataFrame, name: str) -> int:

@@ -1,6 +1,6 @@
 """The record that each run leaves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,13 @@ class Counts:
     users: int
     events: int
     shared_events: int
+    # How many items the run detected over.
+    recomputed: int = 0
+
+    def held(self) -> "Counts":
+        """The counts of a later run that read and detected nothing."""
+        done = ("added", "updated", "unchanged", "removed", "filtered", "unreadable", "bad_fields")
+        return replace(self, recomputed=0, **dict.fromkeys(done, 0))
 
 
 @dataclass(frozen=True)

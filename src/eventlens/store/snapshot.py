@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 import polars as pl
+import polars.selectors as cs
 
 from eventlens.errors import InputError
 from eventlens.items import CAMERAS, SCHEMA, stack, with_media
@@ -99,11 +100,13 @@ class Snapshot:
         moved = self.db.execute("SELECT event FROM redirects WHERE id = ?", [event]).fetchone()
         return moved[0] if moved else event
 
-    def items(self, event: int | None = None) -> pl.DataFrame:
+    def items(self, event: int | None = None, columns: Sequence[str] = ()) -> pl.DataFrame:
         """The items of one event or all, in the order of the files, with amendments and `event`."""
         tables = []
         for file in self.files():
             items = files.scan(self.folder / file.items)
+            if columns:
+                items = items.select(cs.by_name(columns, require_all=False))
             events = files.scan(self.folder / file.members).drop("burst", "time").collect()
             if event is None:
                 tables.append(items.collect().hstack(events))
@@ -114,7 +117,8 @@ class Snapshot:
             return SCHEMA.to_frame().with_columns(
                 pl.lit(0, pl.Int64).alias(name) for name in (KEY, "event")
             )
-        return with_media(stack(tables)).select(pl.exclude("event"), "event")
+        table = stack(tables) if columns else with_media(stack(tables))
+        return table.select(pl.exclude("event"), "event")
 
     def members(self, event: int) -> pl.DataFrame:
         """An event's items as users see them, with `_key` and the `time` in effect, by time."""
@@ -166,13 +170,12 @@ class Snapshot:
 
     @cached_property
     def _cache(self) -> RunCache:
-        # The files' times tell a store from one that was made anew in its place.
-        written = [(self.folder / file.members).stat().st_mtime_ns for file in self.files()[:1]]
+        stamps = tuple(self._stamps.values())
         run = self.db.execute("SELECT max(id) FROM runs").fetchone()
-        return cache_of(self.folder.absolute(), (*run, *written))
+        return cache_of(self.folder.absolute(), (*run, *stamps), lasting=stamps)
 
     def item_file(self, file: File) -> pl.DataFrame:
-        return self.cached(
+        return self._of_file(
             file.items, lambda: with_media(files.scan(self.folder / file.items).collect().rechunk())
         )
 
@@ -185,7 +188,17 @@ class Snapshot:
             ids = members["event"][rows].to_numpy()
             return members.rename({"burst": BURST, "time": TIME}), ids, rows
 
-        return self.cached(file.members, index)
+        return self._of_file(file.members, index)
+
+    def _of_file(self, name: str, build: Callable[[], T]) -> T:
+        """`build()`, kept for as long as runs keep the file."""
+        return self._cache.get(self._stamps[name], build)
+
+    @cached_property
+    def _stamps(self) -> dict[str, Hashable]:
+        # The files' times tell a store from one that was made anew in its place.
+        names = [name for file in self.files() for name in (file.items, file.members)]
+        return {name: (name, (self.folder / name).stat().st_mtime_ns) for name in names}
 
 
 def read(folder: Path, query: Callable[[Snapshot], T]) -> T:

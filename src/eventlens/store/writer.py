@@ -1,5 +1,6 @@
 """Write a run's files in the background, then publish them in one transaction."""
 
+import errno
 import json
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -18,21 +19,26 @@ from eventlens.store import files
 from eventlens.store.database import connect, writers_turn
 from eventlens.store.event_ids import EventIds
 from eventlens.store.identity import KEY, Merge
+from eventlens.store.rows import Rows
 from eventlens.store.runs import Run
 from eventlens.store.shown import AMENDMENTS
 from eventlens.store.snapshot import EVENTS, File, Snapshot, damaged
 
 ROWS_PER_INSERT = 500
+# How much of its history a store keeps: the runs of streams, and rows of `changes`.
+STREAMED_RUNS, CHANGES = 1000, 100_000
 Dress = Callable[[sqlite3.Connection, pl.DataFrame], pl.DataFrame]
 
 
 @dataclass(frozen=True)
 class Found:
-    members: pl.DataFrame  # Row-aligned with the items: event (its id), burst, time, amendments.
+    # Event (its id), burst, time and amendments: row-aligned with the items, or a window's by key.
+    members: pl.DataFrame
     events: pl.DataFrame
     ids: EventIds
     cameras: pl.DataFrame
     calibration: dict[str, Any]
+    replaced: list[int] | None = None  # The stored events that these stand for, unless all.
 
 
 class Writer:
@@ -51,6 +57,19 @@ class Writer:
         counters = dict(store.db.execute("SELECT name, next FROM counters"))
         self.next_key: int = counters["item"]
         self.next_event: int = counters["event"]
+        self.fitted_on: int = counters["fitted"]
+
+    def rows(self) -> Rows:
+        return Rows(self._store.folder, self._store.files())
+
+    def events(self, ids: list[int]) -> pl.DataFrame:
+        return self._store.events(_among(ids))
+
+    def write_patch(self, old: pl.DataFrame, fresh: pl.DataFrame, members: pl.DataFrame) -> Rows:
+        """Write the files that a window's detection changes, as `Rows.rewrite` does."""
+        self._files = self.rows().rewrite(self.run, old, fresh, members)
+        self.next_key = max([self.next_key, *(fresh[KEY].tail(1) + 1)])
+        return Rows(self._store.folder, self._files)
 
     def stored_items(self) -> tuple[pl.DataFrame | None, pl.Series]:
         """The stored items, if there are any, and the event of each."""
@@ -99,28 +118,32 @@ class Writer:
             write_csv(problems, file)
         return path
 
-    def begin(self) -> None:
-        """Open the transaction that `publish` commits. Readers do not wait for it."""
-        if not self.db.in_transaction:
-            self.db.execute("PRAGMA cache_size = -65536")
-            self.db.execute("BEGIN IMMEDIATE")
+    def publish(self, run: Run, found: Found | None, dress: Dress, erase: bool = False) -> None:
+        """Record `run` and, if it detected again, its files, its events and their ids.
 
-    def publish(self, run: Run, found: Found | None, dress: Dress) -> None:
-        """Record `run` and, if it detected again, its files, its events and their ids."""
-        db = self._store.db
-        self.begin()
+        `erase` also clears what is left of deleted rows in the search index and the log.
+        """
+        db = self.db
         if found:
             _redirect(db, found.ids)
             if self.previous:
                 _record_changes(db, run.id, found)
-            _replace_events(db, dress(db, found.events))
+            _replace_events(db, dress(db, found.events), found.replaced)
             db.execute("DELETE FROM cameras")
             db.executemany("INSERT INTO cameras VALUES (?, ?, ?, ?, ?, ?, ?)", found.cameras.rows())
             for job in self._jobs:
                 job.result()
             db.execute("DELETE FROM files")
             db.executemany("INSERT INTO files VALUES (?, ?, ?, ?, ?)", self._files)
-            db.execute("UPDATE counters SET next = ? WHERE name = 'item'", [self.next_key])
+            fitted = run.counts.items if found.replaced is None else self.fitted_on
+            counters = [(self.next_key, "item"), (fitted, "fitted")]
+            db.executemany("UPDATE counters SET next = ? WHERE name = ?", counters)
+            if erase and found.replaced is not None:
+                db.execute("INSERT INTO search (search) VALUES ('optimize')")
+        db.execute(
+            "DELETE FROM runs WHERE id = ? AND json_extract(settings, '$.streamed')",
+            [run.id - STREAMED_RUNS],
+        )
         details = (run.inputs, run.settings, run.calibration, asdict(run.counts))
         db.execute(
             "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -131,10 +154,18 @@ class Writer:
             ),
         )
         db.execute("COMMIT")
+        if erase:
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _among(ids: list[int] | None) -> str:
+    return "" if ids is None else f"WHERE id IN (SELECT value FROM json_each('{json.dumps(ids)}'))"
 
 
 def _record_changes(db: sqlite3.Connection, run: int, found: Found) -> None:
-    before, heirs = dict(db.execute("SELECT id, items FROM events")), dict(found.ids.redirects)
+    db.execute("DELETE FROM changes WHERE seq <= (SELECT max(seq) FROM changes) - ?", [CHANGES])
+    before = dict(db.execute(f"SELECT id, items FROM events {_among(found.replaced)}"))
+    heirs = dict(found.ids.redirects)
     rows = []
     for event, items in found.events.select("id", "items").sort("id").rows():
         if (had := before.pop(event, 0)) != items:
@@ -143,9 +174,13 @@ def _record_changes(db: sqlite3.Connection, run: int, found: Found) -> None:
     db.executemany(f"INSERT INTO changes VALUES (NULL, {run}, ?, ?, ?, ?)", rows)
 
 
-def _replace_events(db: sqlite3.Connection, events: pl.DataFrame) -> None:
-    db.execute("DELETE FROM events")
-    db.execute("INSERT INTO search (search) VALUES ('delete-all')")
+def _replace_events(db: sqlite3.Connection, events: pl.DataFrame, old: list[int] | None) -> None:
+    if old is None:
+        db.execute("INSERT INTO search (search) VALUES ('delete-all')")
+    else:
+        deletions = f"SELECT 'delete', id, terms FROM events {_among(old)} ORDER BY id"
+        db.execute(f"INSERT INTO search (search, rowid, terms) {deletions}")
+    db.execute(f"DELETE FROM events {_among(old)}")
     table = events.select(*EVENTS, "terms").with_columns(
         pl.col("start", "end").dt.epoch("us"), pl.col("tags").list.join(",")
     )
@@ -156,11 +191,12 @@ def _replace_events(db: sqlite3.Connection, events: pl.DataFrame) -> None:
         for place, column in enumerate(batch):
             values[place :: batch.width] = column.to_list()
         db.execute(f"INSERT INTO events VALUES {', '.join([row] * batch.height)}", values)
-    db.execute("INSERT INTO search (rowid, terms) SELECT id, terms FROM events")
+    new = _among(None if old is None else events["id"].to_list())
+    db.execute(f"INSERT INTO search (rowid, terms) SELECT id, terms FROM events {new} ORDER BY id")
 
 
 def _redirect(db: sqlite3.Connection, ids: EventIds) -> None:
-    db.executemany("INSERT INTO redirects VALUES (?, ?)", ids.redirects)
+    db.executemany("INSERT OR REPLACE INTO redirects VALUES (?, ?)", ids.redirects)
     # Older redirects move on too, so that none takes more than one step.
     db.execute(
         "UPDATE redirects SET event = "
@@ -175,8 +211,18 @@ def writing(folder: Path, progress: Progress) -> Iterator[Writer]:
     """Take a turn at the store in `folder`, which has passed `check_folder`, or create it."""
     with writers_turn(folder, progress), connect(folder, create=True) as db:
         try:
+            db.execute("PRAGMA cache_size = -65536")
+            db.execute("PRAGMA secure_delete = ON")
+            db.execute("BEGIN IMMEDIATE")
             with ThreadPoolExecutor(max_workers=1) as background:
                 yield Writer(Snapshot(folder, db), background)
+        except (OSError, sqlite3.OperationalError) as error:
+            if (
+                getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+                or getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+            ):
+                raise OSError(f"the disk is full. The store at {folder} is as it was.") from error
+            raise
         finally:
             db.rollback()
             live = db.execute(

@@ -1,0 +1,104 @@
+"""What adding in parts costs in accuracy and ids, and what a small add to a large store takes."""
+
+import argparse
+import shutil
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+from unittest.mock import patch
+
+import polars as pl
+
+from benchmarks.report import note, print_table
+from eventlens import Collection
+from eventlens.evaluate.scores import score
+from eventlens.evaluate.simulator import simulate
+from eventlens.track import update
+
+PARTS, FEW = 10, 1000
+
+
+def ordered(items: pl.DataFrame, order: str) -> pl.DataFrame:
+    if order == "shuffled":
+        return items.sample(fraction=1, shuffle=True, seed=0)
+    return items.sort(order, "id")
+
+
+def in_parts(items: pl.DataFrame, parts: int) -> tuple[pl.DataFrame, float, int]:
+    """The items' events at the end, the least share of ids that an add kept, and windowed adds."""
+    kept, windowed, before = [1.0], 0, None
+    with tempfile.TemporaryDirectory() as folder:
+        collection = Collection(folder)
+        for part in items.iter_slices(-(-items.height // parts)):
+            counts = collection.add(part).counts
+            windowed += counts.recomputed < counts.items
+            now = collection.items().select("id", "event")
+            if before is not None:
+                kept.append(
+                    before["event"].eq_missing(now["event"][: len(before)]).sum() / len(before)
+                )
+            before = now
+    return now, min(kept), windowed
+
+
+def accuracy(size: int, seed: int) -> None:
+    simulated = simulate(size, seed=seed)
+    items, truth = simulated.items, simulated.truth
+    whole = score(truth, in_parts(items, 1)[0], shuffles=1).f1
+    rows = [["one batch", "", "", f"{whole:.4f}", ""]]
+    # Otherwise parts of a tenth seldom take the windowed path.
+    forced = {"SMALL": size // 4, "LARGE_SHARE": 1}
+    for name, limits in (("default", {"SMALL": update.SMALL}), ("window preferred", forced)):
+        for order in ("uploaded", "shuffled", "taken"):
+            note(f"{order}, {name}")
+            with patch.multiple(update, **limits):
+                found, kept, windowed = in_parts(ordered(items, order), PARTS)
+            f1 = score(truth, found, shuffles=1).f1
+            rows.append([order, name, str(windowed), f"{f1:.4f}", f"{kept:.1%}"])
+    print_table(["Order", "Limits", "Windowed adds", "F1", "Ids kept, worst add"], rows)
+
+
+def timed(store: Path, source: Path) -> tuple[float, float, int]:
+    wall, cpu = time.perf_counter(), time.process_time()
+    counts = Collection(store).add(source).counts
+    return time.perf_counter() - wall, time.process_time() - cpu, counts.recomputed
+
+
+def speed(items: pl.DataFrame, repeats: int) -> None:
+    Collection(warm := tempfile.mkdtemp()).add(items.head(20_000))
+    shutil.rmtree(warm)
+    rows = []
+    for order in ("taken", "uploaded", "shuffled"):
+        note(f"the last {FEW:,}, {order}")
+        with tempfile.TemporaryDirectory() as name:
+            folder, table = Path(name), ordered(items, order)
+            table.head(-FEW).write_csv(folder / "most.csv")
+            table.tail(FEW).write_csv(folder / "few.csv")
+            full = timed(folder / "store", folder / "most.csv")
+            copies = (shutil.copytree(folder / "store", folder / str(n)) for n in range(repeats))
+            adds = [timed(copy, folder / "few.csv") for copy in copies]
+        wall, cpu, over = map(median, zip(*adds, strict=True))
+        times = (f"{value:.2f}" for value in (full[0], wall, wall / full[0], cpu / full[1]))
+        rows.append([order, f"{over:,.0f}", *times])
+    print_table(["Last by", "Detected over", "Full, s", "Add, s", "Share", "Share of CPU"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["accuracy", "speed"])
+    parser.add_argument("--items", type=int, help="100,000 for accuracy, a million for speed")
+    parser.add_argument("--csv", type=Path, help="for speed: these items, not simulated ones")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--repeats", type=int, default=3)
+    asked = parser.parse_args()
+    if asked.what == "accuracy":
+        accuracy(asked.items or 100_000, asked.seed)
+    elif asked.csv:
+        speed(pl.read_csv(asked.csv, infer_schema=False), asked.repeats)
+    else:
+        speed(simulate(asked.items or 1_000_000, seed=asked.seed).items, asked.repeats)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,122 @@
+"""Find, read and rewrite a few of a store's items, holding one file's columns at a time."""
+
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from eventlens.items import stack, with_media, without_unused_media
+from eventlens.store import files
+from eventlens.store.identity import KEY
+from eventlens.store.snapshot import File
+
+MEMBERS = ("burst", "time", "event")
+# A file joins the new items unless it is this many times larger, so files grow in tiers.
+TIER = 2
+
+
+class Rows:
+    """The items of a store without amendments. A place is a `file` and a `row` in it."""
+
+    def __init__(self, folder: Path, held: list[File]) -> None:
+        self._folder, self._files = folder, held
+
+    def places(self, condition: pl.Expr) -> pl.DataFrame:
+        """The place, key and membership of the items that meet `condition`."""
+        wanted = {KEY, *condition.meta.root_names()} - set(MEMBERS)
+        return pl.concat(
+            self._scan(file.members)
+            .collect()
+            .hstack(self._scan(file.items).select(wanted).collect())
+            .with_row_index("row")
+            .filter(condition)
+            .select("row", KEY, *MEMBERS, file=pl.lit(number, pl.Int32))
+            for number, file in enumerate(self._files)
+        )
+
+    def times(self) -> np.ndarray:
+        """Each dated item's time in effect, in order."""
+        times = pl.concat(self._scan(file.members).select("time") for file in self._files)
+        return np.sort(times.drop_nulls().collect()["time"].dt.epoch("us").to_numpy())
+
+    def users(self) -> int:
+        users = [self._scan(file.items).select("user") for file in self._files]
+        return pl.concat(users).drop_nulls().unique().collect().height if users else 0
+
+    def items(self, places: pl.DataFrame) -> pl.DataFrame:
+        """The items at `places`, which are in the files' order. Only their row groups are read."""
+        groups = places.select("file", "row", group=pl.col("row") // files.ROW_GROUP)
+        parts = [
+            self._scan(self._files[file].items)
+            .slice(group * files.ROW_GROUP, files.ROW_GROUP)
+            .select(pl.all().gather(part["row"] % files.ROW_GROUP))
+            for (file, group), part in groups.group_by("file", "group", maintain_order=True)
+        ]
+        parts = parts or [self._scan(self._files[0].items).head(0)]
+        return with_media(stack(pl.collect_all(parts))).rechunk()
+
+    def rewrite(
+        self, run: int, old: pl.DataFrame, fresh: pl.DataFrame, members: pl.DataFrame
+    ) -> list[File]:
+        """The store's files after a change.
+
+        `old` are the places that were looked at, `leaves` for an item that is gone or replaced.
+        `fresh` are the new and the changed items, and `members` their and others' memberships.
+        """
+        moved = (
+            old.filter(~pl.col("leaves"))
+            .join(members, [KEY, *MEMBERS], "anti", nulls_equal=True)
+            .select("file", "row", KEY)
+            .join(members, KEY)
+        )
+        joining = self._joining(fresh.height)
+        own = fresh.select(KEY).join(members, KEY, "left", maintain_order="left").select(MEMBERS)
+        loose, result, numbers = [(fresh, own)], [], count()
+        for number, file in enumerate(self._files):
+            here = pl.col("file") == number
+            changes, leaving = moved.filter(here), old.filter(here, "leaves")["row"]
+            if changes.is_empty() and leaving.is_empty() and file not in joining:
+                result.append(file)
+                continue
+            table = self._scan(file.members).collect().rechunk()
+            table = pl.DataFrame(
+                [column.scatter(changes["row"], changes[column.name]) for column in table]
+            )
+            if len(leaving) or file in joining:
+                stays = ~pl.int_range(pl.len(), dtype=pl.UInt32).is_in(leaving.implode())
+                pair = self._scan(file.items).collect().filter(stays), table.filter(stays)
+                if file in joining:
+                    loose.append(pair)
+                else:
+                    result += self._write(*pair, run, numbers)
+            else:
+                name = files.file_name("members", run, next(numbers))
+                files.write(self._folder / name, table)
+                result.append(file._replace(members=name))
+        tables, memberships = map(list, zip(*loose, strict=True))
+        return result + self._write(stack(tables), pl.concat(memberships), run, numbers)
+
+    def _joining(self, rows: int) -> list[File]:
+        joining = []
+        for file in sorted(self._files, key=lambda file: file.rows):
+            if file.rows <= TIER * rows and file.rows + rows <= files.FILE_ROWS:
+                joining.append(file)
+                rows += file.rows
+        return joining
+
+    def _write(
+        self, items: pl.DataFrame, members: pl.DataFrame, run: int, numbers: Iterator[int]
+    ) -> list[File]:
+        items, written = without_unused_media(items).rechunk(), []
+        for part in files.new_parts(items, [], run):
+            number = next(numbers)
+            names = [files.file_name(kind, run, number) for kind in ("items", "members")]
+            for name, table in zip(names, (items, members), strict=True):
+                files.write(self._folder / name, table, part.rows)
+            written.append(File(names[0], names[1], len(part.rows), part.first, part.last))
+        return written
+
+    def _scan(self, name: str) -> pl.LazyFrame:
+        return files.scan(self._folder / name)

@@ -1,0 +1,1 @@
+"""Keep events up to date as items come and go."""

@@ -1,0 +1,105 @@
+"""Detect events among a whole store's items or a window's, give them ids, and describe them."""
+
+from typing import Any
+
+import polars as pl
+
+from eventlens.edits.constraints import claimed, constrain
+from eventlens.evidence import for_detector, gather
+from eventlens.items import CAMERAS
+from eventlens.naming import for_naming
+from eventlens.options import Plan
+from eventlens.progress import Progress
+from eventlens.store.event_ids import assign_ids
+from eventlens.store.identity import KEY, Merge
+from eventlens.store.writer import Found, Writer
+from eventlens.vision.pictures import Pictures
+
+
+def find(
+    merged: Merge,
+    pictures: Pictures,
+    plan: Plan,
+    progress: Progress,
+    writer: Writer | None = None,
+    before: pl.Series | None = None,
+) -> Found:
+    """Detect over all items. `before` holds the earlier event ids of the first of them."""
+    from eventlens.describe import describe_events
+    from eventlens.detection.pipeline import find_events
+    from eventlens.text.words import index_words
+
+    evidence = gather(merged.items, pictures, plan, progress)
+    items, keys = evidence.items, merged.items[KEY]
+    progress("indexing words")
+    words = index_words(items)
+    detection = find_events(items, words, plan.detector.settings(), progress, looks=evidence.looks)
+    detected = detection.members
+    before = pl.Series(dtype=pl.Int64) if before is None else before
+    if writer:
+        detected, before = constrain(writer.db, keys, detected), claimed(writer.db, keys, before)
+    numbers = detected["event"]
+    ids = assign_ids(before, numbers, writer.next_event if writer else 1)
+    members = detected.select("burst", "time", event=ids.ids.gather(numbers))
+    members = members.hstack(evidence.amendments)
+    progress("describing events")
+    if items["folder"].count():
+        items = for_naming(merged.items, items, numbers)
+        words = index_words(items)
+    events = describe_events(items, words, detected)
+    if writer:
+        # Not sooner: saving the events is the step that leaves a core idle.
+        writer.write_items(merged)
+        writer.write_members(members)
+    events = events.with_columns(id=ids.ids.gather(events["event"]))
+    return Found(members, events, ids, evidence.cameras, detection.calibration)
+
+
+def find_around(
+    items: pl.DataFrame,
+    old: pl.DataFrame,
+    touched: pl.Series,
+    plan: Plan,
+    calibration: dict[str, Any],
+    writer: Writer,
+    progress: Progress,
+) -> Found:
+    """Detect over a window, and keep what concerns the `touched` keys.
+
+    `old` holds the key and event of the window's stored items, also of those that are gone.
+    """
+    from eventlens.describe import describe_events
+    from eventlens.detection.pipeline import find_events
+    from eventlens.text.words import index_words
+
+    keys, table = items[KEY], for_detector(items)
+    words = index_words(table)
+    settings = plan.detector.settings()
+    detected = find_events(table, words, settings, progress, calibration=calibration).members
+    detected = constrain(writer.db, keys, detected)
+    links = detected.select(keys, "burst", "time", number="event").join(
+        old.select(KEY, "event"), KEY, "full", coalesce=True
+    )
+    links = connected(links, touched).sort(KEY)
+    kept = links.filter(pl.col(KEY).is_in(keys.implode()))
+    numbers = kept["number"].rank("dense") - 1
+    ids = assign_ids(claimed(writer.db, kept[KEY], kept["event"]), numbers, writer.next_event)
+    members = kept.select(KEY, "burst", "time", event=ids.ids.gather(numbers))
+    progress("describing events")
+    # The events around them show which words are common.
+    events = describe_events(table, words, detected)[kept["number"].drop_nulls().unique().sort()]
+    replaced = links["event"].drop_nulls().unique().to_list()
+    events = events.with_columns(id=ids.ids)
+    return Found(members, events, ids, CAMERAS.to_frame(), calibration, replaced)
+
+
+def connected(links: pl.DataFrame, touched: pl.Series) -> pl.DataFrame:
+    """The items that a chain of old `event`s and new `number`s leads to from a touched one."""
+    reached = links[KEY].is_in(touched.implode())
+    while True:
+        grown = reached
+        for side in links.select("event", "number"):
+            grown = grown | side.is_in(side.filter(grown).unique().implode()).fill_null(False)
+        if grown.sum() == reached.sum():
+            return links.filter(reached)
+        reached = grown

@@ -1,0 +1,190 @@
+"""Bring a store's events up to date: all of them, or those around the items that changed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from eventlens import __version__, intake
+from eventlens.items import stack
+from eventlens.options import Detector, Plan
+from eventlens.progress import Progress
+from eventlens.read import Reading
+from eventlens.store.identity import KEY, Merge
+from eventlens.store.prune import unused_pictures
+from eventlens.store.runs import Counts, Run
+from eventlens.store.shown import USER
+from eventlens.store.writer import Found, Writer
+from eventlens.track import window
+from eventlens.track.finding import find, find_around
+from eventlens.vision.pictures import Pictures
+
+# Below this many items, detecting over all costs little more than over a window.
+SMALL = 50_000
+LARGE_SHARE = 0.5
+# The calibration is fitted again when the store is this many times as large as at the last fit.
+GROWTH = 1.5
+# A stream cannot wait for a detection over many more items than this.
+STREAM_ITEMS = 100_000
+
+_NOTHING = Counts(*[0] * 12)
+_UNDATED = (pl.col("event").is_null() & pl.col("time").is_null()).sum()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    found: Found | None  # None if no event can have changed.
+    counts: Counts
+    descriptor: str | None = None
+    unused_pictures: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Update:
+    writer: Writer
+    pictures: Pictures
+    plan: Plan
+    progress: Progress
+    reading: Reading
+    sources: Sequence[intake.Input] = ()
+    parts: Sequence[Path] = ()  # Of exports, read again only to update their items.
+    keys: Sequence[int] = ()  # Items to judge again although they are as they were.
+    gone: Sequence[int] = ()
+    streamed: bool = False
+
+    def apply(self) -> Outcome:
+        previous = self.writer.previous
+        outcome = previous and self._suits_window(previous) and self._in_window(previous)
+        return outcome or self._over_all()
+
+    def _over_all(self) -> Outcome:
+        writer, previous = self.writer, self.writer.previous
+        stored, before = writer.stored_items()
+        reading = intake.only_updating(self.reading, self.parts, stored)
+        merged = self._merge(stored, reading)
+        counts = _tally(previous.counts if previous else _NOTHING, reading, merged)
+        descriptor = _descriptor(merged, self.plan)
+        unused = unused_pictures(stored, merged.items)
+        del stored  # After a merge this is a second copy of the items.
+        if previous and merged.is_no_change and not self.keys and self._is_as(previous, descriptor):
+            return Outcome(None, counts, descriptor)
+        before = merged.surviving(before)
+        found = find(merged, self.pictures, self.plan, self.progress, writer, before)
+        counts = replace(
+            counts,
+            items=merged.items.height,
+            recomputed=merged.items.height,
+            undated=found.members.select(_UNDATED).item(),
+            users=found.members.get_column(USER, default=merged.items["user"])
+            .drop_nulls()
+            .n_unique(),
+            events=found.events.height,
+            shared_events=_shared(found.events),
+        )
+        return Outcome(found, counts, descriptor, unused)
+
+    def _suits_window(self, previous: Run) -> bool:
+        """Pictures, clocks and people are judged over all items at once."""
+        plan, items = self.plan, self.reading.items
+        return (
+            previous.counts.items >= SMALL
+            and self._is_as(previous, None)
+            and not (plan.detector.people or plan.detector.clocks or plan.prune)
+            and not (items["picture"].count() or items["kind"].count() or items["folder"].count())
+        )
+
+    def _in_window(self, previous: Run) -> Outcome | None:
+        """None if it is better to detect over all items."""
+        writer, reading, held = self.writer, self.reading, previous.counts.items
+        rows, can_wait = writer.rows(), not self.streamed or held < STREAM_ITEMS
+        ids = pl.concat([reading.items["id"], reading.reposts["id"], reading.deleted["id"]])
+        keys = pl.Series([*self.keys, *self.gone], dtype=pl.Int64)
+        is_named = pl.col("id").is_in(ids.implode()) | pl.col(KEY).is_in(keys.implode())
+        if len(users := intake.deleted_users(reading)):
+            is_named |= pl.col("user").is_in(users.implode())
+        named = rows.places(is_named)
+        stored = rows.items(named)
+        merged = self._merge(stored if stored.height else None, reading)
+        counts = _tally(previous.counts, reading, merged)
+        if merged.is_no_change and not self.keys:
+            return Outcome(None, counts)
+        total = held + merged.added - len(merged.removed)
+        if total < SMALL or (can_wait and total > GROWTH * writer.fitted_on):
+            return None
+
+        leaving = stored[KEY][pl.concat([merged.changed, merged.removed])]
+        is_new = pl.col(KEY) >= writer.next_key
+        fresh = merged.items.filter(is_new | pl.col(KEY).is_in(leaving.implode()))
+        touched = pl.concat([fresh[KEY], leaving, keys])
+        named = named.filter(pl.col(KEY).is_in(touched.implode()))
+        times = pl.concat([window.times_of(fresh), named["time"].dt.epoch("us")])
+        ranges, count = window.choose_ranges(
+            rows.times(), times.drop_nulls().sort().to_numpy(), held if can_wait else STREAM_ITEMS
+        )
+        if can_wait and count > LARGE_SHARE * held:
+            return None
+
+        self.progress("loading the items around the change")
+        old = window.whole_events(rows, writer.db, ranges, named)
+        old = old.with_columns(leaves=pl.col(KEY).is_in(leaving.implode()))
+        items = stack([rows.items(old.filter(~pl.col("leaves"))), fresh]).rechunk()
+        found = find_around(
+            items, old, touched, self.plan, previous.calibration, writer, self.progress
+        )
+        users_now = writer.write_patch(old, fresh, found.members).users()
+        were = writer.events(found.replaced or [])
+        counts = replace(
+            counts,
+            items=total,
+            undated=counts.undated
+            + found.members.select(_UNDATED).item()
+            - named.select(_UNDATED).item(),
+            users=users_now,
+            events=counts.events + found.events.height - were.height,
+            shared_events=counts.shared_events + _shared(found.events) - _shared(were),
+            recomputed=items.height,
+        )
+        return Outcome(found, counts)
+
+    def _merge(self, stored: pl.DataFrame | None, reading: Reading) -> Merge:
+        return intake.merge_into(
+            self.writer, stored, reading, self.pictures, self.plan, self.sources, self.gone
+        )
+
+    def _is_as(self, run: Run, descriptor: str | None) -> bool:
+        return (
+            run.version == __version__
+            and Detector.of(run.settings) == self.plan.detector
+            and run.settings.get("descriptor") == descriptor
+            # New vectors change no item.
+            and not self.plan.attachments.vectors
+        )
+
+
+def _descriptor(merged: Merge, plan: Plan) -> str | None:
+    """What `vision` means on this install, which can change between runs."""
+    if not merged.items["picture"].count():
+        return None
+    from eventlens.vision.extra import choose_descriptor
+
+    return choose_descriptor(plan.detector.vision)
+
+
+def _tally(held: Counts, reading: Reading, merged: Merge) -> Counts:
+    rows = sum(source.kept + source.repeated for source in reading.inputs)
+    return replace(
+        held,
+        added=merged.added,
+        updated=merged.updated,
+        unchanged=max(rows - merged.added - merged.updated, 0),
+        removed=len(merged.removed),
+        filtered=sum(source.filtered for source in reading.inputs),
+        unreadable=sum(source.unreadable for source in reading.inputs),
+        bad_fields=int(reading.problems["kept"].sum()),
+        recomputed=0,
+    )
+
+
+def _shared(events: pl.DataFrame) -> int:
+    return int((events["users"] > 1).sum())
