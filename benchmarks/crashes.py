@@ -8,15 +8,17 @@ import random
 import resource
 import shutil
 import sqlite3
+import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from benchmarks.report import print_table
+from benchmarks.report import note, print_table
 
 ITEMS, WATCHED_BYTES = 300, 24_000
 # Each job starts from a copy of the store "base", or from nothing.
@@ -83,7 +85,7 @@ def stepping(command: str, source: Path, store: Path, log: Path) -> None:
         return run
 
     stages.add = noting
-    with open(os.devnull, "w") as nowhere:
+    with Path(os.devnull).open("w") as nowhere:
         job(command, source, store, None, nowhere)
 
 
@@ -92,7 +94,7 @@ class Trial:
 
     def __init__(self, folder: Path, name: str) -> None:
         self.command, source, self.has_base = JOBS[name]
-        self.folder, self.source, self.store = folder, folder / source, folder / "store"
+        self.folder, self.source, self.store = folder, folder / source, folder / "disk" / "store"
         # Forking is what makes a trial cheap. polars cannot be forked once it has threads, so
         # the parent of the jobs has only imported it.
         self.processes = multiprocessing.get_context("forkserver")
@@ -112,7 +114,7 @@ class Trial:
         started = time.perf_counter()
         self.feed = feed_of(self.run()[1])
         self.seconds = time.perf_counter() - started
-        self.largest = max(path.stat().st_size for path in self.store.rglob("*"))
+        self.bytes = sum(path.stat().st_size for path in self.store.rglob("*"))
 
     def reset(self) -> None:
         shutil.rmtree(self.store, ignore_errors=True)
@@ -134,6 +136,18 @@ class Trial:
         child.join()
         return child.exitcode, output
 
+    def run_on_full_disk(self, room: int) -> tuple[Any, str]:
+        if not self.store.parent.is_mount():
+            return self.run(size_limit=room)
+        filler = self.store.with_name("filler")
+        filler.write_bytes(bytes(shutil.disk_usage(filler.parent).free - room))
+        try:
+            outcome = self.run()
+            state(self.store)  # It must open while the disk is still full.
+        finally:
+            filler.unlink()
+        return outcome
+
     def judge(self, output: str) -> str:
         """Which state a broken run left. Raises if it is none, or if a rerun ends differently."""
         left = state(self.store)
@@ -154,27 +168,51 @@ def feed_of(output: str) -> list[str]:
     return [line for line in output.splitlines() if line.startswith('{"seq"') and line[-1] == "}"]
 
 
-def survey(kills: int, full: int, seed: int, names: list[str]) -> dict[str, Counter[str]]:
-    """Outcomes by job and mishap. A run that ends before its mishap is drawn again."""
+@contextmanager
+def small_disk(folder: Path) -> Iterator[None]:
+    """Mount a tmpfs on `folder`, where that is allowed."""
+    folder.mkdir()
+    command = ["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", str(folder)]
+    mounted = shutil.which("mount") and not subprocess.run(command, check=False).returncode
+    note(f"the full disk is {'a tmpfs' if mounted else 'a limit on the size of files'}")
+    try:
+        yield
+    finally:
+        if mounted:
+            subprocess.run(["umount", str(folder)], check=True)
+
+
+def suffer(trial: Trial, mishap: str, count: int, dice: random.Random) -> Counter[str]:
+    """The outcomes of `count` broken runs. A run that ends before its mishap is drawn again."""
+    tally = Counter[str]()
+    while tally.total() < count:
+        trial.reset()
+        try:
+            if mishap == "killed":
+                code, output = trial.run(kill_at=dice.uniform(0, trial.seconds))
+            else:
+                code, output = trial.run_on_full_disk(dice.randrange(trial.bytes))
+            if code:
+                tally[trial.judge(output)] += 1
+        except Exception as error:
+            note(f"{trial.command}, {mishap}: {error}")
+            tally["faults"] += 1
+    return tally
+
+
+def survey(
+    kills: int, full: int, seed: int, names: list[str], mount: bool = True
+) -> dict[str, Counter[str]]:
     dice, outcomes = random.Random(seed), {}
     with tempfile.TemporaryDirectory() as temporary:
-        prepare(Path(temporary), seed)
-        for name in names:
-            trial = Trial(Path(temporary), name)
-            for mishap, count in (("killed", kills), ("disk full", full)):
-                tally = outcomes[f"{name}, {mishap}"] = Counter[str]()
-                while tally.total() < -(-count // len(names)):
-                    trial.reset()
-                    if mishap == "killed":
-                        code, output = trial.run(kill_at=dice.uniform(0, trial.seconds))
-                    else:
-                        code, output = trial.run(size_limit=dice.randrange(trial.largest))
-                    if code:
-                        try:
-                            tally[trial.judge(output)] += 1
-                        except Exception as error:
-                            print(f"{name}, {mishap}: {error}", file=sys.stderr)
-                            tally["faults"] += 1
+        folder = Path(temporary)
+        prepare(folder, seed)
+        with small_disk(folder / "disk") if mount else nullcontext():
+            for name in names:
+                trial = Trial(folder, name)
+                for mishap, count in (("killed", kills), ("disk full", full)):
+                    share = -(-count // len(names))
+                    outcomes[f"{name}, {mishap}"] = suffer(trial, mishap, share, dice)
     return outcomes
 
 

@@ -19,11 +19,11 @@ from eventlens.watch.clock import Clock
 START = datetime(2021, 6, 5, 10)
 
 
-def posts(word, day, numbers=range(6), user=None):
+def posts(word, day, numbers=range(6)):
     rows = (
         {
             "id": f"{word}{n}",
-            "user": user or word,
+            "user": word[::-1],
             "taken": (START + timedelta(days=day, minutes=n)).isoformat(),
             "title": word,
         }
@@ -160,7 +160,7 @@ def test_a_folder_waits_for_files_that_are_being_copied(tmp_path, monkeypatch):
     monkeypatch.setattr(folder, "SETTLE_SECONDS", 0.01)
     collection = eventlens.Collection(inbox / "store")
     assert list(collection.watch(inbox, once=True, warn=warnings.append, vision="basic"))
-    assert collection.items()["folder"].to_list().count("Regatta") == 3
+    assert collection.items()["folder"].to_list().count("inbox,Regatta") == 3
     assert collection.items().height == 9
     assert len(warnings) == 1 and "broken.csv" in warnings[0]
     runs = len(collection.runs())
@@ -191,6 +191,6 @@ def test_the_command_follows_standard_input_to_its_end_or_a_signal(tmp_path, end
 def test_kills_and_a_full_disk_lose_nothing():
     from benchmarks.crashes import survey
 
-    outcomes = survey(kills=4, full=2, seed=1, names=["later detect", "first watch"])
+    outcomes = survey(kills=4, full=2, seed=1, names=["later detect", "first watch"], mount=False)
     assert sum(tally.total() for tally in outcomes.values()) == 6
     assert not any(tally["faults"] for tally in outcomes.values())
