@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from eventlens.api import Result, demo, detect, score
     from eventlens.collection import Collection, Event
+    from eventlens.edits.log import Edit
     from eventlens.errors import InputError
     from eventlens.store.runs import Run
     from eventlens.summary.tables import summarize
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Collection",
+    "Edit",
     "Event",
     "InputError",
     "Result",
@@ -25,6 +27,7 @@ __all__ = [
 
 _MODULES = {
     "Collection": "collection",
+    "Edit": "edits.log",
     "Event": "collection",
     "InputError": "errors",
     "Result": "api",

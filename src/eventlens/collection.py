@@ -26,6 +26,7 @@ from eventlens.store.snapshot import Snapshot, read
 if TYPE_CHECKING:
     from eventlens.detection.explain import Explanation
     from eventlens.detection.pipeline import Settings
+    from eventlens.edits.editor import Editor
     from eventlens.evaluate.chance import ChanceCheck
     from eventlens.intake import Input
     from eventlens.options import Options
@@ -59,7 +60,7 @@ class Event:
 
 
 class Collection:
-    """Items and their events, kept in the folder `store`. Only `add` creates or changes it."""
+    """Items and their events, kept in the folder `store`. Only `add` creates it."""
 
     def __init__(self, store: str | Path = STORE, *, progress: Progress = silent) -> None:
         self.store = Path(store).expanduser()
@@ -96,6 +97,13 @@ class Collection:
 
         users = [users] if isinstance(users, str) else users
         return stages.remove(self.store, list(map(str, items)), users, self._progress)
+
+    @property
+    def edit(self) -> "Editor":
+        """Rename, merge and split events, move and hide items, pin covers, and undo."""
+        from eventlens.edits.editor import Editor
+
+        return Editor(self.store, self._progress)
 
     def events(
         self,
@@ -273,12 +281,13 @@ class Collection:
         token: str | None = None,
         tiles: str | None = None,
         open: bool = False,
+        read_only: bool = False,
         announce: Callable[[str], None] = print,
     ) -> None:
         """Serve the web app and its API until interrupted. `announce` gets the link to it."""
         from eventlens.web.server import serve
 
-        serve(self, host=host, port=port, token=token, tiles=tiles, open=open, announce=announce)
+        serve(self, host, port, announce, token=token, tiles=tiles, open=open, read_only=read_only)
 
     def _find(self, store: Snapshot, id: int | str) -> pl.DataFrame:
         if not (str(id).isdecimal() and len(str(id)) < 19):

@@ -9,6 +9,7 @@ import eventlens
 from eventlens.choices import DEMO_STORE, Order
 from eventlens.cli import options
 from eventlens.cli.detect import detect
+from eventlens.cli.edit import edit
 from eventlens.cli.options import DEFAULT_STORE, Box, Json, Since, Store, Until, parse_box
 from eventlens.cli.program import app, command
 from eventlens.cli.search import search
@@ -31,6 +32,7 @@ command(series)
 command(serve)
 command(summary)
 command(share)
+app.add_typer(edit, name="edit")
 
 
 @command

@@ -20,7 +20,7 @@ app = Typer(
 )
 
 
-def command(function: Callable[..., None]) -> Callable[..., None]:
+def command(function: Callable[..., None], group: Typer = app) -> Callable[..., None]:
     """Register a command whose failures end in a message: 2 for bad input, 1 for the system's."""
 
     @wraps(function)
@@ -35,7 +35,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
             bad_path = FileNotFoundError | NotADirectoryError | PermissionError
             raise Exit(2 if isinstance(error, InputError | bad_path) else 1) from error
 
-    return app.command()(guarded)
+    return group.command()(guarded)
 
 
 def _print_version(asked: bool) -> None:

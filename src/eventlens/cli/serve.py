@@ -27,6 +27,7 @@ def serve(
         str | None, Option(metavar="URL", help="Map tiles, with {z}, {x} and {y} in the address.")
     ] = None,
     open: Annotated[bool, Option("--open", help="Open the app in the browser.")] = False,
+    read_only: Annotated[bool, Option("--read-only", help="Refuse edits.")] = False,
 ) -> None:
     """Browse the store's events in a web app, and serve them as JSON."""
 
@@ -36,5 +37,11 @@ def serve(
         sys.stdout.flush()
 
     eventlens.Collection(store).serve(
-        host=host, port=port, token=token, tiles=tiles, open=open, announce=announce
+        host=host,
+        port=port,
+        token=token,
+        tiles=tiles,
+        open=open,
+        read_only=read_only,
+        announce=announce,
     )

@@ -44,7 +44,9 @@ TABLES = (
         "into" INTEGER, items INTEGER NOT NULL)""",
     """CREATE TABLE edits (
         id INTEGER PRIMARY KEY AUTOINCREMENT, made TEXT NOT NULL, kind TEXT NOT NULL,
-        event INTEGER, other INTEGER, name TEXT, redirects TEXT, undone INTEGER DEFAULT 0)""",
+        event INTEGER, other INTEGER, name TEXT, cut INTEGER, items INTEGER, redirects TEXT,
+        undone INTEGER DEFAULT 0)""",
+    "CREATE TABLE hidden (key INTEGER PRIMARY KEY, home INTEGER NOT NULL)",
     """CREATE TABLE edit_items (
         edit INTEGER, key INTEGER, part INTEGER, was INTEGER,
         PRIMARY KEY (edit, key)) WITHOUT ROWID""",

@@ -16,13 +16,13 @@ from fastapi.staticfiles import StaticFiles
 from eventlens import __version__
 from eventlens.collection import Collection
 from eventlens.errors import InputError
-from eventlens.web import browse, event, now
+from eventlens.web import browse, edits, event, now, series
 from eventlens.web.guard import Guard
 from eventlens.web.models import Problem
 from eventlens.web.overview import without_folders
 
 STATIC = Path(__file__).with_name("static")
-PAGES = ("/", "/events/{id}", "/overview")
+PAGES = ("/", "/events/{id}", "/overview", "/series", "/series/{id}")
 # Further requests wait their turn, which bounds the memory in use.
 THREADS = 8
 
@@ -31,7 +31,11 @@ mimetypes.add_type("text/javascript", ".js")
 
 
 def create_app(
-    collection: Collection, *, token: str | None = None, tiles: str | None = None
+    collection: Collection,
+    *,
+    token: str | None = None,
+    tiles: str | None = None,
+    read_only: bool = False,
 ) -> Guard:
     """An ASGI application. Without a token it answers only requests made to localhost."""
     app = FastAPI(
@@ -50,8 +54,11 @@ def create_app(
         },
     )
     app.state.collection, app.state.tiles = collection, tiles
+    app.state.read_only = read_only
     app.include_router(browse.router)
     app.include_router(event.router)
+    app.include_router(edits.router)
+    app.include_router(series.router)
     app.include_router(now.router)
     for page in PAGES:
         app.add_route(page, _index, include_in_schema=False)

@@ -19,6 +19,7 @@ HEADERS = {
     "Referrer-Policy": "strict-origin",
     "Cache-Control": "private, no-cache",
 }
+LARGEST_BODY = 1 << 18
 
 
 def is_loopback(host: str) -> bool:
@@ -42,7 +43,9 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        instead = self._intercept(Request(scope)) if scope["type"] == "http" else None
+        instead = None
+        if scope["type"] == "http":
+            instead = self._intercept(Request(scope)) or _refuse_write(Request(scope))
         await (instead or self._app)(scope, receive, send_guarded)
 
     def _intercept(self, request: Request) -> Response | None:
@@ -76,6 +79,29 @@ class Guard:
         secure = request.scope["scheme"] == "https"
         response.set_cookie(cookie, token, httponly=True, samesite="lax", secure=secure)
         return response
+
+
+def _refuse_write(request: Request) -> Response | None:
+    """Only this server's own pages, and programs that are no browser, may change the store."""
+    if request.method in ("GET", "HEAD"):
+        return None
+    headers = request.headers
+    origin, site = headers.get("origin"), headers.get("sec-fetch-site", "same-origin")
+    # Behind a proxy the scheme differs, so only host and port are compared.
+    own = origin is None or origin.partition("://")[2].lower() == headers.get("host", "").lower()
+    length = headers.get("content-length", "")
+    if site != "same-origin" or not own:
+        status, detail = 403, "edits are taken only from this server's own pages"
+    # No form sends this type, and a script of another site would need CORS, which we never grant.
+    elif headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+        status, detail = 415, "send the body as application/json"
+    elif not length.isdecimal() or "transfer-encoding" in headers:
+        status, detail = 411, "state the body's Content-Length"
+    elif len(length) > 18 or int(length) > LARGEST_BODY:
+        status, detail = 413, f"a body takes at most {LARGEST_BODY:,} bytes"
+    else:
+        return None
+    return JSONResponse({"detail": detail}, status)
 
 
 def _without_port(host: str) -> str:

@@ -6,10 +6,11 @@ from typing import Any
 
 import polars as pl
 
+from eventlens.edits.covers import pinned_covers
 from eventlens.read.media.files import VIDEOS, suffix_of
 from eventlens.store.database import open_pictures
 from eventlens.store.identity import KEY
-from eventlens.store.shown import STACK, TIME, amended
+from eventlens.store.shown import STACK, TIME, amended, as_members
 from eventlens.store.snapshot import Snapshot
 from eventlens.text.captions import plain_caption
 from eventlens.text.tokens import MACHINE_TAG
@@ -67,6 +68,11 @@ def show_events(store: Snapshot, events: pl.DataFrame) -> list[Row]:
     covers = defaultdict(list)
     for event, item in zip(sample["event"][chosen], show_items(store, sample[chosen]), strict=True):
         covers[event].append(item)
+
+    for event, stored in pinned_covers(store, events["id"].to_list()).items():
+        [pinned] = show_items(store, as_members(stored))
+        others = [item for item in covers[event] if item["key"] != pinned["key"]]
+        covers[event] = [pinned, *others][:COVERS]
 
     shown = events.to_dicts()
     for event in shown:

@@ -23,13 +23,14 @@ SHORTEST_TOKEN = 8
 
 def serve(
     collection: Collection,
-    *,
     host: str,
     port: int | None,
+    announce: Callable[[str], None],
+    *,
     token: str | None,
     tiles: str | None,
     open: bool,
-    announce: Callable[[str], None],
+    read_only: bool,
 ) -> None:
     if token is not None and not re.fullmatch(rf"[!-~]{{{SHORTEST_TOKEN},}}", token):
         raise InputError(f"a token takes {SHORTEST_TOKEN} or more ASCII characters, and no spaces")
@@ -43,7 +44,7 @@ def serve(
         name = {"0.0.0.0": socket.gethostname(), "::": socket.gethostname()}.get(address, address)
         link = f"http://{f'[{name}]' if ':' in name else name}:{port}/"
         link += f"?token={quote(token, safe='')}" if token else ""
-        app = create_app(collection, token=token, tiles=tiles)
+        app = create_app(collection, token=token, tiles=tiles, read_only=read_only)
         # An access log would hold the token.
         config = uvicorn.Config(
             app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=3
