@@ -112,8 +112,8 @@ class Trial:
         self.states = json.loads(log.read_text())
         self.reset()
         started = time.perf_counter()
-        self.feed = feed_of(self.run()[1])
-        self.seconds = time.perf_counter() - started
+        self.feed = feed_of(self.run(writing=True)[1])
+        self.seconds = [time.perf_counter() - since for since in (started, self.since)]
         self.bytes = sum(path.stat().st_size for path in self.store.rglob("*"))
 
     def reset(self) -> None:
@@ -121,13 +121,20 @@ class Trial:
         if self.has_base:
             shutil.copytree(self.folder / "base", self.store)
 
-    def run(self, kill_at: float | None = None, size_limit: int | None = None) -> tuple[Any, str]:
+    def run(
+        self, kill_at: float | None = None, writing: bool = False, size_limit: int | None = None
+    ) -> tuple[Any, str]:
+        """`kill_at` counts seconds from the start or, if `writing`, from the first new file."""
+        files = set(self.store.glob("*/*.parquet"))
         receiver, sender = self.processes.Pipe(duplex=False)
         child = self.processes.Process(
             target=job, args=(self.command, self.source, self.store, size_limit, sender)
         )
         child.start()
         sender.close()
+        while writing and child.is_alive() and set(self.store.glob("*/*.parquet")) <= files:
+            time.sleep(0.001)
+        self.since = time.perf_counter()
         if kill_at is not None:
             child.join(kill_at)
             child.kill()
@@ -189,7 +196,9 @@ def suffer(trial: Trial, mishap: str, count: int, dice: random.Random) -> Counte
         trial.reset()
         try:
             if mishap == "killed":
-                code, output = trial.run(kill_at=dice.uniform(0, trial.seconds))
+                # Loading takes most of a small run, so half of the kills wait for it to write.
+                writing = bool(tally.total() % 2)
+                code, output = trial.run(dice.uniform(0, trial.seconds[writing]), writing)
             else:
                 code, output = trial.run_on_full_disk(dice.randrange(trial.bytes))
             if code:

@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -91,7 +92,7 @@ def connect(folder: Path, *, create: bool = False) -> Iterator[sqlite3.Connectio
         options = "immutable=1"  # Otherwise even a reader has to create the WAL's index.
     uri = f"{path.resolve().as_uri()}?{options}"
     try:
-        with closing(sqlite3.connect(uri, uri=True, timeout=60, isolation_level=None)) as db:
+        with closing(_open(uri, create)) as db:
             if not has_tables(db, folder) and create:
                 _create(db)
             yield db
@@ -99,6 +100,21 @@ def connect(folder: Path, *, create: bool = False) -> Iterator[sqlite3.Connectio
         raise OSError(f"cannot use {path}: {error}") from error
     except sqlite3.DatabaseError as error:
         raise InputError(f"{path} is damaged or is no eventlens database: {error}") from error
+
+
+def _open(uri: str, writes: bool) -> sqlite3.Connection:
+    opening = partial(sqlite3.connect, uri, uri=True, timeout=60, isolation_level=None)
+    db = opening()
+    try:
+        db.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        db.close()
+        if writes or error.sqlite_errorcode != sqlite3.SQLITE_IOERR_SHMSIZE:
+            raise
+        # A full disk has no room for the WAL's index. A lone reader can keep that in memory.
+        db = opening()
+        db.execute("PRAGMA locking_mode = EXCLUSIVE")
+    return db
 
 
 def open_pictures(folder: Path) -> "closing[Pictures]":

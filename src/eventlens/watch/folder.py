@@ -21,8 +21,7 @@ from eventlens.watch.feed import recall
 
 SETTLE_SECONDS = 1.0
 BATCH_FILES = 1000
-TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
-TABLES += (".csv.gz", ".tsv.gz", ".jsonl.gz")
+TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".csv.gz", ".jsonl.gz")
 
 
 class Folder:
