@@ -21,7 +21,7 @@ def find_keys(store: Snapshot, names: Sequence[str], users: Sequence[str]) -> li
         reposted = store.db.execute('SELECT 1 FROM reposts WHERE "by" = ?', [user]).fetchone()
         if own.is_empty() and not reposted:
             raise InputError(f"there is no user {user!r}. Nothing was removed.")
-        keys += own[KEY]
+        keys.extend(own[KEY])
     return keys
 
 
