@@ -27,6 +27,7 @@ class Options(TypedDict, total=False):
     until: str | datetime | None
     bbox: tuple[float, float, float, float] | None
     folder_names: bool
+    private_posts: bool
     people: Mapping[str, str]
     clocks: Mapping[str, str | timedelta]
     vision: str

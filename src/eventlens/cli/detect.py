@@ -56,6 +56,9 @@ def detect(
     no_machine_tags: Annotated[
         bool, Option("--no-machine-tags", help="Ignore tags such as lastfm:event=1.")
     ] = False,
+    private_posts: Annotated[
+        bool, Option("--private-posts", help="Also read followers-only and direct posts.")
+    ] = False,
     vision: Annotated[
         Vision, _photos("How pictures are compared.", case_sensitive=False)
     ] = Vision.auto,
@@ -114,6 +117,7 @@ def detect(
             bbox=parse_box(bbox),
             vision=vision.value,
             folder_names=not no_folder_names,
+            private_posts=private_posts,
             people=parse_cameras("--person", person, "Ana"),
             clocks=parse_cameras("--clock", clock, "+1h30m"),
             prune=prune,

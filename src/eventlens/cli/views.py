@@ -1,6 +1,7 @@
 """What each command prints."""
 
 import json
+from collections import Counter
 from dataclasses import is_dataclass
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
@@ -63,6 +64,9 @@ def run_summary(collection: Collection, run: Run) -> None:
     _corrections(collection.cameras(corrected=True))
     if counts.filtered:
         say(f"{counted(counts.filtered, 'row')} fell outside --from, --to or --bbox.")
+    others = sum((Counter(source.get("others", {})) for source in run.inputs), Counter[str]())
+    if others:
+        say(f"Not items: {', '.join(f'{n:,} {kind}' for kind, n in sorted(others.items()))}.")
     if counts.undated:
         say(f"{counted(counts.undated, 'item')} without a time: kept, in no event.")
     if run.report:

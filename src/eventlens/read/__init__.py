@@ -1,7 +1,16 @@
 """Turn files and data frames into the item table."""
 
+from eventlens.read.batches import read_lines
 from eventlens.read.filters import parse_bound
 from eventlens.read.model import InputRecord, Reading, ReadOptions
-from eventlens.read.reader import read, read_lines, read_table
+from eventlens.read.reader import read, read_table
 
-__all__ = ["InputRecord", "ReadOptions", "Reading", "parse_bound", "read", "read_lines", "read_table"]
+__all__ = [
+    "InputRecord",
+    "ReadOptions",
+    "Reading",
+    "parse_bound",
+    "read",
+    "read_lines",
+    "read_table",
+]

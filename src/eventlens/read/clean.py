@@ -101,6 +101,8 @@ def _times(
         if not causes.count():
             continue
         report.note(name, given[name], causes)
+        if report.is_batch:
+            continue
         # A stray value costs a field. A column that cannot be read would cost every event.
         if (causes == AMBIGUOUS).sum() > given[name].count() / 100:
             raise InputError(report.describe(given[name], causes == AMBIGUOUS, AMBIGUOUS))

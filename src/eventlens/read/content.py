@@ -45,11 +45,10 @@ class Content:
                 yield block.removeprefix(codecs.BOM_UTF8) + rest
 
     def lines(self) -> Iterator[pl.DataFrame]:
-        """Blocks of `line`, counted from 1, and `text`. Bytes that are no UTF-8 become U+FFFD."""
+        """Blocks of lines, counted from 1."""
         first = 1
         for block in self.blocks():
-            text = block.decode(errors="replace").encode()
-            lines = pl.read_lines(text, name="text", row_index_name="line", row_index_offset=first)
+            lines = split_lines(block, first)
             first += lines.height
             yield lines
 
@@ -71,6 +70,19 @@ class Content:
             with self.origin.open("rb") as stream:
                 start = stream.read(4)
         return next((_DECOMPRESSORS[m] for m in _DECOMPRESSORS if start.startswith(m)), None)
+
+
+def split_lines(block: bytes, first: int) -> pl.DataFrame:
+    """`line` and `text`. Bytes that are no UTF-8 become U+FFFD."""
+    text = block.decode(errors="replace").encode()
+    # polars takes some first bytes for a sign of compression, but not a line break.
+    lines = pl.read_lines(b"\n" + text, name="text").slice(1)
+    return lines.select(line=pl.int_range(first, first + pl.len(), dtype=pl.Int64), text="text")
+
+
+def without_half_emoji(lines: pl.Series) -> pl.Series:
+    """A post that was cut short can end in half a JSON escape pair, which parsers refuse."""
+    return lines.str.replace_all(r"\\u[dD][89abAB][0-9a-fA-F]{2}([^\\])", "?$1")
 
 
 def join_lines(text: pl.Series) -> bytes:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -11,7 +11,7 @@ import polars as pl
 
 from eventlens.errors import InputError
 from eventlens.read.columns import check_width, has_time, key, recognise
-from eventlens.read.content import NOT_UTF8, Content, join_lines
+from eventlens.read.content import NOT_UTF8, Content, join_lines, without_half_emoji
 from eventlens.read.model import BadLine, RawTable
 from eventlens.read.values import text_table
 
@@ -31,17 +31,28 @@ _ENVELOPES = frozenset(
         "tweets",
         "tweet",
         "features",
+        "ordereditems",
     ]
 )
 # Flickr's default reply is a function call, and a Twitter archive an assignment.
 SCRIPT_PREFIX = re.compile(r"\s*(jsonFlickrApi\(|window\.YTD[\w.]* *=)")
+# How Mastodon's streaming API begins over HTTP.
+SERVER_SENT = re.compile(r"(:\)|:thump|event: [\w.]+)\s*(\n|$)")
+_SAMPLE = 20
 _NOT_SPACE = re.compile(r"\S")
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def read_json(content: Content, mapping: Mapping[str, str]) -> RawTable:
+def read_json(content: Content, mapping: Mapping[str, str], private: bool = False) -> RawTable:
+    from eventlens.read.streams.records import is_record, read_stream, reader_of
+
+    # A recording can begin in the middle of a line.
+    start = content.head.decode(errors="replace").split("\n", _SAMPLE)[:_SAMPLE]
+    is_lines = start[0].strip() not in ("[", "{") and any(map(is_record, start))
+    if is_lines or SERVER_SENT.match(start[0]):
+        return read_stream(content.lines(), private)
     if _is_json_lines(content.head):
-        return read_json_lines(content, mapping)
+        return read_json_lines(content.lines(), mapping)
     try:
         text = content.read().decode()
     except UnicodeDecodeError as error:
@@ -54,14 +65,17 @@ def read_json(content: Content, mapping: Mapping[str, str]) -> RawTable:
     except (ValueError, RecursionError) as error:
         place = f"line {error.lineno}: " if isinstance(error, json.JSONDecodeError) else ""
         raise InputError(place + _cause(error)) from error
+    if any(isinstance(record, dict) and reader_of(record.keys()) for record in records[:_SAMPLE]):
+        lines = {"line": _start_lines(text, mapping), "text": list(map(json.dumps, records))}
+        return read_stream([pl.DataFrame(lines)], private)
     if all(isinstance(record, dict) and record for record in records):
         return RawTable(
             _merge_spellings(text_table(records)),
             "json",
             lambda: pl.Series(_start_lines(text, mapping)),
         )
-    cells, lines, bad_lines = _tabulate(records, _start_lines(text, mapping))
-    return RawTable(_merge_spellings(cells), "json", lambda: lines, bad_lines)
+    cells, starts, bad_lines = _tabulate(records, _start_lines(text, mapping))
+    return RawTable(_merge_spellings(cells), "json", lambda: starts, bad_lines)
 
 
 def _is_json_lines(head: bytes) -> bool:
@@ -71,9 +85,9 @@ def _is_json_lines(head: bytes) -> bool:
     return len(lines) > 1 and (whole[0] or (sum(whole) > 1 and 2 * sum(whole) >= len(lines)))
 
 
-def read_json_lines(content: Content, mapping: Mapping[str, str]) -> RawTable:
+def read_json_lines(given: Iterable[pl.DataFrame], mapping: Mapping[str, str]) -> RawTable:
     blocks, numbers, bad_lines = [], [], []
-    for lines in content.lines():
+    for lines in given:
         lines = lines.filter(pl.col("text").str.contains(r"\S"))
         if (cells := _parse_block(lines["text"], mapping)) is not None:
             starts = lines["line"].cast(pl.Int64)
@@ -103,9 +117,7 @@ def _parse_block(lines: pl.Series, mapping: Mapping[str, str]) -> pl.DataFrame |
     # polars recurses into nested values without a limit.
     if lines.is_empty() or (lines.str.count_matches(r"[\[{]") > 500).any():
         return None
-    # polars would turn half an emoji into a NUL.
-    lines = lines.str.replace_all(r"\\u[dD][89abAB][0-9a-fA-F]{2}([^\\])", "?$1")
-    data = join_lines(lines)
+    data = join_lines(without_half_emoji(lines))
     with suppress(pl.exceptions.PolarsError):
         names = pl.scan_ndjson(data, infer_schema_length=None).collect_schema().names()
         check_width(len(names))

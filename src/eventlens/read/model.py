@@ -39,11 +39,13 @@ class ReadOptions:
     bbox: tuple[float, float, float, float] | None = None
     # Whether the names of folders and albums count as evidence.
     folder_names: bool = True
+    # Whether Mastodon's followers-only and direct posts are read.
+    private_posts: bool = False
 
 
 @dataclass(frozen=True)
 class InputRecord:
-    """The account of one input: rows = kept + filtered + unreadable + repeated."""
+    """The account of one input: rows = kept + filtered + unreadable + repeated + others."""
 
     source: str
     format: str
@@ -52,6 +54,8 @@ class InputRecord:
     filtered: int
     unreadable: int
     repeated: int = 0
+    # A stream's records that are no items: reposts, deletes, superseded, private and skipped.
+    others: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -59,9 +63,9 @@ class Reading:
     items: pl.DataFrame
     problems: pl.DataFrame
     inputs: list[InputRecord]
-    # What a stream deleted. Any of `items` that it names was posted after the delete.
+    # What a stream deleted. None of it is among `items`.
     deleted: pl.DataFrame = field(default_factory=DELETED.to_frame)
-    # Every repost, whether or not its original is among `items`.
+    # Every distinct repost. Where the original is among `items`, its `reposts` counts it already.
     reposts: pl.DataFrame = field(default_factory=REPOSTS.to_frame)
 
 
@@ -85,3 +89,7 @@ class RawTable:
     tag_separator: str | None = None
     # Tells a workbook's further sheets from its first.
     part: str = ""
+    # Only streams have these; see `InputRecord` and `Reading`.
+    others: Mapping[str, int] = field(default_factory=dict)
+    deleted: pl.DataFrame = field(default_factory=DELETED.to_frame)
+    reposts: pl.DataFrame = field(default_factory=REPOSTS.to_frame)

@@ -11,15 +11,15 @@ import polars as pl
 import polars.selectors as cs
 
 from eventlens.errors import InputError
-from eventlens.items import MEDIA, SCHEMA, stack
+from eventlens.items import MEDIA, SCHEMA
 from eventlens.progress import Progress, silent
 from eventlens.read import columns, ids
 from eventlens.read.clean import clean
-from eventlens.read.content import Content
+from eventlens.read.combine import combine
 from eventlens.read.filters import item_filter
 from eventlens.read.frames import read_frame
-from eventlens.read.json_files import read_json_lines
-from eventlens.read.model import PROBLEMS, InputRecord, RawTable, Reading, ReadOptions
+from eventlens.read.media.files import MEDIA as MEDIA_SUFFIXES
+from eventlens.read.model import InputRecord, RawTable, Reading, ReadOptions
 from eventlens.read.nested import lift_nested
 from eventlens.read.report import Report
 from eventlens.read.sources import holds_pictures, read_file
@@ -43,12 +43,7 @@ def read(
 
     Photos and videos are decoded into `pictures`. Without it, only their metadata is read.
     """
-    columns.check_mapping(options.columns)
-    check_timezone(options.timezone)
-    if options.date_order not in (None, "dmy", "mdy"):
-        raise InputError(f"--date-order: {options.date_order!r} is neither dmy nor mdy")
-    wanted = item_filter(options)
-
+    wanted = checked_filter(options)
     readings: dict[str, Reading] = {}
     unmatched = set(options.columns.values()) if len(inputs) else set()
     library = []
@@ -59,36 +54,53 @@ def read(
             continue
         progress(f"reading {path.name if path else 'a data frame'}")
         with naming(path or "the data frame"):
-            for table in read_file(path, options.columns) if path else [read_frame(given)]:
+            tables = read_file(path, options.columns, options.private_posts) if path else None
+            for table in [read_frame(given)] if tables is None else tables:
                 table = replace(table, cells=lift_nested(table.cells, options.columns))
                 unmatched = {
                     name for name in unmatched if not columns.find(table.cells.columns, name)
                 }
-                reading = _read_one(table, path, options, wanted)
+                source = f"{path.resolve()}{table.part}" if path else None
+                reading = read_rows(table, source, options, wanted)
                 # An input named twice counts once.
                 readings[reading.inputs[0].source] = reading
     if unmatched:
         raise InputError(f"--column: no input has a column {min(unmatched)!r}")
     if library:
-        from eventlens.read.media.library import read_library
-
-        readings[""] = read_library(library, options, wanted, pictures, progress)
-    return Reading(
-        stack([reading.items for reading in readings.values()] or [SCHEMA.to_frame()]),
-        pl.concat([PROBLEMS.to_frame(), *(reading.problems for reading in readings.values())]),
-        [record for reading in readings.values() for record in reading.inputs],
-    )
+        readings |= _read_library(library, options, wanted, pictures, progress)
+    return combine(list(readings.values()))
 
 
-def read_lines(
-    data: bytes, source: str, first_line: int = 1, options: ReadOptions = _DEFAULTS
-) -> Reading:
-    """Whole JSON lines, as a growing file or a pipe brings them. A bad line is one problem."""
-    with naming(source):
-        table = read_json_lines(Content(data), options.columns)
-        table = replace(table, cells=lift_nested(table.cells, options.columns))
-        reading = _read_one(table, Path(source), options, item_filter(options))
-    return replace(reading, problems=reading.problems.with_columns(pl.col("line") + first_line - 1))
+def checked_filter(options: ReadOptions) -> pl.Expr | None:
+    columns.check_mapping(options.columns)
+    check_timezone(options.timezone)
+    if options.date_order not in (None, "dmy", "mdy"):
+        raise InputError(f"--date-order: {options.date_order!r} is neither dmy nor mdy")
+    return item_filter(options)
+
+
+def _read_library(
+    paths: Sequence[Path],
+    options: ReadOptions,
+    wanted: pl.Expr | None,
+    pictures: "Pictures | None",
+    progress: Progress,
+) -> dict[str, Reading]:
+    from eventlens.read.media.gather import gather
+    from eventlens.read.media.library import read_library
+    from eventlens.read.media.outboxes import read_outbox, take_outboxes
+
+    progress("listing files")
+    found, readings = gather(paths), {}
+    for file in take_outboxes(found):
+        with naming(file.location):
+            table = read_outbox(file, options.private_posts)
+            readings[file.location] = read_rows(table, file.location, options, wanted)
+    if not readings or any(file.suffix in MEDIA_SUFFIXES for file in found.files):
+        readings[""] = read_library(found, paths, options, wanted, pictures, progress)
+    else:
+        readings[""] = Reading(SCHEMA.to_frame(), pl.concat(found.problems), [])
+    return readings
 
 
 def read_table(path: str | Path) -> pl.DataFrame:
@@ -112,18 +124,23 @@ def naming(name: object) -> Iterator[None]:
         raise InputError(f"{name}: cannot be read: {str(error).splitlines()[0]}") from error
 
 
-def _read_one(
-    table: RawTable, path: Path | None, options: ReadOptions, wanted: pl.Expr | None
+def read_rows(
+    table: RawTable,
+    source: str | None,
+    options: ReadOptions,
+    wanted: pl.Expr | None,
+    *,
+    is_batch: bool = False,
 ) -> Reading:
-    report = Report(table)
+    report = Report(table, is_batch=is_batch)
     cells = table.cells
-    if not cells.height and table.bad_lines:
+    if not cells.height and table.bad_lines and not (is_batch or table.others):
         first = table.bad_lines[0]
         raise InputError(f"has no row that can be read; line {first.line}: {first.cause}")
     if not cells.width:
         # A reply that found nothing names no columns.
         cells = pl.DataFrame(schema={"taken": pl.String})
-    fields = columns.recognise(cells.columns, options.columns)
+    fields = columns.recognise(cells.columns, {} if table.format == "stream" else options.columns)
     if not columns.has_time(fields):
         names = ", ".join(repr(name[:40]) for name in cells.columns[:20])
         raise InputError(f"has no time column; name it with --column taken=NAME. It has {names}")
@@ -132,7 +149,7 @@ def _read_one(
         cells = pl.DataFrame([_unguarded(column) for column in cells])
     cells = _drop_non_items(cells, fields, report)
     items, in_utc = clean(cells, fields, report, options.date_order, table.tag_separator)
-    source = f"{path.resolve()}{table.part}" if path else ids.frame_source(items)
+    source = source or ids.frame_source(items)
     # Hashes come before zones, so that --timezone changes no id.
     items = localise(ids.fill_ids(items), in_utc, options.timezone)
     items = items.with_columns(source=pl.lit(source))
@@ -148,13 +165,14 @@ def _read_one(
     record = InputRecord(
         source,
         table.format,
-        rows=readable + report.unreadable,
+        rows=readable + report.unreadable + sum(table.others.values()),
         kept=items.height,
         filtered=distinct - items.height,
         unreadable=report.unreadable,
         repeated=readable - distinct,
+        others=table.others,
     )
-    return Reading(items, report.problems(source), [record])
+    return Reading(items, report.problems(source), [record], table.deleted, table.reposts)
 
 
 def _unguarded(text: pl.Series) -> pl.Series:

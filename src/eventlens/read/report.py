@@ -11,7 +11,9 @@ _SHOWN_CHARACTERS = 1_000
 
 
 class Report:
-    def __init__(self, table: RawTable) -> None:
+    def __init__(self, table: RawTable, *, is_batch: bool = False) -> None:
+        # A batch is a few lines of many, so what is wrong with all of them stops nothing.
+        self.is_batch = is_batch
         self._table = table
         self._notes: list[pl.DataFrame] = []
         # Where the rows still in play stood in the table.

@@ -8,7 +8,7 @@ from eventlens.errors import InputError
 from eventlens.read.content import Content
 from eventlens.read.delimited import read_delimited
 from eventlens.read.frames import read_parquet
-from eventlens.read.json_files import SCRIPT_PREFIX, read_json
+from eventlens.read.json_files import SCRIPT_PREFIX, SERVER_SENT, read_json
 from eventlens.read.media.files import ARCHIVES, MEDIA
 from eventlens.read.model import RawTable
 from eventlens.read.yfcc import read_yfcc, yfcc_columns
@@ -23,19 +23,22 @@ def holds_pictures(path: Path) -> bool:
     return path.is_dir() or path.name.lower().endswith((*MEDIA, *ARCHIVES))
 
 
-def read_file(path: Path, mapping: Mapping[str, str]) -> list[RawTable]:
+def read_file(path: Path, mapping: Mapping[str, str], private: bool = False) -> list[RawTable]:
     try:
         if path.is_dir():
             raise InputError("is a folder; name the files in it")
         # A pipe can be read only once.
-        return _read_content(Content(path if path.is_file() else path.read_bytes()), path, mapping)
+        content = Content(path if path.is_file() else path.read_bytes())
+        return _read_content(content, path, mapping, private)
     except FileNotFoundError as error:
         raise InputError("no such file") from error
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror or error}") from error
 
 
-def _read_content(content: Content, path: Path, mapping: Mapping[str, str]) -> list[RawTable]:
+def _read_content(
+    content: Content, path: Path, mapping: Mapping[str, str], private: bool
+) -> list[RawTable]:
     head = content.head
     start = head[:4096].decode(errors="replace").lstrip()
     if not head.strip():
@@ -54,8 +57,10 @@ def _read_content(content: Content, path: Path, mapping: Mapping[str, str]) -> l
     if len(_BINARY.findall(head[:4096])) > len(head[:4096]) / 20:
         raise InputError(f"is in no known format; give {_FORMATS}, with text saved as UTF-8")
     is_named_json = re.search(r"(?i)\.(geo|nd)?jsonl?(\.\w+)?$", path.name)
-    if is_named_json or _JSON_START.match(start) or SCRIPT_PREFIX.match(start):
-        return [read_json(content, mapping)]
+    if is_named_json or any(
+        form.match(start) for form in (_JSON_START, SCRIPT_PREFIX, SERVER_SENT)
+    ):
+        return [read_json(content, mapping, private)]
     if names := yfcc_columns(head):
         return [read_yfcc(content, names)]
     return [read_delimited(content, mapping)]

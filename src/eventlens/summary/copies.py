@@ -27,7 +27,11 @@ def without_copies(items: pl.DataFrame, sight: Sight, posts: bool) -> pl.DataFra
 
     text = items.select(pl.coalesce("title", "description")).to_series()
     reposted = text.str.contains(_REPOST).fill_null(False)
-    items = items.with_columns(post=_is_post(posts or reposted.any()))
+    is_text = _is_post(posts or reposted.any())
+    if items.schema.get("network") == pl.String:
+        streamed = pl.col("network").is_in(["bluesky", "mastodon"])
+        is_text = pl.when(streamed).then(pl.col("url").is_null()).otherwise(is_text)
+    items = items.with_columns(post=is_text)
     is_post = items["post"]
     if (is_post | reposted).any():
         quoted = squash(strip_markup(pl.lit(text).str.replace(_REPOST, "")))

@@ -25,7 +25,7 @@ _OPTIONAL = ("kind", "picture", "stack")
 
 _WEB = r"(?i)^https?://[^\s/]\S*$"
 _PICTURE_URL = (
-    r"(?i)^https?://[^\s/]+/\S*(?:\.|[?&]format=)(?:jpe?g|png|gif|webp|avif)(?:[?#&:]\S*)?$"
+    r"(?i)^https?://[^\s/]+/\S*(?:[.@]|[?&]format=)(?:jpe?g|png|gif|webp|avif)(?:[?#&:]\S*)?$"
 )
 # Sizes up to `b` share a secret, so one's address gives the others'.
 _FLICKR = re.compile(

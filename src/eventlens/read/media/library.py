@@ -13,7 +13,7 @@ from eventlens.progress import Progress
 from eventlens.read.media import flickr_export, takeout
 from eventlens.read.media.exports import Fields, joined, lay_over
 from eventlens.read.media.files import MEDIA, VIDEOS, MediaFile
-from eventlens.read.media.gather import Gathered, gather
+from eventlens.read.media.gather import Gathered
 from eventlens.read.media.names import date_in_name, telling_folders
 from eventlens.read.media.pairs import fold_copies, pair_up
 from eventlens.read.media.problems import file_problems
@@ -32,6 +32,7 @@ _ROW = {
 
 
 def read_library(
+    found: Gathered,
     paths: Sequence[Path],
     options: ReadOptions,
     wanted: pl.Expr | None,
@@ -40,8 +41,6 @@ def read_library(
     only: Container[str] | None = None,
 ) -> Reading:
     """All inputs are read together, as a sidecar or a copy may lie in another."""
-    progress("listing files")
-    found = gather(paths)
     if only is not None:
         found.files = [file for file in found.files if file.location in only]
     given, trash = _match_exports(found, paths)

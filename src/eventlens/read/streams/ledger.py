@@ -1,0 +1,122 @@
+"""What is left of a stream's posts once its edits, reposts and deletes are applied."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+import polars as pl
+
+from eventlens.read.model import DELETED, REPOSTS, BadLine, RawTable
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+class Post(NamedTuple):
+    id: str
+    user: str
+    taken: int  # Microseconds since 1970, as are `arrived` and `edited`.
+    title: str
+    description: str
+    tags: str
+    url: str | None  # Of the first picture.
+    link: str | None
+    network: str
+    reposts: int = 0  # As the server counts them.
+    arrived: int | None = None
+    edited: int = 0
+
+
+_NUMBERS = ("taken", "reposts", "arrived", "edited")
+_CELLS = {name: pl.Int64 if name in _NUMBERS else pl.String for name in Post._fields}
+
+
+def microseconds(text: str) -> int:
+    time = datetime.fromisoformat(text)
+    return ((time if time.tzinfo else time.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
+
+
+def paragraphs(texts: Iterable[str | None]) -> str:
+    return "\n".join(filter(None, texts))
+
+
+def tag_list(tags: Iterable[str]) -> str:
+    return ",".join(dict.fromkeys([tag.lstrip("#").replace(",", " ") for tag in tags if tag]))
+
+
+class Ledger:
+    """Takes a stream's records in order. `line` is the one being read."""
+
+    def __init__(self, keeps_private: bool) -> None:
+        self.line = 0
+        self.bad_lines: list[BadLine] = []
+        self._keeps_private = keeps_private
+        self._others: Counter[str] = Counter()
+        self._posts: dict[str, tuple[Post, int]] = {}
+        self._reposts: dict[str, tuple[str, str]] = {}
+        self._deleted: dict[str, str | None] = {}
+        self._deleted_users: set[str] = set()
+
+    def skip(self) -> None:
+        self._others["skipped"] += 1
+
+    def admits(self, *, public: bool) -> bool:
+        admitted = public or self._keeps_private
+        self._others["private"] += not admitted
+        return admitted
+
+    def post(self, post: Post) -> None:
+        self._deleted.pop(post.id, None)
+        self._others["superseded"] += post.id in self._posts
+        self._keep_latest(post)
+
+    def repost(self, id: str, of: str, by: str, original: Post | None = None) -> None:
+        self._others["reposts"] += 1
+        self._reposts[id] = (of, by)
+        if original and of not in self._deleted:
+            self._keep_latest(original)
+
+    def undo_repost(self, id: str) -> None:
+        self._others["deletes"] += 1
+        self._reposts.pop(id, None)
+
+    def delete(self, id: str, user: str | None = None) -> None:
+        """Mastodon does not say whether `id` was a post or a repost."""
+        self.undo_repost(id)
+        self._others["superseded"] += self._posts.pop(id, None) is not None
+        self._deleted[id] = user
+
+    def delete_user(self, user: str) -> None:
+        self._others["deletes"] += 1
+        self._deleted_users.add(user)
+
+    def _keep_latest(self, post: Post) -> None:
+        # Saved pages come in any order.
+        known = self._posts.get(post.id)
+        if known is None or known[0].edited <= post.edited:
+            self._posts[post.id] = (post, self.line)
+
+    def table(self) -> RawTable:
+        gone = self._deleted_users
+        kept = [entry for entry in self._posts.values() if entry[0].user not in gone]
+        pairs = [pair for pair in dict.fromkeys(self._reposts.values()) if pair[1] not in gone]
+        deleted = [*self._deleted.items(), *((None, user) for user in sorted(gone))]
+        seen = Counter(id for id, _ in pairs)
+        cells = pl.DataFrame([post for post, _ in kept], _CELLS, orient="row").with_columns(
+            pl.col("taken").cast(pl.Datetime("us", "UTC")),
+            pl.col("arrived").cast(pl.Datetime("us")),
+            reposts=pl.max_horizontal(
+                "reposts", pl.Series([seen[p.id] for p, _ in kept], dtype=pl.Int64)
+            ),
+        )
+        return RawTable(
+            cells.drop("edited"),
+            "stream",
+            lambda: pl.Series([line for _, line in kept], dtype=pl.Int64),
+            self.bad_lines,
+            tag_separator=",",
+            others=dict(self._others + Counter(superseded=len(self._posts) - len(kept))),
+            deleted=pl.DataFrame(deleted, DELETED, orient="row"),
+            reposts=pl.DataFrame(pairs, REPOSTS, orient="row"),
+        )
