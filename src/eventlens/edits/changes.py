@@ -1,7 +1,7 @@
 """What each edit would do to the items, given the store as it is."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -51,8 +51,11 @@ class Planner:
         ids = list(dict.fromkeys(map(self._event, events)))
         if len(ids) < 2:
             raise InputError("name two or more different events to merge")
-        items = self._of(ids).with_columns(part=pl.lit(ids[0], pl.Int64))
-        return Change("merge", ids[0], items, _shifted(items))
+        items = self._of(ids)
+        # Among single items no id brings more than another, and a run then keeps the oldest.
+        target = min(ids) if (~items["hidden"]).sum() == len(ids) else ids[0]
+        items = items.with_columns(part=pl.lit(target, pl.Int64))
+        return Change("merge", target, items, _shifted(items))
 
     def split(self, event: int | str, at: datetime | None, keys: Sequence[int]) -> Change:
         if (at is None) == (not keys):
@@ -71,8 +74,10 @@ class Planner:
         items = self._of([target, *moving["was"].drop_nulls()], keys)
         part = pl.when(pl.col("key").is_in(keys)).then(target).otherwise("was")
         items = items.with_columns(part=part)
-        if not _shifted(items):
-            raise InputError("name an item that is not in that event yet")
+        shown = items.filter(~pl.col("hidden"))
+        is_whole = shown["was"].n_unique() == shown["part"].n_unique() == 1 and shown["was"][0]
+        if not _shifted(items) or is_whole:
+            raise InputError("that would leave every item with those that it is with now")
         return Change("move", target or None, items, _shifted(items))
 
     def hide(self, keys: Sequence[int]) -> Change:
@@ -112,7 +117,8 @@ class Planner:
 
     def _put_back(self, earlier: pl.DataFrame) -> pl.DataFrame:
         """Items that came since the edit go with their neighbours."""
-        items = self._around(earlier["key"].to_list()).join(earlier, "key", "left")
+        items = self._around(earlier["key"].to_list(), earlier["group"].drop_nulls().unique())
+        items = items.join(earlier, "key", "left")
         items = with_nearest_groups(items.with_columns(event="was"), log.cuts(self._db).clear())
         had_none = pl.col("key").is_in(earlier.filter(pl.col("group").is_null())["key"].implode())
         return items.with_columns(part=pl.when(~had_none).then(pl.coalesce("group", "was")))
@@ -140,8 +146,8 @@ class Planner:
     def _of(self, events: Sequence[int], keys: Sequence[int] = ()) -> pl.DataFrame:
         return self._items.filter(pl.col("was").is_in(events) | pl.col("key").is_in(keys))
 
-    def _around(self, keys: Sequence[int]) -> pl.DataFrame:
-        return self._of(self._of([], keys)["was"].drop_nulls().unique().to_list(), keys)
+    def _around(self, keys: Sequence[int], events: Iterable[int] = ()) -> pl.DataFrame:
+        return self._of([*self._of([], keys)["was"].drop_nulls().unique(), *events], keys)
 
     def _with_hidden(self, keys: Sequence[int], hidden: bool) -> pl.DataFrame:
         named = pl.col("key").is_in(keys) & pl.col("was").is_not_null()

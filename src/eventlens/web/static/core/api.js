@@ -4,8 +4,17 @@ export function address(path, parameters = {}) {
   return given.length ? `${path}?${new URLSearchParams(given)}` : path;
 }
 
-export async function get(path, parameters) {
-  const response = await fetch(address(`/api${path}`, parameters)).catch(() => {
+export const get = (path, parameters) => ask(address(path, parameters));
+
+export const post = (path, body) =>
+  ask(path, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  });
+
+async function ask(path, options) {
+  const response = await fetch(`/api${path}`, options).catch(() => {
     throw new Error("The server does not answer. Is eventlens serve still running?");
   });
   if (response.ok) return response.json();

@@ -19,6 +19,12 @@ export function go(url, { replace = false, state = null } = {}) {
   render();
 }
 
+/** Shows `url` from fresh answers, after the store has changed. */
+export function reload(url) {
+  history.replaceState(null, "", url);
+  render(false, true);
+}
+
 /** Changes some parameters of this page. Null removes one. */
 export const setQuery = (changes, options) =>
   go(address(location.pathname, { ...query(), ...changes }), options);
@@ -26,9 +32,10 @@ export const setQuery = (changes, options) =>
 /** A route with `keep` holds on to its page, so that going back finds a long list as it was left. */
 export function startRouter(outlet, routes) {
   let shown = {};
-  render = (returning) => {
+  render = (returning, stale) => {
     const path = location.pathname;
-    const moved = path !== shown.path;
+    const moved = stale || path !== shown.path;
+    if (stale) for (const route of routes) delete route.kept;
     if (moved) {
       const route = routes.find((each) => each.path.test(path));
       const page = route.kept ?? route.page(...path.match(route.path).slice(1));

@@ -15,12 +15,14 @@ import {
 } from "../core/format.js";
 import { query, setQuery, setTitle } from "../core/router.js";
 import { brush } from "../parts/brush.js";
+import { eventEdits, itemEdits } from "../parts/edits.js";
 import { factPanels } from "../parts/facts.js";
 import { removable } from "../parts/filters.js";
 import { gallery } from "../parts/gallery.js";
 import { lightbox, openItem } from "../parts/lightbox.js";
 import { wordLink } from "../parts/media.js";
 import { endless } from "../parts/paging.js";
+import { graphPanels } from "../parts/series.js";
 import { shareMenu } from "../parts/share.js";
 import { notice, region } from "../parts/states.js";
 
@@ -65,6 +67,7 @@ function masthead(event, share) {
       {},
       event.tags.map((tag) => wordLink(tag)),
     ),
+    eventEdits(event),
   );
 }
 
@@ -89,7 +92,7 @@ function eventView(base, event) {
   const most = Math.min(LONGEST, event.items);
   const length = () => clamp(Number.parseInt(query().n) || USUAL_LENGTH, 1, most);
   const lists = {};
-  const viewer = lightbox(base);
+  const viewer = lightbox(base, (item) => itemEdits(event, item));
   const showViewer = () => viewer.update(query().photo, lists[query().in ?? "summary"]);
   const nothing = () =>
     notice("picture", `No ${plural(noun)} here`, "Choose a longer period, or remove a filter.");
@@ -159,6 +162,7 @@ function eventView(base, event) {
       summary.element,
     ),
     h("div.panels", {}, factPanels(event, all)),
+    graphPanels(base, event),
     all,
     viewer.element,
   );

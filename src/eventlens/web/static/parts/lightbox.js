@@ -102,7 +102,7 @@ export const openItem = (item, list) =>
   setQuery({ photo: item.key, in: list }, { state: "lightbox" });
 
 /** A list is `{items, total, more}`, where `more()` extends `items`. */
-export function lightbox(base) {
+export function lightbox(base, controlsOf) {
   let [key, list] = [null, null];
   let touchedAt;
   const position = () => list?.items.findIndex((item) => String(item.key) === key) ?? -1;
@@ -122,7 +122,7 @@ export function lightbox(base) {
   const about = h("div.about");
   const why = region(reasons);
   const shown = region((item) => {
-    fill(about, facts(item));
+    fill(about, facts(item), controlsOf(item));
     const content = stage(item);
     if (!key) content.autoplay = false; // The viewer was closed before the answer came.
     return content;

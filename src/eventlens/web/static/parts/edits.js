@@ -1,0 +1,161 @@
+// The controls that correct an event or one of its items. A read-only server shows none.
+
+import { get, post } from "../core/api.js";
+import { debounce, fill, h } from "../core/dom.js";
+import { dotted, settingOf, sizeOf, titleOf } from "../core/format.js";
+import { iconButton } from "../core/icons.js";
+import { eventAddress, reload } from "../core/router.js";
+import { region } from "./states.js";
+
+let listing;
+
+function unlessReadOnly(element) {
+  element.hidden = true;
+  (listing ??= get("/edits")).then(
+    ({ read_only }) => (element.hidden = read_only),
+    () => (listing = undefined),
+  );
+  return element;
+}
+
+const button = (text, onclick) => h("button.button", { type: "button", onclick }, text);
+
+function toast(text, action) {
+  document.querySelector(".toast")?.remove();
+  const element = h(
+    "div.toast",
+    { role: "status", tabindex: "-1" },
+    h("span", { dir: "auto" }, text),
+    action,
+    iconButton("close", "Dismiss", () => element.remove()),
+  );
+  document.body.append(element);
+  element.focus({ preventScroll: true });
+}
+
+/** Makes the edit, and shows `address(edit)` anew. A refusal appears in `within`. */
+async function send(asked, within, address = (edit) => eventAddress(edit.event)) {
+  if (within.ariaBusy === "true") return;
+  within.ariaBusy = "true";
+  within.querySelector(".refusal")?.remove();
+  try {
+    const from = location.pathname;
+    const edit = await post("/edits", asked);
+    within.closest("dialog")?.close();
+    reload(address(edit));
+    if (edit.undone) return toast(`Undone: ${edit.description}`);
+    const undo = ({ target }) => send({ kind: "undo", edit: edit.id }, target.parentNode, () => from);
+    toast(edit.description, button("Undo", undo));
+  } catch (error) {
+    within.append(h("p.refusal", { role: "alert", dir: "auto" }, error.message));
+  } finally {
+    within.ariaBusy = "false";
+  }
+}
+
+function dialog(title, ...content) {
+  const element = h(
+    "dialog.ask",
+    { "aria-label": title, onclose: () => element.remove() },
+    h("header", {}, h("h2", {}, title), iconButton("close", "Close", () => element.close())),
+    content,
+  );
+  document.body.append(element);
+  element.showModal();
+  return element;
+}
+
+function askFor(title, label, attributes, toEdit) {
+  const input = h("input", { required: true, autofocus: true, dir: "auto", ...attributes });
+  const onsubmit = (submit) => {
+    submit.preventDefault();
+    send(toEdit(input.value), element);
+  };
+  const form = h("form", { onsubmit }, h("label", {}, label, input));
+  form.append(h("button.button.primary", {}, title));
+  const element = dialog(title, form);
+  input.select();
+}
+
+/** Offers the events of the days around this one, or those that a search finds. */
+function askForEvent(title, event, choose, ...more) {
+  const day = (time, days) =>
+    time && new Date(Date.parse(`${time}Z`) + days * 864e5).toISOString().slice(0, 10);
+  const around = { from: day(event.start, -3), to: day(event.end, 3) };
+  const option = (other) =>
+    h(
+      "button.choice",
+      { onclick: () => choose(other.id, element) },
+      h("b", { dir: "auto" }, titleOf(other)),
+      h("small", { dir: "auto" }, dotted(settingOf(other), sizeOf(other))),
+    );
+  const found = region(({ events }) => {
+    const others = events.filter(({ id }) => id !== event.id);
+    return others.length ? others.map(option) : h("p.muted", {}, "No other event. Try a search.");
+  });
+  const search = (q) => found.load("/events", { all: true, limit: 20, ...(q ? { q } : around) });
+  const oninput = debounce(() => search(input.value.trim()), 200);
+  const input = h("input", { type: "search", autofocus: true, oninput });
+  const element = dialog(title, h("label", {}, "Find an event", input), more, found.element);
+  search("");
+}
+
+function showLog() {
+  const undo = (edit) => () =>
+    send({ kind: "undo", edit: edit.id }, element, () => location.pathname);
+  const row = (edit) =>
+    h(
+      "div.logged",
+      {},
+      h("span", { dir: "auto" }, `${edit.id}. ${edit.description}`),
+      edit.undone ? h("small.muted", {}, "Undone") : button("Undo", undo(edit)),
+    );
+  const log = region(({ edits }) =>
+    edits.length ? edits.toReversed().map(row) : h("p.muted", {}, "No edits yet."),
+  );
+  const element = dialog("All edits", log.element);
+  log.load("/edits");
+}
+
+export function eventEdits(event) {
+  const rename = () =>
+    askFor("Rename", "Name", { value: titleOf(event), maxlength: 200 }, (name) => ({
+      kind: "rename",
+      event: event.id,
+      name,
+    }));
+  const merge = () =>
+    askForEvent("Merge with", event, (other, within) =>
+      send({ kind: "merge", events: [event.id, other] }, within),
+    );
+  const middle = event.activity[event.activity.length >> 1]?.start.slice(0, 16);
+  const split = () =>
+    askFor("Split", "The new event starts at", { type: "datetime-local", value: middle }, (at) => ({
+      kind: "split",
+      event: event.id,
+      at,
+    }));
+  const controls = [
+    button("Rename", rename),
+    button("Merge", merge),
+    event.items > 1 && middle && button("Split", split),
+    button("All edits", showLog),
+  ];
+  return unlessReadOnly(h("div.edits", { role: "group", "aria-label": "Edit" }, controls));
+}
+
+export function itemEdits(event, { key }) {
+  const alone = event.items === 1;
+  const stay = (edit) => eventAddress(alone ? edit.event : event.id);
+  const moveTo = (to, within) => send({ kind: "move", items: [key], to }, within, stay);
+  const toNew = () => button("A new event", ({ target }) => moveTo(null, target.parentNode));
+  const element = h("div.edits", { role: "group", "aria-label": "Edit this item" });
+  const hide = () => send({ kind: "hide", items: [key] }, element, alone ? () => "/" : stay);
+  fill(
+    element,
+    button("Pin as cover", () => send({ kind: "cover", item: key }, element)),
+    button("Move", () => askForEvent("Move to", event, moveTo, !alone && toNew())),
+    button("Hide", hide),
+  );
+  return unlessReadOnly(element);
+}
