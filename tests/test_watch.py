@@ -166,6 +166,12 @@ def test_a_folder_waits_for_files_that_are_being_copied(tmp_path, monkeypatch):
     runs = len(collection.runs())
     assert not list(collection.watch(inbox, once=True)) and len(collection.runs()) == runs
 
+    collection.remove(collection.items().filter(path=str(paths[0]))["id"].to_list())
+    Image.effect_noise((64, 64), 50).save(inbox / "Regatta" / "IMG_20210605_100009.png")
+    feed = list(collection.watch(inbox, once=True, after=0, vision="basic"))
+    assert collection.items().height == 9 and str(paths[0]) not in collection.items()["path"]
+    assert feed[0].name is None and feed[-1].name
+
 
 def test_stop_ends_a_watch(stream):
     stream.path.write_text(posts("a", 0))

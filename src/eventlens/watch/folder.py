@@ -16,6 +16,8 @@ from eventlens.read.media.library import read_library
 from eventlens.read.media.takeout_names import is_sidecar_name
 from eventlens.read.media.walk import walk
 from eventlens.store.database import open_pictures, writers_turn
+from eventlens.store.files import scan
+from eventlens.store.snapshot import Snapshot
 from eventlens.watch.batches import Batch, Warn, unreadable
 from eventlens.watch.feed import recall
 
@@ -29,6 +31,7 @@ class Folder:
         self, path: Path, store: Path, options: ReadOptions, db: sqlite3.Connection, warn: Warn
     ) -> None:
         self._path, self._store, self._options, self._warn = path, store, options, warn
+        self._db = db
         self._stored = {file.location: recall(db, _key(file)) for file in walk(path, TABLES)[0]}
         # Since when each file that is not stored has looked as it does now.
         self._waiting: dict[MediaFile, float] = {}
@@ -79,8 +82,16 @@ class Folder:
                 reading = read_library([self._path], self._options, wanted, pictures, silent, known)
             except InputError as error:
                 return _failed(new[0].location, error)
-        is_new = pl.col("file").is_in([file.location for file in new])
-        return replace(reading, problems=reading.problems.filter(is_new))
+        paths = [file.location for file in new]
+        # An earlier file whose item was removed must not bring it back.
+        is_due = pl.col("path").is_in(paths) | pl.col("id").is_in(self._stored_ids().implode())
+        problems = reading.problems.filter(pl.col("file").is_in(paths))
+        return replace(reading, items=reading.items.filter(is_due), problems=problems)
+
+    def _stored_ids(self) -> pl.Series:
+        parts = Snapshot(self._store, self._db).files()
+        ids = [scan(self._store / part.items).select("id").collect()["id"] for part in parts]
+        return pl.concat([pl.Series(dtype=pl.String), *ids])
 
 
 def _key(file: MediaFile) -> str:
