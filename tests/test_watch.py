@@ -166,7 +166,7 @@ def test_a_folder_waits_for_files_that_are_being_copied(tmp_path, monkeypatch):
     runs = len(collection.runs())
     assert not list(collection.watch(inbox, once=True)) and len(collection.runs()) == runs
 
-    collection.remove(collection.items().filter(path=str(paths[0]))["id"].to_list())
+    collection.remove(str(paths[0]))
     Image.effect_noise((64, 64), 50).save(inbox / "Regatta" / "IMG_20210605_100009.png")
     feed = list(collection.watch(inbox, once=True, after=0, vision="basic"))
     assert collection.items().height == 9 and str(paths[0]) not in collection.items()["path"]

@@ -12,6 +12,7 @@ from eventlens.progress import silent
 from eventlens.read import Reading, ReadOptions, read
 from eventlens.read.filters import item_filter
 from eventlens.read.media.files import ARCHIVES, MEDIA, MediaFile
+from eventlens.read.media.gather import gather
 from eventlens.read.media.library import read_library
 from eventlens.read.media.takeout_names import is_sidecar_name
 from eventlens.read.media.walk import walk
@@ -79,7 +80,9 @@ class Folder:
         wanted = item_filter(self._options)
         with open_pictures(self._store) as pictures:
             try:
-                reading = read_library([self._path], self._options, wanted, pictures, silent, known)
+                found = gather([self._path])
+                found.files = [file for file in found.files if file.location in known]
+                reading = read_library(found, [self._path], self._options, wanted, pictures, silent)
             except InputError as error:
                 return _failed(new[0].location, error)
         paths = [file.location for file in new]

@@ -1,7 +1,7 @@
 """Folders, single pictures and archives as items."""
 
 from collections import Counter
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,11 +38,8 @@ def read_library(
     wanted: pl.Expr | None,
     pictures: Pictures | None,
     progress: Progress,
-    only: Container[str] | None = None,
 ) -> Reading:
     """All inputs are read together, as a sidecar or a copy may lie in another."""
-    if only is not None:
-        found.files = [file for file in found.files if file.location in only]
     given, trash = _match_exports(found, paths)
     files = [f for f in found.files if f.suffix in (*MEDIA, ".xmp") and f.name not in trash]
     scans = dict(zip(files, scan(files, pictures, progress), strict=True))
