@@ -35,9 +35,8 @@ def in_parts(items: pl.DataFrame, parts: int) -> tuple[pl.DataFrame, float, int]
             windowed += counts.recomputed < counts.items
             now = collection.items().select("id", "event")
             if before is not None:
-                kept.append(
-                    before["event"].eq_missing(now["event"][: len(before)]).sum() / len(before)
-                )
+                same = before["event"].eq_missing(now["event"][: len(before)])
+                kept.append(float(same.to_numpy().mean()))
             before = now
     return now, min(kept), windowed
 
@@ -49,14 +48,38 @@ def accuracy(size: int, seed: int) -> None:
     rows = [["one batch", "", "", f"{whole:.4f}", ""]]
     # Otherwise parts of a tenth seldom take the windowed path.
     forced = {"SMALL": size // 4, "LARGE_SHARE": 1}
-    for name, limits in (("default", {"SMALL": update.SMALL}), ("window preferred", forced)):
+    for name, limits in (("default", {}), ("window preferred", forced)):
         for order in ("uploaded", "shuffled", "taken"):
             note(f"{order}, {name}")
-            with patch.multiple(update, **limits):
+            with patch.dict(vars(update), limits):
                 found, kept, windowed = in_parts(ordered(items, order), PARTS)
             f1 = score(truth, found, shuffles=1).f1
             rows.append([order, name, str(windowed), f"{f1:.4f}", f"{kept:.1%}"])
     print_table(["Order", "Limits", "Windowed adds", "F1", "Ids kept, worst add"], rows)
+
+
+def scattered(size: int, seed: int) -> None:
+    """Many small adds, each scattered over the whole time, against one batch."""
+    simulated = simulate(size, seed=seed)
+    whole, rows = in_parts(simulated.items, 1)[0], []
+    for order in ("uploaded", "shuffled"):
+        items = ordered(simulated.items, order)
+        late = items.tail(FEW).select("id")
+        with tempfile.TemporaryDirectory() as folder:
+            collection = Collection(folder)
+            collection.add(items.head(-FEW))
+            over = [
+                collection.add(part).counts.recomputed
+                for part in items.tail(FEW).iter_slices(FEW // 5)
+            ]
+            found = collection.items().select("id", "event")
+        met = simulated.truth.join(late, "id", "semi")
+        truth = simulated.truth.join(met, "event", "semi")
+        scores = (score(truth, events, shuffles=1).f1 for events in (whole, found))
+        rows.append(
+            [order, f"{median(over):,}", f"{truth.height:,}", *(f"{f1:.4f}" for f1 in scores)]
+        )
+    print_table(["Last by", "Detected over", "Items scored", "F1, one batch", "F1, added"], rows)
 
 
 def timed(store: Path, source: Path) -> tuple[float, float, int]:
@@ -86,14 +109,16 @@ def speed(items: pl.DataFrame, repeats: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["accuracy", "speed"])
-    parser.add_argument("--items", type=int, help="100,000 for accuracy, a million for speed")
+    parser.add_argument("what", choices=["accuracy", "scattered", "speed"])
+    parser.add_argument("--items", type=int, help="100,000, 300,000 or a million by default")
     parser.add_argument("--csv", type=Path, help="for speed: these items, not simulated ones")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--repeats", type=int, default=3)
     asked = parser.parse_args()
     if asked.what == "accuracy":
         accuracy(asked.items or 100_000, asked.seed)
+    elif asked.what == "scattered":
+        scattered(asked.items or 300_000, asked.seed)
     elif asked.csv:
         speed(pl.read_csv(asked.csv, infer_schema=False), asked.repeats)
     else:

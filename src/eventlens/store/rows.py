@@ -24,17 +24,16 @@ class Rows:
         self._folder, self._files = folder, held
 
     def places(self, condition: pl.Expr) -> pl.DataFrame:
-        """The place, key and membership of the items that meet `condition`."""
-        wanted = {KEY, *condition.meta.root_names()} - set(MEMBERS)
-        return pl.concat(
-            self._scan(file.members)
-            .collect()
-            .hstack(self._scan(file.items).select(wanted).collect())
-            .with_row_index("row")
-            .filter(condition)
-            .select("row", KEY, *MEMBERS, file=pl.lit(number, pl.Int32))
-            for number, file in enumerate(self._files)
-        )
+        """The place, key and membership of the items that meet `condition`, and what it asks of."""
+        asked = sorted(set(condition.meta.root_names()) - {KEY, *MEMBERS})
+
+        def search(number: int) -> pl.DataFrame:
+            file = self._files[number]
+            sides = [self._scan(file.members), self._scan(file.items).select(KEY, *asked)]
+            table = pl.concat(pl.collect_all(sides), how="horizontal").with_row_index("row")
+            return table.filter(condition).with_columns(file=pl.lit(number, pl.Int32))
+
+        return pl.concat(map(search, range(len(self._files))))
 
     def times(self) -> np.ndarray:
         """Each dated item's time in effect, in order."""
@@ -47,15 +46,15 @@ class Rows:
 
     def items(self, places: pl.DataFrame) -> pl.DataFrame:
         """The items at `places`, which are in the files' order. Only their row groups are read."""
-        groups = places.select("file", "row", group=pl.col("row") // files.ROW_GROUP)
-        parts = [
-            self._scan(self._files[file].items)
-            .slice(group * files.ROW_GROUP, files.ROW_GROUP)
-            .select(pl.all().gather(part["row"] % files.ROW_GROUP))
-            for (file, group), part in groups.group_by("file", "group", maintain_order=True)
-        ]
-        parts = parts or [self._scan(self._files[0].items).head(0)]
-        return with_media(stack(pl.collect_all(parts))).rechunk()
+        group = pl.col("row") // files.ROW_GROUP
+        stretches = places.with_columns(stretch=(group - group.shift(fill_value=0) > 1).cum_sum())
+        parts = [self._scan(self._files[0].items).head(0).collect()] if places.is_empty() else []
+        for (file, _), part in stretches.group_by("file", "stretch", maintain_order=True):
+            rows, first = part["row"], part["row"][0]
+            table = self._scan(self._files[file].items).slice(first, rows[-1] - first + 1)
+            wanted = pl.repeat(False, rows[-1] - first + 1, eager=True).scatter(rows - first, True)
+            parts.append(table.collect().filter(wanted))
+        return with_media(stack(parts)).rechunk()
 
     def rewrite(
         self, run: int, old: pl.DataFrame, fresh: pl.DataFrame, members: pl.DataFrame

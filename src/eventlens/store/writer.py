@@ -166,7 +166,7 @@ def _record_changes(db: sqlite3.Connection, run: int, found: Found) -> None:
     db.execute("DELETE FROM changes WHERE seq <= (SELECT max(seq) FROM changes) - ?", [CHANGES])
     before = dict(db.execute(f"SELECT id, items FROM events {_among(found.replaced)}"))
     heirs = dict(found.ids.redirects)
-    rows = []
+    rows: list[tuple[int, str, int | None, int]] = []
     for event, items in found.events.select("id", "items").sort("id").rows():
         if (had := before.pop(event, 0)) != items:
             rows.append((event, "shrank" if items < had else "grew" if had else "new", None, items))

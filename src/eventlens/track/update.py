@@ -13,16 +13,20 @@ from eventlens.progress import Progress
 from eventlens.read import Reading
 from eventlens.store.identity import KEY, Merge
 from eventlens.store.prune import unused_pictures
+from eventlens.store.rows import Rows
 from eventlens.store.runs import Counts, Run
 from eventlens.store.shown import USER
 from eventlens.store.writer import Found, Writer
 from eventlens.track import window
 from eventlens.track.finding import find, find_around
+from eventlens.track.partners import find_partners
 from eventlens.vision.pictures import Pictures
 
 # Below this many items, detecting over all costs little more than over a window.
 SMALL = 50_000
 LARGE_SHARE = 0.5
+# With more stored items than this around each new one, only its likely partners are loaded.
+SCATTERED = 50
 # The calibration is fitted again when the store is this many times as large as at the last fit.
 GROWTH = 1.5
 # A stream cannot wait for a detection over many more items than this.
@@ -118,15 +122,10 @@ class Update:
         fresh = merged.items.filter(is_new | pl.col(KEY).is_in(leaving.implode()))
         touched = pl.concat([fresh[KEY], leaving, keys])
         named = named.filter(pl.col(KEY).is_in(touched.implode()))
-        times = pl.concat([window.times_of(fresh), named["time"].dt.epoch("us")])
-        ranges, count = window.choose_ranges(
-            rows.times(), times.drop_nulls().sort().to_numpy(), held if can_wait else STREAM_ITEMS
-        )
-        if can_wait and count > LARGE_SHARE * held:
+        old = self._around(rows, fresh, named, can_wait)
+        if can_wait and old.height > LARGE_SHARE * held:
             return None
 
-        self.progress("loading the items around the change")
-        old = window.whole_events(rows, writer.db, ranges, named)
         old = old.with_columns(leaves=pl.col(KEY).is_in(leaving.implode()))
         items = stack([rows.items(old.filter(~pl.col("leaves"))), fresh]).rechunk()
         found = find_around(
@@ -146,6 +145,24 @@ class Update:
             recomputed=items.height,
         )
         return Outcome(found, counts)
+
+    def _around(
+        self, rows: Rows, fresh: pl.DataFrame, named: pl.DataFrame, can_wait: bool
+    ) -> pl.DataFrame:
+        """The places of the stored items to detect over."""
+        self.progress("finding the items around the change")
+        stored, new = rows.times(), window.times_of(fresh)
+        times = (
+            pl.concat([new["time"], named["time"].dt.epoch("us")]).drop_nulls().sort().to_numpy()
+        )
+        ranges, count = window.choose_ranges(stored, times, window.NEIGHBOURS)
+        most = max(SMALL, SCATTERED * len(times))
+        partners = pl.Series(dtype=pl.Int64)
+        if count > (most if can_wait else min(most, STREAM_ITEMS)):
+            ranges, _ = window.choose_ranges(stored, times, 0)
+            new = new.filter(window.outlying(stored, times, new["time"].to_numpy()))
+            partners = find_partners(rows, self.writer.db, fresh, new) if new.height else partners
+        return window.whole_events(rows, self.writer.db, ranges, named, partners)
 
     def _merge(self, stored: pl.DataFrame | None, reading: Reading) -> Merge:
         return intake.merge_into(
