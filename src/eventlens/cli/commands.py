@@ -111,7 +111,9 @@ def show(
     if found.id != int(event):
         warn(f"Event {event} was merged into event {found.id}.")
     if json:
-        views.as_json(vars(found) | vars(parts) | {"series": held, "members": found.members[:limit]})
+        views.as_json(
+            vars(found) | vars(parts) | {"series": held, "members": found.members[:limit]}
+        )
     else:
         views.event(found)
         show_relations(held, parts)

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from eventlens.series.parts import days_of
 from eventlens.text.lexicon import PLAIN, classify
 from eventlens.text.tokens import MACHINE_TAG, strip_markup, tokenize
 from eventlens.web.binning import over_space, over_time
@@ -14,15 +15,12 @@ BINS, GRID, CONTRIBUTORS, WORDS, MOST_DAYS = 60, 24, 100, 30, 1000
 
 def details(members: pl.DataFrame) -> dict[str, list[dict[str, Any]]]:
     timed = members.select("time", "user").drop_nulls("time")
-    days = timed.group_by(day=pl.col("time").dt.date()).agg(
-        items=pl.len(), users=pl.col("user").drop_nulls().n_unique()
-    )
     activity = pl.DataFrame()
     if timed.height:
         start, end = timed["time"][0], timed["time"][-1] + timedelta(seconds=1)
         activity = over_time(timed, start, end, BINS, items=pl.len())
     tables = {
-        "days": days.sort("day").head(MOST_DAYS),
+        "days": days_of(members).head(MOST_DAYS),
         "activity": activity,
         "contributors": _commonest(members["user"], CONTRIBUTORS),
         "points": over_space(members.select("lat", "lon"), None, GRID, items=pl.len()),

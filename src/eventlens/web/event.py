@@ -34,7 +34,7 @@ def get_event(collection: Store, id: Id) -> Any:
         [shown] = show_events(store, store.events("WHERE id = ?", [event]))
         return shown | details(store.members(event))
 
-    return _read_event(collection, id, query)
+    return read_event(collection, id, query)
 
 
 @router.get("/summary", response_model=models.Summary)
@@ -55,7 +55,7 @@ def get_summary(
         )
         return {"items": show_items(store, chosen)}
 
-    return _read_event(collection, id, query)
+    return read_event(collection, id, query)
 
 
 @router.get("/items", response_model=models.Items)
@@ -80,7 +80,7 @@ def list_items(
         page = members[offset : offset + limit]
         return {"total": members.height, "items": show_items(store, page)}
 
-    return _read_event(collection, id, query)
+    return read_event(collection, id, query)
 
 
 @router.get("/items/{key}", response_model=models.Item)
@@ -90,7 +90,7 @@ def get_item(collection: Store, id: Id, key: Id) -> Any:
     def query(store: Snapshot, event: int) -> dict[str, Any]:
         return show_items(store, as_members(_stored_item(store, event, key)))[0]
 
-    return _read_event(collection, id, query)
+    return read_event(collection, id, query)
 
 
 @router.get("/items/{key}/why")
@@ -102,20 +102,20 @@ def get_why(collection: Store, id: Id, key: Id) -> models.Why:
         _stored_item(store, event, key)
         return why(store.stored_members([event]), key)
 
-    return _read_event(collection, id, query)
+    return read_event(collection, id, query)
 
 
 @router.get("/items/{key}/thumb", response_class=Response)
 def get_thumbnail(collection: Store, id: Id, key: Id) -> Response:
     """A small JPEG."""
-    item = _read_event(collection, id, lambda store, event: _stored_item(store, event, key))
+    item = read_event(collection, id, lambda store, event: _stored_item(store, event, key))
     return media.thumbnail(collection.store, item["picture"][0])
 
 
 @router.get("/items/{key}/full", response_class=Response)
 def get_full(collection: Store, id: Id, key: Id, request: Request) -> Response:
     """The picture or video, or its thumbnail if the original is gone. It takes a Range header."""
-    item = _read_event(collection, id, lambda store, event: _stored_item(store, event, key))
+    item = read_event(collection, id, lambda store, event: _stored_item(store, event, key))
     picture, path = item.select("picture", "path").row(0)
     return media.full(collection.store, picture, path, request.headers.get("range", ""))
 
@@ -131,7 +131,7 @@ def share(
     """The event as a download. A folder comes as a zip file."""
     from eventlens.share import download
 
-    event = _read_event(collection, id, lambda _, event: event)
+    event = read_event(collection, id, lambda _, event: event)
     scratch = TemporaryDirectory(prefix="eventlens-")  # If sharing fails, it ends with the call.
     path, media_type = download(
         collection, event, format, Path(scratch.name), n=n, exact_places=exact_places
@@ -140,7 +140,7 @@ def share(
     return FileResponse(path, media_type=media_type, filename=path.name, background=cleanup)
 
 
-def _read_event(collection: Collection, id: int, query: Callable[[Snapshot, int], T]) -> T:
+def read_event(collection: Collection, id: int, query: Callable[[Snapshot, int], T]) -> T:
     def checked(store: Snapshot) -> T:
         event = store.follow(id)
         if not store.db.execute("SELECT 1 FROM events WHERE id = ?", [event]).fetchone():

@@ -76,4 +76,5 @@ def shuffled(rng: np.random.Generator, labelled: pl.DataFrame) -> Simulation:
     """Split off the labels, so that neither ids nor row order give them away."""
     ids = pl.Series("id", 10**9 + rng.permutation(labelled.height)).cast(pl.String)
     rows = labelled[rng.permutation(labelled.height)].insert_column(0, ids)
-    return Simulation(rows.drop("event"), rows.select("id", pl.col("event").cast(pl.Int64)))
+    labels = pl.selectors.by_name("event", "series", require_all=False)
+    return Simulation(rows.drop(labels), rows.select("id", labels.cast(pl.Int64)))

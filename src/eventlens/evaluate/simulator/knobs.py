@@ -54,7 +54,7 @@ class PostKnobs:
 
 @dataclass(frozen=True)
 class Simulation:
-    """Items in random order, and the `id` and `event` of each in the same order."""
+    """Items in random order, and each one's `id`, `event` and, for photos, `series` or null."""
 
     items: pl.DataFrame
     truth: pl.DataFrame

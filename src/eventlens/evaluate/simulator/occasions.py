@@ -14,7 +14,8 @@ def plan_stays(world: World, occasions: int) -> pl.DataFrame:
     """Stays at about that many occasions, with nobody in two places at once.
 
     A stay has an event, user, city, venue, lat, lon, roam (km), start and length (seconds of
-    local time), photos, a name, a short name, a theme if the event is public, and a subject.
+    local time), photos, a name, a short name, a theme if the event is public, a subject, and the
+    series if it is a date of a weekly or yearly event or of a tour.
     """
     events = _public_events(world, round(occasions * world.knobs.public))
     personal = _personal_stays(world, round(occasions * (1 - world.knobs.public)), events)
@@ -118,6 +119,7 @@ def _attendance(world: World, events: pl.DataFrame) -> pl.DataFrame:
     return stays.filter(attends).select(
         *("event", "user", "city", "venue", "lat", "lon", "roam", "start", "length", "photos"),
         *("name", "short", "theme", "subject", "alias", "crowd"),
+        series=pl.when(pl.col("step") > 0).then("series"),
     )
 
 

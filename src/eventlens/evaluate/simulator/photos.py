@@ -13,7 +13,7 @@ _DEFAULT = Knobs()
 
 
 def simulate(items: int, *, seed: int = 0, days: int = 60, knobs: Knobs = _DEFAULT) -> Simulation:
-    """Generate exactly `items` photos taken over `days` days, and the event of each."""
+    """Generate exactly `items` photos taken over `days` days, and each one's event and series."""
     require_size(items, days)
     rng = np.random.default_rng(seed)
     world = build_world(rng, items, days, knobs)
@@ -22,7 +22,7 @@ def simulate(items: int, *, seed: int = 0, days: int = 60, knobs: Knobs = _DEFAU
     stays = _with_words(world, _with_pins(world, stays))
     photos = repeat(stays, stays["photos"], "shot")
     columns = [
-        photos.select("event", user="handle"),
+        photos.select("event", "series", user="handle"),
         _times(world, photos),
         _places(world, photos),
         _texts(world, photos),

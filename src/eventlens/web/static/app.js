@@ -3,12 +3,15 @@ import { startRouter } from "./core/router.js";
 import { eventPage } from "./pages/event.js";
 import { homePage } from "./pages/home.js";
 import { overviewPage } from "./pages/overview.js";
+import { seriesListPage, seriesPage } from "./pages/series.js";
 import { searchBox } from "./parts/search.js";
 
 document.querySelector(".brand").after(searchBox());
 
 startRouter(document.getElementById("page"), [
   { path: /^\/events\/([^/]+)$/, page: eventPage },
+  { path: /^\/series$/, page: seriesListPage },
+  { path: /^\/series\/([^/]+)$/, page: seriesPage },
   { path: /^\/overview$/, page: overviewPage },
   { path: /^/, page: homePage, keep: true },
 ]);

@@ -55,13 +55,17 @@ function quotation(event) {
   );
 }
 
-export function card(event) {
+export function cover(event) {
   const pictured = event.covers.filter((item) => item.thumb);
+  return pictured.length ? mosaic(pictured) : quotation(event);
+}
+
+export function card(event) {
   const via = event.match === "related" && event.via.slice(0, 2).map(pairText).join(", ");
   return h(
     "a.card",
     { href: eventAddress(event.id), "--hue": hueOf(event.name) },
-    pictured.length ? mosaic(pictured) : quotation(event),
+    cover(event),
     h("h3", { dir: "auto" }, titleOf(event)),
     h("p", {}, settingOf(event)),
     h("p.muted", {}, sizeOf(event)),

@@ -1,0 +1,83 @@
+"""`eventlens series`, and what `show` says of an event's place in the graph."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+import eventlens
+from eventlens.cli.options import DEFAULT_STORE, Json, Store
+from eventlens.cli.terminal import counted, say, say_table, warn
+
+if TYPE_CHECKING:
+    from eventlens.series.graph import Series
+    from eventlens.series.parts import Parts
+
+LISTED_SERIES, LISTED_DAYS = 50, 31
+
+
+def series(
+    id: Annotated[
+        str | None, Argument(metavar="[ID]", help="A series' id, or that of one of its events.")
+    ] = None,
+    store: Store = DEFAULT_STORE,
+    json: Json = False,
+) -> None:
+    """List series and trips, or the occurrences of one."""
+    from eventlens.cli import views
+
+    collection = eventlens.Collection(store)
+    found = collection.series() if id is None else collection.series(id)
+    if json:
+        views.as_json(found)
+    elif isinstance(found, list):
+        _listing(found)
+    else:
+        _occurrences(found, dict(collection.events(all=True).select("id", "name").rows()))
+
+
+def _title(series: "Series") -> str:
+    return " · ".join(filter(None, [series.name, series.place, series.user]))
+
+
+def _size(series: "Series") -> str:
+    return counted(len(series.occurrences), "day" if series.kind == "trip" else "occurrence")
+
+
+def _listing(found: list["Series"]) -> None:
+    if not found:
+        say("No series or trips were found.")
+        return
+    rows = [
+        (s.id, s.period or s.kind, len(s.occurrences), f"{s.items:,}", s.start, s.end, _title(s))
+        for s in found[:LISTED_SERIES]
+    ]
+    say_table([("id", "kind", "times", "items", "from", "to", "name"), *rows], "><>><<<")
+    if len(found) > LISTED_SERIES:
+        warn(f"These are the first {LISTED_SERIES} of {len(found):,}. --json lists them all.")
+
+
+def _occurrences(series: "Series", names: dict[int, str]) -> None:
+    say(f"{_title(series)}: {series.period or series.kind}, {_size(series)}")
+    rows = [
+        (one.start, f"{one.items:,}", len(one.events), one.events[0], names.get(one.events[0]))
+        for one in series.occurrences
+    ]
+    say_table([("from", "items", "events", "main", "name"), *rows], "<>>><", "  ")
+
+
+def show_relations(held: list["Series"], parts: "Parts") -> None:
+    for one in held:
+        say(f"  In series {one.id}: {_title(one)} ({one.period or one.kind}, {_size(one)})")
+    if parts.days.height:
+        days = [(f"{day:%a} {day}", f"{n:,}", users) for day, n, users in parts.days.rows()]
+        say()
+        say_table([("day", "items", "users"), *days[:LISTED_DAYS]], "<>>", "  ")
+        if len(days) > LISTED_DAYS:
+            say(f"  ... and {counted(len(days) - LISTED_DAYS, 'more day')}")
+    if parts.sub_events.height:
+        rows = [
+            (f"{start:%Y-%m-%d %H:%M}", f"{end:%H:%M}", f"{items:,}", users, name)
+            for start, end, items, users, _, _, name in parts.sub_events.rows()
+        ]
+        say()
+        say_table([("sub-event", "until", "items", "users", "about"), *rows], "<<>><", "  ")

@@ -1,0 +1,1 @@
+"""The event graph: series and trips above events, days and sub-events below them."""

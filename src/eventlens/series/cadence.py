@@ -1,0 +1,72 @@
+"""Whether dates keep a beat, with some beats missing and some dates astray."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from math import comb
+from typing import NamedTuple
+
+
+class Period(NamedTuple):
+    name: str
+    days: float
+    slack: float  # How far off its beat a date may be.
+
+
+# "The second Saturday" moves by a week, and a yearly date may follow Easter or the moon.
+PERIODS = (Period("weekly", 7, 0.5), Period("monthly", 30.44, 4.5), Period("yearly", 365.25, 20))
+MOST_MISSED = 2  # In a row.
+ANCHORS = 5
+
+
+class Beat(NamedTuple):
+    period: Period
+    kept: list[int]  # Positions of the dates on the beat.
+    chance: float  # About how many such runs as many random dates would hold.
+
+
+def find_beat(days: Sequence[float], weights: Sequence[float], span: float) -> Beat | None:
+    """The least likely run of sorted `days` through a heavy one. Chance may use `span` days."""
+    anchors = sorted(range(len(days)), key=lambda at: -weights[at])[:ANCHORS]
+    beats = []
+    for period in PERIODS:
+        if days[-1] - days[0] < period.days - period.slack:
+            break
+        for anchor in anchors:
+            before = _follow(days, weights, period, range(anchor, -1, -1))
+            kept = before[:0:-1] + _follow(days, weights, period, range(anchor, len(days)))
+            if len(kept) > 1:
+                beats.append(Beat(period, kept, _chance(days, weights, period, kept, span)))
+            if len(kept) == len(days):
+                break
+    return min(beats, key=lambda beat: beat.chance, default=None)
+
+
+def _follow(
+    days: Sequence[float], weights: Sequence[float], period: Period, path: range
+) -> list[int]:
+    kept = [path[0]]
+    for at in path[1:]:
+        gap = abs(days[at] - days[kept[-1]])
+        steps = round(gap / period.days)
+        if steps > MOST_MISSED + 1:
+            break
+        if abs(gap - steps * period.days) <= period.slack:
+            if steps:
+                kept.append(at)
+            elif len(kept) > 1 and weights[at] > weights[kept[-1]]:
+                kept[-1] = at
+    return kept
+
+
+def _chance(
+    days: Sequence[float], weights: Sequence[float], period: Period, kept: list[int], span: float
+) -> float:
+    gaps = [days[b] - days[a] for a, b in pairwise(kept)]
+    steps = [round(gap / period.days) for gap in gaps]
+    errors = [abs(gap - n * period.days) for gap, n in zip(gaps, steps, strict=True)]
+    window = 1 + 2 * sum(errors) / len(errors)
+    # Small strays are no rivals to large occurrences.
+    typical = sorted(weights[at] for at in kept)[len(kept) // 2]
+    rivals = sum(min(weight / typical, 1) ** 2 for weight in weights)
+    hit = min(rivals * window / span, 1)
+    return rivals * hit ** len(gaps) * min(comb(sum(steps), len(gaps)), 10**300)

@@ -1,0 +1,81 @@
+"""What the graph knows of the stored events: when each really was, and who was there."""
+
+import math
+from typing import NamedTuple
+
+import polars as pl
+
+from eventlens.listing import KM_PER_DEGREE
+from eventlens.store import files
+from eventlens.store.identity import KEY
+from eventlens.store.shown import USER
+from eventlens.store.snapshot import Snapshot
+
+# The small hours belong to the evening before.
+DAWN = pl.duration(hours=5)
+DAY = (pl.col("time") - DAWN).dt.date()
+
+
+class Node(NamedTuple):
+    first: int  # Days since 1970.
+    last: int
+    id: int
+    hour: float
+    users: int
+    owner: str | None  # The user of an event that has just one.
+    lat: float | None
+    lon: float | None
+
+
+def read_visits(store: Snapshot) -> pl.DataFrame:
+    """A row for each `event`, `user` and `day`, with its first `time` and `key`, and `items`."""
+    tables = []
+    for file in store.files():
+        members = files.scan(store.folder / file.members).collect()
+        items = files.scan(store.folder / file.items).select(KEY, "user").collect()
+        user = members.get_column(USER, default=items["user"])
+        tables.append(members.select("event", "time", user=user, key=items[KEY]))
+    schema = {"event": pl.Int64, "time": pl.Datetime("us"), "user": pl.String, "key": pl.Int64}
+    return (
+        pl.concat([pl.DataFrame(schema=schema), *tables], how="vertical_relaxed")
+        .drop_nulls(["event", "time"])
+        .group_by("event", "user", day=DAY)
+        .agg(pl.min("time", "key"), items=pl.len())
+    )
+
+
+def _with_days(events: pl.DataFrame, visits: pl.DataFrame) -> pl.DataFrame:
+    """Stray items at either end do not count."""
+    share = pl.col("items").cum_sum().over("event") / pl.col("items").sum().over("event")
+    core = (share > 0.1) & (share.shift(fill_value=0).over("event") < 0.9)
+    spans = (
+        visits.sort("event", "time", "key")
+        .filter(core)
+        .group_by(id="event")
+        .agg(
+            first=pl.col("day").min().cast(pl.Int64),
+            last=pl.col("day").max().cast(pl.Int64),
+            hour=(pl.col("time").min() - DAWN).dt.time().cast(pl.Int64) / 3.6e12,
+            owner=pl.col("user").min(),
+        )
+    )
+    owner = pl.when(pl.col("users") == 1).then("owner")
+    return events.join(spans, "id").with_columns(owner=owner).sort("first", "id")
+
+
+def read_events(store: Snapshot, visits: pl.DataFrame) -> pl.DataFrame:
+    """The dated events, with their first `terms` and the fields of a Node."""
+    rows = store.db.execute("SELECT id, substr(terms, 1, 1000) FROM events").fetchall()
+    terms = pl.DataFrame(rows, {"id": pl.Int64, "terms": pl.String}, orient="row")
+    return _with_days(store.events("").join(terms, "id"), visits)
+
+
+def km_apart(lat: str, lon: str) -> pl.Expr:
+    """From the columns `lat` and `lon` to the two named ones."""
+    east = ((pl.col("lon") - pl.col(lon) + 180) % 360 - 180) * pl.col("lat").radians().cos()
+    return KM_PER_DEGREE * (east**2 + (pl.col("lat") - pl.col(lat)) ** 2).sqrt()
+
+
+def km_between(lat: float, lon: float, other_lat: float, other_lon: float) -> float:
+    east = ((lon - other_lon + 180) % 360 - 180) * math.cos(math.radians(lat))
+    return KM_PER_DEGREE * math.hypot(east, lat - other_lat)

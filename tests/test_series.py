@@ -1,0 +1,226 @@
+import json
+import shutil
+import socket
+import threading
+from datetime import datetime, timedelta
+
+import polars as pl
+import pytest
+import uvicorn
+from fastapi.testclient import TestClient
+from hypothesis import given
+from hypothesis import strategies as st
+from playwright.sync_api import expect, sync_playwright
+from typer.testing import CliRunner
+
+import eventlens
+from benchmarks.datasets import FIRST_TEST_SEED
+from benchmarks.series import count_pairs, lyon_facts, on_simulated
+from eventlens.cli.commands import app
+from eventlens.evaluate.simulator import simulate
+from eventlens.series.cadence import PERIODS, find_beat
+from eventlens.web.app import create_app
+
+BERGEN, HARBOUR, PORTO, MADRID = (60.39, 5.32), (60.41, 5.30), (41.15, -8.61), (40.42, -3.70)
+CREW = ["ada", "bo", "cy"]
+YEARS = [2016, 2017, 2019, 2020]
+
+
+def occasion(title, start, users, place, size=6, tags=None):
+    return [
+        {
+            "id": f"{title}-{start:%F-%H}-{users[0]}-{number}",
+            "user": users[number % len(users)],
+            "taken": start + timedelta(minutes=3 * number),
+            "lat": place[0] + number * 1e-5,
+            "lon": place[1],
+            "title": title,
+            "tags": tags or title.lower().replace(" ", ""),
+        }
+        for number in range(size)
+    ]
+
+
+def regatta(year):
+    return occasion(
+        f"Harbour Regatta {year}", datetime(year, 6, 5 + year % 3, 10), CREW, BERGEN, 18
+    )
+
+
+def world():
+    rows = [row for year in YEARS for row in regatta(year)]
+    rows += occasion("Harbour Regatta", datetime(2018, 11, 20, 15), ["stray"], BERGEN, 2)
+    for n in range(5):
+        evening = datetime(2018, 1, 9, 19) + timedelta(weeks=n)
+        rows += occasion("Chess Night", evening, ["di", "ed"], PORTO)
+        rows += occasion("Flea Market", datetime(2019, 2 + n, 3 + n % 3, 9), ["fy", "gus"], MADRID)
+    for n in range(40):
+        day = datetime(2016, 1, 3, 12) + timedelta(days=n * 43 + n * n % 29)
+        rows += occasion("Old Tower", day, [f"tourist{n}"], HARBOUR)
+        sunday = datetime(2017, 1, 1, 12) + timedelta(weeks=n)
+        rows += occasion("Hal Pictures", sunday, ["hal"], (50 + n % 7 / 20, 8 + n % 5 / 10))
+    for day, title in enumerate(["Tile Museum", "River Cruise", "Beach Walk"]):
+        rows += occasion(title, datetime(2019, 9, 10 + day, 11), ["ada"], (41.1 + day / 9, -8.6))
+    for day in range(3):
+        for hour, stage, place in [(14, "tent", (47.0, 2.0)), (20, "barn", (47.007, 2.0))]:
+            start, tags = datetime(2018, 8, 3 + day, hour), f"fiddlefestival,{stage}"
+            rows += occasion("Fiddle Festival", start, ["ivy", "jo", "kit"], place, 9, tags)
+    return pl.DataFrame(rows)
+
+
+@pytest.fixture(scope="module")
+def collection(tmp_path_factory):
+    collection = eventlens.Collection(tmp_path_factory.mktemp("series") / "store")
+    collection.add(world())
+    return collection
+
+
+@pytest.fixture
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("there is no chromium on the PATH")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+
+
+def named(collection, name):
+    [found] = [series for series in collection.series() if series.name.startswith(name)]
+    return found
+
+
+def test_periods_are_found_and_a_landmark_or_habit_is_no_series(collection):
+    found = {s.name: (s.period, len(s.occurrences)) for s in collection.series() if not s.user}
+    assert found == {
+        "Harbour Regatta": ("yearly", 4),
+        "Chess Night": ("weekly", 5),
+        "Flea Market": ("monthly", 5),
+    }
+    assert [one.start.year for one in named(collection, "Harbour").occurrences] == YEARS
+
+
+def test_days_away_from_home_are_a_trip(collection):
+    trip = named(collection, "Trip")
+    assert (trip.kind, trip.user) == ("trip", "ada")
+    assert [one.start.day for one in trip.occurrences] == [10, 11, 12]
+    assert collection.series(trip.id) == trip
+    assert collection.series(event=trip.occurrences[1].events[0]) == [trip]
+
+
+def test_a_long_event_has_days_and_sub_events(collection):
+    parts = collection.parts(collection.search("fiddle")["id"][0])
+    assert parts.days["items"].to_list() == [18, 18, 18]
+    assert parts.sub_events["name"].to_list() == ["tent", "barn"] * 3
+    short = collection.parts(named(collection, "Chess").id)
+    assert short.days.is_empty() and short.sub_events.is_empty()
+
+
+def test_an_id_outlives_later_and_earlier_occurrences(tmp_path):
+    collection = eventlens.Collection(tmp_path)
+    collection.add(world())
+    id = named(collection, "Harbour").id
+    collection.add(pl.DataFrame(regatta(2021)))
+    assert named(collection, "Harbour").id == id
+    collection.add(pl.DataFrame(regatta(2015)))
+    assert [one.start.year for one in collection.series(id).occurrences] == [2015, *YEARS, 2021]
+
+
+@pytest.mark.parametrize("taken", [None, "2020-01-01 10:00"])
+def test_a_bare_collection_has_no_series(tmp_path, taken):
+    collection = eventlens.Collection(tmp_path)
+    collection.add(pl.DataFrame({"id": ["a", "b"], "taken": [taken, taken], "title": ["x", "y"]}))
+    assert collection.series() == []
+
+
+@given(st.sampled_from(PERIODS), st.lists(st.integers(1, 3), min_size=3, max_size=9), st.data())
+def test_a_beat_survives_missed_dates_and_a_stray(period, steps, data):
+    beats = [sum(steps[:n]) for n in range(len(steps) + 1)] + [sum(steps) + 1]
+    days = [round(beat * period.days) for beat in beats]
+    stray = data.draw(st.sampled_from(days)) + round(period.days / 2)
+    dated = sorted([*days, stray])
+    beat = find_beat(dated, [1 if day == stray else 9 for day in dated], span=10_000)
+    assert (beat.period, [dated[at] for at in beat.kept]) == (period, days)
+
+
+def test_the_commands(collection):
+    def run(*words):
+        return CliRunner().invoke(app, [*map(str, words), "--store", str(collection.store)])
+
+    id = named(collection, "Harbour").id
+    assert "yearly" in run("series").stdout
+    assert "yearly, 4 occurrences" in run("series", id).stdout
+    assert len(json.loads(run("series", id, "--json").stdout)["occurrences"]) == 4
+    assert f"In series {id}: Harbour Regatta" in run("show", id).stdout
+    assert json.loads(run("show", id, "--json").stdout)["series"][0]["period"] == "yearly"
+    assert "sub-event" in run("show", collection.search("fiddle")["id"][0]).stdout
+    assert "yearly" in run("detect").stdout
+    for unknown in ("nope", "9" * 30, "²"):
+        with pytest.raises(eventlens.InputError, match="there is no series"):
+            collection.series(unknown)
+
+
+def test_the_api(collection):
+    client = TestClient(create_app(collection), base_url="http://localhost")
+    id = named(collection, "Harbour").id
+    assert client.get("/api/series?limit=1").json()["total"] == 4
+    assert client.get("/api/series?kind=trip").json()["series"][0]["user"] == "ada"
+    assert len(client.get(f"/api/series/{id}").json()["events"]) == 4
+    assert client.get(f"/api/events/{id}/series").json()["series"][0]["id"] == id
+    long = collection.search("fiddle")["id"][0]
+    assert len(client.get(f"/api/events/{long}/parts").json()["sub_events"]) == 6
+    assert client.get("/api/series/999999").status_code == 404
+
+
+def test_the_pages(collection, browser):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server = uvicorn.Server(
+            uvicorn.Config(create_app(collection), log_level="error", ws="none")
+        )
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        try:
+            site, page, faults = (
+                f"http://127.0.0.1:{listener.getsockname()[1]}",
+                browser.new_page(),
+                [],
+            )
+            page.on("pageerror", faults.append)
+            page.goto(f"{site}/series")
+            page.get_by_role("heading", name="Harbour Regatta").click()
+            cards = page.get_by_role("region", name="Occurrences").get_by_role("link")
+            expect(cards).to_have_count(4)
+            cards.nth(2).click()
+            panel = page.get_by_role("region", name="Series")
+            expect(panel).to_contain_text("Yearly · 4 occurrences")
+            expect(panel.locator("[aria-current]")).to_contain_text("2019")
+            page.goto(f"{site}/events/{collection.search('fiddle')['id'][0]}")
+            page.get_by_role("region", name="Sub-events").get_by_role("button").first.click()
+            expect(page.locator("section.all > header .muted")).to_have_text("9")
+            assert faults == []
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def test_the_simulator_keeps_series_in_its_truth_only():
+    simulation = simulate(5000, days=200)
+    assert "series" not in simulation.items.columns
+    events = simulation.truth.drop("id").unique()
+    assert events["event"].is_unique().all()
+    assert events["series"].drop_nulls().is_duplicated().any()
+
+
+def test_simulated_series_are_found():
+    right, found, true = on_simulated(count_pairs, 30_000, 730, FIRST_TEST_SEED)
+    assert 2 * right / (found + true) > 0.7
+
+
+@pytest.mark.parametrize("name", ["all", "with-users"])
+def test_lyon(real_data, tmp_path, name):
+    collection = eventlens.Collection(tmp_path)
+    collection.add(real_data / "lyon" / f"{name}.csv.gz")
+    [(period, years)], museum = lyon_facts(collection)
+    assert period == "yearly"
+    assert [year for year in years if 2007 <= year <= 2013] == list(range(2007, 2014))
+    # The museum opens for the Heritage Days, which are yearly all over the city.
+    assert all("patrimoine" in name.lower() for name in museum)
