@@ -373,3 +373,37 @@ def test_the_summary_prefers_the_reposted(tmp_path):
         path = saved(tmp_path / "feed", *posts, *reposts)
         for method in ("auto", "certh2015"):
             assert eventlens.summarize(path, 1, method=method) == [uri(f"u{n}", 1)]
+
+
+def crowd(make):
+    return [make(n, f"The parade is crossing the old bridge with {n} drummers") for n in range(12)]
+
+
+def test_later_files_delete_and_repost_stored_bluesky_posts(tmp_path):
+    store = eventlens.Collection(tmp_path / "store")
+    posts = crowd(lambda n, text: post(f"u{n}", 1, text))
+    first = saved(tmp_path / "1.jsonl", *posts, repost("x", 1, uri("u0", 1)))
+    later = saved(
+        tmp_path / "2.jsonl",
+        *(repost("x", 2, uri("u0", 1)), repost("y", 1, uri("u0", 1))),
+        *(commit("u1", 1, operation="delete"), account("u2", "deleted")),
+    )
+    for path, items, reposts in [(first, 12, 1), (later, 10, 2)]:
+        store.add(path)
+        again = store.add(path).counts
+        assert (again.items, again.added, again.updated, again.removed) == (items, 0, 0, 0)
+        assert dict(store.items().select("id", "reposts").rows())[uri("u0", 1)] == reposts
+    assert not {uri("u1", 1), uri("u2", 1)} & set(store.items()["id"])
+
+
+def test_later_files_edit_delete_and_boost_stored_statuses(tmp_path):
+    store = eventlens.Collection(tmp_path / "store")
+    statuses = crowd(lambda n, text: status(n, f"u{n}", content=text))
+    store.add(saved(tmp_path / "1.json", statuses))
+    boost, edit = status(99, "x", reblog=statuses[0]), statuses[2] | {"content": "Edited"}
+    events = event("update", boost), event("delete", "1"), event("status.update", edit)
+    store.add(saved(tmp_path / "2.jsonl", *events))
+    items = {item["id"]: item for item in store.items().to_dicts()}
+    assert store.items().height == 11
+    assert "mastodon:1" not in items
+    assert (items["mastodon:0"]["reposts"], items["mastodon:2"]["title"]) == (1, "Edited")
