@@ -133,8 +133,8 @@ def main() -> None:
     if options.fit:
         cases = product(DAYS, TUNING_SEEDS)
         tables = [on_simulated(labelled_features, options.items, *case) for case in cases]
-        for module, rows in zip(("likeness", "fit"), zip(*tables, strict=True), strict=True):
-            print(module, fit_weights(pl.concat(rows)))
+        for module, parts in zip(("likeness", "fit"), zip(*tables, strict=True), strict=True):
+            print(module, fit_weights(pl.concat(parts)))
         return
     seeds = range(FIRST_TEST_SEED, FIRST_TEST_SEED + options.seeds)
     counts = {

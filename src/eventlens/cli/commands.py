@@ -13,7 +13,7 @@ from eventlens.cli.edit import edit
 from eventlens.cli.options import DEFAULT_STORE, Box, Json, Since, Store, Until, parse_box
 from eventlens.cli.program import app, command
 from eventlens.cli.search import search
-from eventlens.cli.series import series, show_relations
+from eventlens.cli.series import series, series_if_quick, show_relations
 from eventlens.cli.serve import serve
 from eventlens.cli.share import share
 from eventlens.cli.summary import summary
@@ -107,7 +107,7 @@ def show(
 
     collection = eventlens.Collection(store)
     found = collection.event(event)
-    held, parts = collection.series(event=found.id), collection.parts(found.id)
+    held, parts = series_if_quick(collection, found.id), collection.parts(found.id)
     if found.id != int(event):
         warn(f"Event {event} was merged into event {found.id}.")
     if json:

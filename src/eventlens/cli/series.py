@@ -9,6 +9,7 @@ from eventlens.cli.options import DEFAULT_STORE, Json, Store
 from eventlens.cli.terminal import counted, say, say_table, warn
 
 if TYPE_CHECKING:
+    from eventlens.collection import Collection
     from eventlens.series.graph import Series
     from eventlens.series.parts import Parts
 
@@ -65,8 +66,17 @@ def _occurrences(series: "Series", names: dict[int, str]) -> None:
     say_table([("from", "items", "events", "main", "name"), *rows], "<>>><", "  ")
 
 
-def show_relations(held: list["Series"], parts: "Parts") -> None:
-    for one in held:
+def series_if_quick(collection: "Collection", event: int) -> list["Series"] | None:
+    from eventlens.series.graph import is_quick
+    from eventlens.store.snapshot import read
+
+    return collection.series(event=event) if read(collection.store, is_quick) else None
+
+
+def show_relations(held: list["Series"] | None, parts: "Parts") -> None:
+    if held is None:
+        say("  In a store this large, `eventlens series EVENT` finds the event's series.")
+    for one in held or []:
         say(f"  In series {one.id}: {_title(one)} ({one.period or one.kind}, {_size(one)})")
     if parts.days.height:
         days = [(f"{day:%a} {day}", f"{n:,}", users) for day, n, users in parts.days.rows()]

@@ -15,7 +15,8 @@ class Period(NamedTuple):
 # "The second Saturday" moves by a week, and a yearly date may follow Easter or the moon.
 PERIODS = (Period("weekly", 7, 0.5), Period("monthly", 30.44, 4.5), Period("yearly", 365.25, 20))
 MOST_MISSED = 2  # In a row.
-ANCHORS = 5
+ANCHORS = 4
+SHARE = 0.6
 
 
 class Beat(NamedTuple):
@@ -24,20 +25,24 @@ class Beat(NamedTuple):
     chance: float  # About how many such runs as many random dates would hold.
 
 
-def find_beat(days: Sequence[float], weights: Sequence[float], span: float) -> Beat | None:
-    """The least likely run of sorted `days` through a heavy one. Chance may use `span` days."""
-    anchors = sorted(range(len(days)), key=lambda at: -weights[at])[:ANCHORS]
+def find_beat(days: Sequence[int], weights: Sequence[float], span: float) -> Beat | None:
+    """The least likely run that holds most of the sorted `days`' weight, in `span` days."""
+    heaviest = sorted(range(len(days)), key=lambda at: -weights[at])
+    needed = SHARE * sum(weights)
     beats = []
     for period in PERIODS:
-        if days[-1] - days[0] < period.days - period.slack:
-            break
-        for anchor in anchors:
+        room = int((days[-1] - days[0] + period.slack) / period.days) + 2
+        if room < 3 or sum(weights[at] for at in heaviest[:room]) < needed:
+            continue
+        tried: set[int] = set()
+        for anchor in heaviest[:ANCHORS]:
+            if anchor in tried:
+                continue
             before = _follow(days, weights, period, range(anchor, -1, -1))
             kept = before[:0:-1] + _follow(days, weights, period, range(anchor, len(days)))
-            if len(kept) > 1:
+            tried.update(kept)
+            if len(kept) > 2 and sum(weights[at] for at in kept) >= needed:
                 beats.append(Beat(period, kept, _chance(days, weights, period, kept, span)))
-            if len(kept) == len(days):
-                break
     return min(beats, key=lambda beat: beat.chance, default=None)
 
 

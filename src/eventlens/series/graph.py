@@ -69,11 +69,13 @@ def find_series(store: Snapshot, id: int | str) -> Series:
     raise InputError(f"there is no series {id}. `eventlens series` lists them.")
 
 
+def is_quick(store: Snapshot) -> bool:
+    return store.db.execute("SELECT count(*) FROM events").fetchone()[0] <= QUICK_EVENTS
+
+
 def periods_if_quick(store: Snapshot) -> dict[int, str]:
     """The period of each event that has one; nothing in a store where that would take long."""
-    if store.db.execute("SELECT count(*) FROM events").fetchone()[0] > QUICK_EVENTS:
-        return {}
-    held = graph_of(store).of_event
+    held = graph_of(store).of_event if is_quick(store) else {}
     return {event: period for event in held if (period := held[event][0].period)}
 
 

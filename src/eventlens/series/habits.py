@@ -27,13 +27,18 @@ class Habits:
         self._days = {owner: sorted(own) for owner, own in days.items()}
         self._words = defaultdict(list)
         wanted = words.filter(pl.col("id").is_in([node.id for node in judged]))
+        named = words.filter("name").select("id", times=pl.len().over("word"))
+        self._times_named = dict(named.iter_rows())
         for id, word, uses in wanted.select("id", "word", "uses").iter_rows():
             self._words[id].append((word, uses))
 
     def explain(self, mains: list[Node]) -> bool:
         """Whether there is a plainer reason for these events' likeness than a series."""
         busy = sum(node.users < 2 and self._is_busy(node, len(mains)) for node in mains)
-        return busy >= MOST * len(mains) or self._borrow_words(mains) or _is_one_rover(mains)
+        # A landmark is the name of many more small events than these.
+        visits = sum(n.users < 2 and self._times_named.get(n.id, 0) > 3 * len(mains) for n in mains)
+        usual = busy >= MOST * len(mains) or 2 * visits >= len(mains)
+        return usual or self._borrow_words(mains) or _is_one_rover(mains)
 
     def explain_name(self, mains: list[Node]) -> bool:
         """The same for events that share a name and a beat, or draw crowds."""

@@ -1,5 +1,6 @@
 """Which subjects are series. A shared name is not enough: a landmark has one too."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from itertools import chain, pairwise
 
 import polars as pl
 
-from eventlens.series.cadence import Beat, find_beat
+from eventlens.series.cadence import SHARE, find_beat
 from eventlens.series.fit import refine
 from eventlens.series.habits import Habits, at_one_venue, is_one_person
 from eventlens.series.likeness import EVOLVING_DAYS, group_alike
@@ -15,12 +16,10 @@ from eventlens.series.nodes import Node, km_between
 from eventlens.series.subjects import Subject, find_subjects, list_mentions, list_words
 
 LOCAL_KM = 100
-MOST_LOCALITIES = 40
+FEW_LOCALITIES, MOST_LOCALITIES = 3, 40
 LONGEST_DAYS, DRIFT_DAYS = 21, 60
 # Events so many days apart are one occurrence.
 PAUSE_DAYS = 1
-# A series holds this share of the people who use its name, where it takes place.
-SHARE = 0.6
 CHANCE = 0.01
 
 Occurrence = list[Node]
@@ -105,20 +104,21 @@ def _extended(known: Chain, free: list[Node], span: float) -> Chain:
 
 def _classify(occurrences: list[Occurrence], span: float) -> Chain:
     """What events that belong together amount to."""
-    kept, beat = _on_beat(occurrences, span)
-    if beat and len(kept) > 2:
-        return Chain("periodic", beat.period.name, kept)
+    if periodic := _periodic(occurrences, span, math.inf):
+        return periodic
     gaps = [later[0].first - earlier[0].last for earlier, later in pairwise(occurrences)]
     evolving = max(gaps, default=0) < EVOLVING_DAYS
     return Chain("evolving" if evolving else "recurring", None, occurrences)
 
 
-def _on_beat(occurrences: list[Occurrence], span: float) -> tuple[list[Occurrence], Beat | None]:
+def _periodic(occurrences: list[Occurrence], span: float, chance: float) -> Chain | None:
+    if len(occurrences) < 3:
+        return None
     people = [_people(nodes) for nodes in occurrences]
     beat = find_beat([nodes[0].first for nodes in occurrences], people, span)
-    if beat and sum(people[at] for at in beat.kept) >= SHARE * sum(people):
-        return [occurrences[at] for at in beat.kept], beat
-    return [], None
+    if beat and beat.chance < chance:
+        return Chain("periodic", beat.period.name, [occurrences[at] for at in beat.kept])
+    return None
 
 
 def _people(nodes: Iterable[Node]) -> int:
@@ -129,9 +129,11 @@ def _people(nodes: Iterable[Node]) -> int:
 
 
 def _by_name(subject: Subject, span: float) -> Iterator[Chain]:
-    for nodes in _localities(subject.nodes):
+    for nodes in _localities(subject):
         if len(occurrences := _fold(nodes)) > 1:
-            found = _periodic(occurrences, span) or _drawing_crowds(occurrences, subject, span)
+            found = _periodic(occurrences, span, CHANCE) or _drawing_crowds(
+                occurrences, subject, span
+            )
             if found and _goes_by(subject, found):
                 yield found
 
@@ -142,11 +144,11 @@ def _goes_by(subject: Subject, found: Chain) -> bool:
     return named >= len(found.occurrences) * (0.3 if subject.words > 1 else 0.75)
 
 
-def _localities(nodes: list[Node]) -> list[list[Node]]:
+def _localities(subject: Subject) -> list[list[Node]]:
     """The events near each other. Those with no place may belong to any."""
     places: dict[tuple[float, float], list[Node]] = {}
     nowhere = []
-    for node in nodes:
+    for node in subject.nodes:
         if node.lat is None or node.lon is None:
             nowhere.append(node)
             continue
@@ -155,7 +157,10 @@ def _localities(nodes: list[Node]) -> list[list[Node]]:
         places.setdefault(centre, []).append(node)
         if len(places) > MOST_LOCALITIES:  # An everyday word.
             return []
-    return [sorted(near + nowhere) for near in places.values()] or [nowhere]
+    named = [near for near in places.values() if any(node.id in subject.named for node in near)]
+    if len(named) > FEW_LOCALITIES:  # A name from all over cannot place an event.
+        nowhere = []
+    return [sorted(near + nowhere) for near in named] or [sorted(chain(nowhere, *places.values()))]
 
 
 def _fold(nodes: list[Node]) -> list[Occurrence]:
@@ -170,15 +175,6 @@ def _fold(nodes: list[Node]) -> list[Occurrence]:
             occurrences.append([node])
             on_day.update(dict.fromkeys(range(node.first, node.last + 1), occurrences[-1]))
     return sorted(occurrences)
-
-
-def _periodic(occurrences: list[Occurrence], span: float) -> Chain | None:
-    if len(occurrences) < 3:
-        return None
-    kept, beat = _on_beat(occurrences, span)
-    if beat and len(kept) > 2 and beat.chance < CHANCE:
-        return Chain("periodic", beat.period.name, kept)
-    return None
 
 
 def _drawing_crowds(occurrences: list[Occurrence], subject: Subject, span: float) -> Chain | None:

@@ -35,7 +35,7 @@ def read_visits(store: Snapshot) -> pl.DataFrame:
         items = files.scan(store.folder / file.items).select(KEY, "user").collect()
         user = members.get_column(USER, default=items["user"])
         tables.append(members.select("event", "time", user=user, key=items[KEY]))
-    schema = {"event": pl.Int64, "time": pl.Datetime("us"), "user": pl.String, "key": pl.Int64}
+    schema = {"event": pl.Int64(), "time": pl.Datetime(), "user": pl.String(), "key": pl.Int64()}
     return (
         pl.concat([pl.DataFrame(schema=schema), *tables], how="vertical_relaxed")
         .drop_nulls(["event", "time"])

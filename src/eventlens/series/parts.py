@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from eventlens.series.nodes import DAY, km_between
-from eventlens.text.tokens import MACHINE_TAG
+from eventlens.text.lexicon import PLAIN, classify
+from eventlens.text.tokens import MACHINE_TAG, squash
 
 PAUSE = pl.duration(hours=2)
 SPOT_KM = 0.4
@@ -79,9 +80,13 @@ def _names(items: pl.DataFrame) -> pl.DataFrame:
     tags = items.select(
         "part", "user", size=pl.len().over("part"), name=pl.col("tags").str.split(",")
     ).explode("name")
+    distinct = tags["name"].drop_nulls().unique()
+    telling = distinct.filter(
+        classify(distinct.to_frame().select(squash(name)).to_series()) == PLAIN
+    )
     own = uses / uses.sum().over("name")
     return (
-        tags.filter(~name.str.contains(MACHINE_TAG), ~name.str.contains(r"\d"))
+        tags.filter(name.is_in(telling.implode()), ~name.str.contains(MACHINE_TAG))
         .group_by("part", "name")
         .agg(pl.first("size"), uses=pl.len(), users=pl.col("user").n_unique())
         .with_columns(score=own * uses / pl.col("size") * pl.col("users") ** 2)

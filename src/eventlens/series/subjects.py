@@ -10,7 +10,7 @@ from eventlens.series.nodes import Node
 from eventlens.text.tokens import squash
 
 MOST_EVENTS = 400  # Of one subject: the most significant.
-PAIRED_TAGS, FIRST_TERMS, MOST_PHRASES = 4, 40, 60
+PAIRED_TAGS, FIRST_TERMS, MOST_PHRASES = 4, 28, 60
 # Tags run words together, so a plural's s can be anywhere. Numbers count the editions.
 UNKEYED = r"s|[0-9]+"
 
