@@ -31,8 +31,10 @@ def long_options(text):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_has_help_and_exactly_its_options_are_documented(name):
     command = COMMANDS[name]
-    assert command.help and all(parameter.help for parameter in command.params)
-    options = long_options(" ".join(opt for parameter in command.params for opt in parameter.opts))
+    parts = [command, *getattr(command, "commands", {}).values()]
+    parameters = [parameter for part in parts for parameter in part.params]
+    assert all(each.help for each in (*parts, *parameters))
+    options = long_options(" ".join(opt for parameter in parameters for opt in parameter.opts))
     assert long_options(sections(page("docs/cli.md"))[name]) | {"--store"} == options
 
 
