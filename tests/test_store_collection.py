@@ -10,7 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import eventlens
-from eventlens import Collection, InputError, stages
+from eventlens import Collection, InputError
 from eventlens.store import files, snapshot, writer
 
 
@@ -138,7 +138,7 @@ def test_merged_ids_redirect_and_are_never_reused(tmp_path):
 
 def test_a_rerun_that_changes_nothing_does_not_detect(collection, photos, monkeypatch):
     before = parquet_files(collection)
-    monkeypatch.delattr(stages, "find")
+    monkeypatch.delattr("eventlens.track.update.find")
     run = collection.add(photos)
     assert (run.id, run.counts.unchanged, run.counts.events) == (2, 17, 3)
     assert parquet_files(collection) == before

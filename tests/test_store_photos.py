@@ -17,7 +17,7 @@ from polars.testing import assert_frame_equal
 from typer.testing import CliRunner
 
 import eventlens
-from eventlens import Collection, stages
+from eventlens import Collection
 from eventlens.cli.commands import app
 from eventlens.store.database import open_pictures
 from eventlens.vision import extra
@@ -192,7 +192,7 @@ def test_an_interrupted_first_import_keeps_what_it_decoded(monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(stages, "find", interrupt)
+        patch.setattr("eventlens.track.update.find", interrupt)
         run("detect", "lib", code=130)
     ids = eventlens.detect("lib").items["id"]
     assert all(thumbnail(Collection(), id) for id in ids)

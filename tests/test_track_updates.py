@@ -121,6 +121,20 @@ def test_removing_a_photo_erases_its_thumbnail(tmp_path):
     check_whole(store)
 
 
+def test_an_edit_reaches_across_the_store_and_lasts(store):
+    before = store.items()
+    a, b = before["event"][1000], before["event"][3490]
+    store.edit.merge(a, b)
+    assert store.event(a).id == store.event(b).id
+    check_whole(store)
+    store.edit.undo()
+    assert store.items().equals(before)
+    store.edit.merge(a, b)
+    store.add(ITEMS[3500:3550])
+    assert store.items()["event"][1000] == store.items()["event"][3490]
+    check_whole(store)
+
+
 def test_the_same_id_updates_its_item(store):
     row = ITEMS[2000].with_columns(tags=pl.lit("zebrafest"), title=pl.lit("Zebrafest"))
     counts = store.add(row).counts
