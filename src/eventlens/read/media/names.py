@@ -11,7 +11,7 @@ _GENERIC = re.compile(
     r"|pics|bilder|images?|videos?|movies|media|raws?|jpe?gs?|originals?|masters|edit(s|ed)"
     r"|exports?|imports?|downloads?|desktop|documents|backups?|archive|misc|unsorted|sent|private"
     r"|screenshots|whatsapp( images| video)?|(new|untitled)( folder)?( ?\(?\d+\)?)?"
-    r"|takeout([- ]\d.*)?|data-download-\d+|(ph|f)otos (from|von|de|del|van|uit) \d{4})"
+    r"|takeout([- ]\d.*)?|data-download(-\d+)?|(ph|f)otos (from|von|de|del|van|uit) \d{4})"
     # DCF: three digits and five characters, such as 100CANON or 101_PANA.
     r"|[1-9]\d\d(?!\d)[A-Z0-9_]{5}|[\W_]*"
 )
