@@ -32,7 +32,7 @@ def _without(reading: Reading, deleted: pl.DataFrame) -> Reading:
     users = deleted.filter(pl.col("id").is_null())["user"].implode()
     items = reading.items
     gone = items["id"].is_in(deleted["id"].implode()) | items["user"].is_in(users).fill_null(False)
-    lost = Counter(items["source"].filter(gone))
+    lost = Counter(items["source"].filter(gone).str.replace(r"#\d+$", ""))
     inputs = [
         replace(
             record,
