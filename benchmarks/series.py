@@ -1,6 +1,7 @@
 """Series on simulated collections, and on Lyon if its folder is given."""
 
 import argparse
+import re
 import time
 from collections.abc import Callable
 from itertools import combinations, product
@@ -103,7 +104,7 @@ def lyon_facts(collection: Collection) -> tuple[list[tuple[str | None, list[int]
     festivals = [
         (series.period, [occurrence.start.year for occurrence in series.occurrences])
         for series in found
-        if "lumi" in series.name.lower()
+        if re.search(r"(?i)f[eê]te.*lumi", series.name)
     ]
     return festivals, [
         series.name

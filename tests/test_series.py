@@ -159,6 +159,13 @@ def test_the_commands(collection):
             collection.series(unknown)
 
 
+def test_show_does_not_wait_for_the_graph_of_a_large_store(collection, monkeypatch):
+    id = named(collection, "Harbour").id
+    monkeypatch.setattr("eventlens.series.graph.QUICK_EVENTS", 10)
+    shown = CliRunner().invoke(app, ["show", id, "--store", str(collection.store)]).stdout
+    assert "In series" not in shown and "eventlens series EVENT" in shown
+
+
 def test_the_api(collection):
     client = TestClient(create_app(collection), base_url="http://localhost")
     id = named(collection, "Harbour").id
