@@ -7,14 +7,13 @@ import os
 import random
 import resource
 import shutil
-import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +42,7 @@ def prepare(folder: Path, seed: int) -> None:
 def state(store: Path) -> str:
     """All that a reader can see, or "" before a first run. Raises if the store is unsound."""
     import eventlens
+    from eventlens.store.database import connect
 
     collection = eventlens.Collection(store)
     try:
@@ -51,7 +51,7 @@ def state(store: Path) -> str:
         if "there is no store" in str(error):
             return ""
         raise
-    with closing(sqlite3.connect(store / "eventlens.db")) as db:
+    with connect(store) as db:
         if (verdict := db.execute("PRAGMA integrity_check").fetchall()) != [("ok",)]:
             raise RuntimeError(verdict)
         indexed = db.execute("SELECT rowid FROM search ORDER BY 1").fetchall()
@@ -222,6 +222,7 @@ def survey(
                 for mishap, count in (("killed", kills), ("disk full", full)):
                     share = -(-count // len(names))
                     outcomes[f"{name}, {mishap}"] = suffer(trial, mishap, share, dice)
+                    note(f"{name}, {mishap}: {dict(outcomes[f'{name}, {mishap}'])}")
     return outcomes
 
 
