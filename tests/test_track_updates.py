@@ -167,7 +167,8 @@ def test_removing_a_user_leaves_no_trace(store):
     assert traces() >= {".db", ".parquet", ".csv"}
     # An open connection, like a server's, keeps the log in place.
     with closing(sqlite3.connect(store.store / "eventlens.db")) as db:
-        db.execute("SELECT * FROM counters").fetchall()
+        db.execute("INSERT INTO feed (kind, event, name) VALUES ('new', 1, 'Qqsecret')")
+        db.commit()
         assert store.remove("s0").counts.removed == 1
         assert store.remove(users="qqanna").counts.removed == 19
         assert not traces()

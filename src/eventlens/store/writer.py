@@ -138,6 +138,8 @@ class Writer:
             fitted = run.counts.items if found.replaced is None else self.fitted_on
             counters = [(self.next_key, "item"), (fitted, "fitted")]
             db.executemany("UPDATE counters SET next = ? WHERE name = ?", counters)
+            if erase:  # An event's earlier name may quote a removed item.
+                db.execute("UPDATE feed SET name = (SELECT name FROM events WHERE id = feed.event)")
             if erase and found.replaced is not None:
                 db.execute("INSERT INTO search (search) VALUES ('optimize')")
         db.execute(
