@@ -1,11 +1,13 @@
 """The public face of a store."""
 
-from collections.abc import Callable, Iterator
+import logging
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Unpack
+from threading import Event as Flag
+from typing import TYPE_CHECKING, Literal, Unpack, overload
 
 import polars as pl
 
@@ -24,11 +26,15 @@ from eventlens.store.snapshot import Snapshot, read
 if TYPE_CHECKING:
     from eventlens.detection.explain import Explanation
     from eventlens.detection.pipeline import Settings
+    from eventlens.edits.editor import Editor
     from eventlens.evaluate.chance import ChanceCheck
     from eventlens.intake import Input
     from eventlens.options import Options
+    from eventlens.series.graph import Series
+    from eventlens.series.parts import Parts
     from eventlens.share import Shared
     from eventlens.vision.looks import Looks
+    from eventlens.watch.feed import Change
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,7 @@ class Event:
 
 
 class Collection:
-    """Items and their events, kept in the folder `store`. Only `add` creates or changes it."""
+    """Items and their events, kept in the folder `store`. Only `add` creates it."""
 
     def __init__(self, store: str | Path = STORE, *, progress: Progress = silent) -> None:
         self.store = Path(store).expanduser()
@@ -68,6 +74,36 @@ class Collection:
         from eventlens import stages
 
         return stages.add(self.store, inputs, options, self._progress)
+
+    def watch(
+        self,
+        source: str | Path,
+        *,
+        once: bool = False,
+        after: int | None = None,
+        stop: Flag | None = None,
+        warn: Callable[[str], None] = logging.getLogger("eventlens").warning,
+        **options: "Unpack[Options]",
+    ) -> "Iterator[Change]":
+        """Add items from a folder, a JSON Lines file or "-" as they arrive, and yield changes."""
+        from eventlens.watch.follow import follow
+
+        stop = stop or Flag()
+        return follow(self.store, source, options, once=once, after=after, stop=stop, warn=warn)
+
+    def remove(self, *items: str | int, users: str | Sequence[str] = ()) -> Run:
+        """Erase items, each named by id, file or `SOURCE:ID`, and every item of the `users`."""
+        from eventlens import stages
+
+        users = [users] if isinstance(users, str) else users
+        return stages.remove(self.store, list(map(str, items)), users, self._progress)
+
+    @property
+    def edit(self) -> "Editor":
+        """Rename, merge and split events, move and hide items, pin covers, and undo."""
+        from eventlens.edits.editor import Editor
+
+        return Editor(self.store, self._progress)
 
     def events(
         self,
@@ -158,6 +194,32 @@ class Collection:
 
         return read(self.store, query).drop("_key", "time")
 
+    @overload
+    def series(self, *, event: int | str | None = None) -> list["Series"]: ...
+    @overload
+    def series(self, id: int | str) -> "Series": ...
+    def series(
+        self, id: int | str | None = None, *, event: int | str | None = None
+    ) -> "Series | list[Series]":
+        """One series by its `id`, those of an `event`, or all, the most significant first."""
+        from eventlens.series.graph import find_series, graph_of
+
+        def query(store: Snapshot) -> "Series | list[Series]":
+            if id is not None:
+                return find_series(store, id)
+            if event is None:
+                return list(graph_of(store).series.values())
+            found = self._find(store, event)["id"].item()
+            return list(graph_of(store).of_event.get(found, []))
+
+        return read(self.store, query)
+
+    def parts(self, id: int | str) -> "Parts":
+        """The `days` and `sub_events` of an event that lasted several days."""
+        from eventlens.series.parts import parts_of
+
+        return parts_of(read(self.store, lambda s: s.members(self._find(s, id)["id"].item())))
+
     def items(self) -> pl.DataFrame:
         """Every item in order of arrival, with the id of its `event` (null if it is in none)."""
         return as_shown(read(self.store, Snapshot.items))
@@ -219,12 +281,13 @@ class Collection:
         token: str | None = None,
         tiles: str | None = None,
         open: bool = False,
+        read_only: bool = False,
         announce: Callable[[str], None] = print,
     ) -> None:
         """Serve the web app and its API until interrupted. `announce` gets the link to it."""
         from eventlens.web.server import serve
 
-        serve(self, host=host, port=port, token=token, tiles=tiles, open=open, announce=announce)
+        serve(self, host, port, announce, token=token, tiles=tiles, open=open, read_only=read_only)
 
     def _find(self, store: Snapshot, id: int | str) -> pl.DataFrame:
         if not (str(id).isdecimal() and len(str(id)) < 19):

@@ -1,6 +1,5 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is instant."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,13 +9,16 @@ import eventlens
 from eventlens.choices import DEMO_STORE, Order
 from eventlens.cli import options
 from eventlens.cli.detect import detect
+from eventlens.cli.edit import edit
 from eventlens.cli.options import DEFAULT_STORE, Box, Json, Since, Store, Until, parse_box
 from eventlens.cli.program import app, command
 from eventlens.cli.search import search
+from eventlens.cli.series import series, series_if_quick, show_relations
 from eventlens.cli.serve import serve
 from eventlens.cli.share import share
 from eventlens.cli.summary import summary
 from eventlens.cli.terminal import at_terminal, counted, say, show_progress, warn
+from eventlens.cli.watch import watch
 
 LISTED_EVENTS = 50
 SHOWN_ITEMS = 20
@@ -24,10 +26,13 @@ SHOWN_ITEMS = 20
 __all__ = ["app"]
 
 command(detect)
+command(watch)
 command(search)
+command(series)
 command(serve)
 command(summary)
 command(share)
+app.add_typer(edit, name="edit")
 
 
 @command
@@ -100,13 +105,20 @@ def show(
     """Describe one event and list its items."""
     from eventlens.cli import views
 
-    found = eventlens.Collection(store).event(event)
+    collection = eventlens.Collection(store)
+    found = collection.event(event)
+    held, parts = series_if_quick(collection, found.id), collection.parts(found.id)
     if found.id != int(event):
         warn(f"Event {event} was merged into event {found.id}.")
     if json:
-        views.as_json(replace(found, members=found.members[:limit]))
+        views.as_json(
+            vars(found) | vars(parts) | {"series": held, "members": found.members[:limit]}
+        )
     else:
-        views.event(found, SHOWN_ITEMS if limit is None else limit)
+        views.event(found)
+        show_relations(held, parts)
+        say()
+        views.item_lines(found.members, SHOWN_ITEMS if limit is None else limit)
 
 
 @command
@@ -168,6 +180,22 @@ def check(store: Store = DEFAULT_STORE, json: Json = False) -> None:
     with show_progress() as progress:
         result = eventlens.Collection(store, progress=progress).check()
     (views.as_json if json else views.check)(result)
+
+
+@command
+def remove(
+    items: Annotated[
+        list[str] | None, Argument(metavar="ITEM...", help="An id, a file, or SOURCE:ID.")
+    ] = None,
+    user: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Every item of this user. Repeatable.")
+    ] = None,
+    store: Store = DEFAULT_STORE,
+) -> None:
+    """Erase items or whole users from the store. Your own files are not touched."""
+    with show_progress() as progress:
+        run = eventlens.Collection(store, progress=progress).remove(*items or [], users=user or [])
+    say(f"Removed {counted(run.counts.removed, 'item')}; {run.counts.items:,} left.")
 
 
 @command

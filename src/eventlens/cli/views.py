@@ -1,6 +1,7 @@
 """What each command prints."""
 
 import json
+from collections import Counter
 from dataclasses import is_dataclass
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,9 @@ from eventlens.cli.terminal import counted, say, say_json, say_table, shorten, w
 from eventlens.collection import Collection, Event
 from eventlens.export import as_exported
 from eventlens.offsets import format_offset
+from eventlens.series.graph import periods_if_quick
 from eventlens.store.runs import Run
+from eventlens.store.snapshot import read
 
 if TYPE_CHECKING:
     from eventlens.detection.explain import Explanation
@@ -48,17 +51,22 @@ def run_summary(collection: Collection, run: Run) -> None:
     if top.is_empty():
         top = collection.events(all=True, limit=TOP_EVENTS)
     if top.height:
-        events(top, indent="  ")
+        events(top, indent="  ", marks=read(collection.store, periods_if_quick))
     if counts.added != counts.items or counts.unchanged:
         say(
             f"This run: {counts.added:,} new, {counts.updated:,} updated, "
             f"{counts.unchanged:,} already known."
         )
-    if run.settings["prune"] or counts.removed:
+    if run.settings["prune"]:
         say(f"Removed {counted(counts.removed, 'item')} that had no file left in these inputs.")
+    elif counts.removed:
+        say(f"Removed {counted(counts.removed, 'item')} that the inputs delete.")
     _corrections(collection.cameras(corrected=True))
     if counts.filtered:
         say(f"{counted(counts.filtered, 'row')} fell outside --from, --to or --bbox.")
+    others = sum((Counter(source.get("others", {})) for source in run.inputs), Counter[str]())
+    if others:
+        say(f"Not items: {', '.join(f'{n:,} {kind}' for kind, n in sorted(others.items()))}.")
     if counts.undated:
         say(f"{counted(counts.undated, 'item')} without a time: kept, in no event.")
     if run.report:
@@ -68,10 +76,13 @@ def run_summary(collection: Collection, run: Run) -> None:
         )
 
 
-def events(table: pl.DataFrame, indent: str = "") -> None:
+def events(table: pl.DataFrame, indent: str = "", marks: dict[int, str] | None = None) -> None:
     rows = table.select("id", "items", "users", "name").rows()
-    lines = [(id, f"{items:,}", f"{users:,}", name) for id, items, users, name in rows]
-    say_table([("id", "items", "users", "name"), *lines], ">>><", indent)
+    lines = [
+        (id, f"{items:,}", f"{users:,}", name, (marks or {}).get(id))
+        for id, items, users, name in rows
+    ]
+    say_table([("id", "items", "users", "name", ""), *lines], ">>><<", indent)
 
 
 def listing(table: pl.DataFrame, shown: int | None, hides_small: bool) -> None:
@@ -83,7 +94,7 @@ def listing(table: pl.DataFrame, shown: int | None, hides_small: bool) -> None:
         warn(f"These are the first {shown}. --limit N lists more, and --json all of them.")
 
 
-def event(event: Event, limit: int) -> None:
+def event(event: Event) -> None:
     centre = None if event.lat is None else f"{event.lat:.5f}, {event.lon:.5f}"
     span = " to ".join(t.isoformat(" ", "minutes") for t in (event.start, event.end) if t)
     # A bare date is no midnight, and the name already gives it.
@@ -100,8 +111,6 @@ def event(event: Event, limit: int) -> None:
     say(event.name)
     say_table([fact for fact in facts.items() if fact[1]], "<<", "  ")
     _corrections(event.cameras, "  ")
-    say()
-    item_lines(event.members, limit)
 
 
 def item_lines(members: pl.DataFrame, limit: int) -> None:
