@@ -170,7 +170,7 @@ def test_a_folder_waits_for_files_that_are_being_copied(tmp_path, monkeypatch):
     Image.effect_noise((64, 64), 50).save(inbox / "Regatta" / "IMG_20210605_100009.png")
     feed = list(collection.watch(inbox, once=True, after=0, vision="basic"))
     assert collection.items().height == 9 and str(paths[0]) not in collection.items()["path"]
-    assert feed[0].name is None and feed[-1].name
+    assert [change.kind for change in feed[-2:]] == ["shrank", "grew"]
 
 
 def test_stop_ends_a_watch(stream):

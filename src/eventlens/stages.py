@@ -104,7 +104,6 @@ def remove(folder: Path, items: Sequence[str], users: Sequence[str], progress: P
         reposts.forget(db, pl.Series(dtype=pl.String), pl.Series(users, dtype=pl.String))
         # Reports quote rows by file and line, and cannot tell whose they are.
         db.execute("UPDATE runs SET report = NULL")
-        db.execute("UPDATE feed SET name = NULL")  # Earlier names may be their words.
         outcome = replace(update, gone=keys).apply()
         return _publish(update, outcome, previous.settings | {"prune": False}, previous.demo)
 
