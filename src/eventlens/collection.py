@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from eventlens.vision.looks import Looks
     from eventlens.watch.feed import Change
 
+_LOG = logging.getLogger("eventlens")
+
 
 @dataclass(frozen=True)
 class Event:
@@ -82,7 +84,7 @@ class Collection:
         once: bool = False,
         after: int | None = None,
         stop: Flag | None = None,
-        warn: Callable[[str], None] = logging.getLogger("eventlens").warning,
+        warn: Callable[[str], None] = _LOG.warning,
         **options: "Unpack[Options]",
     ) -> "Iterator[Change]":
         """Add items from a folder, a JSON Lines file or "-" as they arrive, and yield changes."""

@@ -98,6 +98,8 @@ def connect(folder: Path, *, create: bool = False) -> Iterator[sqlite3.Connectio
             yield db
     except sqlite3.OperationalError as error:
         raise OSError(f"cannot use {path}: {error}") from error
+    except sqlite3.ProgrammingError:
+        raise  # The caller's mistake, such as a change of thread, and no damage.
     except sqlite3.DatabaseError as error:
         raise InputError(f"{path} is damaged or is no eventlens database: {error}") from error
 
