@@ -10,8 +10,9 @@ _LISTED = "IN (SELECT value FROM json_each(?))"
 
 def record(db: sqlite3.Connection, reposts: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
     """Keep the `reposts` of the items with these `ids`, and count all that are known of them."""
-    known = reposts.filter(pl.col("id").is_in(ids.implode())).drop_nulls()
-    db.executemany("INSERT OR IGNORE INTO reposts VALUES (?, ?)", known.select("id", "by").rows())
+    if reposts.height:
+        known = reposts.filter(pl.col("id").is_in(ids.implode())).select("id", "by").drop_nulls()
+        db.executemany("INSERT OR IGNORE INTO reposts VALUES (?, ?)", known.rows())
     counts = []
     if db.execute("SELECT 1 FROM reposts LIMIT 1").fetchone():
         query = f"SELECT id, count(*) FROM reposts WHERE id {_LISTED} GROUP BY id"
