@@ -53,8 +53,7 @@ def _stamp(file: MediaFile) -> str:
 
 def _in_order(files: Sequence[MediaFile], pictures: Pictures | None) -> Iterator[Scan]:
     """An archive's members are fetched by this thread alone, as a tgz can only be read forwards."""
-    # One more than the cores, as a thread often waits for the disk or the interpreter lock.
-    threads = min(pl.thread_pool_size() + 1, _MAX_THREADS)
+    threads = min(pl.thread_pool_size(), _MAX_THREADS)
     waiting: deque[tuple[Future[Scan], int]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for file in files:
