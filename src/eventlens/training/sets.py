@@ -56,7 +56,7 @@ def make_lesson(
 
 
 def simulated_lessons(worlds: int) -> Iterator[Lesson]:
-    """Seeds stay below 1,000; the benchmark's start there."""
+    """Seeds stay below 1,000; the benchmarks use higher ones."""
     for seed in range(min(worlds, 1000)):
         rng = np.random.default_rng(seed)
         kind = _KINDS[seed % len(_KINDS)]
