@@ -1,7 +1,7 @@
 """The `detect` command, which has most of the options."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -11,6 +11,9 @@ from eventlens.cli.memory import reuse_freed_memory
 from eventlens.cli.options import (
     DEFAULT_STORE,
     Box,
+    Columns,
+    DateOrder,
+    NoMachineTags,
     Since,
     Store,
     Until,
@@ -42,20 +45,12 @@ def detect(
             metavar="ZONE", help="The zone of instants that have no place, such as Europe/Paris."
         ),
     ] = "UTC",
-    column: Annotated[
-        list[str] | None,
-        Option(metavar="FIELD=COLUMN", help="Read an item field from this column. Repeatable."),
-    ] = None,
-    date_order: Annotated[
-        Literal["dmy", "mdy"] | None,
-        Option(case_sensitive=False, help="How to read dates such as 03/04/2020."),
-    ] = None,
+    column: Columns = None,
+    date_order: DateOrder = None,
     since: Since = None,
     until: Until = None,
     bbox: Box = None,
-    no_machine_tags: Annotated[
-        bool, Option("--no-machine-tags", help="Ignore tags such as lastfm:event=1.")
-    ] = False,
+    no_machine_tags: NoMachineTags = False,
     private_posts: Annotated[
         bool, Option("--private-posts", help="Also read followers-only and direct posts.")
     ] = False,

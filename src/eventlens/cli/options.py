@@ -1,7 +1,7 @@
 """Options that several commands share, and the parsing of their text."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -28,6 +28,17 @@ Box = Annotated[
 Near = Annotated[
     str | None,
     Option("--near", metavar="PLACE,KM", help="Only within KM (25) of a town or of LAT,LON."),
+]
+Columns = Annotated[
+    list[str] | None,
+    Option(metavar="FIELD=COLUMN", help="Read an item field from this column. Repeatable."),
+]
+DateOrder = Annotated[
+    Literal["dmy", "mdy"] | None,
+    Option(case_sensitive=False, help="How to read dates such as 03/04/2020."),
+]
+NoMachineTags = Annotated[
+    bool, Option("--no-machine-tags", help="Ignore tags such as lastfm:event=1.")
 ]
 All = Annotated[bool, Option("--all", help="Include events of one user and under 5 items.")]
 MinItems = Annotated[int | None, Option(min=0, metavar="N", help="At least N items.")]

@@ -4,12 +4,19 @@ import json
 import signal
 import sys
 import threading
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
 import eventlens
-from eventlens.cli.options import DEFAULT_STORE, Store, parse_columns
+from eventlens.cli.options import (
+    DEFAULT_STORE,
+    Columns,
+    DateOrder,
+    NoMachineTags,
+    Store,
+    parse_columns,
+)
 from eventlens.cli.terminal import say_json, warn
 
 
@@ -29,17 +36,9 @@ def watch(
     timezone: Annotated[
         str, Option(metavar="ZONE", help="The zone of instants that have no place.")
     ] = "UTC",
-    column: Annotated[
-        list[str] | None,
-        Option(metavar="FIELD=COLUMN", help="Read an item field from this column. Repeatable."),
-    ] = None,
-    date_order: Annotated[
-        Literal["dmy", "mdy"] | None,
-        Option(case_sensitive=False, help="How to read dates such as 03/04/2020."),
-    ] = None,
-    no_machine_tags: Annotated[
-        bool, Option("--no-machine-tags", help="Ignore tags such as lastfm:event=1.")
-    ] = False,
+    column: Columns = None,
+    date_order: DateOrder = None,
+    no_machine_tags: NoMachineTags = False,
 ) -> None:
     """Add items as they arrive, and print how the events change as JSON Lines."""
     stop = threading.Event()

@@ -23,27 +23,11 @@ from eventlens.describe.terms import (
     list_words,
 )
 from eventlens.describe.voices import find_voices, sample_items
+from eventlens.event_columns import DESCRIPTION
 from eventlens.text.lexicon import classify
 from eventlens.text.words import Words
 
-SCHEMA = pl.Schema(
-    {
-        "event": pl.Int32(),
-        "name": pl.String(),
-        "start": pl.Datetime("us"),
-        "end": pl.Datetime("us"),
-        "items": pl.Int64(),
-        "users": pl.Int64(),
-        "lat": pl.Float64(),
-        "lon": pl.Float64(),
-        "place": pl.String(),
-        "tags": pl.List(pl.String),
-        "reach": pl.String(),
-        "audience": pl.String(),
-        "significance": pl.Float64(),
-        "terms": pl.String(),
-    }
-)
+SCHEMA = pl.Schema({"event": pl.Int32(), **DESCRIPTION, "terms": pl.String()})
 
 
 def describe_events(items: pl.DataFrame, words: Words, members: pl.DataFrame) -> pl.DataFrame:

@@ -37,8 +37,8 @@ class Bursts:
 def cut_bursts(items: pl.DataFrame, words: Words) -> Bursts:
     table, order = lay_tracks(items, words)
 
-    def column(name: str, rows: np.ndarray = order) -> np.ndarray:
-        return table[name].gather(rows).to_numpy()
+    def column(name: str) -> np.ndarray:
+        return table[name].gather(order).to_numpy()
 
     clock, points = column("clock").astype(np.float64), _to_points(column("lat"), column("lon"))
     unsure = table.select(pl.col("blind") | pl.col("vague") | pl.col("post")).to_series()

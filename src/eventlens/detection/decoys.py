@@ -59,7 +59,7 @@ def hold_trials(
     """Detect in one decoy world, and give each round's pairs with log-odds above `lowest`."""
     rng = np.random.default_rng(seed)
     shift, steps = _draw_shifts(material, rng)
-    world = build_world(material, shift, lambda timeline: _slabs(len(timeline), rng))
+    world = build_world(material, shift, _slabs(len(shift), rng))
     steps = steps[world.burst]
     local = _unmoved_per_moved(world, steps != 0)
     for step in run_rounds(world, model):

@@ -1,6 +1,5 @@
 """A world: the bursts on a timeline, with how usual each word and place is around each of them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,8 +14,6 @@ from eventlens.text.words import Words, drop_machine_tags
 from eventlens.threads import together
 
 SPOT_KM, TOWN_KM = 0.4, 25.0
-
-Keep = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -67,18 +64,18 @@ def prepare(items: pl.DataFrame, words: Words, machine_tags: bool) -> Material:
 
 
 def build_world(
-    material: Material, shift: np.ndarray | None = None, keep: Keep | None = None
+    material: Material, shift: np.ndarray | None = None, keep: np.ndarray | None = None
 ) -> World:
     """The real world or, with each burst moved by `shift` seconds, a decoy.
 
-    `keep` picks rows from the sorted times. The rest still count towards what is usual.
+    `keep` picks bursts by their place in time. The rest still count towards what is usual.
     """
     bursts, words = material.bursts, material.words
     shift = np.zeros(len(bursts.owner)) if shift is None else shift
     when = bursts.facts[:, f.GUESS_START] + shift
     order = np.argsort(when, kind="stable").astype(np.int32)
     timeline = when[order]
-    chosen = order if keep is None else order[keep(timeline)]
+    chosen = order if keep is None else order[keep]
     lifetime = timeline[-1 - len(when) // 50] - timeline[len(when) // 50]
     reach = float(np.clip(lifetime / 20, HOUR / 2, DAY))
 

@@ -18,13 +18,13 @@ from eventlens.read.clean import clean
 from eventlens.read.combine import combine
 from eventlens.read.filters import item_filter
 from eventlens.read.frames import read_frame
-from eventlens.read.media.files import MEDIA as MEDIA_SUFFIXES
 from eventlens.read.model import InputRecord, RawTable, Reading, ReadOptions
 from eventlens.read.nested import lift_nested
 from eventlens.read.report import Report
 from eventlens.read.sources import holds_pictures, read_file
 from eventlens.read.values import as_text, patch, starts_with
 from eventlens.read.zones import check_timezone, localise
+from eventlens.suffixes import MEDIA as MEDIA_SUFFIXES
 
 if TYPE_CHECKING:
     from eventlens.vision.pictures import Pictures

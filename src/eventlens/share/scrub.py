@@ -13,8 +13,9 @@ from PIL import Image
 from PIL.ExifTags import GPS, IFD
 from PIL.ExifTags import Base as Tag
 
-from eventlens.read.media.files import RAWS, VIDEOS, suffix_of
+from eventlens.read.media.files import suffix_of
 from eventlens.share.album import Entry
+from eventlens.suffixes import RAWS, VIDEOS
 from eventlens.vision.decode import CONTAINERS, open_image
 
 _MAIN_TAGS = (Tag.Make, Tag.Model, Tag.Copyright)

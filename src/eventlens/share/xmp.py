@@ -5,9 +5,9 @@ from pathlib import Path
 
 from lxml import etree
 
-from eventlens.read.media.files import RAWS
 from eventlens.share.album import Album, Entry
 from eventlens.share.names import Names
+from eventlens.suffixes import RAWS
 
 _SPACES = {
     "x": "adobe:ns:meta/",

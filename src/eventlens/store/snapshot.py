@@ -14,6 +14,7 @@ import polars as pl
 import polars.selectors as cs
 
 from eventlens.errors import InputError
+from eventlens.event_columns import DESCRIPTION
 from eventlens.items import CAMERAS, SCHEMA, stack, with_media
 from eventlens.store import files
 from eventlens.store.cache import RunCache, cache_of
@@ -28,23 +29,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
-EVENTS = pl.Schema(
-    {
-        "id": pl.Int64(),
-        "name": pl.String(),
-        "start": pl.Datetime("us"),
-        "end": pl.Datetime("us"),
-        "items": pl.Int64(),
-        "users": pl.Int64(),
-        "lat": pl.Float64(),
-        "lon": pl.Float64(),
-        "place": pl.String(),
-        "tags": pl.List(pl.String),
-        "reach": pl.String(),
-        "audience": pl.String(),
-        "significance": pl.Float64(),
-    }
-)
+EVENTS = pl.Schema({"id": pl.Int64(), **DESCRIPTION})
 
 
 class File(NamedTuple):

@@ -11,12 +11,13 @@ import polars as pl
 
 from eventlens.errors import InputError
 from eventlens.progress import Progress, silent
-from eventlens.read.media.files import MEDIA, STILLS, MediaFile
+from eventlens.read.media.files import MediaFile
 from eventlens.read.media.flickr_export import ids_in
 from eventlens.read.media.problems import file_problems
 from eventlens.read.media.scan import scan
 from eventlens.read.media.walk import walk
 from eventlens.read.model import PROBLEMS
+from eventlens.suffixes import MEDIA, STILLS
 from eventlens.vision.download import DownloadOptions, download_pictures
 from eventlens.vision.given import read_vectors
 from eventlens.vision.pictures import GIVEN, Pictures

@@ -14,6 +14,7 @@ from PIL.ExifTags import Base as Tag
 from PIL.JpegImagePlugin import JpegImageFile
 
 from eventlens.errors import InputError
+from eventlens.suffixes import RAWS, VIDEOS
 from eventlens.vision.basic import describe
 from eventlens.vision.sketch import sketch
 
@@ -22,13 +23,6 @@ SMALLEST_PREVIEW = 320
 """A preview or scaled decoding with this long side is taken for the thumbnail."""
 MAX_PIXELS = 170_000_000
 """Counted after scaled decoding."""
-VIDEO_SUFFIXES = frozenset(
-    {".3g2", ".3gp", ".avi", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".mts", ".webm"}
-)
-RAW_SUFFIXES = frozenset(
-    {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".erf", ".iiq", ".kdc", ".mrw", ".nef"}
-    | {".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"}
-)
 # Naming the formats keeps files from plug-ins that start other programs, such as PostScript's.
 _FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "TIFF", "GIF", "BMP", "AVIF")
 CONTAINERS = "mov,avi,matroska,mpeg,mpegts,asf"
@@ -95,7 +89,7 @@ def open_image(data: bytes | Path, name: str, long_side: int) -> Image.Image:
 
 def _read(data: bytes | Path, name: str, long_side: int, enough: int) -> tuple[Image.Image, Size]:
     suffix = PurePath(name).suffix.lower()
-    reader = _frame if suffix in VIDEO_SUFFIXES else _raw if suffix in RAW_SUFFIXES else _still
+    reader = _frame if suffix in VIDEOS else _raw if suffix in RAWS else _still
     try:
         image, size, turn = reader(
             io.BytesIO(data) if isinstance(data, bytes) else str(data), enough

@@ -11,7 +11,7 @@ from eventlens.errors import InputError
 from eventlens.progress import silent
 from eventlens.read import Reading, ReadOptions, read
 from eventlens.read.filters import item_filter
-from eventlens.read.media.files import ARCHIVES, MEDIA, MediaFile
+from eventlens.read.media.files import ARCHIVES, MediaFile
 from eventlens.read.media.gather import gather
 from eventlens.read.media.library import read_library
 from eventlens.read.media.takeout_names import is_sidecar_name
@@ -19,6 +19,7 @@ from eventlens.read.media.walk import walk
 from eventlens.store.database import open_pictures, writers_turn
 from eventlens.store.files import scan
 from eventlens.store.snapshot import Snapshot
+from eventlens.suffixes import MEDIA
 from eventlens.watch.batches import Batch, Warn, unreadable
 from eventlens.watch.feed import recall
 

@@ -7,11 +7,12 @@ from typing import Any
 import polars as pl
 
 from eventlens.edits.covers import pinned_covers
-from eventlens.read.media.files import VIDEOS, suffix_of
+from eventlens.read.media.files import suffix_of
 from eventlens.store.database import open_pictures
 from eventlens.store.identity import KEY
 from eventlens.store.shown import STACK, TIME, amended, as_members
 from eventlens.store.snapshot import Snapshot
+from eventlens.suffixes import VIDEOS
 from eventlens.text.captions import plain_caption
 from eventlens.text.tokens import MACHINE_TAG
 

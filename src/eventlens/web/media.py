@@ -11,9 +11,10 @@ from fastapi import HTTPException
 from fastapi.responses import FileResponse, Response
 
 from eventlens.errors import InputError
-from eventlens.read.media.files import VIDEOS, MediaFile
+from eventlens.read.media.files import MediaFile
 from eventlens.store.database import open_pictures
 from eventlens.store.originals import find_original
+from eventlens.suffixes import VIDEOS
 
 LONG_SIDE = 2560
 LARGEST_FROM_ARCHIVE = 256 << 20

@@ -9,8 +9,9 @@ from typing import Any
 import polars as pl
 
 from eventlens.errors import InputError
-from eventlens.read.media.files import MEDIA, MediaFile
+from eventlens.read.media.files import MediaFile
 from eventlens.read.model import PROBLEMS
+from eventlens.suffixes import MEDIA
 
 MAX_SIDECAR = 64 << 20
 UNMATCHED = "a sidecar without its photo or video; is a part of the export missing?"

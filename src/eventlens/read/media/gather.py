@@ -9,10 +9,11 @@ import polars as pl
 
 from eventlens.errors import InputError
 from eventlens.read.media.archives import is_archive, list_members
-from eventlens.read.media.files import MEDIA, MediaFile, printable
+from eventlens.read.media.files import MediaFile, printable
 from eventlens.read.media.problems import file_problems
 from eventlens.read.media.takeout_names import is_sidecar_name
 from eventlens.read.media.walk import is_hidden, walk
+from eventlens.suffixes import MEDIA
 
 # The parts of one archive count as one folder.
 _PART_ENDING = re.compile(r"(?i)([-_ ]*(part)?(?<!\d)\d{1,3})?(\.tar)?\.\w+$")

@@ -12,7 +12,7 @@ from eventlens.items import SCHEMA
 from eventlens.progress import Progress
 from eventlens.read.media import flickr_export, takeout
 from eventlens.read.media.exports import Fields, joined, lay_over
-from eventlens.read.media.files import MEDIA, VIDEOS, MediaFile
+from eventlens.read.media.files import MediaFile
 from eventlens.read.media.gather import Gathered
 from eventlens.read.media.names import date_in_name, telling_folders
 from eventlens.read.media.pairs import fold_copies, pair_up
@@ -22,6 +22,7 @@ from eventlens.read.media.table import tabulate
 from eventlens.read.media.users import homes, name_users
 from eventlens.read.model import InputRecord, Reading, ReadOptions
 from eventlens.read.zones import localise
+from eventlens.suffixes import MEDIA, VIDEOS
 from eventlens.vision.pictures import Pictures
 
 _ROW = {

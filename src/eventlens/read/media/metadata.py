@@ -13,8 +13,9 @@ from typing import IO, Any
 from PIL import Image, IptcImagePlugin, JpegImagePlugin, PngImagePlugin
 from PIL.ExifTags import GPS, IFD, Base
 
-from eventlens.read.media.files import RAWS, VIDEOS, suffix_of
+from eventlens.read.media.files import suffix_of
 from eventlens.read.media.xmp import listed, read_xmp
+from eventlens.suffixes import RAWS, VIDEOS
 
 Fields = dict[str, str]
 Tags = Mapping[int, Any]

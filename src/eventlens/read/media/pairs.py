@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from eventlens.read.media.files import RAWS, STILLS, VIDEOS
+from eventlens.suffixes import RAWS, STILLS, VIDEOS
 
 _TIME = ["taken", "precision", "utc_offset", "in_utc"]
 _FILLED = ["lat", "lon", "title", "description", "device", "serial", "owner", "artist", "gps_time"]

@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from eventlens.read.media.files import MEDIA, VIDEOS, MediaFile, suffix_of
+from eventlens.read.media.files import MediaFile, suffix_of
+from eventlens.suffixes import MEDIA, VIDEOS
 
 # Takeout cuts a sidecar's name to this length before ".json", and a picture's to one more.
 _CUT = 46

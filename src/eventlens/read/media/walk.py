@@ -4,7 +4,8 @@ import os
 from collections import deque
 from pathlib import Path
 
-from eventlens.read.media.files import ARCHIVES, MEDIA, MediaFile, printable
+from eventlens.read.media.files import ARCHIVES, MediaFile, printable
+from eventlens.suffixes import MEDIA
 
 _WANTED = (*MEDIA, *ARCHIVES, ".xmp", ".json")
 # Where file servers and photo managers keep thumbnails and deleted files.

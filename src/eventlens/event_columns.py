@@ -1,0 +1,20 @@
+"""The columns that describe an event, as they are computed and as they are stored."""
+
+import polars as pl
+
+DESCRIPTION = pl.Schema(
+    {
+        "name": pl.String(),
+        "start": pl.Datetime("us"),
+        "end": pl.Datetime("us"),
+        "items": pl.Int64(),
+        "users": pl.Int64(),
+        "lat": pl.Float64(),
+        "lon": pl.Float64(),
+        "place": pl.String(),
+        "tags": pl.List(pl.String),
+        "reach": pl.String(),
+        "audience": pl.String(),
+        "significance": pl.Float64(),
+    }
+)
