@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from eventlens.detection.calibration import calibrate
 from eventlens.detection.candidates import find_candidates
-from eventlens.detection.explain import explain_link
+from eventlens.detection.explain import weigh_link
 from eventlens.detection.model import between_users, load_model, probability
 from eventlens.detection.pipeline import Settings, find_events
 from eventlens.detection.rounds import pair_features, run_rounds
@@ -183,9 +183,9 @@ def test_explanations_agree_with_detection_and_add_up(photos):
         "row", *(col(c).diff() == 0 for c in ("event", "burst")), b=col("row").shift()
     )
     for a, same_event, same_burst, b in steps[1:].unique(["event", "burst"], keep="last").rows():
-        told = explain_link(photos, words, a, b, Settings())
-        assert (told.same_event, told.same_burst) == (same_event, same_burst)
-        assert f"{told.probability:.0%}" in told.summary
+        told = weigh_link(photos, words, a, b, Settings())
+        assert (told.linked, told.same_burst) == (same_event, same_burst)
+        assert f"{told.probability:.0%}" in told.reason
         kinds.append((same_event, same_burst))
     assert len(kinds) == 3
 
@@ -198,7 +198,7 @@ def test_weights_add_up_to_the_odds_that_detection_used(hours):
         [{"user": "ann", "taken": NOON} | fields, {"user": "bob", "taken": later} | fields]
     )
     (odds,) = next(run_rounds(build_world(material(items)), load_model())).odds
-    told = explain_link(items, index_words(items), 0, 1, Settings())
+    told = weigh_link(items, index_words(items), 0, 1, Settings())
     assert told.signals["weight"].sum() == pytest.approx(odds, abs=0.01)
     assert told.probability == pytest.approx(probability(odds), abs=0.01)
     assert "calibration" not in told.signals["signal"]
@@ -210,14 +210,11 @@ def test_weights_add_up_to_the_odds_that_detection_used(hours):
 def test_any_two_items_can_be_explained(rows, machine_tags):
     items = table(rows)
     a, b = members(items, machine_tags=machine_tags)["event"][:2]
-    told = explain_link(items, index_words(items), 0, 1, Settings(machine_tags=machine_tags))
-    assert told.same_event == (a is not None and a == b)
+    told = weigh_link(items, index_words(items), 0, 1, Settings(machine_tags=machine_tags))
+    assert told.linked == (None if None in (a, b) else a == b)
     assert told.signals["weight"].is_finite().all()
 
 
 def test_bad_requests_are_refused():
-    items = table([{"taken": NOON}])
-    with pytest.raises(InputError, match="different items"):
-        explain_link(items, index_words(items), 0, 0, Settings())
     with pytest.raises(InputError, match="auto"):
         Settings(method="magic")

@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 from eventlens import Collection, InputError
 from eventlens.cli.commands import app
+from eventlens.edits import placing
 from eventlens.web.app import create_app
 
 WORDS = ("regatta", "kites", "parade", "market")
@@ -313,3 +314,47 @@ def test_a_read_only_server_refuses_edits(store):
     client = client_of(store, read_only=True)
     assert client.post("/api/edits", json=RENAME).status_code == 403
     assert client.get("/api/edits").json() == {"read_only": True, "edits": []}
+
+
+def told(store, a, b):
+    explanation = store.explain(a, b)
+    return explanation.same_event, explanation.edit
+
+
+def test_explain_names_the_merge_that_decided(store):
+    assert told(store, "regatta0", "kites0") == (False, None)
+    store.edit.merge(1, 3)
+    store.add(photos("parade", [55]))
+    store.edit.merge(1, 2)
+    store.add(photos("kites", [55]))
+    summary = store.explain("regatta0", "parade0").summary
+    assert summary.startswith("Same event, by edit 1 (Merged 6 items into event 1). The detector")
+    assert told(store, "regatta0", "parade55") == (True, 1)
+    assert told(store, "kites55", "parade55") == (True, 2)
+    assert told(store, "kites0", "kites55") == (True, None)
+    assert told(store, "kites0", "market0") == (False, None)
+    store.edit.undo()
+    assert told(store, "regatta0", "kites0") == (False, None)
+
+
+def test_explain_follows_splits_moves_and_hidden_items(store):
+    store.edit.split(1, at="2021-06-05 10:18")
+    store.add(photos("regatta", [17, 19]))
+    assert told(store, "regatta10", "regatta20") == (False, 1)
+    assert told(store, "regatta17", "regatta19") == (False, 1)
+    assert told(store, "regatta20", "regatta30") == (True, None)
+    store.edit.move("kites0", to=3)
+    assert told(store, "kites0", "parade0") == (True, 2)
+    assert told(store, "kites0", "kites10") == (False, 2)
+    store.edit.hide("market0", "market10")
+    assert told(store, "market0", "market10") == told(store, "market20", "market0") == (False, 3)
+    assert store.explain("market0", "market20").summary.startswith("A hidden item is in no event")
+    store.edit.unhide("market0")
+    assert told(store, "market20", "market0") == (True, None)
+
+
+def test_an_edit_reads_the_places_once(store, monkeypatch):
+    reads, read_places = [], placing._read_places
+    monkeypatch.setattr(placing, "_read_places", lambda s: reads.append(s) or read_places(s))
+    store.edit.merge(1, 2)
+    assert len(reads) == 1

@@ -144,7 +144,10 @@ def test_edits_reposts_and_deletes_apply_in_order(tmp_path):
     for reading in (batch(*JETSTREAM), read([saved(tmp_path / "feed", *JETSTREAM)])):
         assert reading.items.select("id", "reposts").rows() == [(uri("a", 1), 2), (uri("c", 1), 0)]
         assert reading.items["title"][0] == "Edited"
-        assert reading.deleted.rows() == [(uri("a", 2), "did:plc:a"), (None, "did:plc:b")]
+        assert reading.deleted.rows() == [
+            (uri("a", 2), "did:plc:a", ARRIVAL),
+            (None, "did:plc:b", ARRIVAL),
+        ]
         assert (uri("z", 9), "did:plc:c") in reading.reposts.rows()
         [record] = reading.inputs
         assert record.others == {"reposts": 6, "deletes": 3, "superseded": 3, "skipped": 3}
@@ -407,3 +410,51 @@ def test_later_files_edit_delete_and_boost_stored_statuses(tmp_path):
     assert store.items().height == 11
     assert "mastodon:1" not in items
     assert (items["mastodon:0"]["reposts"], items["mastodon:2"]["title"]) == (1, "Edited")
+
+
+DELETES = {
+    "post": (post("a", 1), commit("a", 1, operation="delete")),
+    "account": (post("a", 1), account("a", "deleted")),
+    "status": (status(1), event("delete", "1")),
+    "note": (create(1), activity("Delete", note_uri(1))),
+    "actor": (create(1), activity("Delete", ACTOR)),
+}
+
+
+@pytest.mark.parametrize("order", ["post, delete, post", "delete, post", "delete post"])
+@pytest.mark.parametrize("kind", DELETES)
+def test_a_delete_lasts(tmp_path, kind, order):
+    store = eventlens.Collection(tmp_path / "store")
+    records = dict(zip(("post", "delete"), DELETES[kind], strict=True))
+    for names in order.split(", "):
+        store.add(saved(tmp_path / "feed.jsonl", post("z", 1), *map(records.get, names.split())))
+    assert store.items()["id"].to_list() == [uri("z", 1)]
+
+
+@pytest.mark.parametrize("kind", ["post", "account"])
+def test_what_bluesky_sends_after_a_delete_is_new(tmp_path, kind):
+    store = eventlens.Collection(tmp_path / "store")
+    old = saved(tmp_path / "1.jsonl", post("z", 1), *DELETES[kind])
+    new = saved(tmp_path / "2.jsonl", post("a", 1, "Back") | {"time_us": ARRIVAL + 1})
+    assert sorted(read([new, old]).items["id"]) == [uri("a", 1), uri("z", 1)]
+    for path in (old, new, old, saved(tmp_path / "3.jsonl", DELETES[kind][0])):
+        store.add(path)
+    assert store.items().select("id", "title").rows()[1:] == [(uri("a", 1), "Back")]
+
+
+def test_a_deleted_account_leaves_no_name_and_a_removed_post_can_return(tmp_path):
+    store = eventlens.Collection(tmp_path / "store")
+    store.add(saved(tmp_path / "1.jsonl", post("z", 1), account("gone", "deleted")))
+    old = saved(tmp_path / "2.jsonl", post("y", 1), post("gone", 1), repost("gone", 2, uri("z", 1)))
+    store.add(old)
+    assert store.items().select("id", "reposts").rows() == [(uri("z", 1), 0), (uri("y", 1), 0)]
+    assert not any(b"plc:gone" in path.read_bytes() for path in store.store.glob("eventlens.db*"))
+    store.remove(uri("y", 1))
+    assert store.add(old).counts.added == 1
+
+
+def test_nobody_deletes_the_post_of_another(tmp_path):
+    store = eventlens.Collection(tmp_path / "store")
+    forged = activity("Delete", note_uri(1)) | {"actor": "https://two.example/users/bo"}
+    store.add(saved(tmp_path / "1.jsonl", post("z", 1), forged))
+    assert store.add(saved(tmp_path / "2.jsonl", create(1), forged)).counts.added == 1

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -16,24 +15,20 @@ from eventlens.errors import InputError
 from eventlens.export import check_target, write_table
 from eventlens.listing import Filters, Near, select_events
 from eventlens.progress import Progress, silent
-from eventlens.store.database import open_pictures
 from eventlens.store.files import FOLDERS
-from eventlens.store.lookup import locate
 from eventlens.store.runs import Run
 from eventlens.store.shown import all_cameras, as_shown, corrections_of
 from eventlens.store.snapshot import Snapshot, read
 
 if TYPE_CHECKING:
-    from eventlens.detection.explain import Explanation
-    from eventlens.detection.pipeline import Settings
     from eventlens.edits.editor import Editor
     from eventlens.evaluate.chance import ChanceCheck
     from eventlens.intake import Input
     from eventlens.options import Options
+    from eventlens.review.explaining import Explanation
     from eventlens.series.graph import Series
     from eventlens.series.parts import Parts
     from eventlens.share import Shared
-    from eventlens.vision.looks import Looks
     from eventlens.watch.feed import Change
 
 _LOG = logging.getLogger("eventlens")
@@ -59,6 +54,13 @@ class Event:
     members: pl.DataFrame = field(repr=False, compare=False)
     # The clock corrections that moved any of them.
     cameras: pl.DataFrame = field(repr=False, compare=False)
+    _times: pl.Series = field(repr=False, compare=False)  # The time in effect of each member.
+
+    @property
+    def parts(self) -> "Parts":
+        from eventlens.series.parts import parts_of
+
+        return parts_of(self.members.with_columns(time=self._times))
 
 
 class Collection:
@@ -170,11 +172,10 @@ class Collection:
 
         def query(store: Snapshot) -> Event:
             found = self._find(store, id)
-            members = as_shown(store.items(found["id"].item()))
-            time = pl.coalesce("taken", "uploaded")
-            members = members.sort(time, nulls_last=True, maintain_order=True)
+            timed = store.members(found["id"].item())
+            members, row = timed.drop("_key", "time"), found.row(0, named=True)
             cameras = corrections_of(members, store.cameras())
-            return Event(**found.row(0, named=True), members=members, cameras=cameras)
+            return Event(**row, members=members, cameras=cameras, _times=timed["time"])
 
         return read(self.store, query)
 
@@ -218,9 +219,7 @@ class Collection:
 
     def parts(self, id: int | str) -> "Parts":
         """The `days` and `sub_events` of an event that lasted several days."""
-        from eventlens.series.parts import parts_of
-
-        return parts_of(read(self.store, lambda s: s.members(self._find(s, id)["id"].item())))
+        return self.event(id).parts
 
     def items(self) -> pl.DataFrame:
         """Every item in order of arrival, with the id of its `event` (null if it is in none)."""
@@ -238,31 +237,15 @@ class Collection:
 
     def explain(self, a: str | int, b: str | int) -> "Explanation":
         """Why two items share an event or do not. Name each by id, file or `SOURCE:ID`."""
-        items, run = self._items_and_last_run()
-        rows = [locate(items, str(name)) for name in (a, b)]
+        from eventlens.review.explaining import explain
 
-        from eventlens.detection.explain import explain_link
-        from eventlens.text.words import index_words
-
-        self._progress("weighing the link")
-        with self._as_detected(items, run) as (table, settings, looks):
-            return explain_link(table, index_words(table), rows[0], rows[1], settings, looks=looks)
+        return explain(self.store, str(a), str(b), self._progress)
 
     def check(self) -> "ChanceCheck":
         """Count the joins between users, and estimate without labels how many are chance."""
-        items, run = self._items_and_last_run()
+        from eventlens.review.checking import check
 
-        from eventlens.detection.pipeline import find_events
-        from eventlens.evaluate import chance
-        from eventlens.text.words import index_words
-
-        with self._as_detected(items, run) as (table, settings, looks):
-
-            def detect(world: pl.DataFrame) -> pl.Series:
-                found = find_events(world, index_words(world), settings, looks=looks)
-                return found.members["event"]
-
-            return chance.check(table, detect, events=items["event"], progress=self._progress)
+        return check(self.store, self._progress)
 
     def export(self, what: Literal["items", "events"], path: str | Path) -> int:
         """Write all items or all events in the format of the suffix. Returns the row count."""
@@ -314,7 +297,7 @@ class Collection:
         from eventlens.share import write
 
         options = {"exact_places": exact_places, "paths": paths, "overwrite": overwrite}
-        return write(self, id, format, Path(path).expanduser(), n=n, **options)
+        return write(self, self.event(id), format, Path(path).expanduser(), n=n, **options)
 
     def _protect(self, path: Path) -> None:
         if path.resolve().parent in [(self.store / name).resolve() for name in FOLDERS]:
@@ -323,21 +306,3 @@ class Collection:
             for source in {source["source"] for run in self.runs() for source in run.inputs}:
                 if Path(source).exists() and path.samefile(source):
                     raise InputError(f"{path} is an input of this store. Choose another name.")
-
-    def _items_and_last_run(self) -> tuple[pl.DataFrame, Run]:
-        return read(self.store, lambda store: (store.items(), store.runs(last=1)[0]))
-
-    @contextmanager
-    def _as_detected(
-        self, items: pl.DataFrame, run: Run
-    ) -> Iterator[tuple[pl.DataFrame, "Settings", "Looks | None"]]:
-        """What `run` gave the detector."""
-        from eventlens.evidence import for_detector, looks_of
-        from eventlens.options import Detector
-
-        table, detector = for_detector(items), Detector.of(run.settings)
-        if not table["picture"].count():
-            yield table, detector.settings(), None
-            return
-        with open_pictures(self.store) as pictures:
-            yield table, detector.settings(), looks_of(table, pictures, detector, self._progress)

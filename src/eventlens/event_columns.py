@@ -2,6 +2,8 @@
 
 import polars as pl
 
+SEPARATOR = " · "  # In a name, between what an event was, where and when.
+
 DESCRIPTION = pl.Schema(
     {
         "name": pl.String(),

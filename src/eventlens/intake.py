@@ -1,6 +1,7 @@
 """Take a run's inputs in: read them, attach pictures, and merge them with what is stored."""
 
 import re
+import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -17,7 +18,9 @@ from eventlens.items import stack
 from eventlens.options import Attachments, Plan
 from eventlens.progress import Progress, silent
 from eventlens.read import Reading, read
-from eventlens.store import reposts
+from eventlens.read.combine import without_deleted
+from eventlens.read.streams import deletes
+from eventlens.store import reposts, tombstones
 from eventlens.store.copies import IS_FILE, Copy, merge_files
 from eventlens.store.identity import KEY, Merge, merge
 from eventlens.store.prune import pruner, read_together
@@ -137,18 +140,11 @@ def merge_into(
     gone: Sequence[int] = (),
 ) -> Merge:
     """Merge into a store, less the keys that are `gone`, with the reading's deletes and reposts."""
+    tombstones.record(writer.db, reading.deleted)
+    reading = without_buried(writer.db, reading)
     kept, ids = None, [reading.items["id"]]
     if stored is not None:
-        named = reading.deleted.drop_nulls("id")
-        theirs = named.select(pl.struct("id", "user")).to_series()
-        is_deleted = (
-            pl.col(KEY).is_in(list(gone))
-            | pl.col("user").is_in(deleted_users(reading).implode())
-            | pl.col("id").is_in(named.filter(pl.col("user").is_null())["id"].implode())
-        )
-        if named.height:
-            is_deleted |= pl.struct("id", "user").is_in(theirs.implode())
-        deleted = stored.select(is_deleted.fill_null(False)).to_series()
+        deleted = stored[KEY].is_in(list(gone)) | deletes.is_deleted(stored, reading.deleted)
         reposts.forget(writer.db, stored["id"].filter(deleted), deleted_users(reading))
         kept = stored.filter(~deleted) if deleted.any() else stored
         ids.append(kept["id"])
@@ -167,7 +163,16 @@ def merge_into(
 
 
 def deleted_users(reading: Reading) -> pl.Series:
-    return reading.deleted.filter(pl.col("id").is_null())["user"].drop_nulls()
+    return deletes.deleted_users(reading.deleted)
+
+
+def without_buried(db: sqlite3.Connection, reading: Reading) -> Reading:
+    """Leave out the posts and reposts that a delete of an earlier run applies to."""
+    posts = reading.items.clear()
+    if "network" in posts.columns:
+        posts = reading.items.drop_nulls("network")
+    deleted = tombstones.recall(db, posts, reading.reposts["by"].drop_nulls())
+    return without_deleted(reading, deleted) if deleted.height else reading
 
 
 def _merge_pruning(

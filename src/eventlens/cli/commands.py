@@ -107,13 +107,12 @@ def show(
 
     collection = eventlens.Collection(store)
     found = collection.event(event)
-    held, parts = series_if_quick(collection, found.id), collection.parts(found.id)
+    held, parts = series_if_quick(collection, found.id), found.parts
     if found.id != int(event):
         warn(f"Event {event} was merged into event {found.id}.")
     if json:
-        views.as_json(
-            vars(found) | vars(parts) | {"series": held, "members": found.members[:limit]}
-        )
+        shown = {name: value for name, value in vars(found).items() if not name.startswith("_")}
+        views.as_json(shown | vars(parts) | {"series": held, "members": found.members[:limit]})
     else:
         views.event(found)
         show_relations(held, parts)

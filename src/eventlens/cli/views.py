@@ -17,9 +17,9 @@ from eventlens.store.runs import Run
 from eventlens.store.snapshot import read
 
 if TYPE_CHECKING:
-    from eventlens.detection.explain import Explanation
     from eventlens.evaluate.chance import ChanceCheck
     from eventlens.evaluate.scores import Scores
+    from eventlens.review.explaining import Explanation
 
 TOP_EVENTS = 15
 TOP_CAMERAS = 5
@@ -181,6 +181,8 @@ def check(result: "ChanceCheck") -> None:
     else:
         draws = ", ".join(f"{draw:.1%}" for draw in result.draws)
         say(f"Chance share: {result.chance_share:.1%} (the mean of {draws})")
+    if result.sampled is not None:
+        say(f"The draws take a sample of time, with {counted(result.sampled, 'item')}.")
 
 
 def runs(runs: list[Run]) -> None:

@@ -23,7 +23,7 @@ from eventlens.describe.terms import (
     list_words,
 )
 from eventlens.describe.voices import find_voices, sample_items
-from eventlens.event_columns import DESCRIPTION
+from eventlens.event_columns import DESCRIPTION, SEPARATOR
 from eventlens.text.lexicon import classify
 from eventlens.text.words import Words
 
@@ -68,7 +68,7 @@ def describe_events(items: pl.DataFrame, words: Words, members: pl.DataFrame) ->
         .with_columns(
             event=pl.int_range(pl.len()),
             name=pl.concat_str(
-                what.fill_null(UNTITLED), "place", "when", separator=" · ", ignore_nulls=True
+                what.fill_null(UNTITLED), "place", "when", separator=SEPARATOR, ignore_nulls=True
             ),
             items=np.diff(voices.row_starts),
             users=voices.total(voices.known),

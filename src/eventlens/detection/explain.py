@@ -1,8 +1,8 @@
-"""Why two items share an event or do not: the model's log-odds, split among its signals."""
+"""Weigh the link between two items: the model's log-odds, split among its signals."""
 
 from dataclasses import dataclass
 from math import factorial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -10,13 +10,12 @@ import polars as pl
 from eventlens.detection.declared import join_declared
 from eventlens.detection.features import COLUMN, FEATURES, FLOORS
 from eventlens.detection.model import KINDS, Model, Network, load_model, probability
-from eventlens.detection.pipeline import Settings, find_events, plan_linking
+from eventlens.detection.pipeline import Settings, plan_linking
 from eventlens.detection.profiles import Profiles, build_profiles
 from eventlens.detection.rounds import pair_features, score_pairs
 from eventlens.detection.sight import Sight
 from eventlens.detection.usage import WEIGHT
 from eventlens.detection.world import build_world, prepare
-from eventlens.errors import InputError
 from eventlens.text.words import Words
 
 if TYPE_CHECKING:
@@ -28,49 +27,51 @@ WORDS_SHOWN = 6
 
 
 @dataclass(frozen=True)
-class Explanation:
-    same_event: bool
+class Weighing:
+    """What a detector makes of two items, whatever a store holds. Undated ones are not weighed."""
+
+    linked: bool | None
     same_burst: bool
-    probability: float
-    summary: str
+    probability: float | None
+    reason: str
     signals: pl.DataFrame
     """`signal`, its `evidence` in words, and its `weight`. The weights add up to the log-odds."""
 
 
-def explain_link(
+def weigh_link(
     items: pl.DataFrame,
     words: Words,
     a: int,
     b: int,
     settings: Settings,
     looks: "Looks | None" = None,
-) -> Explanation:
+    calibration: dict[str, Any] | None = None,
+) -> Weighing:
     """Weigh the groups that held the items of rows `a` and `b` when last they were apart."""
-    if a == b:
-        raise InputError("name two different items")
     material = prepare(items, words, settings.machine_tags)
     ends = material.bursts.of_item[[a, b]]
     if ends.min() < 0:
-        return _explain_undated(items, words, [a, b], settings, looks)
-    linking = plan_linking(material, load_model(), looks)
+        reason = "An undated picture joins the event that it looks like, or else its folder's."
+        return Weighing(None, False, None, reason, pl.DataFrame(schema=SIGNAL_TABLE))
+    linking = plan_linking(material, load_model(), looks, calibration)
     world, group = linking.world, np.arange(len(linking.world.burst), dtype=np.int32)
-    same_burst = same_event = bool(ends[0] == ends[1])
+    same_burst = linked = bool(ends[0] == ends[1])
     if same_burst:
-        summary = "Same event: the items are of one burst. Weighed apart, their link has {}."
+        reason = "The items are of one burst. Weighed apart, their link has {}."
         # A device of its own takes the item out of its burst.
         apart = items.with_columns(items["device"].clone().scatter(b, "\0"))
         material = prepare(apart, words, settings.machine_tags)
         world, ends = build_world(material), material.bursts.of_item[[a, b]]
         group = np.arange(len(world.burst), dtype=np.int32)
     else:
-        summary = "Different events. A link between the two would have {}."
+        reason = "A link between the two would have {}."
         for step in linking.rounds():
-            if same_event := bool(np.ptp(step.joined[ends]) == 0):
-                summary = "Same event. The link between their groups has {}."
+            if linked := bool(np.ptp(step.joined[ends]) == 0):
+                reason = "The link between their groups has {}."
                 break
             group = step.joined
-        if not same_event and np.ptp(join_declared(world, material.vocabulary, group)[ends]) == 0:
-            same_event, summary = True, "Same event, by a machine tag. Their link alone has {}."
+        if not linked and np.ptp(join_declared(world, material.vocabulary, group)[ends]) == 0:
+            linked, reason = True, "They share an event's machine tag. Their link alone has {}."
 
     profiles = build_profiles(world, group, group[ends])
     signals = _weigh_signals(profiles, group[ends], linking.model, material.vocabulary)
@@ -82,22 +83,10 @@ def explain_link(
         )
         signals.extend(pl.DataFrame([("pixels", seen, added)], SIGNAL_TABLE, orient="row"))
     chance = float(probability(np.array(signals["weight"].sum())))
-    summary = summary.format(f"a probability of {chance:.0%}")
-    if not same_burst and same_event != (chance > 0.5):
-        summary += " Their links with other items decided it."
-    return Explanation(same_event, same_burst, chance, summary, signals)
-
-
-def _explain_undated(
-    items: pl.DataFrame, words: Words, rows: list[int], settings: Settings, looks: "Looks | None"
-) -> Explanation:
-    events = find_events(items, words, settings, looks=looks).members["event"].gather(rows)
-    same = events.count() == 2 and events[0] == events[1]
-    summary = "Same event." if same else "Different events."
-    summary += " An undated picture joins the event that it looks like, or else its folder's."
-    if events.has_nulls():
-        summary = "An item with no time is in no event."
-    return Explanation(same, False, float(same), summary, pl.DataFrame(schema=SIGNAL_TABLE))
+    reason = reason.format(f"a probability of {chance:.0%}")
+    if not same_burst and linked != (chance > 0.5):
+        reason += " Their links with other items decided it."
+    return Weighing(linked, same_burst, chance, reason, signals)
 
 
 def _weigh_signals(

@@ -9,10 +9,10 @@ from functools import cached_property
 import polars as pl
 
 from eventlens.edits import log
-from eventlens.edits.constraints import SEPARATOR
 from eventlens.edits.log import GROUPING, HIDING, NEW, Kind
 from eventlens.edits.placing import stored_places, with_nearest_groups
 from eventlens.errors import InputError
+from eventlens.event_columns import SEPARATOR
 from eventlens.store.snapshot import Snapshot
 
 LONGEST_NAME = 200

@@ -6,8 +6,7 @@ import polars as pl
 
 from eventlens.edits import log
 from eventlens.edits.placing import as_placed, placed, with_nearest_groups
-
-SEPARATOR = " · "  # Between what an event was, where and when.
+from eventlens.event_columns import SEPARATOR
 
 
 def companions(db: sqlite3.Connection, keys: pl.Series) -> pl.Series:

@@ -14,7 +14,7 @@ from eventlens.edits.log import Edit
 from eventlens.edits.recording import record
 from eventlens.progress import Progress
 from eventlens.store.identity import KEY
-from eventlens.store.lookup import locate
+from eventlens.store.lookup import find_keys
 from eventlens.store.shown import as_shown
 from eventlens.store.snapshot import Snapshot, read
 
@@ -81,15 +81,14 @@ class Editor:
         """The hidden items."""
 
         def query(store: Snapshot) -> pl.DataFrame:
-            return store.items().filter(pl.col(KEY).is_in(log.hidden(store.db)["key"].implode()))
+            return store.items(where=pl.col(KEY).is_in(log.hidden(store.db)["key"].implode()))
 
         return as_shown(read(self._store, query))
 
     def _keys(self, items: Sequence[Item]) -> list[int]:
         keys = [item.value for item in items if isinstance(item, Key)]
         if names := [str(item) for item in items if not isinstance(item, Key)]:
-            stored = read(self._store, Snapshot.items)
-            keys += [stored[KEY][locate(stored, name)] for name in names]
+            keys += read(self._store, lambda store: find_keys(store, names, []))
         return list(dict.fromkeys(keys))
 
     def _make(self, plan: Callable[[Planner], Change]) -> Edit:

@@ -12,7 +12,11 @@ from eventlens.store.snapshot import Snapshot
 
 
 def stored_places(store: Snapshot) -> pl.DataFrame:
-    """Every item's `key`, `event`, `burst` and `time`."""
+    """Every item's `key`, `event`, `burst` and `time`. All steps of an edit share one reading."""
+    return store.cached("places", lambda: _read_places(store))
+
+
+def _read_places(store: Snapshot) -> pl.DataFrame:
     none = {KEY: pl.Int64(), "event": pl.Int64(), "burst": pl.Int64(), "time": pl.Datetime("us")}
     tables = [pl.DataFrame(schema=none)]
     for file in store.files():

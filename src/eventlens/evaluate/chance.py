@@ -29,6 +29,7 @@ class ChanceCheck:
     chance_share: float | None  # None where it would mean nothing, as `caveat` then explains.
     draws: tuple[float, ...]  # The chance share of each draw.
     caveat: str | None
+    sampled: int | None = None  # The items that the draws were made on, if not all.
 
 
 def check(
@@ -52,13 +53,20 @@ def check(
     if events is None:
         progress("finding events")
         events = detect(items)
-    users = items["user"].drop_nulls().unique().sort()
-    crowds = _crowds(items, events)
     joins_among = None
     if among is not None:
         chosen = items.select(among).to_series()
         joins_among = count_joins(items.filter(chosen), events.filter(chosen))
+    users, shared = items["user"].drop_nulls().n_unique(), int((_crowds(items, events) > 1).sum())
+    chance = measure_chance(items, detect, seed, progress)
+    return ChanceCheck(users, shared, count_joins(items, events), joins_among, *chance)
 
+
+def measure_chance(
+    items: pl.DataFrame, detect: Detector, seed: int = 0, progress: Progress = silent
+) -> tuple[float | None, tuple[float, ...], str | None]:
+    """The chance share, that of each draw, and the caveat if there is none."""
+    users = items["user"].drop_nulls().unique().sort()
     draws: list[float] = []
     caveat = _caveat(items, len(users))
     rng = np.random.default_rng(seed)
@@ -69,15 +77,7 @@ def check(
             draws, caveat = [], "Too few users share an event for a chance share to be measured."
         else:
             draws.append(share)
-    return ChanceCheck(
-        users=len(users),
-        shared_events=int((crowds > 1).sum()),
-        joins=count_joins(items, events),
-        joins_among=joins_among,
-        chance_share=float(np.mean(draws)) if draws else None,
-        draws=tuple(draws),
-        caveat=caveat,
-    )
+    return float(np.mean(draws)) if draws else None, tuple(draws), caveat
 
 
 def count_joins(items: pl.DataFrame, events: pl.Series) -> int:

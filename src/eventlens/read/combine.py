@@ -8,12 +8,13 @@ import polars as pl
 
 from eventlens.items import SCHEMA, stack
 from eventlens.read.model import DELETED, PROBLEMS, REPOSTS, Reading
+from eventlens.read.streams.deletes import deleted_users, is_deleted
 
 
 def combine(readings: Sequence[Reading]) -> Reading:
     deleted = pl.concat([DELETED.to_frame(), *(reading.deleted for reading in readings)])
     if len(readings) > 1 and deleted.height:
-        readings = [_without(reading, deleted) for reading in readings]
+        readings = [without_deleted(reading, deleted) for reading in readings]
     items = stack([reading.items for reading in readings] or [SCHEMA.to_frame()])
     problems = pl.concat([PROBLEMS.to_frame(), *(reading.problems for reading in readings)])
     inputs = [record for reading in readings for record in reading.inputs]
@@ -28,10 +29,9 @@ def combine(readings: Sequence[Reading]) -> Reading:
     return Reading(items, problems, inputs, deleted, reposts)
 
 
-def _without(reading: Reading, deleted: pl.DataFrame) -> Reading:
-    users = deleted.filter(pl.col("id").is_null())["user"].implode()
-    items = reading.items
-    gone = items["id"].is_in(deleted["id"].implode()) | items["user"].is_in(users).fill_null(False)
+def without_deleted(reading: Reading, deleted: pl.DataFrame) -> Reading:
+    items, users = reading.items, deleted_users(deleted).implode()
+    gone = is_deleted(items, deleted)
     lost = Counter(items["source"].filter(gone).str.replace(r"#\d+$", ""))
     inputs = [
         replace(

@@ -21,7 +21,7 @@ PROBLEMS = pl.Schema(
     }
 )
 # A null id stands for every item of the user.
-DELETED = pl.Schema({"id": pl.String, "user": pl.String})
+DELETED = pl.Schema({"id": pl.String, "user": pl.String, "until": pl.Int64})
 # `id` is the original's.
 REPOSTS = pl.Schema({"id": pl.String, "by": pl.String})
 

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from eventlens.event_columns import SEPARATOR
 from eventlens.listing import WORTH_LISTING
 from eventlens.search.index import MATCHES, Index, all_of, any_of, quote
 from eventlens.search.query import JOINERS, read_query
@@ -29,7 +30,7 @@ def suggest(store: Snapshot, prefix: str, limit: int = 8) -> list[str]:
         [any_of(ways), EVENTS_READ],
     )
     text, worth = pl.col("text"), pl.col("significance") + 0.01
-    parts = pl.col("name").str.split(" · ")
+    parts = pl.col("name").str.split(SEPARATOR)
     named = events.filter(parts.list.first() != "Untitled")
     texts = pl.concat(
         [

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from eventlens.event_columns import SEPARATOR
 from eventlens.series.nodes import Node
 from eventlens.text.tokens import squash
 
@@ -23,7 +24,7 @@ class Subject(NamedTuple):
 
 def what(events: pl.DataFrame) -> pl.Series:
     """Each name without its place, date and year."""
-    name = pl.col("name").str.split(" · ").list.first()
+    name = pl.col("name").str.split(SEPARATOR).list.first()
     bare = name.str.replace_all(r"[ ,'’]*\b(19|20)\d\d\b", "").str.strip_chars(" ,-–")
     return events.select(pl.when(bare != "").then(bare).otherwise(name)).to_series()
 

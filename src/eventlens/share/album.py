@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from eventlens.event_columns import SEPARATOR
 from eventlens.export import as_exported
 from eventlens.share.names import Names, leaf
 from eventlens.text.captions import plain_caption
@@ -53,7 +54,7 @@ class Album:
     @property
     def heading(self) -> tuple[str, str]:
         """What the event was, and where and when."""
-        what, _, rest = self.event.name.partition(" · ")
+        what, _, rest = self.event.name.partition(SEPARATOR)
         return what, rest
 
 

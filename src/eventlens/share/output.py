@@ -10,12 +10,13 @@ from zipfile import ZipFile
 
 from eventlens.choices import ShareFormat
 from eventlens.errors import InputError
+from eventlens.event_columns import SEPARATOR
 from eventlens.share.album import Album, make_album
 from eventlens.share.names import safe
 from eventlens.store.database import open_pictures
 
 if TYPE_CHECKING:
-    from eventlens.collection import Collection
+    from eventlens.collection import Collection, Event
 
 SHOWN, MOST_SHOWN = 24, 300
 """The items on a story or a sheet, by default and at most."""
@@ -49,7 +50,7 @@ def guess_format(path: Path) -> str:
 
 def write(
     collection: "Collection",
-    id: int | str,
+    event: "Event",
     format: str,
     path: Path,
     *,
@@ -64,7 +65,6 @@ def write(
         raise InputError(f"{path} is among the store's own files. Choose another place.")
     if path.is_file() and _is_original(collection.store, path):
         raise InputError(f"{path} is one of the store's pictures. Choose another name.")
-    event = collection.event(id)
     n = n or (SHOWN if format in _SUFFIXES else None)
     rows = collection.summary(event.id, n) if n else event.members
     album = make_album(event, rows, exact_places, paths)
@@ -94,9 +94,10 @@ def download(
     """One file, made in an empty `folder` that the caller removes. A folder comes as a zip."""
     _check_request(format, n)
     suffix, media_type = _DOWNLOADS[format]
-    file = folder / (safe(collection.event(id).name.replace(" · ", ", ")) + suffix)
+    event = collection.event(id)
+    file = folder / (safe(event.name.replace(SEPARATOR, ", ")) + suffix)
     target = file if format in _SUFFIXES else folder / "files"
-    write(collection, id, format, target, n=n, exact_places=exact_places)
+    write(collection, event, format, target, n=n, exact_places=exact_places)
     if target != file:
         with ZipFile(file, "x") as archive:
             for member in sorted(target.rglob("*")):

@@ -57,6 +57,7 @@ TABLES = (
         seq INTEGER PRIMARY KEY, kind TEXT NOT NULL, event INTEGER NOT NULL, name TEXT,
         items INTEGER, "into" INTEGER)""",
     'CREATE TABLE reposts (id TEXT, "by" TEXT, PRIMARY KEY (id, "by")) WITHOUT ROWID',
+    "CREATE TABLE tombstones (hash INTEGER PRIMARY KEY, until INTEGER NOT NULL)",
     # Terms are already split and folded, and `ascii` leaves every other script alone.
     "CREATE VIRTUAL TABLE search USING fts5(terms, content='', tokenize='ascii')",
     # A larger buffer writes the index in one piece, which is quicker to build and to read.

@@ -14,10 +14,18 @@ from eventlens.store.snapshot import Snapshot
 
 def find_keys(store: Snapshot, names: Sequence[str], users: Sequence[str]) -> list[int]:
     """The keys of the items that `locate` finds, and of all items of the `users`."""
-    items = store.items(columns=(KEY, ALSO, "id", "source", "path", "user"))
+    ids = [name.split(":", colons)[-1] for name in names for colons in range(name.count(":") + 1)]
+    leaves = [leaf for name in names if (leaf := Path(name).name)]
+    owners = cs.by_name("user", USER, require_all=False)
+    likely = pl.any_horizontal(
+        pl.col("id").is_in(ids),
+        pl.col("path").str.contains_any(pl.lit(leaves, pl.List(pl.String))),
+        owners.is_in(list(users)),
+    )
+    items = store.items((KEY, ALSO, "id", "source", "path", "user"), likely)
     keys = [items[KEY][locate(items, name)] for name in names]
     for user in users:
-        own = items.filter(pl.any_horizontal(cs.by_name("user", USER, require_all=False) == user))
+        own = items.filter(pl.any_horizontal(owners == user))
         reposted = store.db.execute('SELECT 1 FROM reposts WHERE "by" = ?', [user]).fetchone()
         if own.is_empty() and not reposted:
             raise InputError(f"there is no user {user!r}. Nothing was removed.")

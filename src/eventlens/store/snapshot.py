@@ -85,19 +85,16 @@ class Snapshot:
         moved = self.db.execute("SELECT event FROM redirects WHERE id = ?", [event]).fetchone()
         return moved[0] if moved else event
 
-    def items(self, event: int | None = None, columns: Sequence[str] = ()) -> pl.DataFrame:
-        """The items of one event or all, in the order of the files, with amendments and `event`."""
+    def items(self, columns: Sequence[str] = (), where: pl.Expr | None = None) -> pl.DataFrame:
+        """All items or those `where` says, in the files' order, with amendments and `event`."""
         tables = []
         for file in self.files():
             items = files.scan(self.folder / file.items)
             if columns:
                 items = items.select(cs.by_name(columns, require_all=False))
             events = files.scan(self.folder / file.members).drop("burst", "time").collect()
-            if event is None:
-                tables.append(items.collect().hstack(events))
-            elif len(rows := (events["event"] == event).arg_true()):
-                stretch = items.slice(rows[0], rows[-1] - rows[0] + 1).collect()
-                tables.append(stretch[rows - rows[0]].hstack(events[rows]))
+            table = items.collect().hstack(events)
+            tables.append(table if where is None else table.filter(where))
         if not tables:
             return SCHEMA.to_frame().with_columns(
                 pl.lit(0, pl.Int64).alias(name) for name in (KEY, "event")

@@ -1,7 +1,6 @@
 """Pictures for the rows of a table: from a folder, from their URLs, or as ready vectors."""
 
 import hashlib
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from eventlens.errors import InputError
 from eventlens.progress import Progress, silent
 from eventlens.read.media.files import MediaFile
 from eventlens.read.media.flickr_export import ids_in
+from eventlens.read.media.names import fold
 from eventlens.read.media.problems import file_problems
 from eventlens.read.media.scan import scan
 from eventlens.read.media.walk import walk
@@ -86,7 +86,7 @@ def _from_files(
     chosen, failed = {}, {}
     for row, (id, path) in zip(rows, items.select("id", "path")[rows].iter_rows(), strict=True):
         path = (path or "").replace("\\", "/").removeprefix("./")
-        names = [f"/{path}", f"/{_fold(path)}", id, _fold(id), _fold(path.rpartition("/")[2])]
+        names = [f"/{path}", f"/{fold(path)}", id, fold(id), fold(path.rpartition("/")[2])]
         name = next((name for name in names if name in index), "")
         if not name:
             failed[row] = "no picture in the --images folder has its id or path"
@@ -112,10 +112,10 @@ def _index(files: Iterable[MediaFile], ids: set[str]) -> dict[str, list[MediaFil
     for file in (file for file in files if file.suffix in MEDIA):
         leaf = file.name.rpartition("/")[2]
         stem = leaf[: -len(file.suffix)]
-        names = {f"/{file.name}", f"/{_fold(file.name)}", file.name, leaf, _fold(leaf), stem}
+        names = {f"/{file.name}", f"/{fold(file.name)}", file.name, leaf, fold(leaf), stem}
         if stem not in ids:  # Or else it is that row's alone, as ids may differ only in case.
             numbers = (id for id in ids_in(leaf.lower()) if _is_unique_number(id))
-            names |= {_fold(stem), *numbers}
+            names |= {fold(stem), *numbers}
         for name in names:
             index[name].append(file)
     return index
@@ -131,10 +131,6 @@ def _choose(files: list[MediaFile], name: str) -> MediaFile | None:
 
 def _is_unique_number(name: str) -> bool:
     return name.isdigit() and len(name) >= _UNIQUE_DIGITS
-
-
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name).lower()
 
 
 def _store_vectors(

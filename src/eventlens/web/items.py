@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from eventlens.edits.covers import pinned_covers
+from eventlens.event_columns import SEPARATOR
 from eventlens.read.media.files import suffix_of
 from eventlens.store.database import open_pictures
 from eventlens.store.identity import KEY
@@ -80,7 +81,7 @@ def show_events(store: Snapshot, events: pl.DataFrame) -> list[Row]:
         rows = candidates[event["id"]]
         posts = sum(post and not pictured for _, pictured, _, post in rows)
         event["noun"] = "post" if 2 * posts > len(rows) else "photo"
-        event["what"] = event["name"].split(" · ")[0]
+        event["what"] = event["name"].split(SEPARATOR)[0]
         event["covers"] = covers[event["id"]]
     return shown
 

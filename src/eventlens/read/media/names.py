@@ -28,6 +28,11 @@ _EPOCH = re.compile(r"(?:[A-Za-z_]+[-_])?(1[2-9][0-9]{8})[0-9]{3}")
 _OPAQUE = re.compile(r"(?i)[0-9a-f]{24,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|_o$")
 
 
+def fold(name: str) -> str:
+    """The same for the spellings that file systems take for one name."""
+    return unicodedata.normalize("NFC", name).lower()
+
+
 @lru_cache(maxsize=4096)
 def telling_folders(folder: str) -> tuple[str, ...]:
     """The names in a posix path that a person chose."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from eventlens.read.media.files import MediaFile, suffix_of
+from eventlens.read.media.names import fold
 from eventlens.suffixes import MEDIA, VIDEOS
 
 # Takeout cuts a sidecar's name to this length before ".json", and a picture's to one more.
@@ -40,7 +41,7 @@ class _Name(NamedTuple):
 def folder_name(file: MediaFile) -> str:
     """The name of the folder that holds it, which is all that the parts of an export share."""
     folder = _directory(file).rpartition("/")[2]
-    return "" if folder.endswith("!") else _fold(folder)
+    return "" if folder.endswith("!") else fold(folder)
 
 
 def is_sidecar_name(name: str) -> bool:
@@ -79,7 +80,7 @@ def pair(
     join(lambda name: iter([("exact", name)]), may_share=False)
     join(_own_keys, may_share=False)
     edits = _EDITS | _frequent_endings(pictures, pairs)
-    join(lambda name: _borrowed_keys(_fold(name), edits), may_share=True)
+    join(lambda name: _borrowed_keys(fold(name), edits), may_share=True)
     return pairs
 
 
@@ -92,12 +93,12 @@ def _sidecar_keys(written: str, title: str) -> Iterator[_Key]:
         name = _Name.of(described)
         stem, counter = name.stem, name.counter + counter
         yield "exact", stem + counter + name.suffix
-        yield "name", _fold(stem), counter, name.suffix.lower()
+        yield "name", fold(stem), counter, name.suffix.lower()
         if name.suffix.lower() not in VIDEOS:
-            yield "still", _fold(stem), counter
+            yield "still", fold(stem), counter
     else:
         stem, inner = _split_counter(described)
-        yield "bare", _fold(stem), inner + counter
+        yield "bare", fold(stem), inner + counter
     # Some exports count bytes, and leave out a character that would be split.
     if len(base.encode(errors="replace")) >= _CUT - (0 if base.isascii() else 3):
         cut, whole = _plain(base), _plain(_Name.of(title).stem)
@@ -106,11 +107,11 @@ def _sidecar_keys(written: str, title: str) -> Iterator[_Key]:
                 yield "titled", start, counter
                 yield "titled", start
         if not (whole.startswith(cut) and base.isascii()):
-            yield "cut", _fold(base)[:_CUT], counter
+            yield "cut", fold(base)[:_CUT], counter
 
 
 def _own_keys(written: str) -> Iterator[_Key]:
-    stem, counter, suffix = _Name.of(_fold(written))
+    stem, counter, suffix = _Name.of(fold(written))
     yield "name", stem, counter, suffix
     yield "bare", stem, counter
     whole = stem + suffix
@@ -142,8 +143,8 @@ def _frequent_endings(
     pictures: Sequence[MediaFile], pairs: Mapping[MediaFile, MediaFile]
 ) -> frozenset[str]:
     """The word for "edited" in other languages: several sidecar-less copies end in it."""
-    originals = {_Name.of(_fold(_leaf(picture))).stem for picture in pairs}
-    stems = {_Name.of(_fold(_leaf(p))).stem for p in pictures if p not in pairs}
+    originals = {_Name.of(fold(_leaf(picture))).stem for picture in pairs}
+    stems = {_Name.of(fold(_leaf(p))).stem for p in pictures if p not in pairs}
     splits = (stem.rpartition("-") for stem in stems)
     counts = Counter(ending for start, _, ending in splits if start in originals)
     return frozenset(
@@ -165,13 +166,9 @@ def _split_counter(stem: str) -> tuple[str, str]:
     return (stem[: match.start()], match[0]) if match else (stem, "")
 
 
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name).lower()
-
-
 def _plain(name: str) -> str:
     """Takeout writes an underscore for some of a title's punctuation."""
-    return re.sub(r"""['"&?*:;%/\\<>|]""", "_", _fold(name))
+    return re.sub(r"""['"&?*:;%/\\<>|]""", "_", fold(name))
 
 
 def _leaf(file: MediaFile) -> str:

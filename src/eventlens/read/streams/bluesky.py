@@ -96,7 +96,8 @@ def take_event(text: str, ledger: Ledger) -> None:
     commit, account = event.commit, event.account
     # An account that is deactivated, suspended or taken down can come back.
     if account and not account.active and account.status == "deleted":
-        ledger.delete_user(event.did)
+        # Its posts go, but its DID may be used again, as may a deleted post's key.
+        ledger.delete_user(event.did, event.time_us)
     elif not commit or commit.collection not in (_POST, _REPOST):
         ledger.skip()
     else:
@@ -106,7 +107,7 @@ def take_event(text: str, ledger: Ledger) -> None:
         elif commit.collection == _REPOST:
             ledger.repost(uri, _repost(commit.record).subject.uri, event.did)
         elif commit.operation == "delete":
-            ledger.delete(uri, event.did)
+            ledger.delete(uri, event.did, event.time_us)
         else:
             ledger.post(_as_post(uri, commit.rkey, event, _post(commit.record)))
 
@@ -129,6 +130,7 @@ def _as_post(uri: str, key: str, event: _Event, record: _Post) -> Post:
         f"https://bsky.app/profile/{event.did}/post/{key}",
         "bluesky",
         arrived=event.time_us,
+        edited=event.time_us,
     )
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from eventlens.read.model import DELETED, REPOSTS, BadLine, RawTable
+from eventlens.read.streams.deletes import FOREVER, deleted_users, is_deleted
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -55,8 +56,7 @@ class Ledger:
         self._others: Counter[str] = Counter()
         self._posts: dict[str, tuple[Post, int]] = {}
         self._reposts: dict[str, tuple[str, str]] = {}
-        self._deleted: dict[str, str | None] = {}
-        self._deleted_users: set[str] = set()
+        self._deleted: list[tuple[str | None, str | None, int]] = []
 
     def skip(self) -> None:
         self._others["skipped"] += 1
@@ -67,29 +67,27 @@ class Ledger:
         return admitted
 
     def post(self, post: Post) -> None:
-        self._deleted.pop(post.id, None)
         self._others["superseded"] += post.id in self._posts
         self._keep_latest(post)
 
     def repost(self, id: str, of: str, by: str, original: Post | None = None) -> None:
         self._others["reposts"] += 1
         self._reposts[id] = (of, by)
-        if original and of not in self._deleted:
+        if original:
             self._keep_latest(original)
 
     def undo_repost(self, id: str) -> None:
         self._others["deletes"] += 1
         self._reposts.pop(id, None)
 
-    def delete(self, id: str, user: str | None = None) -> None:
+    def delete(self, id: str, user: str | None = None, until: int = FOREVER) -> None:
         """Mastodon does not say whether `id` was a post or a repost."""
         self.undo_repost(id)
-        self._others["superseded"] += self._posts.pop(id, None) is not None
-        self._deleted[id] = user
+        self._deleted.append((id, user, until))
 
-    def delete_user(self, user: str) -> None:
+    def delete_user(self, user: str, until: int = FOREVER) -> None:
         self._others["deletes"] += 1
-        self._deleted_users.add(user)
+        self._deleted.append((None, user, until))
 
     def _keep_latest(self, post: Post) -> None:
         # Saved pages come in any order.
@@ -98,25 +96,25 @@ class Ledger:
             self._posts[post.id] = (post, self.line)
 
     def table(self) -> RawTable:
-        gone = self._deleted_users
-        kept = [entry for entry in self._posts.values() if entry[0].user not in gone]
+        deleted = pl.DataFrame(self._deleted, DELETED, orient="row")
+        gone, posts = set(deleted_users(deleted)), list(self._posts.values())
         pairs = [pair for pair in dict.fromkeys(self._reposts.values()) if pair[1] not in gone]
-        deleted = [*self._deleted.items(), *((None, user) for user in sorted(gone))]
         seen = Counter(id for id, _ in pairs)
-        cells = pl.DataFrame([post for post, _ in kept], _CELLS, orient="row").with_columns(
+        cells = pl.DataFrame([post for post, _ in posts], _CELLS, orient="row").with_columns(
             pl.col("taken").cast(pl.Datetime("us", "UTC")),
             pl.col("arrived").cast(pl.Datetime("us")),
             reposts=pl.max_horizontal(
-                "reposts", pl.Series([seen[p.id] for p, _ in kept], dtype=pl.Int64)
+                "reposts", pl.Series([seen[p.id] for p, _ in posts], dtype=pl.Int64)
             ),
         )
+        kept = ~is_deleted(cells, deleted)
         return RawTable(
-            cells.drop("edited"),
+            cells.drop("edited").filter(kept),
             "stream",
-            lambda: pl.Series([line for _, line in kept], dtype=pl.Int64),
+            lambda: pl.Series([line for _, line in posts], dtype=pl.Int64).filter(kept),
             self.bad_lines,
             tag_separator=",",
-            others=dict(self._others + Counter(superseded=len(self._posts) - len(kept))),
-            deleted=pl.DataFrame(deleted, DELETED, orient="row"),
+            others=dict(self._others + Counter(superseded=len(posts) - int(kept.sum()))),
+            deleted=deleted,
             reposts=pl.DataFrame(pairs, REPOSTS, orient="row"),
         )

@@ -1,0 +1,38 @@
+"""The joins of a store's events, and the share of its detector's joins that chance would give."""
+
+from pathlib import Path
+
+import polars as pl
+
+from eventlens.detection.pipeline import find_events
+from eventlens.evaluate.chance import ChanceCheck, measure_chance
+from eventlens.progress import Progress
+from eventlens.review.excerpts import Excerpt, sample
+from eventlens.store.snapshot import Snapshot, read
+from eventlens.text.words import index_words
+
+MOST_ITEMS = 1_000_000
+
+
+def check(folder: Path, progress: Progress) -> ChanceCheck:
+    """Edits count among the joins. They cannot follow a moved user, so no draw knows of any."""
+
+    def query(store: Snapshot) -> tuple[Excerpt, int, int]:
+        counts = "SELECT count(*), total(users - 1) FROM events WHERE users > 1"
+        shared, joins = store.db.execute(counts).fetchone()
+        return sample(store, MOST_ITEMS), shared, int(joins)
+
+    excerpt, shared, joins = read(folder, query)
+    items, run, settings = excerpt.items, excerpt.run, excerpt.detector.settings()
+    sampled = items.height if items.height < run.counts.items else None
+    # A sample would be calibrated otherwise than the store that it stands for.
+    calibration = None if sampled is None else run.calibration
+    with excerpt.looks(progress) as looks:
+
+        def detect(world: pl.DataFrame) -> pl.Series:
+            words = index_words(world)
+            found = find_events(world, words, settings, looks=looks, calibration=calibration)
+            return found.members["event"]
+
+        chance = measure_chance(items, detect, progress=progress)
+    return ChanceCheck(run.counts.users, shared, joins, None, *chance, sampled)

@@ -1,0 +1,38 @@
+"""What streams deleted, as hashes alone, so that reading a post again does not bring it back."""
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from hashlib import blake2b
+
+import polars as pl
+
+from eventlens.read.model import DELETED
+
+
+def record(db: sqlite3.Connection, deleted: pl.DataFrame) -> None:
+    db.executemany(
+        "INSERT INTO tombstones VALUES (?, ?) "
+        "ON CONFLICT (hash) DO UPDATE SET until = max(until, excluded.until)",
+        [(_hash(id, user), until) for id, user, until in deleted.rows()],
+    )
+
+
+def recall(db: sqlite3.Connection, posts: pl.DataFrame, users: Iterable[str]) -> pl.DataFrame:
+    """The deletes on record that name any of these posts, their authors or these `users`."""
+    if not db.execute("SELECT 1 FROM tombstones LIMIT 1").fetchone():
+        return DELETED.to_frame()
+    names = {(None, user) for user in users} | {
+        name
+        for id, user in posts.select("id", "user").rows()
+        for name in ((id, user), (id, None), (None, user))
+    }
+    hashed = {_hash(*name): name for name in names}
+    query = "SELECT hash, until FROM tombstones WHERE hash IN (SELECT value FROM json_each(?))"
+    found = db.execute(query, [json.dumps(list(hashed))])
+    return pl.DataFrame([(*hashed[hash], until) for hash, until in found], DELETED, orient="row")
+
+
+def _hash(id: str | None, user: str | None) -> int:
+    digest = blake2b(f"{id or ''}\0{user or ''}".encode(), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
