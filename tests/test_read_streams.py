@@ -458,3 +458,13 @@ def test_nobody_deletes_the_post_of_another(tmp_path):
     forged = activity("Delete", note_uri(1)) | {"actor": "https://two.example/users/bo"}
     store.add(saved(tmp_path / "1.jsonl", post("z", 1), forged))
     assert store.add(saved(tmp_path / "2.jsonl", create(1), forged)).counts.added == 1
+
+
+def test_a_delete_lasts_in_a_watched_store_that_detects_in_windows(tmp_path, monkeypatch):
+    monkeypatch.setattr("eventlens.track.update.SMALL", 5)
+    store = eventlens.Collection(tmp_path / "store")
+    posts = crowd(lambda n, text: post(f"u{n}", 1, text))
+    deletes = [commit("u1", 1, operation="delete"), account("u2", "deleted")]
+    for number, records in enumerate([posts, deletes, posts]):
+        list(store.watch(saved(tmp_path / f"{number}.jsonl", *records), once=True))
+    assert store.items()["id"].to_list() == [uri(f"u{n}", 1) for n in (0, *range(3, 12))]

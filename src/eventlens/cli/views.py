@@ -181,7 +181,7 @@ def check(result: "ChanceCheck") -> None:
     else:
         draws = ", ".join(f"{draw:.1%}" for draw in result.draws)
         say(f"Chance share: {result.chance_share:.1%} (the mean of {draws})")
-    if result.sampled is not None:
+    if result.draws and result.sampled:
         say(f"The draws take a sample of time, with {counted(result.sampled, 'item')}.")
 
 
