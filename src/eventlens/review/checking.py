@@ -25,14 +25,10 @@ def check(folder: Path, progress: Progress) -> ChanceCheck:
     excerpt, shared, joins = read(folder, query)
     items, run, settings = excerpt.items, excerpt.run, excerpt.detector.settings()
     sampled = items.height if items.height < run.counts.items else None
-    # A sample would be calibrated otherwise than the store that it stands for.
-    calibration = None if sampled is None else run.calibration
     with excerpt.looks(progress) as looks:
 
         def detect(world: pl.DataFrame) -> pl.Series:
-            words = index_words(world)
-            found = find_events(world, words, settings, looks=looks, calibration=calibration)
-            return found.members["event"]
+            return find_events(world, index_words(world), settings, looks=looks).members["event"]
 
         chance = measure_chance(items, detect, progress=progress)
     return ChanceCheck(run.counts.users, shared, joins, None, *chance, sampled)
