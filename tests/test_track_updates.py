@@ -109,6 +109,30 @@ def test_scattered_items_find_their_events(tmp_path, monkeypatch):
     check_whole(parts)
 
 
+def test_photos_that_carry_on_a_burst_join_without_detection(tmp_path, monkeypatch):
+    monkeypatch.setattr(update, "SMALL", 100)
+    monkeypatch.setattr(window, "BACKGROUND", 50)
+    store = Collection(tmp_path / "store")
+    store.add(ITEMS)
+    items = (
+        store.items().drop_nulls(["user", "device"]).filter(pl.col("taken") < pl.col("uploaded"))
+    )
+    large = store.events(all=True).filter(pl.col("items") > 30)["id"].implode()
+    twins = items.filter(pl.col("event").is_in(large)).group_by("event").agg(pl.all().get(9))
+    late = twins.select("user", "taken", "uploaded", "device", "lat", "lon").with_columns(
+        id=pl.format("late{}", twins["event"]), title=pl.lit("Quokka")
+    )
+    counts = store.add(late).counts
+    assert (
+        counts.recomputed < store.events(all=True).filter(pl.col("id").is_in(large))["items"].sum()
+    )
+    events = dict(store.items().select("id", "event").rows())
+    assert all(events[f"late{event}"] == events[id] for event, id in twins["event", "id"].rows())
+    found = store.search("quokka", expand=False)["id"]
+    assert sorted(found) == sorted(events[id] for id in late["id"])
+    check_whole(store)
+
+
 def test_removing_a_photo_erases_its_thumbnail(tmp_path):
     simulate_trip(tmp_path / "trip", occasions=1, size=(160, 120))
     store = Collection(tmp_path / "store")

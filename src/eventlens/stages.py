@@ -74,6 +74,7 @@ def add(
         # Files that were read before most likely call for no detection.
         with _loading_detector(not earlier.get("descriptor")):
             reading = reading or intake.read_inputs([*parts, *sources], plan, pictures, progress)
+        reading = intake.without_buried(writer.db, reading)
         update = Update(
             writer, pictures, plan, progress, reading, sources, parts, streamed=streamed
         )

@@ -39,11 +39,31 @@ def list_words(words: Words, found: Keywords, voices: Voices) -> tuple[pl.Series
     event = np.repeat(np.arange(voices.events), counts)
     others = np.arange(len(event)) + top.starts[1:][event]
     terms[others] = np.sort(event << 32 | terms[others]).astype(np.int32)
+    return join_groups(_as_terms(words.vocabulary)[terms[: starts[-1]]], starts), np.diff(starts)
+
+
+def extend_terms(terms: pl.Series, words: Words, event: pl.Series) -> pl.Series:
+    """Events' `terms`, with the new words in the titles and tags of each `event`'s new items."""
+    texts = words.text[:, : FIELDS.index("description")]
+    said = pl.DataFrame({"event": event, "text": texts.tolist()}).explode("text")
+    spans = pl.int_ranges(*(pl.Series(words.starts)[said["text"] + side] for side in (0, 1)))
+    said = said.select("event", at=spans).explode("at").drop_nulls()
+    tokens = words.vocabulary[words.terms[said["at"].to_numpy()]]
+    said = said.select("event", term=_as_terms(tokens)).filter(~tokens.str.contains(UNSEARCHED))
+    said = said.unique().sort("event", "term")
+    listed = pl.lit(terms[said["event"]] + " ").str.contains(
+        " " + pl.col("term") + " ", literal=True
+    )
+    said = said.filter(~listed)
+    added = join_groups(said["term"], np.searchsorted(said["event"], np.arange(len(terms) + 1)))
+    return pl.select(pl.concat_str(terms, added, separator=" ", ignore_nulls=True)).to_series()
+
+
+def _as_terms(tokens: pl.Series) -> pl.Series:
     token = pl.first()
     # A pair's first character is found by prefix, and its second needs a term of its own.
     spelled = pl.when(is_unspaced(token)).then(token + " " + token.str.tail(1)).otherwise(token)
-    vocabulary = words.vocabulary.to_frame().select(spelled).to_series()
-    return join_groups(vocabulary[terms[: starts[-1]]], starts), np.diff(starts)
+    return tokens.to_frame().select(spelled).to_series()
 
 
 def list_entities(passages: Passages, events: int) -> pl.Series:

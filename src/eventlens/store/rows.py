@@ -1,20 +1,23 @@
 """Find, read and rewrite a few of a store's items, holding one file's columns at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from eventlens.items import stack, with_media, without_unused_media
+from eventlens.items import SCHEMA, stack, with_media, without_unused_media
 from eventlens.store import files
 from eventlens.store.identity import KEY
 from eventlens.store.snapshot import File
+from eventlens.threads import in_threads
 
 MEMBERS = ("burst", "time", "event")
 # A file joins the new items unless it is this many times larger, so files grow in tiers.
 TIER = 2
+# A run searches several times, so the narrow columns of this many files stay in memory.
+KEPT_FILES = 8
 
 
 class Rows:
@@ -22,27 +25,32 @@ class Rows:
 
     def __init__(self, folder: Path, held: list[File]) -> None:
         self._folder, self._files = folder, held
+        self._kept: dict[File, pl.DataFrame] = {}
 
-    def places(self, condition: pl.Expr) -> pl.DataFrame:
+    def places(self, condition: pl.Expr, also: Sequence[str] = ()) -> pl.DataFrame:
         """The place, key and membership of the items that meet `condition`, and what it asks of."""
-        asked = sorted(set(condition.meta.root_names()) - {KEY, *MEMBERS})
+        asked = sorted({*condition.meta.root_names(), *also} - {KEY, *MEMBERS})
 
         def search(number: int) -> pl.DataFrame:
-            file = self._files[number]
-            sides = [self._scan(file.members), self._scan(file.items).select(KEY, *asked)]
-            table = pl.concat(pl.collect_all(sides), how="horizontal").with_row_index("row")
-            return table.filter(condition).with_columns(file=pl.lit(number, pl.Int32))
+            met = self._narrow(self._files[number], asked).filter(condition)
+            return met.with_columns(file=pl.lit(number, pl.Int32))
 
-        return pl.concat(map(search, range(len(self._files))))
+        return pl.concat(in_threads(search, range(len(self._files))))
 
     def times(self) -> np.ndarray:
         """Each dated item's time in effect, in order."""
-        times = pl.concat(self._scan(file.members).select("time") for file in self._files)
-        return np.sort(times.drop_nulls().collect()["time"].dt.epoch("us").to_numpy())
+        times = pl.concat(self._narrow(file)["time"].drop_nulls() for file in self._files)
+        return np.sort(times.dt.epoch("us").to_numpy())
 
-    def users(self) -> int:
-        users = [self._scan(file.items).select("user") for file in self._files]
-        return pl.concat(users).drop_nulls().unique().collect().height if users else 0
+    def _narrow(self, file: File, asked: Sequence[str] = ()) -> pl.DataFrame:
+        table = self._kept.get(file)
+        if table is None:
+            table = self._scan(file.members).collect().with_row_index("row")
+        if missing := [name for name in (KEY, *asked) if name not in table.columns]:
+            table = table.hstack(self._scan(file.items).select(missing).collect())
+        if file in self._kept or len(self._kept) < KEPT_FILES:
+            self._kept[file] = table
+        return table.select(pl.exclude(*SCHEMA, KEY), KEY, *asked)
 
     def items(self, places: pl.DataFrame) -> pl.DataFrame:
         """The items at `places`, which are in the files' order. Only their row groups are read."""
@@ -79,9 +87,9 @@ class Rows:
             if changes.is_empty() and leaving.is_empty() and file not in joining:
                 result.append(file)
                 continue
-            table = self._scan(file.members).collect().rechunk()
+            table = self._narrow(file).drop("row", KEY).rechunk()
             table = pl.DataFrame(
-                [column.scatter(changes["row"], changes[column.name]) for column in table]
+                [column.clone().scatter(changes["row"], changes[column.name]) for column in table]
             )
             if len(leaving) or file in joining:
                 stays = ~pl.int_range(pl.len(), dtype=pl.UInt32).is_in(leaving.implode())

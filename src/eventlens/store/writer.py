@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -59,17 +60,21 @@ class Writer:
         self.next_event: int = counters["event"]
         self.fitted_on: int = counters["fitted"]
 
+    @cached_property
     def rows(self) -> Rows:
         return Rows(self._store.folder, self._store.files())
 
     def events(self, ids: list[int]) -> pl.DataFrame:
-        return self._store.events(_among(ids))
+        """These events in order, with their `terms`."""
+        among = f"{_among(ids)} ORDER BY id"
+        terms = [terms for (terms,) in self.db.execute(f"SELECT terms FROM events {among}")]
+        return self._store.events(among).with_columns(terms=pl.Series(terms, dtype=pl.String))
 
-    def write_patch(self, old: pl.DataFrame, fresh: pl.DataFrame, members: pl.DataFrame) -> Rows:
-        """Write the files that a window's detection changes, as `Rows.rewrite` does."""
-        self._files = self.rows().rewrite(self.run, old, fresh, members)
+    def write_patch(self, old: pl.DataFrame, fresh: pl.DataFrame, members: pl.DataFrame) -> None:
+        """Start writing the files that a window's detection changes, as `Rows.rewrite` does."""
+        rewrite = partial(self.rows.rewrite, self.run, old, fresh, members)
+        self._jobs.append(self._background.submit(lambda: self._files.extend(rewrite())))
         self.next_key = max([self.next_key, *(fresh[KEY].tail(1) + 1)])
-        return Rows(self._store.folder, self._files)
 
     def stored_items(self) -> tuple[pl.DataFrame | None, pl.Series]:
         """The stored items, if there are any, and the event of each."""

@@ -15,6 +15,9 @@ from eventlens.store.identity import KEY, Merge
 from eventlens.store.writer import Found, Writer
 from eventlens.vision.pictures import Pictures
 
+# The share of an event's size in new items that may merge it into another, in a scattered window.
+BRIDGE = 0.25
+
 
 def find(
     merged: Merge,
@@ -63,10 +66,12 @@ def find_around(
     calibration: dict[str, Any],
     writer: Writer,
     progress: Progress,
+    revising: bool,
 ) -> Found:
     """Detect over a window, and keep what concerns the `touched` keys.
 
     `old` holds the key and event of the window's stored items, also of those that are gone.
+    A window that lacks their surroundings has little ground for `revising` stored events.
     """
     from eventlens.describe import describe_events
     from eventlens.detection.pipeline import find_events
@@ -76,6 +81,9 @@ def find_around(
     words = index_words(table)
     settings = plan.detector.settings()
     detected = find_events(table, words, settings, progress, calibration=calibration).members
+    if not revising:
+        before = keys.to_frame().join(old, KEY, "left", maintain_order="left")["event"]
+        detected = detected.with_columns(event=kept_whole(detected["event"], before))
     detected = constrain(writer.db, keys, detected)
     links = detected.select(keys, "burst", "time", number="event").join(
         old.select(KEY, "event"), KEY, "full", coalesce=True
@@ -91,6 +99,28 @@ def find_around(
     replaced = links["event"].drop_nulls().unique().to_list()
     events = events.with_columns(id=ids.ids)
     return Found(members, events, ids, CAMERAS.to_frame(), calibration, replaced)
+
+
+def kept_whole(found: pl.Series, before: pl.Series) -> pl.Series:
+    """The events `found`, numbered anew, with each earlier event in one piece.
+
+    A new item follows the event that fills most of its group. Others merge into that one only if
+    the new items are many beside them.
+    """
+    rows = pl.DataFrame({"found": found.cast(pl.Int64), "before": before})
+    moves = rows.drop_nulls().group_by(rows.columns).len()
+    moves = moves.sort("len", *rows.columns, descending=True)
+    new = rows.filter(pl.col("before").is_null()).group_by("found").len("new")
+    moves = moves.join(new, "found", "left", maintain_order="left")
+    chief = pl.col("before").first().over("found")
+    merges = pl.col("new") >= BRIDGE * pl.col("len").sum().over("before")
+    moves = moves.with_columns(chief=chief, heir=pl.when(merges).then(chief).otherwise("before"))
+    heirs, chiefs = (moves.unique(side, keep="first") for side in ("before", "found"))
+    event = pl.coalesce(
+        "before", pl.col("found").replace_strict(*chiefs["found", "chief"], default=None)
+    )
+    event = pl.coalesce(event.replace(*heirs["before", "heir"]), -1 - pl.col("found"))
+    return rows.select(event.rank("dense") - 1).to_series().cast(found.dtype)
 
 
 def connected(links: pl.DataFrame, touched: pl.Series) -> pl.DataFrame:

@@ -5,41 +5,44 @@ import sqlite3
 
 import polars as pl
 
-from eventlens.store.rows import Rows
 from eventlens.text.tokens import tokenize
 from eventlens.track.window import DAY, MARGIN
 
 # The events taken for each user's day: by shared words, and by distance.
-BY_WORDS, BY_PLACE = 4, 2
+BY_WORDS, BY_PLACE = 3, 1
+# Of those by words, only the ones that score at least this share of the best.
+RIVAL = 0.7
 # A word of more events than this points to none of them.
-COMMON = 1000
+COMMON = 300
 NEAR_DEGREES = 0.02
+TEXTS_READ = 3  # Of each user's day.
 
-_EVENTS = pl.Schema({"event": int, "first": int, "last": int, "lat": float, "lon": float})
+_DAYS = f"id, start / {DAY}, end / {DAY}"
 
 
 def find_partners(
-    rows: Rows, db: sqlite3.Connection, items: pl.DataFrame, times: pl.DataFrame
+    db: sqlite3.Connection, own: pl.DataFrame, items: pl.DataFrame, times: pl.DataFrame
 ) -> pl.Series:
-    """The ids of such events. `times` holds each `time` at which the item in a `row` may belong."""
+    """The ids of such events. `times` holds each `time` at which the item in a `row` may belong.
+
+    `own` holds the user, time and event of these users' stored items.
+    """
     outings = items[times["row"]].with_columns(day=times["time"] // DAY)
     outings = outings.with_columns(outing=pl.struct("user", "day").rank("dense"))
-    stored = db.execute(f"SELECT id, start / {DAY}, end / {DAY}, lat, lon FROM events").fetchall()
-    events = pl.DataFrame(stored, _EVENTS, orient="row")
-    found = [_own(rows, outings), _by_words(db, outings, events), _by_place(outings, events)]
+    found = [_own(own, outings), _by_words(db, outings), _by_place(db, outings)]
     return pl.concat(found).drop_nulls().unique()
 
 
-def _own(rows: Rows, outings: pl.DataFrame) -> pl.Series:
-    days = outings.select("user", "day").drop_nulls().unique()
-    own = rows.places(pl.col("user").is_in(days["user"].implode()))
+def _own(own: pl.DataFrame, outings: pl.DataFrame) -> pl.Series:
     apart = (pl.col("time").dt.epoch("d") - pl.col("day")).abs()
+    days = outings.select("user", "day").unique()
     return own.join(days, "user").filter(apart <= MARGIN // DAY)["event"]
 
 
-def _by_words(db: sqlite3.Connection, outings: pl.DataFrame, events: pl.DataFrame) -> pl.Series:
+def _by_words(db: sqlite3.Connection, outings: pl.DataFrame) -> pl.Series:
     text = pl.concat_str("tags", "title", "description", separator=" ", ignore_nulls=True)
-    texts = outings.select("outing", "day", text=text).unique()
+    texts = outings.select("outing", "day", text=text).unique(maintain_order=True)
+    texts = texts.group_by("outing").head(TEXTS_READ)
     tokens = tokenize(texts["text"])
     said = texts[tokens["row"]].select("outing", "day", tokens["token"]).unique()
     query = (
@@ -53,26 +56,35 @@ def _by_words(db: sqlite3.Connection, outings: pl.DataFrame, events: pl.DataFram
         .with_columns(spread=pl.col("event").list.len())
         .filter(pl.col("spread").is_between(1, COMMON - 1))
         .explode("event")
-        .join(events, "event")
     )
-    scores = _at_the_time(said, holders, ["token"]).group_by("outing", "event")
-    return _best(scores.agg(score=(COMMON / pl.col("spread")).log().sum()), BY_WORDS)
+    query = f"SELECT {_DAYS} FROM events WHERE id IN (SELECT value FROM json_each(?))"
+    days = db.execute(query, [json.dumps(holders["event"].unique().to_list())]).fetchall()
+    events = pl.DataFrame(days, dict.fromkeys(("event", "first", "last"), int), orient="row")
+    pairs = _at_the_time(said, holders.join(events, "event"), "token")
+    scores = pairs.group_by("outing", "event").agg(score=(COMMON / pl.col("spread")).log().sum())
+    return _best(scores.filter(pl.col("score") >= RIVAL * pl.max("score").over("outing")), BY_WORDS)
 
 
-def _by_place(outings: pl.DataFrame, events: pl.DataFrame) -> pl.Series:
-    band = (pl.col("lat") // NEAR_DEGREES).cast(pl.Int64)
+def _by_place(db: sqlite3.Connection, outings: pl.DataFrame) -> pl.Series:
     places = outings.select("outing", "day", "lat", "lon").drop_nulls().unique()
+    band = ((pl.col("lat") + 90) // NEAR_DEGREES).cast(pl.Int64)
     places = pl.concat(places.with_columns(band=band + step) for step in (-1, 0, 1))
-    pairs = _at_the_time(places, events.drop_nulls().with_columns(band=band), ["band"])
+    query = (
+        f"SELECT {_DAYS}, lat, lon, CAST((lat + 90) / {NEAR_DEGREES} AS INTEGER) AS band "
+        "FROM events WHERE band IN (SELECT value FROM json_each(?))"
+    )
+    found = db.execute(query, [json.dumps(places["band"].unique().to_list())]).fetchall()
+    schema = {"event": int, "first": int, "last": int, "lat": float, "lon": float, "band": int}
+    pairs = _at_the_time(places, pl.DataFrame(found, schema, orient="row"), "band")
     apart = pl.max_horizontal((pl.col(a) - pl.col(f"{a}_right")).abs() for a in ("lat", "lon"))
     scores = pairs.filter(apart < NEAR_DEGREES).group_by("outing", "event")
     return _best(scores.agg(score=-apart.min()), BY_PLACE)
 
 
-def _at_the_time(outings: pl.DataFrame, events: pl.DataFrame, on: list[str]) -> pl.DataFrame:
-    """The pairs that agree `on` these columns, and lie no more than a day apart."""
+def _at_the_time(outings: pl.DataFrame, events: pl.DataFrame, on: str) -> pl.DataFrame:
+    """The pairs that agree `on` this column, and lie no more than a day apart."""
     days = pl.int_ranges(pl.col("first") - 1, pl.col("last") + 2)
-    return outings.join(events.with_columns(day=days).explode("day"), [*on, "day"])
+    return outings.join(events.with_columns(day=days).explode("day"), [on, "day"])
 
 
 def _best(scores: pl.DataFrame, count: int) -> pl.Series:

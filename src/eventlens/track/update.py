@@ -13,7 +13,7 @@ from eventlens.progress import Progress
 from eventlens.read import Reading
 from eventlens.store.identity import KEY, Merge
 from eventlens.store.prune import unused_pictures
-from eventlens.store.rows import Rows
+from eventlens.store.rows import MEMBERS
 from eventlens.store.runs import Counts, Run
 from eventlens.store.shown import USER
 from eventlens.store.writer import Found, Writer
@@ -27,6 +27,8 @@ SMALL = 50_000
 LARGE_SHARE = 0.5
 # With more stored items than this around each new one, only its likely partners are loaded.
 SCATTERED = 50
+# Scattered new items that are no more than this share of their window split no stored event.
+FEW = 0.1
 # The calibration is fitted again when the store is this many times as large as at the last fit.
 GROWTH = 1.5
 # A stream cannot wait for a detection over many more items than this.
@@ -101,7 +103,7 @@ class Update:
     def _in_window(self, previous: Run) -> Outcome | None:
         """None if it is better to detect over all items."""
         writer, reading, held = self.writer, self.reading, previous.counts.items
-        rows, can_wait = writer.rows(), not self.streamed or held < STREAM_ITEMS
+        rows, can_wait = writer.rows, not self.streamed or held < STREAM_ITEMS
         ids = pl.concat([reading.items["id"], reading.reposts["id"], reading.deleted["id"]])
         keys = pl.Series([*self.keys, *self.gone], dtype=pl.Int64)
         is_named = pl.col("id").is_in(ids.implode()) | pl.col(KEY).is_in(keys.implode())
@@ -122,16 +124,25 @@ class Update:
         fresh = merged.items.filter(is_new | pl.col(KEY).is_in(leaving.implode()))
         touched = pl.concat([fresh[KEY], leaving, keys])
         named = named.filter(pl.col(KEY).is_in(touched.implode()))
-        old = self._around(rows, fresh, named, can_wait)
+        users = pl.concat([fresh["user"], stored["user"]]).drop_nulls().unique()
+        own = rows.places(pl.col("user").is_in(users.implode()))
+        old, joining, scattered = self._around(fresh, named, own, can_wait)
         if can_wait and old.height > LARGE_SHARE * held:
             return None
 
         old = old.with_columns(leaves=pl.col(KEY).is_in(leaving.implode()))
-        items = stack([rows.items(old.filter(~pl.col("leaves"))), fresh]).rechunk()
+        judged = fresh.join(joining, KEY, "anti", maintain_order="left")
+        items = stack([rows.items(old.filter(~pl.col("leaves"))), judged]).rechunk()
+        revising = not scattered or named.height > 0 or fresh.height > FEW * items.height
         found = find_around(
-            items, old, touched, self.plan, previous.calibration, writer, self.progress
+            items, old, touched, self.plan, previous.calibration, writer, self.progress, revising
         )
-        users_now = writer.write_patch(old, fresh, found.members).users()
+        if joining.height:
+            found = _with_joining(found, joining, fresh, writer)
+        writer.write_patch(old, fresh, found.members)
+        staying = pl.concat(
+            [own.filter(~pl.col(KEY).is_in(leaving.implode()))["user"], fresh["user"]]
+        )
         were = writer.events(found.replaced or [])
         counts = replace(
             counts,
@@ -139,7 +150,7 @@ class Update:
             undated=counts.undated
             + found.members.select(_UNDATED).item()
             - named.select(_UNDATED).item(),
-            users=users_now,
+            users=counts.users + staying.drop_nulls().n_unique() - own["user"].n_unique(),
             events=counts.events + found.events.height - were.height,
             shared_events=counts.shared_events + _shared(found.events) - _shared(were),
             recomputed=items.height,
@@ -147,22 +158,39 @@ class Update:
         return Outcome(found, counts)
 
     def _around(
-        self, rows: Rows, fresh: pl.DataFrame, named: pl.DataFrame, can_wait: bool
-    ) -> pl.DataFrame:
-        """The places of the stored items to detect over."""
+        self, fresh: pl.DataFrame, named: pl.DataFrame, own: pl.DataFrame, can_wait: bool
+    ) -> tuple[pl.DataFrame, pl.DataFrame, bool]:
+        """The stored items to detect over, new ones that need no detection, and if they scatter.
+
+        `own` holds the places of the items of the users concerned.
+        """
         self.progress("finding the items around the change")
+        rows, db = self.writer.rows, self.writer.db
         stored, new = rows.times(), window.times_of(fresh)
         times = (
             pl.concat([new["time"], named["time"].dt.epoch("us")]).drop_nulls().sort().to_numpy()
         )
         ranges, count = window.choose_ranges(stored, times, window.NEIGHBOURS)
         most = max(SMALL, SCATTERED * len(times))
-        partners = pl.Series(dtype=pl.Int64)
-        if count > (most if can_wait else min(most, STREAM_ITEMS)):
-            ranges, _ = window.choose_ranges(stored, times, 0)
-            new = new.filter(window.outlying(stored, times, new["time"].to_numpy()))
-            partners = find_partners(rows, self.writer.db, fresh, new) if new.height else partners
-        return window.whole_events(rows, self.writer.db, ranges, named, partners)
+        if count <= (most if can_wait else min(most, STREAM_ITEMS)):
+            nothing = named.select(KEY, *MEMBERS).clear()
+            return window.whole_events(rows, db, ranges, named, nothing["event"]), nothing, False
+
+        from eventlens.track.continuing import find_continuing, leaving_alike
+
+        ranges, _ = window.choose_ranges(stored, times, 0)
+        own = rows.places(pl.col(KEY).is_in(own[KEY].implode()), ["user", "device", "lat", "lon"])
+        continuing = find_continuing(fresh.filter(pl.col(KEY) >= self.writer.next_key), own)
+        joining = leaving_alike(continuing, self.writer.events(continuing["event"].to_list()))
+        new = new.filter(
+            window.outlying(stored, times, new["time"].to_numpy()),
+            ~fresh[KEY][new["row"]].is_in(continuing[KEY].implode()),
+        )
+        events = continuing.join(joining, KEY, "anti")["event"]
+        if new.height:
+            events = pl.concat([events, find_partners(db, own, fresh, new)])
+        old = window.whole_events(rows, db, ranges, named, events)
+        return old, joining.join(old, "event", "anti"), True
 
     def _merge(self, stored: pl.DataFrame | None, reading: Reading) -> Merge:
         return intake.merge_into(
@@ -177,6 +205,20 @@ class Update:
             # New vectors change no item.
             and not self.plan.attachments.vectors
         )
+
+
+def _with_joining(
+    found: Found, joining: pl.DataFrame, fresh: pl.DataFrame, writer: Writer
+) -> Found:
+    from eventlens.track.continuing import grown
+
+    events = grown(writer.events(joining["event"].to_list()), joining, fresh)
+    return replace(
+        found,
+        members=pl.concat([found.members, joining]),
+        events=pl.concat([found.events.select(events.columns), events]),
+        replaced=[*(found.replaced or []), *events["id"]],
+    )
 
 
 def _descriptor(merged: Merge, plan: Plan) -> str | None:

@@ -14,7 +14,7 @@ MARGIN = 3 * DAY
 # The most items on either side of a touched time, so that a busy stream's window stays small.
 NEIGHBOURS = 8_000
 # As many on either side of the middle one, however far, show which words and places are usual.
-BACKGROUND = 12_000
+BACKGROUND = 6_000
 
 
 def times_of(items: pl.DataFrame) -> pl.DataFrame:
