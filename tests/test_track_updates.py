@@ -19,7 +19,9 @@ from eventlens.read import ReadOptions, read
 from eventlens.store import snapshot, writer
 from eventlens.store.database import writers_turn
 from eventlens.track import update, window
+from eventlens.track.finding import kept_whole
 
+FOREVER = 2**62
 ITEMS = simulate(4000, seed=3).items.sort("taken", "id")
 
 
@@ -215,9 +217,9 @@ def test_a_store_can_be_emptied_and_filled_again(store):
 
 def test_a_stream_deletes_only_its_users_own_items(store):
     (a, anna), (b, _) = store.items()[[1000, 2000]].select("id", "user").rows()
-    assert stream(store, deleted=[(a, anna), (b, "another")]).counts.removed == 1
+    assert stream(store, deleted=[(a, anna, FOREVER), (b, "another", FOREVER)]).counts.removed == 1
     assert a not in store.items()["id"]
-    stream(store, deleted=[(None, anna)])
+    stream(store, deleted=[(None, anna, FOREVER)])
     assert anna not in store.items()["user"]
     check_whole(store)
 
@@ -292,3 +294,19 @@ def test_ranges_hold_what_is_near_a_touched_time(stored, touched):
     near = (abs(stored - touched[:, None]) <= window.MARGIN).any(axis=0)
     assert inside[near].all()
     assert near.sum() <= count <= near.sum() + 2
+
+
+groups = st.lists(st.tuples(st.integers(0, 5), st.none() | st.integers(1, 4)), min_size=1)
+
+
+@settings(derandomize=True, deadline=None)
+@given(groups)
+def test_a_scattered_window_splits_no_stored_event(rows):
+    table = pl.DataFrame(rows, {"found": pl.Int32, "before": pl.Int64}, orient="row")
+    table = table.with_columns(now=kept_whole(table["found"], table["before"]))
+    assert sorted(set(table["now"])) == list(range(table["now"].n_unique()))
+    stored, new = table.drop_nulls(), table.filter(pl.col("before").is_null())
+    assert stored.n_unique(["before", "now"]) == stored["before"].n_unique()
+    assert new.n_unique(["found", "now"]) == new["found"].n_unique()
+    if new.is_empty():
+        assert table["now"].n_unique() == table["before"].n_unique()
