@@ -7,28 +7,33 @@ from collections.abc import Callable
 from itertools import combinations, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import polars as pl
 
-from benchmarks.datasets import FIRST_TEST_SEED, TUNING_SEEDS
+from benchmarks.datasets import FIRST_TEST_SEED
 from benchmarks.report import print_table
 from eventlens import Collection
 from eventlens.evaluate.simulator import simulate
 from eventlens.series.fit import weigh
 from eventlens.series.likeness import compare, group_alike
+from eventlens.series.network import WEIGHTS, load_weights
 from eventlens.series.nodes import read_events, read_visits
 from eventlens.series.subjects import list_mentions, list_words
 from eventlens.store.snapshot import read
 
 DAYS = (90, 730, 1830)
+TRAINING_SEEDS = range(4, 40)
+HIDDEN_UNITS = 24
 
 T = TypeVar("T")
 Pairs = set[tuple[int, int]]
 
 
-def linked_pairs(collection: Collection, truth: pl.DataFrame) -> tuple[Pairs, Pairs]:
-    """The pairs of true events that share a found series, and those that share a true one.
+def linked_pairs(collection: Collection, truth: pl.DataFrame) -> tuple[Pairs, Pairs, Pairs]:
+    """The pairs of true events that share a found series, those that share a true one, and those
+    of the latter that detection left to be linked.
 
     A found event stands for the true event of most of its items. An event in no series is in no
     pair, so it earns nothing. The simulator has no truth for trips, which are left out.
@@ -41,36 +46,73 @@ def linked_pairs(collection: Collection, truth: pl.DataFrame) -> tuple[Pairs, Pa
         if series.kind != "trip"
     ]
     true = truth.drop_nulls("series").group_by("series").agg(pl.col("event").unique())["event"]
-    return _pairs(found), _pairs([set(events) for events in true])
+    groups, detected = [set(events) for events in true], set(stands_for.values())
+    return _pairs(found), _pairs(groups), _pairs([group & detected for group in groups])
 
 
 def _pairs(groups: list[set[int]]) -> Pairs:
     return {pair for group in groups for pair in combinations(sorted(group), 2)}
 
 
-def labelled_features(collection: Collection, truth: pl.DataFrame) -> list[pl.DataFrame]:
-    """The features of pairs, and of events against groups; and whether the series is the `same`."""
+class Lesson(NamedTuple):
+    events: pl.DataFrame
+    words: pl.DataFrame
+    series: pl.DataFrame  # Each event's `id` and true `series`, or -1.
+
+
+def lesson(collection: Collection, truth: pl.DataFrame) -> Lesson:
     events = read(collection.store, lambda store: read_events(store, read_visits(store)))
-    words = list_words(events, list_mentions(events))
     items = collection.items().select("id", found="event").join(truth, "id")
     series = items.group_by(id="found").agg(pl.col("series").fill_null(-1).mode().min())
-    pairs = (
-        compare(events, words).join(series, "id").join(series, left_on="id_right", right_on="id")
-    )
+    return Lesson(events, list_words(events, list_mentions(events)), series)
+
+
+def labelled_pairs(events: pl.DataFrame, words: pl.DataFrame, series: pl.DataFrame) -> pl.DataFrame:
+    pairs = compare(events, words).join(series, "id")
+    return pairs.join(series, left_on="id_right", right_on="id").sort("id", "id_right")
+
+
+def labelled_fits(events: pl.DataFrame, words: pl.DataFrame, series: pl.DataFrame) -> pl.DataFrame:
     members = group_alike(events, words)
     groups = members.join(series, "id").group_by("group").agg(pl.col("series").mode().max())
     fits = weigh(members, events, words).join(series, "id").join(groups, "group")
-    same = (pl.col("series") == pl.col("series_right")) & (pl.col("series") >= 0)
-    return [rows.select(pl.exclude("^(id|group|series).*$"), same=same) for rows in (pairs, fits)]
+    return fits.sort("id", "group")
 
 
-def fit_weights(links: pl.DataFrame) -> dict[str, float]:
-    from sklearn.linear_model import LogisticRegression
+def fit_network(rows: pl.DataFrame) -> dict[str, np.ndarray]:
+    from sklearn.neural_network import MLPClassifier
 
-    features = links.drop("same")
-    model = LogisticRegression(C=3, fit_intercept=False, max_iter=2000)
-    weights = model.fit(features.to_numpy(), links["same"].to_numpy()).coef_[0].round(2)
-    return dict(zip(features.columns, weights.tolist(), strict=True))
+    same = (rows["series"] == rows["series_right"]) & (rows["series"] >= 0)
+    table = rows.select(pl.exclude("^(id|group|series|bias).*$"))
+    features = table.to_numpy()
+    mean, spread = features.mean(0), features.std(0) + 1e-3
+    model = MLPClassifier(
+        [HIDDEN_UNITS],
+        "tanh",
+        alpha=0.05,
+        batch_size=rows.height // 200,
+        learning_rate_init=0.003,
+        max_iter=60,
+        tol=0,
+        random_state=0,
+    ).fit((features - mean) / spread, same.to_numpy())
+    hidden = model.coefs_[0] / spread[:, None]
+    return {
+        "features": np.array([*table.columns, "bias"]),
+        "hidden": np.vstack([hidden, model.intercepts_[0] - mean @ hidden]).astype(np.float32),
+        "output": np.append(model.coefs_[1], model.intercepts_[1]).astype(np.float32),
+    }
+
+
+def fit(items: int) -> None:
+    """The groups that the second network learns from are those of the new first one."""
+    lessons = [on_simulated(lesson, items, *case) for case in product(DAYS, TRAINING_SEEDS)]
+    weights: dict[str, Any] = dict(load_weights())
+    for network, label in {"pairs": labelled_pairs, "groups": labelled_fits}.items():
+        arrays = fit_network(pl.concat(label(*one) for one in lessons))
+        weights |= {f"{network}_{name}": array for name, array in arrays.items()}
+        np.savez(WEIGHTS, **weights)
+        load_weights.cache_clear()
 
 
 def on_simulated(
@@ -83,15 +125,16 @@ def on_simulated(
         return judge(collection, simulation.truth)
 
 
-def count_pairs(collection: Collection, truth: pl.DataFrame) -> tuple[int, int, int]:
-    """How many pairs are right, found and true."""
-    found, true = linked_pairs(collection, truth)
-    return len(found & true), len(found), len(true)
+def count_pairs(collection: Collection, truth: pl.DataFrame) -> tuple[int, ...]:
+    """How many pairs are right, found, true, and true with both events detected."""
+    found, true, detected = linked_pairs(collection, truth)
+    return len(found & true), len(found), len(true), len(detected)
 
 
-def simulated_row(label: str, counts: list[tuple[int, int, int]]) -> list[str]:
-    right, found, true = map(sum, zip(*counts, strict=True))
-    scores = right / max(found, 1), right / max(true, 1), 2 * right / max(found + true, 1)
+def simulated_row(label: str, counts: list[tuple[int, ...]]) -> list[str]:
+    right, found, true, detected = map(sum, zip(*counts, strict=True))
+    scores = [right / max(found, 1), right / max(true, 1)]
+    scores += [2 * right / max(found + wanted, 1) for wanted in (true, detected)]
     return [label, f"{true:,}", *(f"{score:.3f}" for score in scores)]
 
 
@@ -128,14 +171,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="The folder of the real data sets.")
     parser.add_argument("--items", type=int, default=30_000)
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--fit", action="store_true", help="Print new weights instead.")
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--fit", action="store_true", help="Train the networks instead.")
     options = parser.parse_args()
     if options.fit:
-        cases = product(DAYS, TUNING_SEEDS)
-        tables = [on_simulated(labelled_features, options.items, *case) for case in cases]
-        for module, parts in zip(("likeness", "fit"), zip(*tables, strict=True), strict=True):
-            print(module, fit_weights(pl.concat(parts)))
+        fit(options.items)
         return
     seeds = range(FIRST_TEST_SEED, FIRST_TEST_SEED + options.seeds)
     counts = {
@@ -144,7 +184,7 @@ def main() -> None:
     }
     rows = [simulated_row(str(days), counts[days]) for days in DAYS]
     rows.append(simulated_row("All", [count for days in DAYS for count in counts[days]]))
-    print_table(["Days", "True pairs", "Precision", "Recall", "F1"], rows)
+    print_table(["Days", "True pairs", "Precision", "Recall", "F1", "F1, detected events"], rows)
     if options.data:
         paths = [options.data / "lyon" / name for name in ("all.csv.gz", "with-users.csv.gz")]
         header = ["File", "Series", "Fête des Lumières", "Periodic, with a museum event", "CPU s"]

@@ -19,6 +19,7 @@ from benchmarks.series import count_pairs, lyon_facts, on_simulated
 from eventlens.cli.commands import app
 from eventlens.evaluate.simulator import simulate
 from eventlens.series.cadence import PERIODS, find_beat
+from eventlens.series.likeness import EVOLVING_DAYS, SEASON_DAYS, with_timing
 from eventlens.web.app import create_app
 
 BERGEN, HARBOUR, PORTO, MADRID = (60.39, 5.32), (60.41, 5.30), (41.15, -8.61), (40.42, -3.70)
@@ -142,6 +143,32 @@ def test_a_beat_survives_missed_dates_and_a_stray(period, steps, data):
     assert (beat.period, [dated[at] for at in beat.kept]) == (period, days)
 
 
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(-60, 60)), min_size=1, max_size=20))
+def test_the_timing_of_words_matches_a_plain_count(uses):
+    table = pl.DataFrame(uses, ["word", "day"], orient="row").with_row_index("id")
+    timed = with_timing(table.select("id", "word", uses=pl.len().over("word")), table)
+    for row in timed.iter_rows(named=True):
+        gaps = [abs(day - row["day"]) for word, day in uses if word == row["word"]]
+        gaps.remove(0)
+        counts = {
+            "seasonal": sum(gap <= SEASON_DAYS for gap in gaps),
+            "weekly": sum(gap <= SEASON_DAYS and gap % 7 == 0 for gap in gaps),
+            "brief": sum(gap <= EVOLVING_DAYS for gap in gaps),
+        }
+        assert {name: round(row[name] * row["uses"]) for name in counts} == counts
+
+
+def test_a_tour_is_followed_through_other_spellings(tmp_path):
+    titles = ["Kestrel Drummers", "Kestrel Drummers", "Kstrel Drummers", "kestreldrummerslive"]
+    places, rows = [BERGEN, PORTO, MADRID, (48.2, 16.4)], []
+    for n, (title, place) in enumerate(zip(titles, places, strict=True)):
+        rows += occasion(title, datetime(2018, 4, 3 + 3 * n, 20), [f"fan{n}"], place)
+    collection = eventlens.Collection(tmp_path)
+    collection.add(pl.concat([world(), pl.DataFrame(rows)]))
+    tour = named(collection, "Kestrel")
+    assert (tour.kind, len(tour.occurrences)) == ("evolving", 4)
+
+
 def test_the_commands(collection):
     def run(*words):
         return CliRunner().invoke(app, [*map(str, words), "--store", str(collection.store)])
@@ -218,8 +245,8 @@ def test_the_simulator_keeps_series_in_its_truth_only():
 
 
 def test_simulated_series_are_found():
-    right, found, true = on_simulated(count_pairs, 30_000, 730, FIRST_TEST_SEED)
-    assert 2 * right / (found + true) > 0.7
+    right, found, true, _ = on_simulated(count_pairs, 30_000, 730, FIRST_TEST_SEED)
+    assert 2 * right / (found + true) > 0.8
 
 
 @pytest.mark.parametrize("name", ["all", "with-users"])

@@ -11,7 +11,7 @@ from eventlens.series.nodes import Node, km_between
 VENUE_KM = 3
 MOST = 0.6
 # A word is a series' own if the series has this share of its uses; and a series needs some.
-OWN, OWN_WORDS = 0.4, 0.15
+OWN, OWN_WORDS = 0.4, 0.1
 # One person is always like themselves, and with enough days out will hit any beat.
 BUSY_DAYS = 20
 

@@ -1,146 +1,175 @@
 """Links between events whose names differ: rare words in common, at a telling interval."""
 
+from collections import defaultdict
+from math import ceil, floor
+
 import polars as pl
 
 from eventlens.series.cadence import MOST_MISSED, PERIODS
+from eventlens.series.network import as_features, log_odds
 from eventlens.series.nodes import km_apart
 
 EVOLVING_DAYS = 7
 HOURS_APART = ((pl.col("hour_right") - pl.col("hour") + 12) % 24 - 12).abs()
-# Candidates: for each of an event's rarest words, the next few events that have it.
-RAREST, RARE_EVENTS, NEXT_EVENTS = 8, 40, 6
+# The days that could part two occurrences of a series.
+TELLING_GAPS = [*range(2, EVOLVING_DAYS)] + [
+    gap
+    for _, days, slack in PERIODS
+    for beats in range(1, MOST_MISSED + 2)
+    for gap in range(ceil(beats * days - slack), floor(beats * days + slack) + 1)
+]
+FORTNIGHT, SEASON_DAYS, YEAR = 14, 42, 365.25
+# Candidates: for each rare word, the next few events that have it, if enough speaks for them.
+RARE_EVENTS, USUAL_EVENTS, NEXT_EVENTS = 60, 150, 8
+FEWEST_VOTES, CLOSE_VOTES = 0.1, 8
 LARGEST_GROUP = 400
 # Lenient, as each event is then weighed against its whole group.
-LINK_ODDS = -1
-
-# Log-odds that two events share a series, from `python -m benchmarks.series --fit`.
-WEIGHTS = {
-    "bias": -5.56,
-    "overlap": -1.94,
-    "shared": 0.82,
-    "rare": 1.36,
-    "fewest": 0.84,
-    "named": 0.15,
-    "both_named": 0.7,
-    "crowds_named_apart": -2.67,
-    "same_weekday": 0.16,
-    "weekly_word": 8.73,
-    "brief_words": 3.68,
-    "soon": 0.72,
-    "hours_apart": -0.74,
-    "same_spot": 0.28,
-    "moved": -2.06,
-    "far": -2.6,
-    "one_person": 0.72,
-    "one_person_soon": -2.26,
-    "one_person_overlap": -0.5,
-    "crowd": 2.88,
-    "uneven": -0.98,
-}
+LINK_CHANCE = 0.3
+# Two groups need links of so much chance for each further event of the smaller, up to a few.
+SUPPORT, SUPPORTERS = 0.6, 4
 
 
 def group_alike(events: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
     """The `id` and `group` of the events that links connect."""
-    links = compare(events, words).filter(log_odds(WEIGHTS) > LINK_ODDS).sort("id", "id_right")
-    groups: dict[int, list[int]] = {}
-    for pair in links.select("id", "id_right").iter_rows():
-        small, large = sorted((groups.setdefault(id, [id]) for id in pair), key=len)
-        if small is not large:
+    pairs = compare(events, words)
+    links = (
+        pairs.select("id", "id_right", chance=1 / (1 + (-log_odds("pairs", pairs)).exp()))
+        .filter(pl.col("chance") > LINK_CHANCE)
+        .sort("chance", "id", "id_right", descending=True)
+    )
+    neighbours = defaultdict(list)
+    for one, other, chance in links.iter_rows():
+        neighbours[one].append((other, chance))
+        neighbours[other].append((one, chance))
+    groups = {id: [id] for id in neighbours}
+    for one, other, _ in links.iter_rows():
+        small, large = sorted((groups[one], groups[other]), key=len)
+        if small is large:
+            continue
+        # One chance link does not make one series of two.
+        support = sum(p for id in small for near, p in neighbours[id] if groups[near] is large)
+        if support > SUPPORT * (min(len(small), SUPPORTERS) - 1):
             large += small
             groups.update(dict.fromkeys(small, large))
     rows = [(id, group[0]) for id, group in groups.items() if len(group) <= LARGEST_GROUP]
     return pl.DataFrame(rows, {"id": pl.Int64, "group": pl.Int64}, orient="row")
 
 
-def as_features(values: dict[str, pl.Expr]) -> dict[str, pl.Expr]:
-    numbers = {name: value.cast(pl.Float64).fill_null(0) for name, value in values.items()}
-    return {"bias": pl.lit(1.0), **numbers}
-
-
-def log_odds(weights: dict[str, float]) -> pl.Expr:
-    # Rounded, as the order of a sum must not decide between equals.
-    return pl.sum_horizontal(pl.col(name) * weight for name, weight in weights.items()).round(6)
-
-
-def is_telling(gap: pl.Expr) -> pl.Expr:
-    """Whether so many days could part two occurrences of a series."""
-    telling = gap.is_between(2, EVOLVING_DAYS)
-    for period in PERIODS:
-        beats = (gap / period.days).round().clip(1, MOST_MISSED + 1)
-        telling |= (gap - beats * period.days).abs() <= period.slack
-    return telling
-
-
 def compare(events: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
     """The features of each candidate pair. `words` are those of `list_words`."""
-    day, uses = pl.col("first"), pl.col("uses")
-    words = words.join(events.select("id", "first"), "id").with_columns(
-        weight=(events.height / uses).log(),
-        # How much of a word's use falls on this weekday, and in one fortnight.
-        weekly=(pl.len().over("word", day % 7) - 1) / uses,
-        brief=((day - day.median().over("word")).abs() <= EVOLVING_DAYS).sum().over("word") / uses,
-    )
-    sizes = words.group_by("id").agg(size=pl.col("weight").sum())
-    facts = events.select("id", "first", "hour", "users", "owner", "lat", "lon").join(sizes, "id")
-    pairs = _candidates(words)
+    uses, weight = pl.col("uses"), pl.col("weight")
+    words = words.with_columns(weight=(events.height / uses).log())
+    sizes = words.group_by("id").agg(size=weight.sum())
+    day = events["day"]  # In order.
+    around = day.search_sorted(day + SEASON_DAYS) - day.search_sorted(day - SEASON_DAYS)
+    facts = events.select(
+        *("id", "day", "hour", "users", "owner", "lat", "lon", "items"),
+        season=around / events.height,
+        outings=pl.when(pl.col("owner").is_not_null()).then(pl.len().over("owner")),
+    ).join(sizes, "id")
+    words = with_timing(words.filter(uses <= USUAL_EVENTS), events)
+    stress = weight * pl.col("stress") * pl.col("stress_right")
+    theirs = words.lazy().select("word", "stress", "name", id_right="id")
     shared = (
-        pairs.lazy()
+        _candidates(words)
+        .lazy()
         .join(words.lazy(), "id")
-        .join(words.lazy().select("word", id_right="id", other="name"), ["id_right", "word"])
+        .join(theirs, ["id_right", "word"])
+        .with_columns(
+            stress=stress,
+            rare=1 / uses,
+            phrase=pl.col("phrase") / uses.sqrt(),
+            named=weight * (pl.col("name") | pl.col("name_right")),
+            both_named=weight * (pl.col("name") & pl.col("name_right")),
+        )
         .group_by("id", "id_right")
         .agg(
-            shared=pl.sum("weight"),
-            fewest=uses.min(),
-            rare=(1 / uses).sum(),
-            weekly=pl.max("weekly"),
-            brief=(pl.col("brief") ** 2).sum(),
-            named=(pl.col("weight") * (pl.col("name") | pl.col("other"))).max(),
-            both_named=(pl.col("name") & pl.col("other")).any(),
+            pl.sum("weight", "rare", "stress", "weekly", "brief", "seasonal", "yearly"),
+            pl.max("phrase", "named", "both_named"),
+            pl.max("stress", "weekly", "brief", "seasonal", "yearly", "rare").name.prefix("most_"),
         )
         .collect()
     )
     pairs = shared.join(facts, "id").join(facts, left_on="id_right", right_on="id")
-    gap, km = pl.col("first_right") - pl.col("first"), km_apart("lat_right", "lon_right")
-    soon, same_weekday = gap < EVOLVING_DAYS, gap % 7 == 0
+    gap, km = pl.col("day_right") - pl.col("day"), km_apart("lat_right", "lon_right")
     fewer = pl.min_horizontal("users", "users_right")
-    one_person = (pl.col("owner") == pl.col("owner_right")) | (fewer == 0)  # Or it may be.
-    overlap = pl.col("shared") / (pl.col("size") * pl.col("size_right")).sqrt()
+    one_person = pl.col("owner") == pl.col("owner_right")
     features = {
-        "overlap": overlap,
-        "shared": pl.col("shared").log1p(),
-        "rare": pl.col("rare").log(),
-        "fewest": pl.col("fewest").log(),
-        "named": pl.col("named"),
-        "both_named": pl.col("both_named"),
-        "crowds_named_apart": (fewer > 1) & (pl.col("named") == 0),
-        "same_weekday": same_weekday,
-        "weekly_word": same_weekday * pl.col("weekly"),
-        "brief_words": soon * pl.col("brief").log1p(),
-        "soon": soon,
-        "hours_apart": HOURS_APART.clip(2, 6),
-        "same_spot": km < 0.5,
-        "moved": (km > 1.5) & ~soon,
-        "far": (km > 100) & ~soon,
+        **{name: pl.col(name).log1p() for name in shared.columns[2:]},
+        "overlap": weight / (pl.col("size") * pl.col("size_right")).sqrt(),
+        "fewest_words": pl.min_horizontal("size", "size_right").log1p(),
+        "most_words": pl.max_horizontal("size", "size_right").log1p(),
+        "season": pl.col("season"),
+        "same_day": keeps_day(gap),
+        "soon": gap < EVOLVING_DAYS,
+        "next_year": gap > 300,
+        "gap": gap.clip(1, 365).log(),
+        "hours_apart": HOURS_APART.clip(1, 6),
+        **distances(km),
         "one_person": one_person,
-        "one_person_soon": one_person & soon,
-        "one_person_overlap": one_person * overlap,
+        "outings": one_person * pl.col("outings").clip(1, 50).log(),
+        "nobody": fewer == 0,
         "crowd": fewer.clip(1, 4).log(),
         "uneven": (pl.col("users").clip(1) / pl.col("users_right").clip(1)).log().abs(),
+        "items": pl.min_horizontal("items", "items_right").clip(1, 20).log(),
     }
     return pairs.select("id", "id_right", **as_features(features))
 
 
+def keeps_day(gap: pl.Expr) -> pl.Expr:
+    """Whether so many days lead to the same weekday, or to the same date of another year."""
+    return (gap % 7 == 0) | ((gap + 1) % YEAR < 2) & (gap > 300)
+
+
+def distances(km: pl.Expr) -> dict[str, pl.Expr]:
+    return {"placed": km.is_not_null(), "near": 1 / (1 + km), "far": km > 100}
+
+
+def with_timing(words: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+    """The share of a word's other uses that falls in the weeks around, on this weekday of those
+    weeks, in the days around, and near this date in other years. In order of `word` and `day`."""
+    day = pl.col("day")
+    words = words.join(events.select("id", "day"), "id").sort("word", "day", "id")
+    # Each word has a stretch of one line to itself, and each of its weekdays a part of that.
+    line = pl.col("word").rle_id().cast(pl.Int64) * 10**8 + day
+
+    def within(days: int, at: pl.Expr) -> pl.Expr:
+        ordered = at.sort()
+        count = ordered.search_sorted(at + days, "right") - ordered.search_sorted(at - days)
+        return (count - 1) / pl.col("uses")
+
+    words, line = words.with_columns(line=line), pl.col("line")
+    dates = line - day + (day % YEAR).cast(pl.Int64)
+    return words.with_columns(
+        yearly=(within(FORTNIGHT, dates) - within(FORTNIGHT, line)).clip(0),
+        seasonal=within(SEASON_DAYS, line),
+        weekly=within(SEASON_DAYS, line + day % 7 * 10**7),
+        brief=within(EVOLVING_DAYS, line),
+    )
+
+
 def _candidates(words: pl.DataFrame) -> pl.DataFrame:
-    rare = (
-        words.filter(pl.col("uses") <= RARE_EVENTS)
-        .sort("id", "uses", "word")
-        .filter(pl.col("id").shift(RAREST).ne_missing(pl.col("id")))
-        .sort("word", "first", "id")
+    """The pairs that rare and stressed words speak for."""
+    rare = words.filter(pl.col("uses") <= RARE_EVENTS).select(
+        "id", "word", "day", vote=pl.col("stress") / pl.col("uses").sqrt()
     )
     pairs = []
     for step in range(1, NEXT_EVENTS + 1):
-        gap = pl.col("first").shift(-step) - pl.col("first")
-        same_word = pl.col("word") == pl.col("word").shift(-step)
-        later = rare.with_columns(id_right=pl.col("id").shift(-step))
-        pairs.append(later.filter(same_word, is_telling(gap)).select("id", "id_right"))
-    return pl.concat(pairs).unique()
+        gap = pl.col("day").shift(-step) - pl.col("day")
+        later = rare.with_columns(
+            id_right=pl.col("id").shift(-step),
+            vote=pl.col("vote") * pl.col("vote").shift(-step),
+            gap=gap,
+        )
+        pairs.append(later.filter(pl.col("word") == pl.col("word").shift(-step)))
+    gap = pl.col("gap")
+    # Few pairs are days or whole weeks apart by chance.
+    odds = pl.when((gap <= EVOLVING_DAYS) | keeps_day(gap)).then(CLOSE_VOTES).otherwise(1)
+    return (
+        pl.concat(pairs)
+        .filter(gap.is_in(TELLING_GAPS))
+        .group_by("id", "id_right", "gap")
+        .agg(pl.sum("vote"))
+        .filter((pl.col("vote") * odds).round(6) >= FEWEST_VOTES)
+        .select("id", "id_right")
+    )

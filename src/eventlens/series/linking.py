@@ -42,8 +42,8 @@ def link_events(events: pl.DataFrame) -> list[Chain]:
     if events.is_empty():
         return []
     # A few wrong clocks must not stretch the time in which things can coincide.
-    first = events["first"]
-    span = max((first[len(first) * 19 // 20] - first[len(first) // 20]) / 0.9, 30)
+    day = events["day"]
+    span = max((day[len(day) * 19 // 20] - day[len(day) // 20]) / 0.9, 30)
     nodes = {node.id: node for node in map(Node._make, events.select(Node._fields).iter_rows())}
     mentions = list_mentions(events)
     words = list_words(events, mentions)
@@ -115,7 +115,7 @@ def _periodic(occurrences: list[Occurrence], span: float, chance: float) -> Chai
     if len(occurrences) < 3:
         return None
     people = [_people(nodes) for nodes in occurrences]
-    beat = find_beat([nodes[0].first for nodes in occurrences], people, span)
+    beat = find_beat([nodes[0].day for nodes in occurrences], people, span)
     if beat and beat.chance < chance:
         return Chain("periodic", beat.period.name, [occurrences[at] for at in beat.kept])
     return None
@@ -130,7 +130,8 @@ def _people(nodes: Iterable[Node]) -> int:
 
 def _by_name(subject: Subject, span: float) -> Iterator[Chain]:
     for nodes in _localities(subject):
-        if len(occurrences := _fold(nodes)) > 1:
+        could_be = len(nodes) > 2 or all(node.users > 1 for node in nodes)
+        if could_be and len(occurrences := _fold(nodes)) > 1:
             found = _periodic(occurrences, span, CHANCE) or _drawing_crowds(
                 occurrences, subject, span
             )

@@ -20,6 +20,7 @@ class Node(NamedTuple):
     first: int  # Days since 1970.
     last: int
     id: int
+    day: int  # The first day with over half the people of the busiest.
     hour: float
     users: int
     owner: str | None  # The user of an event that has just one.
@@ -45,22 +46,32 @@ def read_visits(store: Snapshot) -> pl.DataFrame:
 
 
 def _with_days(events: pl.DataFrame, visits: pl.DataFrame) -> pl.DataFrame:
-    """Stray items at either end do not count."""
-    share = pl.col("items").cum_sum().over("event") / pl.col("items").sum().over("event")
-    core = (share > 0.1) & (share.shift(fill_value=0).over("event") < 0.9)
-    spans = (
-        visits.sort("event", "time", "key")
-        .filter(core)
-        .group_by(id="event")
-        .agg(
-            first=pl.col("day").min().cast(pl.Int64),
-            last=pl.col("day").max().cast(pl.Int64),
-            hour=(pl.col("time").min() - DAWN).dt.time().cast(pl.Int64) / 3.6e12,
-            owner=pl.col("user").min(),
-        )
+    """Stray items at either end do not count, and one wrong clock moves no `day` or `hour`."""
+    day, items, people = pl.col("day"), pl.col("items"), pl.col("people")
+    days = (
+        visits.with_columns(hour=(pl.col("time") - DAWN).dt.time().cast(pl.Int64) / 3.6e12)
+        .group_by(day.cast(pl.Int64), id="event")
+        .agg(pl.median("hour"), items.sum(), people=pl.len())
+        .with_columns(first=day, last=day)
     )
-    owner = pl.when(pl.col("users") == 1).then("owner")
-    return events.join(spans, "id").with_columns(owner=owner).sort("first", "id")
+    several = pl.col("id").is_duplicated()
+    until = items.cum_sum().over("id") / items.sum().over("id")
+    long = (
+        days.filter(several)
+        .sort("id", "day")
+        .filter(until > 0.1, until.shift(fill_value=0).over("id") < 0.9)
+        .with_columns(first=day.min().over("id"), last=day.max().over("id"))
+        .filter(2 * people > people.max().over("id"))
+        .unique("id", keep="first")
+    )
+    spans = pl.concat([days.filter(~several), long]).drop("items", "people")
+    owners = visits.drop_nulls("user").select(id="event", owner="user").unique("id")
+    return (
+        events.join(spans, "id")
+        .join(owners, "id", "left")
+        .with_columns(owner=pl.when(pl.col("users") == 1).then("owner"))
+        .sort("day", "id")
+    )
 
 
 def read_events(store: Snapshot, visits: pl.DataFrame) -> pl.DataFrame:
