@@ -31,10 +31,7 @@ def align(truth: Labels, predicted: Labels, *, classes: bool = False) -> pl.Data
     """
     names = (*_CLASS, *_EVENT) if classes else _EVENT
     true_name, found_name = _name(truth, "the truth"), _name(predicted, "the prediction")
-    true = _load(truth, true_name, names).drop_nulls("label").unique("id", keep="first")
-    if true.is_empty():
-        raise InputError(f"{true_name}: no item has a label.")
-    found = _load(predicted, found_name, names)
+    true, found = _labelled(truth, names), _load(predicted, found_name, names)
     sources = found.drop_nulls("source").unique(["id", "source"]).join(true, "id", how="semi")
     if len(shared := sources["id"].filter(sources["id"].is_duplicated())):
         raise InputError(
@@ -51,6 +48,19 @@ def align(truth: Labels, predicted: Labels, *, classes: bool = False) -> pl.Data
     return rows.select(
         truth="label", predicted="label_right", user=pl.coalesce("user", "user_right")
     )
+
+
+def true_events(truth: Labels) -> pl.DataFrame:
+    """The `id` and first `label` of each item that has one."""
+    return _labelled(truth, _EVENT).select("id", "label")
+
+
+def _labelled(truth: Labels, label_names: tuple[str, ...]) -> pl.DataFrame:
+    name = _name(truth, "the truth")
+    rows = _load(truth, name, label_names).drop_nulls("label")
+    if rows.is_empty():
+        raise InputError(f"{name}: no item has a label.")
+    return rows.unique("id", keep="first", maintain_order=True)
 
 
 def _name(labels: Labels, role: str) -> str:

@@ -10,23 +10,30 @@ from eventlens.training.examples import Examples
 
 HIDDEN = (48, 24)
 BATCH = 512
-RATE = 0.004
+RATE, FINE_RATE = 0.004, 0.001
 DECAY = 0.05
 
 
-def fit_network(examples: Examples, steps: int, rng: np.random.Generator) -> Network:
-    limits = np.quantile(examples.x[:: 1 + len(examples.x) // 200_000], [0.0005, 0.9995], axis=0)
+def fit_network(
+    examples: Examples, steps: int, rng: np.random.Generator, start: Network | None = None
+) -> Network:
+    """From random weights or, in smaller steps, from those of `start`."""
+    sample = examples.x[:: 1 + len(examples.x) // 200_000]
+    limits = start.limits if start else np.quantile(sample, [0.0005, 0.9995], axis=0)
     limits = limits.astype(np.float32)
     x = np.clip(examples.x, *limits)
     centre, scale = x.mean(axis=0, dtype=np.float64), x.std(axis=0, dtype=np.float64) + 0.2
     x -= centre
     x /= scale
-    layers = [
-        np.vstack([rng.normal(0, inputs**-0.5, (inputs, outputs)), np.zeros(outputs)]).astype(
-            np.float32
-        )
-        for inputs, outputs in pairwise((x.shape[1], *HIDDEN, 1))
-    ]
+    if start:
+        layers = [layer.copy() for layer in start.layers]
+        layers[0][-1] += centre @ layers[0][:-1]
+        layers[0][:-1] *= scale[:, None]
+    else:
+        layers = [
+            np.vstack([rng.normal(0, wide**-0.5, (wide, out)), np.zeros(out)]).astype(np.float32)
+            for wide, out in pairwise((x.shape[1], *HIDDEN, 1))
+        ]
     moments = [np.zeros((2, *layer.shape), np.float32) for layer in layers]
     # Half of each weight goes into how often its example is drawn, which steadies the steps.
     weight = np.sqrt(examples.weight)
@@ -36,7 +43,7 @@ def fit_network(examples: Examples, steps: int, rng: np.random.Generator) -> Net
     weight = (weight / weight[draws].mean()).astype(np.float32)
     for step, rows in enumerate(np.array_split(rng.permutation(draws), steps), 1):
         slopes = _slopes(layers, x[rows], examples.target[rows], examples.base[rows], weight[rows])
-        rate = RATE * min(step / 200, 1 - step / steps)
+        rate = (FINE_RATE if start else RATE) * min(step / 200, 1 - step / steps)
         for layer, slope, (mean, square) in zip(layers, slopes, moments, strict=True):
             mean += 0.1 * (slope - mean)
             square += 0.005 * (slope**2 - square)
