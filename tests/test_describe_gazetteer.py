@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eventlens.describe import gazetteer
-from eventlens.describe.fingerprints import fingerprint
 from eventlens.describe.ranks import find_best
+from eventlens.text.fingerprints import fingerprint
 
 
 def look_up(lat, lon):

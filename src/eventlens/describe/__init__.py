@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from eventlens.describe.dates import date_events
-from eventlens.describe.fingerprints import fingerprint
 from eventlens.describe.keywords import bag_voices, find_keywords
 from eventlens.describe.name import UNTITLED, choose_names, name_by_tags, rank_tags
 from eventlens.describe.passages import find_passages
@@ -24,6 +23,7 @@ from eventlens.describe.terms import (
 )
 from eventlens.describe.voices import find_voices, sample_items
 from eventlens.event_columns import DESCRIPTION, SEPARATOR
+from eventlens.text.fingerprints import fingerprint
 from eventlens.text.lexicon import classify
 from eventlens.text.words import Words
 

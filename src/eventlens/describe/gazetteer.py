@@ -15,9 +15,9 @@ import numpy as np
 import polars as pl
 from platformdirs import user_cache_path
 
-from eventlens.describe.fingerprints import fingerprint
 from eventlens.errors import InputError
 from eventlens.kernel import kernel
+from eventlens.text.fingerprints import fingerprint
 from eventlens.text.tokens import squash
 
 EARTH_KM = 6371.0

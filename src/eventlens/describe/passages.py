@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from eventlens.describe.fingerprints import Prints, fingerprint
 from eventlens.describe.keywords import Keywords, with_terms
 from eventlens.describe.ranks import Best, find_best, join_groups
 from eventlens.describe.voices import Voices
 from eventlens.kernel import kernel
 from eventlens.text.distinct import number_distinct
+from eventlens.text.fingerprints import Prints, fingerprint
 from eventlens.text.lexicon import JUNK, classify
 from eventlens.text.tokens import squash, strip_markup, tokenize
 from eventlens.text.words import FIELDS, LONGEST_TEXT, Words

@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from eventlens.describe.fingerprints import fingerprint
 from eventlens.describe.gazetteer import (
     EARTH_KM,
     chord,
@@ -16,6 +15,7 @@ from eventlens.describe.ranks import gather
 from eventlens.describe.reach import REGIONAL_KM
 from eventlens.describe.voices import Voices
 from eventlens.kernel import kernel
+from eventlens.text.fingerprints import fingerprint
 from eventlens.text.tokens import tokenize
 
 CANDIDATES = 16

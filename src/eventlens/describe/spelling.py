@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 
-from eventlens.describe.fingerprints import BASE
 from eventlens.describe.keywords import Keywords, with_terms
 from eventlens.describe.passages import Passages
 from eventlens.describe.ranks import find_best, gather, join_groups
 from eventlens.kernel import kernel
 from eventlens.text.bags import group_rows
 from eventlens.text.distinct import cut_chunks, number_distinct
+from eventlens.text.fingerprints import BASE
 from eventlens.text.lexicon import JOINER, JOINING, PLAIN, WEAK
 from eventlens.text.tokens import LONGEST_TOKEN, MACHINE_TAG, squash
 from eventlens.text.words import Words
