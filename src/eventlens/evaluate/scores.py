@@ -74,11 +74,7 @@ def score_classes(
 ) -> ClassScores:
     """Score event types. A class that is never predicted scores 0."""
     rows = align(truth, predicted, classes=True)
-    names = (
-        pl.concat([rows["truth"], rows["predicted"].fill_null("")])
-        .str.to_lowercase()
-        .str.replace(r"^non?[-_ ]?event$", NON_EVENT)
-    )
+    names = class_names(pl.concat([rows["truth"], rows["predicted"].fill_null("")]))
     classes = names.unique().sort()
     types = _codes(names).reshape(2, -1)
     is_event = (names != NON_EVENT).cast(pl.Int64).to_numpy().reshape(2, -1)
@@ -93,6 +89,11 @@ def score_classes(
     event_f1, event_divergence = mean_and_divergence(*is_event)
     class_f1 = {classes[code]: value for code, value in _class_f1(*types).items()}
     return ClassScores(rows.height, class_f1, f1, event_f1, divergence, event_divergence)
+
+
+def class_names(labels: pl.Series) -> pl.Series:
+    """In lower case, with one spelling of non-event."""
+    return labels.str.to_lowercase().str.replace(r"^non?[-_ ]?event$", NON_EVENT)
 
 
 def _codes(labels: pl.Series) -> np.ndarray:
