@@ -10,26 +10,26 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import cv2
-import faiss
 import numpy as np
 from PIL import Image
 
 from eventlens.threads import in_threads
 from eventlens.vision.basic import unit
 from eventlens.vision.decode import THUMBNAIL_SIDE, open_image
+from eventlens.vision.pca import Pca, fit_pca
 
 VOCABULARY = Path(__file__).with_name("vlad.npz")
 _WORDS, _LOCAL_SIZE, _SIZE, _CODES = 64, 32, 128, 64
-_Projection = tuple[np.ndarray, np.ndarray]
 
 
 def embed(images: Sequence[Image.Image]) -> np.ndarray:
     """A unit vector for each image, as its 64 one-byte codes give it back."""
+    import faiss
+
     model = _model()
-    local = model["local_mean"], model["local_axes"]
-    sums = [_aggregate(_project(part, local), model["words"]) for part in in_threads(_sift, images)]
-    vectors = unit(_project(np.stack(sums), (model["mean"], model["axes"])))
+    local = Pca(model["local_mean"], model["local_axes"])
+    sums = [aggregate(local.project(part), model["words"]) for part in in_threads(_sift, images)]
+    vectors = unit(Pca(model["mean"], model["axes"]).project(np.stack(sums)))
     quantiser: Any = faiss.ProductQuantizer(_SIZE, _CODES, 8)
     faiss.copy_array_to_vector(model["codebook"], quantiser.centroids)
     return unit(quantiser.decode(quantiser.compute_codes(vectors)))
@@ -37,47 +37,42 @@ def embed(images: Sequence[Image.Image]) -> np.ndarray:
 
 def fit(images: Sequence[Image.Image]) -> dict[str, np.ndarray]:
     """The two projections, the visual words and the quantiser's codebook."""
+    import faiss
+
     features = in_threads(_sift, images)
     sample = np.concatenate([part[::4] for part in features])
-    local = _principal_axes(sample, _LOCAL_SIZE)
+    local = fit_pca(sample, _LOCAL_SIZE)
     words: Any = faiss.Kmeans(_LOCAL_SIZE, _WORDS, seed=0)
-    words.train(_project(sample, local))
-    sums = np.stack([_aggregate(_project(part, local), words.centroids) for part in features])
-    mean, axes = _principal_axes(sums, _SIZE)
+    words.train(local.project(sample))
+    sums = np.stack([aggregate(local.project(part), words.centroids) for part in features])
+    pca = fit_pca(sums, _SIZE)
     quantiser = faiss.ProductQuantizer(_SIZE, _CODES, 8)
     quantiser.cp.min_points_per_centroid = 1
-    quantiser.train(unit(_project(sums, (mean, axes))))
+    quantiser.train(unit(pca.project(sums)))
     return {
-        "local_mean": local[0],
-        "local_axes": local[1],
+        "local_mean": local.mean,
+        "local_axes": local.axes,
         "words": words.centroids,
-        "mean": mean,
-        "axes": axes,
+        "mean": pca.mean,
+        "axes": pca.axes,
         "codebook": faiss.vector_to_array(quantiser.centroids),
     }
 
 
 def _sift(image: Image.Image) -> np.ndarray:
     """RootSIFT features (Arandjelović and Zisserman, 2012); none for a flat picture."""
+    import cv2
+
     _, features = cv2.SIFT.create(1000).detectAndCompute(np.asarray(image.convert("L")), None)
     return np.empty((0, 128), np.float32) if features is None else unit(np.sqrt(features))
 
 
-def _aggregate(features: np.ndarray, words: np.ndarray) -> np.ndarray:
+def aggregate(features: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """Each word's summed residuals, end to end, square-rooted and of unit length."""
     nearest = (features @ words.T - (words**2).sum(axis=1) / 2).argmax(axis=1)
-    sums = np.zeros_like(words)
-    np.add.at(sums, nearest, features - words[nearest])
+    members = np.eye(len(words), dtype=words.dtype)[nearest]
+    sums = members.T @ (features - words[nearest])
     return unit((np.sign(sums) * np.sqrt(np.abs(sums))).ravel())
-
-
-def _principal_axes(points: np.ndarray, count: int) -> _Projection:
-    mean = points.mean(axis=0)
-    return mean, np.linalg.svd(points - mean, full_matrices=False)[2][:count]
-
-
-def _project(points: np.ndarray, projection: _Projection) -> np.ndarray:
-    mean, axes = projection
-    return (points - mean) @ axes.T
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from eventlens.evaluate.simulator.knobs import Knobs, PostKnobs, Simulation
 from eventlens.evaluate.simulator.photos import simulate
-from eventlens.evaluate.simulator.pictures import paint
+from eventlens.evaluate.simulator.pictures import paint, paint_event
 from eventlens.evaluate.simulator.posts import simulate_posts
 from eventlens.evaluate.simulator.trips import Trip, simulate_trip
 
@@ -12,6 +12,7 @@ __all__ = [
     "Simulation",
     "Trip",
     "paint",
+    "paint_event",
     "simulate",
     "simulate_posts",
     "simulate_trip",

@@ -77,4 +77,8 @@ def shuffled(rng: np.random.Generator, labelled: pl.DataFrame) -> Simulation:
     ids = pl.Series("id", 10**9 + rng.permutation(labelled.height)).cast(pl.String)
     rows = labelled[rng.permutation(labelled.height)].insert_column(0, ids)
     labels = pl.selectors.by_name("event", "series", require_all=False)
-    return Simulation(rows.drop(labels), rows.select("id", labels.cast(pl.Int64)))
+    return Simulation(
+        rows.drop(labels, "type", strict=False),
+        rows.select("id", labels.cast(pl.Int64)),
+        rows.select("id", "type") if "type" in rows.columns else None,
+    )

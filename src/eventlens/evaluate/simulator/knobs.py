@@ -58,6 +58,7 @@ class Simulation:
 
     items: pl.DataFrame
     truth: pl.DataFrame
+    types: pl.DataFrame | None = None  # For photos: each one's `id` and its event's `type`.
 
 
 def _require(knobs: Knobs | PostKnobs, names: str, low: float, high: float = math.inf) -> None:

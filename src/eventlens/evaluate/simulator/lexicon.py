@@ -70,30 +70,31 @@ OUTINGS = _words("""
     Walk Birthday Picnic Dinner Bike_Ride Barbecue Photo_Walk Brunch Hike Wedding Housewarming
     Graduation Boat_Trip Reunion Portrait_Session Farewell_Party Zoo_Visit Game_Night Road_Trip
 """)
-# How a public event's name ends, its usual hour, and words that go with it.
+CELEBRATIONS = _words("Birthday Wedding Housewarming Graduation Reunion Farewell_Party")
+# How a public event's name ends, its usual hour, its type, and words that go with it.
 THEMES = [
-    ("Jazz Festival", 18, "jazz music saxophone stage live band"),
-    ("Folk Festival", 16, "folk music fiddle stage singer crowd"),
-    ("Light Festival", 20, "lights night projection installation art colour"),
-    ("Film Festival", 17, "cinema film premiere director screening audience"),
-    ("Food Fair", 11, "food market chef tasting stall wine"),
-    ("Book Fair", 10, "book author reading signing publisher stall"),
-    ("Marathon", 8, "running race runners finish sport medal"),
-    ("Regatta", 10, "boat sailing race water rowing crew"),
-    ("Cycle Race", 11, "bike cycling race peloton sport sprint"),
-    ("Carnival", 13, "parade costume dance mask drums street"),
-    ("Parade", 12, "parade float street crowd flags band"),
-    ("Climate March", 13, "protest march banner demonstration crowd placard"),
-    ("Fireworks", 21, "fireworks night sky sparks crowd display"),
-    ("Design Conference", 9, "conference talk speaker keynote workshop slides"),
-    ("Science Forum", 9, "conference lecture panel research speaker poster"),
-    ("Art Show", 17, "exhibition art opening painting gallery artist"),
-    ("Fashion Show", 18, "fashion runway model catwalk dress designer"),
-    ("Dance Night", 20, "dance ballet stage performance dancer theatre"),
-    ("Motor Show", 10, "car classic engine vintage chrome show"),
-    ("Comic Convention", 10, "cosplay costume comic convention anime fans"),
-    ("", 20, "concert live music gig band guitar"),
-    ("", 15, "football match sport goal team fans"),
+    ("Jazz Festival", 18, "concert", "jazz music saxophone stage live band"),
+    ("Folk Festival", 16, "concert", "folk music fiddle stage singer crowd"),
+    ("Light Festival", 20, "other", "lights night projection installation art colour"),
+    ("Film Festival", 17, "other", "cinema film premiere director screening audience"),
+    ("Food Fair", 11, "other", "food market chef tasting stall wine"),
+    ("Book Fair", 10, "exhibition", "book author reading signing publisher stall"),
+    ("Marathon", 8, "sports", "running race runners finish sport medal"),
+    ("Regatta", 10, "sports", "boat sailing race water rowing crew"),
+    ("Cycle Race", 11, "sports", "bike cycling race peloton sport sprint"),
+    ("Carnival", 13, "other", "parade costume dance mask drums street"),
+    ("Parade", 12, "other", "parade float street crowd flags band"),
+    ("Climate March", 13, "protest", "protest march banner demonstration crowd placard"),
+    ("Fireworks", 21, "other", "fireworks night sky sparks crowd display"),
+    ("Design Conference", 9, "conference", "conference talk speaker keynote workshop slides"),
+    ("Science Forum", 9, "conference", "conference lecture panel research speaker poster"),
+    ("Art Show", 17, "exhibition", "exhibition art opening painting gallery artist"),
+    ("Fashion Show", 18, "fashion", "fashion runway model catwalk dress designer"),
+    ("Dance Night", 20, "theater_dance", "dance ballet stage performance dancer theatre"),
+    ("Motor Show", 10, "exhibition", "car classic engine vintage chrome show"),
+    ("Comic Convention", 10, "other", "cosplay costume comic convention anime fans"),
+    ("", 20, "concert", "concert live music gig band guitar"),
+    ("", 15, "sports", "football match sport goal team fans"),
 ]
 CONCERT, MATCH = len(THEMES) - 2, len(THEMES) - 1
 
@@ -127,3 +128,10 @@ def theme_word(dice: Dice) -> pl.Expr:
     """One of the words that go with each row's `theme`."""
     words = pl.Series([word for *_, six in THEMES for word in six.split()])
     return pl.lit(words).gather(pl.col("theme") * 6 + dice.rank(6, 2))
+
+
+def event_type() -> pl.Expr:
+    """From each row's `theme` and `name`. Of personal occasions only celebrations are events."""
+    public = pl.lit(pl.Series([kind for _, _, kind, _ in THEMES])).gather(pl.col("theme"))
+    celebration = pl.col("name").str.contains(f" ({'|'.join(CELEBRATIONS)})$")
+    return public.fill_null(pl.when(celebration).then(pl.lit("other"))).fill_null("non_event")

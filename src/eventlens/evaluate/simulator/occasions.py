@@ -38,7 +38,7 @@ def _public_events(world: World, count: int) -> pl.DataFrame:
     dice = world.dice(count)
     city = world.any_city(count)
     theme, kind, short = pl.col("theme"), pl.col("kind"), pl.col("short")
-    endings, hours, _ = (pl.lit(pl.Series(column)) for column in zip(*lexicon.THEMES, strict=True))
+    endings, hours, *_ = (pl.lit(pl.Series(part)) for part in zip(*lexicon.THEMES, strict=True))
     series = world.venue_in(city).with_columns(
         series=pl.int_range(count),
         city=city,

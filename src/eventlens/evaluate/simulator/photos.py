@@ -13,16 +13,16 @@ _DEFAULT = Knobs()
 
 
 def simulate(items: int, *, seed: int = 0, days: int = 60, knobs: Knobs = _DEFAULT) -> Simulation:
-    """Generate exactly `items` photos taken over `days` days, and each one's event and series."""
+    """Generate exactly `items` photos taken over `days` days, with event, series and type."""
     require_size(items, days)
     rng = np.random.default_rng(seed)
     world = build_world(rng, items, days, knobs)
-    stays = _stays_with(world, items)
+    stays = _stays_with(world, items).with_columns(type=lexicon.event_type())
     stays = stays.hstack(world.users[stays["user"]]).hstack(world.cities[stays["city"]])
     stays = _with_words(world, _with_pins(world, stays))
     photos = repeat(stays, stays["photos"], "shot")
     columns = [
-        photos.select("event", "series", user="handle"),
+        photos.select("event", "series", "type", user="handle"),
         _times(world, photos),
         _places(world, photos),
         _texts(world, photos),

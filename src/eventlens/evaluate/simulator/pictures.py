@@ -45,6 +45,12 @@ def paint(
     return ImageEnhance.Brightness(picture).enhance(dice.uniform(0.92, 1.08))
 
 
+def paint_event(event: int, event_type: str, size: tuple[int, int] = (640, 480)) -> Image.Image:
+    """A scene that suits the event's type."""
+    kind = np.random.default_rng([event, 0]).choice(KINDS_OF_TYPE[event_type])
+    return paint(event, size=size, kind=str(kind))
+
+
 @lru_cache(maxsize=8)
 def _backdrop(scene: int, kind: str) -> Image.Image:
     return _PAINTERS[kind](np.random.default_rng([scene, 1]))
@@ -271,3 +277,15 @@ _PAINTERS: dict[str, Callable[[Dice], Image.Image]] = {
     "festival": _festival,
 }
 KINDS = tuple(_PAINTERS)
+# Types share scenes, so that a picture hints at its event's type and seldom settles it.
+KINDS_OF_TYPE = {
+    "concert": ("stage", "stage", "festival"),
+    "conference": ("stage", "skyline"),
+    "exhibition": ("skyline", "festival"),
+    "fashion": ("stage",),
+    "protest": ("skyline", "festival"),
+    "sports": ("hills", "sea", "festival"),
+    "theater_dance": ("stage",),
+    "other": ("festival", "fireworks"),
+    "non_event": ("hills", "mountains", "sea", "skyline"),
+}
