@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from threading import Event as Flag
 from typing import TYPE_CHECKING, Literal, Unpack, overload
@@ -50,6 +51,7 @@ class Event:
     tags: list[str]
     reach: str | None
     audience: str
+    type: str
     significance: float
     members: pl.DataFrame = field(repr=False, compare=False)
     # The clock corrections that moved any of them.
@@ -104,7 +106,7 @@ class Collection:
 
     @property
     def edit(self) -> "Editor":
-        """Rename, merge and split events, move and hide items, pin covers, and undo."""
+        """Rename, type, merge and split events, move and hide items, pin covers, and undo."""
         from eventlens.edits.editor import Editor
 
         return Editor(self.store, self._progress)
@@ -121,12 +123,14 @@ class Collection:
         min_users: int | None = None,
         reach: str | None = None,
         audience: str | None = None,
+        type: str | Sequence[str] | None = None,
         sort: str = "significance",
         limit: int | None = None,
         offset: int = 0,
     ) -> pl.DataFrame:
         """Events of 5 or more items or 2 or more users, unless `all` or a size is asked for."""
-        clauses, values = select_events(
+        select = partial(
+            select_events,
             all=all,
             since=since,
             until=until,
@@ -136,11 +140,12 @@ class Collection:
             min_users=min_users,
             reach=reach,
             audience=audience,
+            type=type,
             sort=sort,
             limit=limit,
             offset=offset,
         )
-        return read(self.store, lambda store: store.events(clauses, values))
+        return read(self.store, lambda store: store.events(*select(store.db)))
 
     def search(
         self,

@@ -2,7 +2,10 @@
 
 import polars as pl
 
+from eventlens.event_types import NON_EVENT
+
 SEPARATOR = " · "  # In a name, between what an event was, where and when.
+LISTED_ITEMS, LISTED_USERS = 5, 2  # Either makes an event worth listing.
 
 DESCRIPTION = pl.Schema(
     {
@@ -17,6 +20,12 @@ DESCRIPTION = pl.Schema(
         "tags": pl.List(pl.String),
         "reach": pl.String(),
         "audience": pl.String(),
+        "type": pl.String(),
         "significance": pl.Float64(),
     }
 )
+
+
+def type_weight(type: pl.Expr) -> pl.Expr:
+    """A factor of `significance`. Powers of two, so that an edit can take one out exactly."""
+    return pl.when(type == NON_EVENT).then(0.25).otherwise(1.0)

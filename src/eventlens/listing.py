@@ -1,14 +1,18 @@
 """Which events a listing shows, and in what order."""
 
+import json
 import math
+import sqlite3
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple, TypedDict, Unpack
 
 from eventlens.choices import Audience, Order, Reach
 from eventlens.errors import InputError
+from eventlens.event_columns import LISTED_ITEMS, LISTED_USERS
+from eventlens.event_types import CLASSES, UNKNOWN
 
-WORTH_LISTING = "(items >= 5 OR users >= 2)"
+WORTH_LISTING = f"(items >= {LISTED_ITEMS} OR users >= {LISTED_USERS})"
 ORDER_BY = {
     Order.significance: "significance DESC",
     Order.start: "start NULLS LAST",
@@ -34,6 +38,7 @@ class Filters(TypedDict, total=False):
     min_users: int | None
     reach: str | None
     audience: str | None
+    type: str | Sequence[str] | None
 
 
 class Sql(NamedTuple):
@@ -42,6 +47,7 @@ class Sql(NamedTuple):
 
 
 def select_events(
+    db: sqlite3.Connection,
     *,
     sort: str = "significance",
     limit: int | None = None,
@@ -49,12 +55,12 @@ def select_events(
     **filters: Unpack[Filters],
 ) -> Sql:
     """The SQL clauses of a listing, and their values."""
-    test, page = condition(**filters), paging(limit, offset)
+    test, page = condition(db, **filters), paging(limit, offset)
     clauses = f"WHERE {test.text} ORDER BY {ordering(sort)}, id {page.text}"
     return Sql(clauses, [*test.values, *page.values])
 
 
-def condition(**filters: Unpack[Filters]) -> Sql:
+def condition(db: sqlite3.Connection, **filters: Unpack[Filters]) -> Sql:
     """What a row of `events` has to meet, to follow WHERE."""
     for name in filters.keys() - Filters.__annotations__:
         raise TypeError(f"there is no filter called {name!r}")
@@ -78,6 +84,8 @@ def condition(**filters: Unpack[Filters]) -> Sql:
     tests = [Sql(test, [value]) for test, value in bounds.items() if value is not None]
     if not filters.get("all") and items is None and users is None:
         tests.append(Sql(WORTH_LISTING))
+    if types := filters.get("type"):
+        tests.append(_of_types(db, [types] if isinstance(types, str) else types))
     if (bbox := filters.get("bbox")) is not None:
         tests.append(_inside(*bbox))
     if (near := filters.get("near")) is not None:
@@ -95,6 +103,27 @@ def paging(limit: int | None, offset: int) -> Sql:
         if count is not None and count < 0:
             raise InputError(f"the {name} cannot be negative, and {count} is")
     return Sql("LIMIT ? OFFSET ?", [-1 if limit is None else _fit(limit), _fit(offset)])
+
+
+def name_types(db: sqlite3.Connection, given: Sequence[str], *, strict: bool) -> list[str]:
+    """Types as the store spells them. Unless `strict`, a new one stays as it was given."""
+
+    def fold(name: str) -> str:
+        return "_".join(name.casefold().replace("-", " ").split())
+
+    known = [*CLASSES, UNKNOWN]
+    if set(given) - set(known):
+        known += [name for (name,) in db.execute("SELECT DISTINCT type FROM events ORDER BY 1")]
+    spellings = {fold(name): name for name in known}
+    found = [name if name in known else spellings.get(fold(name), name) for name in given]
+    for name in found if strict else []:
+        _choose("type", name, list(dict.fromkeys(known)))
+    return found
+
+
+def _of_types(db: sqlite3.Connection, types: Sequence[str]) -> Sql:
+    names = json.dumps(name_types(db, types, strict=True))
+    return Sql("type IN (SELECT value FROM json_each(?))", [names])
 
 
 def _inside(west: float, south: float, east: float, north: float) -> Sql:

@@ -47,6 +47,7 @@ def events(
     min_users: options.MinUsers = None,
     reach: options.OfReach = None,
     audience: options.OfAudience = None,
+    type: options.OfType = None,
     sort: Annotated[
         Order, Option(case_sensitive=False, help="Largest first; for start, earliest first.")
     ] = Order.significance,
@@ -76,6 +77,7 @@ def events(
         min_users=min_users,
         reach=reach,
         audience=audience,
+        type=type,
         sort=sort,
         limit=screenful + 1 if screenful else limit,
     )

@@ -30,6 +30,15 @@ def rename(
     _make(store, lambda editor: editor.rename(event, name))
 
 
+def type(
+    event: Event,
+    type: Annotated[str, Argument(metavar="TYPE", help="Such as concert, or a word of your own.")],
+    store: Store = DEFAULT_STORE,
+) -> None:
+    """Set an event's type."""
+    _make(store, lambda editor: editor.type(event, type))
+
+
 def merge(
     events: Annotated[list[str], Argument(metavar="EVENT...", help="Two or more events' ids.")],
     store: Store = DEFAULT_STORE,
@@ -118,5 +127,5 @@ def _make(store: Path, action: "Callable[[Editor], eventlens.Edit]") -> None:
     say(f"{'Undid edit' if made.undone else 'Edit'} {made.id}: {made.description}.")
 
 
-for each in (rename, merge, split, move, hide, unhide, cover, undo, log, hidden):
+for each in (rename, type, merge, split, move, hide, unhide, cover, undo, log, hidden):
     command(each, edit)

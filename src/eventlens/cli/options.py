@@ -45,6 +45,10 @@ MinItems = Annotated[int | None, Option(min=0, metavar="N", help="At least N ite
 MinUsers = Annotated[int | None, Option(min=0, metavar="N", help="At least N users.")]
 OfReach = Annotated[Reach | None, Option(case_sensitive=False, help="Only this reach.")]
 OfAudience = Annotated[Audience | None, Option(case_sensitive=False, help="Only this audience.")]
+OfType = Annotated[
+    list[str] | None,
+    Option("--type", metavar="TYPE", help="Only this type, such as concert. Repeatable."),
+]
 
 
 def parse_box(text: str | None) -> tuple[float, float, float, float] | None:

@@ -30,6 +30,7 @@ def search(
     min_users: options.MinUsers = None,
     reach: options.OfReach = None,
     audience: options.OfAudience = None,
+    type: options.OfType = None,
     limit: Annotated[
         int | None,
         Option("--limit", "-n", min=1, metavar="N", help="At most N. Without it, a screenful."),
@@ -50,6 +51,7 @@ def search(
         min_users=min_users,
         reach=reach,
         audience=audience,
+        type=type,
     )
     if stats:
         table = collection.search_stats(text, **filters).head(1 if no_expand else 2)
@@ -64,13 +66,11 @@ def search(
     views.listing(shown[0], None, hides_small=not all)
     if related.height:
         say("Related, by pairs of the best hits' tags and entities:")
-        rows = [
-            (id, f"{items:,}", f"{users:,}", name, "; ".join(" + ".join(pair) for pair in via[:2]))
-            for id, items, users, name, via in shown[1][
-                "id", "items", "users", "name", "via"
-            ].rows()
-        ]
-        say_table([("id", "items", "users", "name", "via"), *rows], ">>><<")
+        via = {
+            id: "; ".join(" + ".join(pair) for pair in pairs[:2])
+            for id, pairs in shown[1]["id", "via"].rows()
+        }
+        views.events(shown[1], marks=via, marked="via")
     if more := found.height - shown[0].height - shown[1].height:
         warn(f"{more:,} more: --limit N lists them, and --json all.")
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from eventlens.cli.terminal import counted, say, say_json, say_table, shorten, warn
 from eventlens.collection import Collection, Event
+from eventlens.event_types import UNKNOWN
 from eventlens.export import as_exported
 from eventlens.offsets import format_offset
 from eventlens.series.graph import periods_if_quick
@@ -76,13 +77,15 @@ def run_summary(collection: Collection, run: Run) -> None:
         )
 
 
-def events(table: pl.DataFrame, indent: str = "", marks: dict[int, str] | None = None) -> None:
-    rows = table.select("id", "items", "users", "name").rows()
+def events(
+    table: pl.DataFrame, indent: str = "", marks: dict[int, str] | None = None, marked: str = ""
+) -> None:
+    rows = table.select("id", "items", "users", pl.col("type").replace(UNKNOWN, "-"), "name").rows()
     lines = [
-        (id, f"{items:,}", f"{users:,}", name, (marks or {}).get(id))
-        for id, items, users, name in rows
+        (id, f"{items:,}", f"{users:,}", type, name, (marks or {}).get(id))
+        for id, items, users, type, name in rows
     ]
-    say_table([("id", "items", "users", "name", ""), *lines], ">>><<", indent)
+    say_table([("id", "items", "users", "type", "name", marked), *lines], ">>><<<", indent)
 
 
 def listing(table: pl.DataFrame, shown: int | None, hides_small: bool) -> None:
@@ -104,6 +107,7 @@ def event(event: Event) -> None:
         "time": None if only_dates else span or "undated",
         "place": " · ".join(filter(None, [event.place, centre])),
         "size": f"{counted(event.items, 'item')}, {counted(event.users, 'known user')}",
+        "type": event.type,
         "kind": ", ".join(filter(None, [event.reach, event.audience])),
         "tags": ", ".join(event.tags),
         "significance": f"{event.significance:.2f}",

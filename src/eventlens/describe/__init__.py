@@ -1,12 +1,13 @@
 """What, where and when each event was, and how much it matters."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from eventlens.describe.dates import date_events
-from eventlens.describe.keywords import bag_voices, find_keywords
+from eventlens.describe.keywords import find_keywords
 from eventlens.describe.name import UNTITLED, choose_names, name_by_tags, rank_tags
 from eventlens.describe.passages import find_passages
 from eventlens.describe.phrases import find_phrases
@@ -22,7 +23,9 @@ from eventlens.describe.terms import (
     list_words,
 )
 from eventlens.describe.voices import find_voices, sample_items
-from eventlens.event_columns import DESCRIPTION, SEPARATOR
+from eventlens.event_columns import DESCRIPTION, SEPARATOR, type_weight
+from eventlens.event_types.stored import Typist
+from eventlens.text.bags import bag_words
 from eventlens.text.fingerprints import fingerprint
 from eventlens.text.lexicon import classify
 from eventlens.text.words import Words
@@ -30,10 +33,13 @@ from eventlens.text.words import Words
 SCHEMA = pl.Schema({"event": pl.Int32(), **DESCRIPTION, "terms": pl.String()})
 
 
-def describe_events(items: pl.DataFrame, words: Words, members: pl.DataFrame) -> pl.DataFrame:
+def describe_events(
+    items: pl.DataFrame, words: Words, members: pl.DataFrame, typist: Typist | None = None
+) -> pl.DataFrame:
     """A row of SCHEMA for each event of `members`, which is row-aligned with `items`."""
     if members["event"].null_count() == members.height:
         return SCHEMA.to_frame()
+    typist = typist or Typist()
     # The longest chain of steps runs here, and all others in order beside it.
     with ThreadPoolExecutor(1) as aside:
         voices = find_voices(items, members, aside)
@@ -45,7 +51,9 @@ def describe_events(items: pl.DataFrame, words: Words, members: pl.DataFrame) ->
         sampled = len(sample.entries) < len(voices.rows)
         shown = sample.entries[sample.starts[:-1]] if sampled else voices.rows
         spelling = aside.submit(lambda: spell_tags(items["tags"][shown], words))
-        bags, prints = bag_voices(words, sample), fingerprint(words.vocabulary).value
+        read = replace(words, text=words.text.take(sample.entries, axis=0))
+        bags = bag_words(read, sample.groups(), len(voices.author))
+        prints = fingerprint(words.vocabulary).value
         dates = dating.result()
         day = dates["start"].dt.epoch("d").fill_null(0).to_numpy()
         found = find_keywords(words, voices, sample, bags, classing.result(), prints, day)
@@ -57,27 +65,29 @@ def describe_events(items: pl.DataFrame, words: Words, members: pl.DataFrame) ->
         naming = aside.submit(name_by_tags, tags, spelling.result(), words, found, passages)
         listing = aside.submit(list_words, words, found, voices)
         rating = aside.submit(rate_events, voices, bags, found, dates["moments"].to_numpy())
+        event = np.repeat(np.arange(voices.events), np.diff(sample.starts[voices.starts]))
+        scoring = aside.submit(typist.classifier.read, read, event, voices.events)
         phrases = find_phrases(passages, found, places["town"].to_numpy())
         spaced = pl.concat_str("place", "country", separator=" ", ignore_nulls=True)
         where = list_tokens(places.select(spaced).to_series())
         what = choose_names(naming.result(), tags.value, phrases, places["place"])
         named, folders = list_tokens(what), list_folders(items["folder"], voices)
         entities = list_entities(passages, voices.events)
+    sizes = pl.DataFrame({"items": np.diff(voices.row_starts), "users": voices.total(voices.known)})
+    types = typist.decide(scoring.result(), items, members, sizes)
     return (
-        dates.hstack(places)
+        dates.hstack([*places, *sizes, types])
         .with_columns(
             event=pl.int_range(pl.len()),
             name=pl.concat_str(
                 what.fill_null(UNTITLED), "place", "when", separator=SEPARATOR, ignore_nulls=True
             ),
-            items=np.diff(voices.row_starts),
-            users=voices.total(voices.known),
             tags=tags.listed,
             reach=reach(pl.col("spread")),
-            significance=rating.result(),
+            significance=type_weight(pl.col("type")) * pl.Series(rating.result()),
+            audience=audience(pl.col("users")),
             terms=join_terms(entities, named, listing.result(), where, folders),
         )
-        .with_columns(audience=audience(pl.col("users")))
         .select(SCHEMA.names())
         .cast(SCHEMA)
     )

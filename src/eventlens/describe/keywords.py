@@ -1,6 +1,5 @@
 """How well each word sets its event apart."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import polars as pl
 from eventlens.describe.ranks import Best
 from eventlens.describe.voices import Voices
 from eventlens.kernel import kernel
-from eventlens.text.bags import Bags, bag_words, group_rows
+from eventlens.text.bags import Bags, group_rows
 from eventlens.text.lexicon import WORTH
 from eventlens.text.tokens import squash, tokenize
 from eventlens.text.words import FIELDS, Words
@@ -43,11 +42,6 @@ class Keywords(NamedTuple):
     """How many authors use the term."""
     prints: np.ndarray
     """Each term's fingerprint."""
-
-
-def bag_voices(words: Words, sample: Best) -> Bags:
-    read = replace(words, text=words.text.take(sample.entries, axis=0))
-    return bag_words(read, sample.groups(), len(sample.starts) - 1)
 
 
 def find_keywords(

@@ -9,13 +9,14 @@ from functools import cached_property
 import polars as pl
 
 from eventlens.edits import log
-from eventlens.edits.log import GROUPING, HIDING, NEW, Kind
+from eventlens.edits.log import GROUPING, HIDING, LABELLING, NEW, Kind
 from eventlens.edits.placing import stored_places, with_nearest_groups
 from eventlens.errors import InputError
 from eventlens.event_columns import SEPARATOR
+from eventlens.listing import name_types
 from eventlens.store.snapshot import Snapshot
 
-LONGEST_NAME = 200
+LONGEST_NAME, LONGEST_TYPE = 200, 60
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,13 @@ class Planner:
         self._store, self._db = store, store.db
 
     def rename(self, event: int | str, name: str) -> Change:
-        name = " ".join(name.split()).replace(SEPARATOR, " - ")
-        if not 0 < len(name) <= LONGEST_NAME:
-            raise InputError(f"a name takes 1 to {LONGEST_NAME} characters")
-        if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
-            raise InputError("a name takes no control characters")
-        event = self._event(event)
+        name, event = _label("name", name, LONGEST_NAME), self._event(event)
         return Change("rename", event, self._of([event]), name=name)
+
+    def type(self, event: int | str, type: str) -> Change:
+        [name] = name_types(self._db, [_label("type", type, LONGEST_TYPE)], strict=False)
+        event = self._event(event)
+        return Change("type", event, self._of([event]), name=name)
 
     def merge(self, events: Sequence[int | str]) -> Change:
         ids = list(dict.fromkeys(map(self._event, events)))
@@ -112,7 +113,8 @@ class Planner:
             moved = (pl.col("moved") == 1) & (edit.kind == "move")
             items = self._put_back(earlier.with_columns(moved=moved))
         else:
-            items = self._of([self._store.follow(edit.event or 0)] if edit.kind == "rename" else [])
+            event = self._store.follow(edit.event or 0)
+            items = self._of([event] if edit.kind in LABELLING else [])
         return Change(edit.kind, edit.event, items, undoes=edit.id)
 
     def _put_back(self, earlier: pl.DataFrame) -> pl.DataFrame:
@@ -172,6 +174,15 @@ class Planner:
             if self._db.execute("SELECT 1 FROM events WHERE id = ?", [event]).fetchone():
                 return event
         raise InputError(f"there is no event {id}. `eventlens events` lists them.")
+
+
+def _label(what: str, text: str, longest: int) -> str:
+    text = " ".join(text.split()).replace(SEPARATOR, " - ")
+    if not 0 < len(text) <= longest:
+        raise InputError(f"a {what} takes 1 to {longest} characters")
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
+        raise InputError(f"a {what} takes no control characters")
+    return text
 
 
 def _shifted(items: pl.DataFrame) -> list[int]:

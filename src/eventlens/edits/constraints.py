@@ -6,7 +6,7 @@ import polars as pl
 
 from eventlens.edits import log
 from eventlens.edits.placing import as_placed, placed, with_nearest_groups
-from eventlens.event_columns import SEPARATOR
+from eventlens.event_columns import SEPARATOR, type_weight
 
 
 def companions(db: sqlite3.Connection, keys: pl.Series) -> pl.Series:
@@ -52,8 +52,22 @@ def claimed(db: sqlite3.Connection, keys: pl.Series, before: pl.Series) -> pl.Se
 
 
 def dress(db: sqlite3.Connection, events: pl.DataFrame) -> pl.DataFrame:
-    """Described events under the names that users gave them. Place and date stay current."""
-    if not (names := log.names(db)):
+    """Described events with the names and types that users gave them."""
+    return _typed(_named(events, log.names(db)), log.types(db))
+
+
+def _typed(events: pl.DataFrame, types: dict[int, str]) -> pl.DataFrame:
+    if not types:
+        return events
+    found = pl.col("type")
+    given = pl.col("id").replace_strict(types, default=found, return_dtype=pl.String)
+    significance = pl.col("significance") * type_weight(given) / type_weight(found)
+    return events.with_columns(significance, type=given)
+
+
+def _named(events: pl.DataFrame, names: dict[int, str]) -> pl.DataFrame:
+    """Place and date stay current."""
+    if not names:
         return events
     from eventlens.describe.terms import list_tokens
 

@@ -39,6 +39,10 @@ class Editor:
         """Say what the event was. Its place and date still follow the name."""
         return self._make(lambda plan: plan.rename(event, name))
 
+    def type(self, event: int | str, type: str) -> Edit:
+        """Set the event's type, to a built-in one or one of your own."""
+        return self._make(lambda plan: plan.type(event, type))
+
     def merge(self, *events: int | str) -> Edit:
         """Join events under the id of the first."""
         return self._make(lambda plan: plan.merge(events))

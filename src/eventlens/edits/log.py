@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 import polars as pl
 
-Kind = Literal["rename", "merge", "split", "move", "hide", "unhide", "cover"]
+Kind = Literal["rename", "type", "merge", "split", "move", "hide", "unhide", "cover"]
 GROUPING: tuple[Kind, ...] = ("merge", "split", "move")
 HIDING: tuple[Kind, ...] = ("hide", "unhide")
+LABELLING: tuple[Kind, ...] = ("rename", "type")
 NEW = 0  # In place of an event's id: the event that an edit makes.
 # An edit that groups records every item of the events that it names, with the `part` that it is
 # to be in and the event that it `was` in. Items of one edit and part are a group.
@@ -49,6 +50,7 @@ def _describe(kind: Kind, event: int, other: int, name: str, count: int) -> str:
     items = f"{count:,} item{'' if count == 1 else 's'}"
     return {
         "rename": f"Renamed event {event} to “{name}”",
+        "type": f"Set the type of event {event} to “{name}”",
         "merge": f"Merged {items} into event {event}",
         "split": f"Split {items} off event {event} as event {other}",
         "move": f"Moved {items} to event {event}",
@@ -109,6 +111,10 @@ def _choices(db: sqlite3.Connection, kind: Kind, value: str) -> list[tuple[int, 
 
 def names(db: sqlite3.Connection) -> dict[int, str]:
     return dict(_choices(db, "rename", "name"))
+
+
+def types(db: sqlite3.Connection) -> dict[int, str]:
+    return dict(_choices(db, "type", "name"))
 
 
 def covers(db: sqlite3.Connection) -> list[tuple[int, int]]:

@@ -45,8 +45,8 @@ def match(
     store: Snapshot, query: str | None, *, expand: bool = True, **filters: Unpack[Filters]
 ) -> Matching:
     if not query or query.isspace():
-        return Matching(None, [], condition(**filters), [], [])
-    index, tokens, test = Index(store), read_query(query), condition(**filters)
+        return Matching(None, [], condition(store.db, **filters), [], [])
+    index, tokens, test = Index(store), read_query(query), condition(store.db, **filters)
     direct, years = express(tokens, index), name_years(tokens)
     leading = rank(store, direct, years, test, limit=LEADING_HITS)
     pairs = find_pairs(store, index, direct, leading[:LENDING_HITS]) if expand else []

@@ -35,7 +35,7 @@ TABLES = (
     """CREATE TABLE events (
         id INTEGER PRIMARY KEY, name TEXT, start INTEGER, end INTEGER, items INTEGER,
         users INTEGER, lat REAL, lon REAL, place TEXT, tags TEXT, reach TEXT, audience TEXT,
-        significance REAL, terms TEXT)""",
+        type TEXT, significance REAL, terms TEXT)""",
     """CREATE TABLE cameras (
         camera TEXT, user TEXT, device TEXT, items INTEGER, seconds INTEGER, evidence TEXT,
         manual INTEGER)""",

@@ -59,6 +59,15 @@ def suggest(
     return models.Suggestions(suggestions=found)
 
 
+@router.get("/types", response_model=models.Types)
+def count_types(collection: Store, asked: Asked) -> Any:
+    """How many events of each type meet the other filters, the commonest type first."""
+    any_type = Search(asked.query, asked.filters | {"type": None})
+    events = read(collection.store, lambda store: _matches(store, any_type))
+    counts = events.group_by(label="type").len("count")
+    return {"types": counts.sort("count", "label", descending=[True, False]).to_dicts()}
+
+
 @router.get("/timeline", response_model=models.Timeline)
 def timeline(
     collection: Store, asked: Asked, bins: Annotated[int, Query(ge=1, le=1000)] = 100
@@ -103,7 +112,7 @@ def _matches(store: Snapshot, asked: Search) -> pl.DataFrame:
     found = search.match(store, asked.query, **asked.filters)
     # Rows come out of SQLite slowly, so it gives only the ids, as one value.
     ids = pl.Series(json.loads(_aggregate(store, "json_group_array(id)", found)), dtype=pl.Int64)
-    events = all_events(store).select("id", "name", "start", "items", "lat", "lon")
+    events = all_events(store).select("id", "name", "start", "items", "lat", "lon", "type")
     return events.filter(pl.col("id").is_in(ids.implode()))
 
 

@@ -27,6 +27,12 @@ class Rename(Asked):
     name: str
 
 
+class Type(Asked):
+    kind: Literal["type"]
+    event: Number
+    type: str
+
+
 class Merge(Asked):
     kind: Literal["merge"]
     events: Numbers
@@ -76,7 +82,7 @@ def make_edit(
     collection: Store,
     request: Request,
     asked: Annotated[
-        Rename | Merge | Split | Move | Hide | Cover | Undo, Body(discriminator="kind")
+        Rename | Type | Merge | Split | Move | Hide | Cover | Undo, Body(discriminator="kind")
     ],
 ) -> Edit:
     """Make or undo an edit. Items go by their keys."""
@@ -86,6 +92,8 @@ def make_edit(
     match asked:
         case Rename():
             return editor.rename(asked.event, asked.name)
+        case Type():
+            return editor.type(asked.event, asked.type)
         case Merge():
             return editor.merge(*asked.events)
         case Split():

@@ -45,6 +45,7 @@ class Event(BaseModel):
     tags: list[str]
     reach: str | None
     audience: str
+    type: str
     significance: float | None
     match: Literal["direct", "related"] | None = None
     via: list[list[str]] = Field([], description="The pairs of terms that added a related event.")
@@ -153,6 +154,10 @@ class Basemap(BaseModel):
 class Count(BaseModel):
     label: str
     count: int
+
+
+class Types(BaseModel):
+    types: list[Count]
 
 
 class Run(BaseModel):

@@ -67,6 +67,7 @@ async def _search(
     min_users: Size = None,
     reach: Reach | None = None,
     audience: Audience | None = None,
+    type: Annotated[list[str] | None, Query(max_length=100, description="Any of these.")] = None,
     all: Annotated[bool, Query(description="Also events of one user and under 5 items.")] = False,
 ) -> Search:
     filters = Filters(
@@ -79,6 +80,7 @@ async def _search(
         min_users=min_users,
         reach=reach,
         audience=audience,
+        type=[name for name in type or [] if name],
     )
     return Search(q.strip(), filters)
 

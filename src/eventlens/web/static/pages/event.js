@@ -25,6 +25,7 @@ import { endless } from "../parts/paging.js";
 import { graphPanels } from "../parts/series.js";
 import { shareMenu } from "../parts/share.js";
 import { notice, region } from "../parts/states.js";
+import { typeBadge } from "../parts/types.js";
 
 const PAGE = 60;
 const USUAL_LENGTH = 12;
@@ -44,6 +45,7 @@ export function eventPage(id) {
 }
 
 function masthead(event, share) {
+  const badge = typeBadge(event.type);
   const hasPlace = event.lat != null;
   const nearby =
     hasPlace && address("/", { near: `${event.lat.toFixed(4)},${event.lon.toFixed(4)},5` });
@@ -58,6 +60,7 @@ function masthead(event, share) {
       h(
         "p.muted",
         {},
+        badge && h("a", { href: address("/", { type: event.type }) }, badge),
         dotted(sizeOf(event), ...[event.audience, event.reach].filter(Boolean).map(capital)),
       ),
     ),

@@ -4,6 +4,7 @@ import { h } from "../core/dom.js";
 import { hueOf, settingOf, sizeOf, titleOf, wordsOf } from "../core/format.js";
 import { eventAddress } from "../core/router.js";
 import { picture } from "./media.js";
+import { typeBadge } from "./types.js";
 
 function mosaic(items) {
   return h(
@@ -68,7 +69,7 @@ export function card(event) {
     cover(event),
     h("h3", { dir: "auto" }, titleOf(event)),
     h("p", {}, settingOf(event)),
-    h("p.muted", {}, sizeOf(event)),
+    h("p.muted", {}, typeBadge(event.type), sizeOf(event)),
     via !== false && h("p.via", {}, via ? `Related by ${via}` : "Related"),
   );
 }

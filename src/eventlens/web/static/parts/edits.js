@@ -6,6 +6,7 @@ import { dotted, settingOf, sizeOf, titleOf } from "../core/format.js";
 import { iconButton } from "../core/icons.js";
 import { eventAddress, reload } from "../core/router.js";
 import { region } from "./states.js";
+import { TYPES, typeLabel } from "./types.js";
 
 let listing;
 
@@ -100,6 +101,22 @@ function askForEvent(title, event, choose, ...more) {
   search("");
 }
 
+function askForType(event) {
+  const toEdit = (type) => ({ kind: "type", event: event.id, type });
+  const chip = (type) =>
+    h(
+      type === event.type ? "button.chip.on" : "button.chip",
+      { onclick: () => send(toEdit(type), element) },
+      h("span", { dir: "auto" }, typeLabel(type)),
+    );
+  const own = () => {
+    element.close();
+    askFor("Set type", "Type", { maxlength: 60 }, toEdit);
+  };
+  const types = new Set([...TYPES.keys(), event.type]);
+  const element = dialog("Type", h("div.chips", {}, [...types].map(chip)), button("Another", own));
+}
+
 function showLog() {
   const undo = (edit) => () =>
     send({ kind: "undo", edit: edit.id }, element, () => location.pathname);
@@ -137,6 +154,7 @@ export function eventEdits(event) {
     }));
   const controls = [
     button("Rename", rename),
+    button("Type", () => askForType(event)),
     button("Merge", merge),
     event.items > 1 && middle && button("Split", split),
     button("All edits", showLog),

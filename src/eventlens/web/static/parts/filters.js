@@ -4,6 +4,7 @@ import { fill, h } from "../core/dom.js";
 import { capital, when } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { setQuery } from "../core/router.js";
+import { typeFilter, typeLabel } from "./types.js";
 
 const bound = (iso) =>
   /^\d{4}-\d\d-\d\d(T[\d:]+)?$/.test(iso) && Date.parse(iso)
@@ -20,6 +21,7 @@ const CHIPS = {
   min_users: (least) => `${least}+ people`,
   reach: capital,
   audience: capital,
+  type: typeLabel,
   all: () => "Small events too",
 };
 const SORTS = {
@@ -89,7 +91,7 @@ export function filterBar(heading) {
     icon("filter"),
     "Filters",
   );
-  const chips = h("div.chips");
+  const [chips, types] = [h("div.chips"), typeFilter()];
   const element = h(
     "div.filter-bar",
     { onchange },
@@ -100,6 +102,7 @@ export function filterBar(heading) {
       h("div.tools", {}, toggle, select("sort", SORTS, { "aria-label": "Sort" })),
     ),
     panel,
+    types.element,
     chips,
   );
 
@@ -109,6 +112,7 @@ export function filterBar(heading) {
       if (control.type === "checkbox") control.checked = Boolean(value);
       else if (control.value !== value) control.value = value;
     }
+    types.update(filtersOf(query));
     fill(
       chips,
       Object.entries(filtersOf(query)).map(([name, value]) =>

@@ -1,0 +1,81 @@
+"""The types of detected events: from their words, and from a few pictures of those listed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from eventlens.event_columns import LISTED_ITEMS, LISTED_USERS
+from eventlens.event_types.classifier import Classifier, load, untrained
+from eventlens.progress import Progress
+
+if TYPE_CHECKING:
+    from eventlens.vision.looks import Looks
+    from eventlens.vision.pictures import Pictures
+
+PICTURES_PER_EVENT = 3
+
+
+@dataclass(frozen=True)
+class Eyes:
+    stack: np.ndarray
+    """Per item, a number that near-duplicates share; -1 without a picture."""
+    embed: Callable[[Sequence[str]], dict[str, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Typist:
+    classifier: Classifier = field(default_factory=partial(untrained, sees=False))
+    eyes: Eyes | None = None
+
+    def decide(
+        self, scores: np.ndarray, items: pl.DataFrame, members: pl.DataFrame, sizes: pl.DataFrame
+    ) -> pl.Series:
+        """Each event has a row of word `scores`, and its `items` and `users` in `sizes`."""
+        types = self.classifier.decide(scores, None)["type"]
+        if not self.eyes:
+            return types
+        is_listed = (sizes["items"] >= LISTED_ITEMS) | (sizes["users"] >= LISTED_USERS)
+        shots = members.select("event", "time", picture=items["picture"], stack=self.eyes.stack)
+        chosen = choose_pictures(
+            shots.filter(pl.col("event").is_in(is_listed.arg_true().implode()))
+        )
+        if chosen.is_empty():
+            return types
+        found = self.eyes.embed(chosen["picture"].to_list())
+        seen = np.stack([found[id] for id in chosen["picture"]])
+        events, row = np.unique(chosen["event"], return_inverse=True)
+        vectors = np.zeros((len(events), PICTURES_PER_EVENT, seen.shape[1]), np.float32)
+        vectors[row, chosen["part"]] = seen
+        return types.scatter(events, self.classifier.decide(scores[events], vectors)["type"])
+
+
+def make_typist(
+    model: Path | None, looks: "Looks | None", pictures: "Pictures", progress: Progress
+) -> Typist:
+    """It looks at pictures only in a run that compares them with SigLIP."""
+    if not looks or looks.best_name != "siglip":
+        return Typist(load(model)) if model else Typist()
+    from eventlens.vision.extra import embed
+
+    stack = np.where(looks.has, looks.stack, -1)
+    return Typist(load(model), Eyes(stack, partial(embed, "siglip", pictures, progress)))
+
+
+def choose_pictures(shots: pl.DataFrame) -> pl.DataFrame:
+    """One `picture` from each `part` of each `event`'s course, and no two of one stack.
+
+    Within a part the lowest content id wins, so an event that grows mostly keeps its choice.
+    """
+    distinct = (
+        shots.filter(pl.col("stack") >= 0)
+        .sort("picture", "time")
+        .unique(["event", "stack"], keep="first")
+        .sort("event", "time", "picture")
+    )
+    part = (pl.int_range(pl.len()) * PICTURES_PER_EVENT // pl.len()).over("event")
+    return distinct.with_columns(part=part).group_by("event", "part").agg(pl.min("picture"))
