@@ -9,6 +9,7 @@ from eventlens.detection import facts as f
 from eventlens.detection.clocks import DAY, HOUR, MINUTE
 from eventlens.detection.tracks import lay_tracks, sort_by
 from eventlens.kernel import kernel
+from eventlens.text.fingerprints import BASE, fingerprint
 from eventlens.text.words import Words
 
 LONGEST_PAUSE = HOUR
@@ -32,6 +33,13 @@ class Bursts:
     """Seconds that make a wrong clock end the burst at its upload; NaN for any other clock."""
     shot: np.ndarray
     """Of each item; see `judge_clocks`."""
+    name: np.ndarray
+    """A hash of the owner. A user's is the same in any part of a collection."""
+
+    def take(self, rows: np.ndarray) -> "Bursts":
+        """These bursts, without their items."""
+        facts, owner, repair = self.facts[rows], self.owner[rows], self.repair[rows]
+        return Bursts(self.of_item[:0], facts, owner, repair, self.shot[:0], self.name[rows])
 
 
 def cut_bursts(items: pl.DataFrame, words: Words) -> Bursts:
@@ -63,12 +71,15 @@ def cut_bursts(items: pl.DataFrame, words: Words) -> Bursts:
     of_item[order] = np.repeat(number, np.diff(first, append=len(order)))
     owner = np.unique_inverse(heads["owner"].to_numpy()).inverse_indices.astype(np.int32)
     shot = table["shot"].fill_null(0).to_numpy()
+    users = fingerprint(items["user"].gather(order[first])).value
+    name = np.where(heads["known"], users * BASE, heads["owner"].to_numpy().view(np.uint64))
     return Bursts(
         of_item,
         np.ascontiguousarray(facts.T).take(by_time, axis=0),
         owner[by_time],
         repair[by_time],
         shot,
+        name[by_time],
     )
 
 

@@ -12,14 +12,19 @@ from eventlens.detection.decoys import (
     MOST_BURSTS,
     Trials,
     busy_weeks,
+    choose_slabs,
+    hold_slab_trials,
     hold_trials,
 )
 from eventlens.detection.model import CALIBRATED, Model, correct, correction_terms, probability
+from eventlens.detection.usage import Usual
 from eventlens.detection.world import Material
 from eventlens.threads import in_threads
 
 FEWEST_USERS = 50
 MOST_WORLDS = 4
+# With more bursts than this, one decoy world is enough, and only its slabs are built.
+LARGE = 6 * MOST_BURSTS
 FOLDS = 3
 # How firmly the correction is held at zero. Cross-fitting picks one, or no correction at all.
 FIRMNESS = (5.0, 50.0)
@@ -29,14 +34,30 @@ FALSE_SHARE = 0.1
 HIGHEST_BAR = 2.5
 
 
-def calibrate(material: Material, prior: Model) -> tuple[Model, dict[str, Any]]:
-    """The model to use, and a record of how it came about."""
+def calibrate(
+    material: Material, prior: Model, usual: Usual | None = None
+) -> tuple[Model, dict[str, Any]]:
+    """The model to use, and a record of how it came about. `usual` is the real world's."""
     bursts = material.bursts
     users = len(np.unique(bursts.owner[bursts.facts[:, f.KNOWN] > 0]))
-    if users < FEWEST_USERS or len(busy_weeks(material)) < FEWEST_WEEKS:
+    weeks = busy_weeks(bursts.facts[:, f.START])
+    if not has_decoys(users, weeks):
+        return fit_trials([], prior)
+    if usual and len(bursts.owner) > LARGE:
+        slabs = choose_slabs(bursts.facts[:, f.GUESS_START], weeks)
+        needed = material.take(slabs.needed(bursts))
+        return fit_trials([hold_slab_trials(needed, usual, slabs, prior)], prior)
+    seeds = range(int(np.clip(LARGE // len(bursts.owner), 1, MOST_WORLDS)))
+    return fit_trials(in_threads(lambda n: next(hold_trials(material, prior, n)), seeds), prior)
+
+
+def has_decoys(users: int, weeks: np.ndarray) -> bool:
+    return users >= FEWEST_USERS and len(weeks) >= FEWEST_WEEKS
+
+
+def fit_trials(worlds: list[Trials], prior: Model) -> tuple[Model, dict[str, Any]]:
+    if not (count := len(worlds)):
         return prior, {"decoy_worlds": 0}
-    count = int(np.clip(6 * MOST_BURSTS // len(bursts.owner), 1, MOST_WORLDS))
-    worlds = in_threads(lambda seed: next(hold_trials(material, prior, seed)), range(count))
     trials = Trials(*map(np.concatenate, zip(*worlds, strict=True)))
     real = int(trials.real.sum())
     record = {"decoy_worlds": count, "real_pairs": real, "decoy_pairs": len(trials.real) - real}

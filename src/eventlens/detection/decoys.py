@@ -12,10 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from eventlens.detection import facts as f
+from eventlens.detection.bursts import Bursts
 from eventlens.detection.clocks import DAY, WEEK
 from eventlens.detection.model import Model, between_users
 from eventlens.detection.rounds import Round, pair_features, run_rounds
-from eventlens.detection.world import Material, World, build_world
+from eventlens.detection.usage import Usual
+from eventlens.detection.world import Material, World, build_world, lifetime_of, reach_of
 
 MOVED_SHARE = 1 / 3
 # Past a long festival, and short of the same date in another year.
@@ -25,6 +27,8 @@ FEWEST_WEEKS = 6
 QUIET = 0.1
 MOST_BURSTS = 12_000
 SLABS = 4
+# The most bursts on either side of a slab that count towards its crowds.
+MOST_COUNTED = 50_000
 # The log of how far a crowd may outgrow its decoys and still count as a sign of an event.
 CREDIT = 2.0
 
@@ -45,39 +49,85 @@ class Trials(NamedTuple):
     """The two groups, numbered within the round."""
 
 
-def busy_weeks(material: Material) -> np.ndarray:
+class Slabs(NamedTuple):
+    """The stretches of time on which a large collection is calibrated."""
+
+    weeks: np.ndarray
+    scored: np.ndarray
+    """The first and last time of each."""
+    counted: np.ndarray
+    """The same with the time around them, in which crowds are counted."""
+
+    def move(self, bursts: Bursts) -> tuple[np.ndarray, np.ndarray]:
+        """As `_move`, by a draw that needs to know no other user."""
+        draw = (bursts.name >> 24).astype(np.int64)
+        steps = NEAREST_WEEKS + (draw >> 16) % (_farthest(self.weeks) - NEAREST_WEEKS + 1)
+        moved = (draw % 2**15 < MOVED_SHARE * 2**15) & (bursts.facts[:, f.KNOWN] > 0)
+        return _move(bursts, steps * np.where(draw & 2**15, 1, -1) * moved, self.weeks)
+
+    def needed(self, bursts: Bursts) -> np.ndarray:
+        """The bursts that the decoy world has in or around the stretches."""
+        return _within(bursts.facts[:, f.GUESS_START] + self.move(bursts)[0], self.counted)
+
+
+def busy_weeks(start: np.ndarray) -> np.ndarray:
     """The weeks in which the collection is alive: not those of wrong clocks, or of long pauses."""
-    facts = material.bursts.facts
-    weeks, bursts = np.unique_counts(facts[~np.isnan(facts[:, f.START]), f.START] // WEEK)
+    weeks, bursts = np.unique_counts(start[~np.isnan(start)] // WEEK)
     typical = np.median(np.repeat(bursts, bursts)) if len(bursts) else 0
     return weeks[bursts >= QUIET * typical]
+
+
+def choose_slabs(timeline: np.ndarray, weeks: np.ndarray) -> Slabs:
+    middles = (2 * np.arange(SLABS) + 1) * len(timeline) // (2 * SLABS)
+    scored, counted = (
+        timeline[np.clip(middles[:, None] + [-size, size], 0, len(timeline) - 1)]
+        for size in (MOST_BURSTS // SLABS // 2, MOST_COUNTED)
+    )
+    reach = reach_of(lifetime_of(timeline))
+    return Slabs(weeks, scored, counted.clip(scored[:, :1] - reach, scored[:, 1:] + reach))
 
 
 def hold_trials(
     material: Material, model: Model, seed: int, lowest: float = -6
 ) -> Iterator[Trials]:
     """Detect in one decoy world, and give each round's pairs with log-odds above `lowest`."""
-    rng = np.random.default_rng(seed)
-    shift, steps = _draw_shifts(material, rng)
-    world = build_world(material, shift, _slabs(len(shift), rng))
+    rng, bursts = np.random.default_rng(seed), material.bursts
+    weeks, owners = busy_weeks(bursts.facts[:, f.START]), int(bursts.owner.max()) + 1
+    steps = rng.integers(NEAREST_WEEKS, _farthest(weeks) + 1, owners) * rng.choice([-1, 1], owners)
+    moved = (rng.random(owners) < MOVED_SHARE)[bursts.owner] & (bursts.facts[:, f.KNOWN] > 0)
+    shift, steps = _move(bursts, steps[bursts.owner] * moved, weeks)
+    return _rounds(build_world(material, shift, _slabs(len(shift), rng)), steps, model, lowest)
+
+
+def hold_slab_trials(needed: Material, usual: Usual, slabs: Slabs, model: Model) -> Trials:
+    """The first round's pairs in a large collection, from only the bursts that are `needed`."""
+    shift, steps = slabs.move(needed.bursts)
+    keep = _within(np.sort(needed.bursts.facts[:, f.GUESS_START] + shift), slabs.scored)
+    world = build_world(needed, shift, keep[: 2 * MOST_BURSTS], usual)
+    return next(_rounds(world, steps, model, -6))
+
+
+def _rounds(world: World, steps: np.ndarray, model: Model, lowest: float) -> Iterator[Trials]:
     steps = steps[world.burst]
     local = _unmoved_per_moved(world, steps != 0)
     for step in run_rounds(world, model):
         yield _trials(step, steps, local, lowest)
 
 
-def _draw_shifts(material: Material, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    bursts = material.bursts
-    weeks = busy_weeks(material)
-    owners = int(bursts.owner.max()) + 1
-    farthest = min(FARTHEST_WEEKS, len(weeks) // 2)
-    steps = rng.integers(NEAREST_WEEKS, farthest + 1, owners) * rng.choice([-1, 1], owners)
-    moved = (rng.random(owners) < MOVED_SHARE)[bursts.owner] & (bursts.facts[:, f.KNOWN] > 0)
-    steps = steps[bursts.owner] * moved
+def _farthest(weeks: np.ndarray) -> int:
+    return min(FARTHEST_WEEKS, len(weeks) // 2)
+
+
+def _move(bursts: Bursts, steps: np.ndarray, weeks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each burst's shift in seconds, and its `steps`."""
     # Moves go round the busy weeks, so that moved users stay as dense as the others.
     week = bursts.facts[:, f.GUESS_START] // WEEK
     target = weeks[(np.searchsorted(weeks, week) + steps) % len(weeks)]
     return np.where(np.isin(week, weeks), target - week, steps) * WEEK, steps
+
+
+def _within(times: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(((spans[:, :1] <= times) & (times <= spans[:, 1:])).any(axis=0))
 
 
 def _slabs(bursts: int, rng: np.random.Generator) -> np.ndarray:

@@ -40,6 +40,18 @@ class BurstWords:
     """How much of the burst carries the word, from 0 to 1."""
     tagged: np.ndarray
 
+    def take(self, rows: np.ndarray) -> "BurstWords":
+        uses, at = take_uses(self.uses, rows)
+        return BurstWords(uses, self.presence[at], self.tagged[at])
+
+
+def take_uses(uses: Uses, rows: np.ndarray) -> tuple[Uses, np.ndarray]:
+    """The uses of these bursts, and where each was."""
+    sizes = np.diff(uses.starts)[rows]
+    starts = np.append(0, np.cumsum(sizes))
+    at = np.arange(starts[-1]) + np.repeat(uses.starts[rows] - starts[:-1], sizes)
+    return Uses(starts, *(column[at] for column in uses[1:])), at
+
 
 def gather_words(bursts: Bursts, words: Words) -> BurstWords:
     token = pl.first()

@@ -1,8 +1,9 @@
 """The detector's stages, in order."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,29 +17,42 @@ from eventlens.detection.candidates import distinct_pairs, find_candidates
 from eventlens.detection.clocks import WEEK
 from eventlens.detection.declared import join_declared
 from eventlens.detection.model import Model, load_model
+from eventlens.detection.papers.recipe import PAPERS, make_recipe
 from eventlens.detection.rounds import Round, run_rounds
 from eventlens.detection.sight import Sight
 from eventlens.detection.undated import place_undated
 from eventlens.detection.world import Material, World, build_world, prepare
 from eventlens.errors import InputError
 from eventlens.progress import Progress, silent
-from eventlens.text.words import Words
+from eventlens.text.words import Words, drop_machine_tags
 from eventlens.threads import together
 
 if TYPE_CHECKING:
     from eventlens.vision.looks import Looks
 
-METHODS = ("auto",)
+METHODS = ("auto", *PAPERS)
+ALSO = pl.Schema({"row": pl.UInt32(), "event": pl.Int32()})
 
 
 @dataclass(frozen=True)
 class Settings:
     method: str = "auto"
     machine_tags: bool = True
+    model: Path | None = None
+    """A trained model in place of the shipped one."""
+    tuning: Mapping[str, Any] = field(default_factory=dict)
+    """For the papers' methods: see `make_recipe`."""
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise InputError(f"Unknown method {self.method!r}; choose from {', '.join(METHODS)}.")
+        if self.method in PAPERS:
+            make_recipe(self.method, self.tuning)
+        elif given := [name for name, value in self.tuning.items() if value is not None]:
+            raise InputError(f"{given[0]} is only for the methods {' and '.join(PAPERS)}")
+
+    def prior(self) -> Model:
+        return load_model(self.model) if self.model else load_model()
 
 
 DEFAULTS = Settings()
@@ -51,6 +65,8 @@ class Detection:
     `time`, the local time taken or, for a wrong clock, its repair. An undated picture has an event
     but no burst, and its event's start, if that has one."""
     calibration: dict[str, Any]
+    also: pl.DataFrame = field(default_factory=ALSO.to_frame)
+    """A `row` and a further `event` of it. Only the hubs of certh2015 have any."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +93,46 @@ def find_events(
     calibration: dict[str, Any] | None = None,
 ) -> Detection:
     """Given the `calibration` of an earlier detection, none is fitted."""
+    if settings.method in PAPERS:
+        found = _by_paper(items, words, settings, progress, looks)
+    else:
+        found = _by_bursts(items, words, settings, progress, prior, looks, calibration)
+    if found.members["event"].has_nulls() and (looks or items["kind"].count()):
+        progress("placing undated pictures")
+        return replace(found, members=_with_undated(found.members, items, looks))
+    return found
+
+
+def _by_paper(
+    items: pl.DataFrame, words: Words, settings: Settings, progress: Progress, looks: "Looks | None"
+) -> Detection:
+    from eventlens.detection.papers.stages import choose_model, find_clusters, number_events
+    from eventlens.detection.papers.traits import gather_traits
+
+    recipe = make_recipe(settings.method, settings.tuning)
+    model = choose_model(recipe, settings.model)
+    progress("weighing words")
+    words = words if settings.machine_tags else drop_machine_tags(words)
+    traits = gather_traits(recipe.method, items, words, looks, recipe.entities)
+    progress("linking and clustering items")
+    event, also = number_events(find_clusters(traits, model, recipe))
+    # The papers know no bursts, so each item is one of its own.
+    node = pl.Series(traits.node).replace(-1, None)
+    time = (pl.Series(traits.taken).cast(pl.Int64) * 1_000_000).cast(pl.Datetime("us"))
+    members = {"event": pl.Series(event).gather(node), "burst": node, "time": time.gather(node)}
+    hubs = {"row": traits.rows[also[:, 0]], "event": also[:, 1]}
+    return Detection(pl.DataFrame(members), {}, pl.DataFrame(hubs, ALSO))
+
+
+def _by_bursts(
+    items: pl.DataFrame,
+    words: Words,
+    settings: Settings,
+    progress: Progress,
+    prior: Model | None,
+    looks: "Looks | None",
+    calibration: dict[str, Any] | None,
+) -> Detection:
     progress("cutting bursts")
     material = prepare(items, words, settings.machine_tags)
     event = np.empty(0, np.int32)
@@ -84,28 +140,25 @@ def find_events(
         # The work is already spread over threads.
         with threadpool_limits(1, "blas"):
             progress("calibrating on decoys")
-            linking = plan_linking(material, prior or load_model(), looks, calibration)
+            model = prior or settings.prior()
+            linking = plan_linking(material, model, looks, calibration)
             progress("linking bursts")
             # Keeping only the groups frees each round's profiles for the next.
             *_, event = map(attrgetter("joined"), linking.rounds())
         event = join_declared(linking.world, material.vocabulary, event)
         calibration = linking.calibration
-    members = _members(material.bursts, event)
-    if members["event"].has_nulls() and (looks or items["kind"].count()):
-        progress("placing undated pictures")
-        members = _with_undated(members, items, looks)
-    return Detection(members, calibration or {})
+    return Detection(_members(material.bursts, event), calibration or {})
 
 
 def plan_linking(
     material: Material, prior: Model, looks: "Looks | None", fitted: dict[str, Any] | None = None
 ) -> Linking:
-    def survey() -> tuple[World, np.ndarray]:
-        world = build_world(material)
-        return world, find_candidates(world)
-
-    (world, candidates), calibrated = together(
-        survey, lambda: calibrate(material, prior) if fitted is None else restore(prior, fitted)
+    world = build_world(material)
+    candidates, calibrated = together(
+        lambda: find_candidates(world),
+        lambda: (
+            calibrate(material, prior, world.usual) if fitted is None else restore(prior, fitted)
+        ),
     )
     sight = Sight(looks, material.bursts) if looks else None
     if sight:

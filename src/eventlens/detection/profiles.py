@@ -11,6 +11,7 @@ from eventlens.detection.usage import EVENTFUL, FOCUS, PLAIN, RARITY, SPIKE, TAG
 from eventlens.detection.world import World
 from eventlens.kernel import kernel
 from eventlens.text.bags import group_rows
+from eventlens.text.fingerprints import BASE
 
 MOST_WORDS = 40
 # The columns of Profiles.norms, after those of WEIGHT, PLAIN and TAGGED.
@@ -62,8 +63,9 @@ def build_profiles(world: World, group: np.ndarray, pairs: np.ndarray) -> Profil
     word_starts, norms = np.zeros(groups + 1, np.int64), np.zeros((groups, 7), np.float32)
     words, weights = np.empty_like(uses.keys), np.empty_like(world.weights)
     slot_of = np.full(int(uses.keys.max(initial=0)) + 1, -1, np.int32)
+    nudge = (1 + world.prints * BASE // 2**60 / 32).astype(np.float32)
     _pool_words(
-        member_starts, members, uses.starts, uses.keys, world.weights, slot_of,
+        member_starts, members, uses.starts, uses.keys, world.weights, slot_of, nudge,
         word_starts, words, weights, norms,
     )  # fmt: skip
 
@@ -119,6 +121,7 @@ def _pool_words(
     keys: np.ndarray,
     use_weights: np.ndarray,
     slot_of: np.ndarray,
+    nudge: np.ndarray,
     starts: np.ndarray,
     words: np.ndarray,
     weights: np.ndarray,
@@ -149,14 +152,13 @@ def _pool_words(
             slot_of[words[slot]] = -1
             for c in (WEIGHT, PLAIN, TAGGED):
                 weights[slot, c] /= max(worded, 1)
-        # Raise a bar until few enough words clear it: no sort, and ties are treated alike.
+        # Raise a bar until few enough words clear it: no sort. The `nudge` parts equal words.
         bar, kept = 0.0, end - first
         while kept > MOST_WORDS:
             bar, kept = bar * 1.15 + 0.02, 0
             for slot in range(first, end):
                 kept += (
-                    weights[slot, WEIGHT] * (1 + weights[slot, SPIKE]) * (1 + words[slot] % 16 / 32)
-                    >= bar
+                    weights[slot, WEIGHT] * (1 + weights[slot, SPIKE]) * nudge[words[slot]] >= bar
                 )
         kept = first
         for slot in range(first, end):
@@ -166,7 +168,7 @@ def _pool_words(
             norms[g, SPIKED] += weight * weight * spike
             norms[g, FOCUSED] += weight * weight * weights[slot, FOCUS]
             norms[g, PEAK] = max(norms[g, PEAK], weight * spike)
-            if weight * (1 + spike) * (1 + words[slot] % 16 / 32) >= bar:
+            if weight * (1 + spike) * nudge[words[slot]] >= bar:
                 words[kept] = words[slot]
                 for c in range(FOCUS + 1):
                     weights[kept, c] = weights[slot, c]

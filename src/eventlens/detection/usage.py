@@ -1,5 +1,7 @@
 """How many owners use a word or a place around each burst's time, and how many usually do."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from eventlens.detection.habits import BurstWords, Uses
@@ -12,6 +14,21 @@ WEIGHT, PLAIN, TAGGED = range(3)
 SPIKE, RARITY, EVENTFUL, FOCUS = range(3, 7)
 # A small collection is treated as a corner of one with this many more visits.
 UNSEEN_VISITS = 50
+
+
+class Usual(NamedTuple):
+    """What a whole collection says, so that any stretch of it can be judged alone."""
+
+    lifetime: float
+    visits: float
+    most: float
+    """The visits of the most used word."""
+    spots: np.ndarray
+    towns: np.ndarray
+    words: np.ndarray
+    """The visits of each key."""
+    spikes: np.ndarray
+    """The mean spike of each word."""
 
 
 def count_owners(
@@ -58,26 +75,29 @@ def _slide(
             near[at] = tally[keys[at], 0]
 
 
+def find_spikes(
+    uses: Uses, near: np.ndarray, visits: np.ndarray, share: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each use's spike, and each word's mean. `share` is of all visits, around each burst."""
+    spike, totals = np.empty_like(near), np.zeros((len(visits), 2), np.float32)
+    _find_spikes(uses.starts, uses.keys, near, visits, share, spike, totals)
+    return spike, totals[:, 0] / totals[:, 1].clip(1)
+
+
 def weigh_words(
     words: BurstWords,
-    order: np.ndarray,
     chosen: np.ndarray,
-    timeline: np.ndarray,
-    reach: float,
-    crowd: np.ndarray,
+    near: np.ndarray,
+    spike: np.ndarray,
+    usual: Usual,
     elsewhere: np.ndarray,
 ) -> tuple[Uses, np.ndarray]:
-    """The chosen bursts' uses and weights. `crowd` and `elsewhere` count all visits."""
-    uses = words.uses
-    near, visits = count_owners(uses, order, timeline, reach)
-    spike, spike_totals = np.empty_like(near), np.zeros((len(visits), 2), np.float32)
-    _find_spikes(uses.starts, uses.keys, near, visits, crowd / elsewhere, spike, spike_totals)
+    """The chosen bursts' uses and weights. `elsewhere` counts the visits at all other times."""
+    uses, visits = words.uses, usual.words
     # Someone who shoots every day makes one long visit, in which a word may come and go often.
-    known = max(crowd[0] + elsewhere[0], visits.max())
+    known = max(usual.visits + 1, usual.most)
     idf = np.log((known + UNSEEN_VISITS) / visits.clip(1))
-    by_term = np.column_stack(
-        [visits, idf, visits * spike_totals[:, 0] / spike_totals[:, 1].clip(1)]
-    )
+    by_term = np.column_stack([visits, idf, visits * usual.spikes])
 
     starts = np.append(0, np.cumsum(np.diff(uses.starts)[chosen]))
     picked = Uses(starts, *(np.empty(starts[-1], column.dtype) for column in uses[1:]))

@@ -8,10 +8,11 @@ import polars as pl
 from eventlens.detection import facts as f
 from eventlens.detection.bursts import Bursts, cut_bursts
 from eventlens.detection.clocks import DAY, HOUR
-from eventlens.detection.habits import BurstWords, Uses, gather_words, single_uses
-from eventlens.detection.usage import count_owners, weigh_words
+from eventlens.detection.habits import BurstWords, Uses, gather_words, single_uses, take_uses
+from eventlens.detection.usage import Usual, count_owners, find_spikes, weigh_words
+from eventlens.text.fingerprints import fingerprint
 from eventlens.text.words import Words, drop_machine_tags
-from eventlens.threads import together
+from eventlens.threads import in_threads, together
 
 SPOT_KM, TOWN_KM = 0.4, 25.0
 
@@ -21,11 +22,19 @@ class Material:
     """All that does not change when a user's timeline is moved."""
 
     vocabulary: pl.Series
+    prints: np.ndarray
+    """Each term's fingerprint, which is the same in any part of a collection."""
     bursts: Bursts
     words: BurstWords
     spots: Uses
     towns: Uses
     everywhere: Uses
+
+    def take(self, rows: np.ndarray) -> "Material":
+        """These bursts alone, in order, with their keys numbered as they were."""
+        cells = (take_uses(uses, rows)[0] for uses in (self.spots, self.towns, self.everywhere))
+        bursts, words = self.bursts.take(rows), self.words.take(rows)
+        return Material(self.vocabulary, self.prints, bursts, words, *cells)
 
 
 @dataclass(frozen=True)
@@ -46,29 +55,44 @@ class World:
     crowds: np.ndarray
     """For each burst: the owners around its time, then the usual number, at its spot, in its town
     and anywhere; last, the visits at all other times."""
+    prints: np.ndarray
+    usual: Usual
 
 
 def prepare(items: pl.DataFrame, words: Words, machine_tags: bool) -> Material:
     words = words if machine_tags else drop_machine_tags(words)
     bursts = cut_bursts(items, words)
-    return Material(
-        words.vocabulary,
-        bursts,
-        *together(
-            lambda: gather_words(bursts, words),
-            lambda: single_uses(bursts, _cells(bursts.facts, SPOT_KM)),
-            lambda: single_uses(bursts, _cells(bursts.facts, TOWN_KM)),
-            lambda: single_uses(bursts, np.zeros(len(bursts.owner), np.int32)),
-        ),
-    )
+    gathered, places = together(lambda: gather_words(bursts, words), lambda: place_bursts(bursts))
+    prints = fingerprint(words.vocabulary).value
+    return Material(words.vocabulary, prints, bursts, gathered, *places)
+
+
+def place_bursts(bursts: Bursts) -> list[Uses]:
+    """The uses of spots, of towns and of everywhere."""
+    cells = [_cells(bursts.facts, side) for side in (SPOT_KM, TOWN_KM)]
+    return [single_uses(bursts, key) for key in (*cells, np.zeros(len(bursts.owner), np.int32))]
+
+
+def lifetime_of(timeline: np.ndarray) -> float:
+    """The span of these sorted times, less the strays."""
+    return float(timeline[-1 - len(timeline) // 50] - timeline[len(timeline) // 50])
+
+
+def reach_of(lifetime: float) -> float:
+    """How far around a burst its crowd is counted."""
+    return float(np.clip(lifetime / 20, HOUR / 2, DAY))
 
 
 def build_world(
-    material: Material, shift: np.ndarray | None = None, keep: np.ndarray | None = None
+    material: Material,
+    shift: np.ndarray | None = None,
+    keep: np.ndarray | None = None,
+    usual: Usual | None = None,
 ) -> World:
     """The real world or, with each burst moved by `shift` seconds, a decoy.
 
-    `keep` picks bursts by their place in time. The rest still count towards what is usual.
+    `keep` picks bursts by their place in time. The rest still count towards what is usual, unless
+    that is given, as it must be where the material is only a part of a collection.
     """
     bursts, words = material.bursts, material.words
     shift = np.zeros(len(bursts.owner)) if shift is None else shift
@@ -76,41 +100,55 @@ def build_world(
     order = np.argsort(when, kind="stable").astype(np.int32)
     timeline = when[order]
     chosen = order if keep is None else order[keep]
-    lifetime = timeline[-1 - len(when) // 50] - timeline[len(when) // 50]
-    reach = float(np.clip(lifetime / 20, HOUR / 2, DAY))
+    lifetime = usual.lifetime if usual else lifetime_of(timeline)
+    reach = reach_of(lifetime)
+    (near, visits), *at_cells, (crowd, everyone) = in_threads(
+        lambda uses: count_owners(uses, order, timeline, reach),
+        [words.uses, material.spots, material.towns, material.everywhere],
+    )
+    total = usual.visits if usual else float(everyone[0])
+    elsewhere = np.maximum(total - crowd, 0) + 1
+    spike, spikes = find_spikes(
+        words.uses, near, usual.words if usual else visits, crowd / elsewhere
+    )
+    spots, towns = (counts[1] for counts in at_cells)
+    usual = usual or Usual(lifetime, total, float(visits.max()), spots, towns, visits, spikes)
 
-    crowd, visits = count_owners(material.everywhere, order, timeline, reach)
-    elsewhere = np.maximum(visits - crowd, 0) + 1
     crowds = np.full((len(when), 7), np.nan)
     crowds[:, 4] = crowd
     crowds[:, 5] = elsewhere * 2 * reach / np.clip(lifetime, 2 * reach, 3650 * DAY)
     crowds[:, 6] = elsewhere
     cell = np.full((2, len(when)), -1, np.int32)
-    for column, cells in ((0, material.spots), (2, material.towns)):
-        placed = np.diff(cells.starts) > 0
-        near, total = count_owners(cells, order, timeline, reach)
-        cell[column // 2, placed] = cells.keys
-        crowds[placed, column] = near
-        crowds[placed, column + 1] = (
-            np.maximum(total[cells.keys] - near, 0) * (crowd / elsewhere)[placed]
+    for kind, (cells, ever) in enumerate(
+        [(material.spots, usual.spots), (material.towns, usual.towns)]
+    ):
+        placed, now = np.diff(cells.starts) > 0, at_cells[kind][0]
+        cell[kind, placed] = cells.keys
+        crowds[placed, 2 * kind] = now
+        crowds[placed, 2 * kind + 1] = (
+            np.maximum(ever[cells.keys] - now, 0) * (crowd / elsewhere)[placed]
         )
 
-    uses, weights = weigh_words(words, order, chosen, timeline, reach, crowd, elsewhere)
+    uses, weights = weigh_words(words, chosen, near, spike, usual, elsewhere)
 
     facts = bursts.facts.take(chosen, axis=0)
     facts[:, f.TIMES] += shift[chosen, None]
     lost = ~np.isnan(bursts.repair[chosen]) & np.isnan(facts[:, f.FIRST_UPLOAD])
     spot, town = cell[0][chosen], cell[1][chosen]
+    owner, crowds = bursts.owner[chosen], crowds[chosen]
     return World(
-        chosen, facts, bursts.owner[chosen], lost, spot, town, uses, weights, crowds[chosen]
+        chosen, facts, owner, lost, spot, town, uses, weights, crowds, material.prints, usual
     )
 
 
+def cell_codes(facts: np.ndarray, side_km: float) -> np.ndarray:
+    """For each placed burst, its cube in a grid through the Earth: no pole and no date line."""
+    cube = np.floor(facts[~np.isnan(facts[:, f.X]), f.PLACE] / side_km).astype(np.int64)
+    return (cube[:, 0] << 40) + (cube[:, 1] << 20) + cube[:, 2]
+
+
 def _cells(facts: np.ndarray, side_km: float) -> np.ndarray:
-    """Numbers for the cubes of a grid through the Earth, which has no pole or date line."""
-    placed = ~np.isnan(facts[:, f.X])
-    cube = np.floor(facts[placed, f.PLACE] / side_km).astype(np.int64)
+    """Cells are numbered in the order of their codes."""
     cell = np.full(len(facts), -1, np.int32)
-    code = (cube[:, 0] << 40) + (cube[:, 1] << 20) + cube[:, 2]
-    cell[placed] = np.unique_inverse(code).inverse_indices
+    cell[~np.isnan(facts[:, f.X])] = np.unique_inverse(cell_codes(facts, side_km)).inverse_indices
     return cell
