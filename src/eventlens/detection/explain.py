@@ -9,14 +9,15 @@ import polars as pl
 
 from eventlens.detection.declared import join_declared
 from eventlens.detection.features import COLUMN, FEATURES, FLOORS
-from eventlens.detection.model import KINDS, Model, Network, load_model, probability
+from eventlens.detection.model import KINDS, Model, Network, probability
+from eventlens.detection.papers.recipe import PAPERS, make_recipe
 from eventlens.detection.pipeline import Settings, plan_linking
 from eventlens.detection.profiles import Profiles, build_profiles
 from eventlens.detection.rounds import pair_features, score_pairs
 from eventlens.detection.sight import Sight
 from eventlens.detection.usage import WEIGHT
 from eventlens.detection.world import build_world, prepare
-from eventlens.text.words import Words
+from eventlens.text.words import Words, drop_machine_tags
 
 if TYPE_CHECKING:
     from eventlens.vision.looks import Looks
@@ -48,12 +49,13 @@ def weigh_link(
     calibration: dict[str, Any] | None = None,
 ) -> Weighing:
     """Weigh the groups that held the items of rows `a` and `b` when last they were apart."""
+    if settings.method in PAPERS:
+        return _weigh_by_paper(items, words, [a, b], settings, looks)
     material = prepare(items, words, settings.machine_tags)
     ends = material.bursts.of_item[[a, b]]
     if ends.min() < 0:
-        reason = "An undated picture joins the event that it looks like, or else its folder's."
-        return Weighing(None, False, None, reason, pl.DataFrame(schema=SIGNAL_TABLE))
-    linking = plan_linking(material, load_model(), looks, calibration)
+        return _undated()
+    linking = plan_linking(material, settings.prior(), looks, calibration)
     world, group = linking.world, np.arange(len(linking.world.burst), dtype=np.int32)
     same_burst = linked = bool(ends[0] == ends[1])
     if same_burst:
@@ -87,6 +89,43 @@ def weigh_link(
     if not same_burst and linked != (chance > 0.5):
         reason += " Their links with other items decided it."
     return Weighing(linked, same_burst, chance, reason, signals)
+
+
+def _undated() -> Weighing:
+    reason = "An undated picture joins the event that it looks like, or else its folder's."
+    return Weighing(None, False, None, reason, pl.DataFrame(schema=SIGNAL_TABLE))
+
+
+def _weigh_by_paper(
+    items: pl.DataFrame, words: Words, rows: list[int], settings: Settings, looks: "Looks | None"
+) -> Weighing:
+    from eventlens.detection.papers import features, stages
+    from eventlens.detection.papers.traits import gather_traits
+
+    recipe = make_recipe(settings.method, settings.tuning)
+    model = stages.choose_model(recipe, settings.model)
+    words = words if settings.machine_tags else drop_machine_tags(words)
+    traits = gather_traits(recipe.method, items, words, looks, recipe.entities)
+    pair = traits.node[rows]
+    if pair.min() < 0:
+        return _undated()
+    x = features.pair_features(traits, pair[None])[0]
+    start, shares = model.shares(x)
+    values = (f"{value:,.2f}".removesuffix(".00") for value in x[model.columns])
+    signals = [("start", "before any feature", start)]
+    signals += zip(features.FEATURES[recipe.method], values, shares, strict=True)
+    chance = float(probability(np.array(start + shares.sum())))
+    threshold = recipe.threshold or model.threshold
+    event = stages.number_events(stages.find_clusters(traits, model, recipe)).label[pair]
+    linked = bool(event[0] == event[1])
+    reason = (
+        f"Their link has a probability of {chance:.1%}, and an edge needs over {threshold:.1%}."
+    )
+    if linked != (chance > threshold):
+        reason += " The graph around them decided it."
+    return Weighing(
+        linked, False, chance, reason, pl.DataFrame(signals, SIGNAL_TABLE, orient="row")
+    )
 
 
 def _weigh_signals(

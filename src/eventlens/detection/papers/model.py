@@ -1,0 +1,149 @@
+"""A paper's same-event model: a linear SVM or decision trees, held as plain arrays."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING
+from zipfile import BadZipFile
+from zlib import error as ZlibError
+
+import numpy as np
+import polars as pl
+
+from eventlens.detection.papers.features import COLUMNS, FEATURES, pair_features
+from eventlens.detection.papers.traits import gather_traits
+from eventlens.errors import InputError
+from eventlens.kernel import kernel
+from eventlens.text.words import Words
+
+if TYPE_CHECKING:
+    from eventlens.vision.looks import Looks
+
+FEATURE, LEFT, RIGHT = range(3)
+CUT, VALUE = range(2)
+_MOST_BYTES = 64 << 20
+
+
+@dataclass(frozen=True)
+class PaperModel:
+    """The log-odds are `bias`, plus `weights` times the features scaled from `low` and `high` to
+    0 and 1, plus the value of a leaf in each tree. An SVM has no trees, and trees no weights."""
+
+    method: str
+    threshold: float
+    bias: float
+    low: np.ndarray
+    high: np.ndarray
+    weights: np.ndarray
+    roots: np.ndarray
+    branches: np.ndarray
+    """Each tree node's FEATURE, and its LEFT and RIGHT child, which are -1 in a leaf."""
+    values: np.ndarray
+    """Each tree node's CUT and VALUE."""
+
+    @property
+    def columns(self) -> np.ndarray:
+        return np.array([COLUMNS.index(name) for name in FEATURES[self.method]])
+
+    def log_odds(self, x: np.ndarray) -> np.ndarray:
+        """For rows of `pair_features`."""
+        odds = np.full(len(x), self.bias, np.float32)
+        per_unit, trees = self.weights / (self.high - self.low), (self.branches, self.values)
+        _score(x, self.columns, self.low, self.high, per_unit, self.roots, *trees, odds)
+        return odds
+
+    def shares(self, x: np.ndarray) -> tuple[float, np.ndarray]:
+        """The log-odds of one pair, as a start and what each feature adds to it."""
+        own, start = x[self.columns], self.bias + self.values[self.roots, VALUE].sum()
+        shares = self.weights * (own.clip(self.low, self.high) - self.low) / (self.high - self.low)
+        for node in self.roots:
+            while self.branches[node, LEFT] >= 0:
+                feature, left, right = self.branches[node]
+                child = left if own[feature] <= self.values[node, CUT] else right
+                shares[feature] += self.values[child, VALUE] - self.values[node, VALUE]
+                node = child
+        return float(start), shares
+
+    def probabilities(
+        self,
+        items: pl.DataFrame,
+        words: Words,
+        looks: "Looks | None",
+        pairs: np.ndarray,
+        entities: str = "fast",
+    ) -> np.ndarray:
+        """For pairs of item rows. A pair with an undated item has 0."""
+        traits = gather_traits(self.method, items, words, looks, entities)
+        nodes = traits.node[pairs]
+        dated, chance = (nodes >= 0).all(axis=1), np.zeros(len(pairs))
+        odds = self.log_odds(pair_features(traits, nodes[dated])).astype(np.float64)
+        chance[dated] = np.exp(-np.logaddexp(0, -odds))
+        return chance
+
+    def save(self, path: Path) -> None:
+        with Path(path).open("wb") as file:
+            np.savez_compressed(file, **vars(self))
+
+    @classmethod
+    def load(cls, path: Path) -> "PaperModel":
+        try:
+            with np.lib.npyio.NpzFile(path) as file:
+                if sum(entry.file_size for entry in file.zip.infolist()) > _MOST_BYTES:  # type: ignore[union-attr]
+                    raise ValueError("too large")
+                method, threshold, bias, *arrays = (file[part.name] for part in fields(cls))
+            kinds = (float, float, float, np.int64, np.int64, float)
+            arrays = [np.array(a, kind, order="C") for a, kind in zip(arrays, kinds, strict=True)]
+            model = cls(str(method), float(threshold), float(bias), *arrays)
+            if model._is_sound():
+                return model
+        except OSError as error:
+            raise InputError(f"cannot read the model {path}: {error.strerror}") from error
+        except (ValueError, KeyError, TypeError, EOFError, MemoryError, BadZipFile, ZlibError):
+            pass
+        raise InputError(f"{path} is not a model of certh2013 or certh2015")
+
+    def _is_sound(self) -> bool:
+        """The kernel checks no bounds, and a tree that loops would never end."""
+        count, nodes = len(FEATURES[self.method]), len(self.values)
+        numbers = (self.low, self.high, self.weights, self.values, self.bias)
+        shapes = [part.shape for part in (*numbers[:4], self.branches)]
+        if shapes != [(count,)] * 3 + [(nodes, 2), (nodes, 3)] or self.roots.ndim != 1:
+            return False
+        inner = np.flatnonzero(self.branches[:, LEFT] >= 0)
+        feature, children = self.branches[inner, FEATURE], self.branches[inner, LEFT:]
+        checks = [
+            *map(np.isfinite, numbers),
+            0 < self.threshold < 1,
+            self.low < self.high,
+            (self.roots >= 0) & (self.roots < nodes),
+            (feature >= 0) & (feature < count),
+            (children > inner[:, None]) & (children < nodes),
+        ]
+        return all(map(np.all, checks))
+
+
+def shipped(method: str, classifier: str) -> Path:
+    return Path(__file__).with_name(f"{method}-{classifier}.npz")
+
+
+@kernel
+def _score(
+    x: np.ndarray,
+    columns: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    per_unit: np.ndarray,
+    roots: np.ndarray,
+    branches: np.ndarray,
+    values: np.ndarray,
+    odds: np.ndarray,
+) -> None:
+    for p in range(len(x)):
+        total = 0.0
+        for k in range(len(columns)):
+            total += per_unit[k] * (min(max(x[p, columns[k]], low[k]), high[k]) - low[k])
+        for node in roots:
+            while branches[node, LEFT] >= 0:
+                above = x[p, columns[branches[node, FEATURE]]] > values[node, CUT]
+                node = branches[node, LEFT + above]
+            total += values[node, VALUE]
+        odds[p] += total
