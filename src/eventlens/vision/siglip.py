@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from PIL import Image
-from transformers import SiglipVisionModel
+from transformers import PreTrainedTokenizerFast, SiglipTextModel, SiglipVisionModel
 from transformers.utils import logging
 
 from eventlens.errors import InputError
@@ -30,18 +30,32 @@ def embed(images: Sequence[Image.Image]) -> np.ndarray:
     return unit(output.pooler_output.float().cpu().numpy())
 
 
+def embed_texts(texts: Sequence[str]) -> np.ndarray:
+    """A unit vector for each text, in the pictures' space."""
+    device, precision = _hardware()
+    model = _load(SiglipTextModel, dtype=precision).to(device).eval()
+    # The model reads its answer at the last of 64 places, so it needs all the padding.
+    tokens = _load(PreTrainedTokenizerFast)(
+        list(texts), padding="max_length", max_length=64, truncation=True, return_tensors="pt"
+    )["input_ids"]
+    with torch.inference_mode():
+        vectors = [model(batch.to(device)).pooler_output for batch in tokens.split(32)]
+    return unit(torch.cat(vectors).float().cpu().numpy())
+
+
 @cache
 def _model() -> Any:
-    # The checkpoint also holds the text tower, whose weights would be listed as unused.
+    device, precision = _hardware()
+    return _load(SiglipVisionModel, dtype=precision).to(device).eval()
+
+
+def _load(part: Any, **options: Any) -> Any:
+    # The checkpoint holds both towers, and the other one's weights would be listed as unused.
     logging.set_verbosity_error()
     logging.disable_progress_bar()
-    device, precision = _hardware()
     for offline in (True, False):
         with suppress(OSError):
-            model: Any = SiglipVisionModel.from_pretrained(
-                MODEL, dtype=precision, local_files_only=offline
-            )
-            return model.to(device).eval()
+            return part.from_pretrained(MODEL, local_files_only=offline, **options)
     raise InputError(f"cannot download {MODEL}: go online once, or use --vision basic")
 
 

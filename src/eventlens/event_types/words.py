@@ -1,0 +1,85 @@
+"""What the words of a group of items say about its class."""
+
+import tomllib
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from eventlens.event_types import CLASSES, NON_EVENT
+from eventlens.text.bags import bag_words
+from eventlens.text.tokens import squash
+from eventlens.text.words import FIELDS, Words
+
+_WEIGHTS = {"sure": 1.0, "hint": 0.3}
+# Scenery is tagged at events too, so it may decide only where nothing else speaks.
+_MOST_SCENERY = 0.6
+_ONLY_DESCRIBED = 1 << FIELDS.index("description")
+
+
+class Lexicon(NamedTuple):
+    tokens: pl.Series
+    weights: np.ndarray
+    """Tokens by classes."""
+
+
+class Mentions(NamedTuple):
+    """A sparse matrix of groups by tokens, with the share of the group's items that say each."""
+
+    group: np.ndarray
+    token: np.ndarray
+    share: np.ndarray
+    groups: int
+
+    def times(self, weights: np.ndarray) -> np.ndarray:
+        sums = [np.bincount(self.group, self.share * w[self.token], self.groups) for w in weights.T]
+        return np.stack(sums, axis=1).astype(np.float32)
+
+    def transposed(self, tokens: int) -> "Mentions":
+        return Mentions(self.token, self.group, self.share, tokens)
+
+
+def score_words(words: Words, group: np.ndarray, groups: int) -> np.ndarray:
+    """Groups by CLASSES: log odds by the built-in lexicon, and 0 where no word tells.
+
+    `group` gives each item's group, or -1 for none.
+    """
+    tokens, weights = built_in_lexicon()
+    sums = find_mentions(words, group, groups, tokens).times(weights)
+    scenery = sums[:, CLASSES.index(NON_EVENT)]
+    np.minimum(scenery, _MOST_SCENERY, out=scenery)
+    # One sure word on every item gives nine to one; further words add ever less.
+    return 4 * np.log1p(2 * sums)
+
+
+def find_mentions(words: Words, group: np.ndarray, groups: int, tokens: pl.Series) -> Mentions:
+    position = words.vocabulary.cast(pl.Enum(tokens), strict=False).to_physical()
+    token_of_term = position.cast(pl.Int32).fill_null(-1).to_numpy()
+    if not (token_of_term >= 0).any():
+        nothing = np.empty(0, np.int64)
+        return Mentions(nothing, nothing, np.empty(0), groups)
+    bags = bag_words(words, group, groups, token_of_term >= 0)
+    owner = np.repeat(np.arange(groups), np.diff(bags.starts))
+    share = bags.counts / np.bincount(group[group >= 0], minlength=groups)[owner]
+    # Descriptions wander off the occasion more than titles and tags do.
+    share[bags.fields == _ONLY_DESCRIBED] *= 0.6
+    return Mentions(owner, token_of_term[bags.terms], share, groups)
+
+
+@cache
+def built_in_lexicon() -> Lexicon:
+    lists = tomllib.loads(files(__package__).joinpath("lexicon.toml").read_text("utf-8"))
+    entries = [
+        (word, CLASSES.index(name), _WEIGHTS[strength])
+        for name, of_class in lists.items()
+        for strength, text in of_class.items()
+        for word in text.split()
+    ]
+    spelled, classes, strengths = zip(*entries, strict=True)
+    squashed = pl.select(squash(pl.lit(pl.Series(spelled)))).to_numpy().ravel().astype(str)
+    tokens, rows = np.unique(squashed, return_inverse=True)
+    weights = np.zeros((len(tokens), len(CLASSES)), np.float32)
+    np.maximum.at(weights, (rows, np.array(classes)), strengths)
+    return Lexicon(pl.Series(tokens), weights)
