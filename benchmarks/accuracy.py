@@ -1,4 +1,4 @@
-"""Score eventlens and its tuned peers on simulated and real labelled sets."""
+"""Score eventlens, the papers' methods and tuned peers on simulated and real labelled sets."""
 
 import argparse
 import time
@@ -8,19 +8,23 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from benchmarks import datasets
+from benchmarks import datasets, papers
 from benchmarks.datasets import Labelled
 from benchmarks.peers import PEERS, Peer, Rows
 from benchmarks.report import note, print_table
+from eventlens.detection.papers.recipe import PAPERS
 from eventlens.errors import InputError
 from eventlens.evaluate import chance
 from eventlens.evaluate.scores import Scores, score
 
 OURS = "eventlens"
 PRIORS: list[Path] = []  # Holds the model given with --prior.
-METHODS = [OURS, *PEERS]
+# A paper's method runs tuned under its name, and at the paper's own values under this one.
+UNTUNED = {f"{method}-untuned": method for method in PAPERS}
+METHODS = [OURS, *PAPERS, *UNTUNED, *PEERS]
 UNLABELLED = "lyon-joins"
 REAL_SETS = [*datasets.REAL, UNLABELLED]
 SETS = [*datasets.SIMULATED, *REAL_SETS]
@@ -29,18 +33,20 @@ _TAKEN = pl.col("taken").dt
 FESTIVAL_WEEK = ((_TAKEN.month() == 12) & _TAKEN.day().is_between(4, 11)).fill_null(False)
 
 
-def ours(items: pl.DataFrame) -> pl.Series:
-    from eventlens.detection.model import load_model
+def ours(items: pl.DataFrame, method: str = "auto", **tuning: Any) -> pl.Series:
     from eventlens.detection.pipeline import Settings, find_events
     from eventlens.text.words import index_words
 
-    settings, prior = Settings(machine_tags=False), load_model(*PRIORS)
-    return find_events(items, index_words(items), settings, prior=prior).members["event"]
+    model = PRIORS[0] if PRIORS and method == "auto" else None
+    settings = Settings(method, machine_tags=False, model=model, tuning=tuning)
+    return find_events(items, index_words(items), settings).members["event"]
 
 
 def detector(method: str, settings: dict[str, Any]) -> chance.Detector:
     if method == OURS:
         return ours
+    if method not in PEERS:
+        return partial(ours, method=UNTUNED.get(method, method), **settings)
     return lambda items: pl.Series(PEERS[method].run(Rows(items), **settings))
 
 
@@ -59,16 +65,25 @@ def tune(peer: Peer, cases: list[Labelled]) -> dict[str, Any]:
     return grid[totals.index(max(totals))]
 
 
-def measure(method: str, tests: list[Labelled], tuning: Callable[[], list[Labelled]]) -> list[str]:
-    """Mean F1, NMI, cross-user F1 and seconds over the test cases, and the settings used."""
-    settings = {} if method == OURS else tune(PEERS[method], tuning())
+def best_settings(method: str, cases: Callable[[], list[Labelled]]) -> dict[str, Any]:
+    if method in PAPERS:
+        f1 = [
+            [scored(case, events).f1 for events in papers.sweep(method, case.items)]
+            for case in cases()
+        ]
+        return papers.grid(method)[np.argmax(np.sum(f1, axis=0))]
+    return tune(PEERS[method], cases()) if method in PEERS else {}
+
+
+def measure(method: str, tests: list[Labelled], settings: dict[str, Any]) -> list[str]:
+    """Mean F1, NMI, cross-user F1 and CPU seconds over the test cases, and the settings used."""
     detect = detector(method, settings)
     detect(tests[0].items.head(500))  # Keeps imports and compiling out of the timing.
     results, seconds = [], []
     for case in tests:
-        started = time.perf_counter()
+        started = time.process_time()
         events = detect(case.items)
-        seconds.append(time.perf_counter() - started)
+        seconds.append(time.process_time() - started)
         results.append(scored(case, events))
     cross_user = [one.cross_user_f1 for one in results if one.cross_user_f1 is not None]
     return [
@@ -119,7 +134,7 @@ def labelled_rows(name: str, methods: list[str], options: argparse.Namespace) ->
         tuning = cache(lambda: tests)
     rows = []
     for method in methods:
-        rows.append([name, method, *measure(method, tests, tuning)])
+        rows.append([name, method, *measure(method, tests, best_settings(method, tuning))])
         note("  ".join(rows[-1]))
     return rows
 
@@ -145,14 +160,18 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         if labelled := [name for name in sets if name != UNLABELLED]:
             print_table(
-                ["Set", "Method", "F1", "NMI", "Cross-user F1", "Seconds", "Settings"],
+                ["Set", "Method", "F1", "NMI", "Cross-user F1", "CPU seconds", "Settings"],
                 [row for name in labelled for row in labelled_rows(name, methods, options)],
             )
         if UNLABELLED in sets:
             items = datasets.load_items(options.data / "lyon/with-users.csv.gz")
             print_table(
                 ["Method", "Joins", "Chance share", "Joins outside 4–11 Dec", "Festival share"],
-                [[method, *lyon_figures(method, items)] for method in methods],
+                [
+                    [method, *lyon_figures(method, items)]
+                    for method in methods
+                    if method not in UNTUNED
+                ],
             )
     except InputError as error:
         parser.error(str(error))

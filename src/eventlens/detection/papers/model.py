@@ -3,16 +3,14 @@
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING
-from zipfile import BadZipFile
-from zlib import error as ZlibError
 
 import numpy as np
 import polars as pl
 
 from eventlens.detection.papers.features import COLUMNS, FEATURES, pair_features
 from eventlens.detection.papers.traits import gather_traits
-from eventlens.errors import InputError
 from eventlens.kernel import kernel
+from eventlens.model_files import open_arrays, save_arrays
 from eventlens.text.words import Words
 
 if TYPE_CHECKING:
@@ -20,7 +18,6 @@ if TYPE_CHECKING:
 
 FEATURE, LEFT, RIGHT = range(3)
 CUT, VALUE = range(2)
-_MOST_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -80,26 +77,19 @@ class PaperModel:
         return chance
 
     def save(self, path: Path) -> None:
-        with Path(path).open("wb") as file:
-            np.savez_compressed(file, **vars(self))
+        names = [part.name for part in fields(self)[1:]]
+        save_arrays(path, self.method, {name: np.array(getattr(self, name)) for name in names})
 
     @classmethod
-    def load(cls, path: Path) -> "PaperModel":
-        try:
-            with np.lib.npyio.NpzFile(path) as file:
-                if sum(entry.file_size for entry in file.zip.infolist()) > _MOST_BYTES:  # type: ignore[union-attr]
-                    raise ValueError("too large")
-                method, threshold, bias, *arrays = (file[part.name] for part in fields(cls))
+    def load(cls, path: Path, method: str | None = None) -> "PaperModel":
+        with open_arrays(path, method) as file:
+            name, threshold, bias, *arrays = (file[part.name] for part in fields(cls))
             kinds = (float, float, float, np.int64, np.int64, float)
             arrays = [np.array(a, kind, order="C") for a, kind in zip(arrays, kinds, strict=True)]
-            model = cls(str(method), float(threshold), float(bias), *arrays)
-            if model._is_sound():
-                return model
-        except OSError as error:
-            raise InputError(f"cannot read the model {path}: {error.strerror}") from error
-        except (ValueError, KeyError, TypeError, EOFError, MemoryError, BadZipFile, ZlibError):
-            pass
-        raise InputError(f"{path} is not a model of certh2013 or certh2015")
+            model = cls(name.item(), float(threshold), float(bias), *arrays)
+            if not model._is_sound():
+                raise ValueError("unsound arrays")
+            return model
 
     def _is_sound(self) -> bool:
         """The kernel checks no bounds, and a tree that loops would never end."""

@@ -15,7 +15,6 @@ from eventlens.detection.papers.recipe import CERTH2013, Recipe
 from eventlens.detection.papers.scan import Clusters, attach, build_graph, scan
 from eventlens.detection.papers.traits import Traits
 from eventlens.detection.papers.window import WINDOW_DAYS, Window, slide, track
-from eventlens.errors import InputError
 from eventlens.threads import in_threads
 
 TEXT, TIME, PLACE, VISUAL = 150, 200, 50, 100
@@ -24,10 +23,7 @@ BLOCK = 512
 
 
 def choose_model(recipe: Recipe, path: Path | None) -> PaperModel:
-    model = PaperModel.load(path or shipped(recipe.method, recipe.classifier))
-    if model.method != recipe.method:
-        raise InputError(f"{path} is a model of {model.method}, not of {recipe.method}")
-    return model
+    return PaperModel.load(path or shipped(recipe.method, recipe.classifier), recipe.method)
 
 
 def find_clusters(traits: Traits, model: PaperModel, recipe: Recipe) -> Clusters:
