@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from eventlens.api import Result, demo, detect, score
+    from eventlens.api import Result, demo, detect, score, train
     from eventlens.collection import Collection, Event
     from eventlens.edits.log import Edit
     from eventlens.errors import InputError
@@ -23,6 +23,7 @@ __all__ = [
     "detect",
     "score",
     "summarize",
+    "train",
 ]
 
 _MODULES = {
@@ -36,6 +37,7 @@ _MODULES = {
     "detect": "api",
     "score": "api",
     "summarize": "summary.tables",
+    "train": "api",
 }
 
 

@@ -20,6 +20,7 @@ from eventlens.store.snapshot import EVENTS
 if TYPE_CHECKING:
     from eventlens.evaluate.labels import Labels
     from eventlens.evaluate.scores import Scores
+    from eventlens.training.trainer import Training
 
 # Hidden, so that a folder with only these in it can still become a store.
 DEMO_PICTURES = ".demo-pictures"
@@ -44,6 +45,22 @@ def detect(*inputs: Input, progress: Progress = silent, **options: Unpack[Option
         reading.problems,
         found.cameras,
     )
+
+
+def train(
+    *inputs: Input,
+    output: str | Path,
+    labels: Input = None,
+    label_column: str | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+    **options: Unpack[Options],
+) -> "Training":
+    """Fit a same-event model to true events, given as `score` takes them or in a column."""
+    from eventlens.training import trainer
+
+    truth, path = None if labels is None else _labels(labels), Path(output).expanduser()
+    return trainer.train(inputs, truth, label_column, path, seed, options, progress)
 
 
 def score(truth: Input, predicted: Input) -> "Scores":

@@ -177,7 +177,7 @@ class Collection:
 
         def query(store: Snapshot) -> Event:
             found = self._find(store, id)
-            timed = store.members(found["id"].item())
+            timed = store.members(found["id"].item(), guests=True)
             members, row = timed.drop("_key", "time"), found.row(0, named=True)
             cameras = corrections_of(members, store.cameras())
             return Event(**row, members=members, cameras=cameras, _times=timed["time"])

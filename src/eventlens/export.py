@@ -18,6 +18,7 @@ NUMBER = r"^\s*[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?\s*$"
 CALL = r"[(|!]"
 SHEET_ROWS, SHEET_COLUMNS = 2**20 - 1, 2**14
 SHEET_EXACT = 10**15  # A spreadsheet rounds numbers of more digits.
+_JOINED = cs.list(cs.string() | cs.integer()).cast(pl.List(pl.String)).list.join(",")
 DATE_LENGTH = {"day": 10, "month": 7, "year": 4}
 
 
@@ -47,7 +48,7 @@ def _inert(text: pl.Expr, *, is_id: bool = False) -> pl.Expr:
 def write_csv(table: pl.DataFrame, file: BufferedWriter) -> None:
     header = pl.select(_inert(pl.lit(pl.Series(table.columns)))).transpose()
     header.write_csv(file, include_header=False)
-    table = table.with_columns(cs.list(cs.string()).list.join(","))
+    table = table.with_columns(_JOINED)
     cells = [
         _inert(pl.col(name), is_id=name == "id").alias(name)
         for name, dtype in table.schema.items()
@@ -79,7 +80,7 @@ def write_xlsx(table: pl.DataFrame, file: BufferedWriter) -> None:
             f"a sheet holds {SHEET_ROWS:,} rows of {SHEET_COLUMNS:,} columns, and this table has "
             f"{table.height:,} of {table.width:,}. Export to .csv or .parquet."
         )
-    table = table.with_columns(cs.list(cs.string()).list.join(","))
+    table = table.with_columns(_JOINED)
     with Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)

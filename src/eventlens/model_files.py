@@ -3,7 +3,9 @@
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
+from tokenize import TokenError
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
@@ -15,7 +17,7 @@ MOST_ARRAYS = 1000
 # What zipfile and NumPy raise for a broken archive, and a model's reader for misshapen arrays.
 _DAMAGE = (
     BadZipFile, EOFError, LookupError, MemoryError, RuntimeError, TypeError, ValueError, zlib.error,
-    OSError,
+    OSError, SyntaxError, TokenError,
 )  # fmt: skip
 
 
@@ -37,10 +39,11 @@ def open_arrays(path: Path, method: str | None = None) -> Iterator[dict[str, np.
                 if size > MOST_BYTES or len(parts) > MOST_ARRAYS:
                     limit = f"{MOST_BYTES >> 20} MB in {MOST_ARRAYS:,} arrays"
                     raise InputError(f"{path} is too large for a model: the limit is {limit}")
-                arrays = {
-                    part.filename.removesuffix(".npy"): np.lib.format.read_array(archive.open(part))
-                    for part in parts
-                }
+                arrays = {}
+                for part in parts:
+                    # Read whole, so that its checksum is tested before NumPy parses it.
+                    content = BytesIO(archive.open(part).read(part.file_size))
+                    arrays[part.filename.removesuffix(".npy")] = np.lib.format.read_array(content)
             if method not in (None, found := arrays["method"].item()):
                 raise InputError(f"{path} is a model for the method {found!r}, not {method!r}")
             yield arrays
@@ -52,6 +55,6 @@ def open_arrays(path: Path, method: str | None = None) -> Iterator[dict[str, np.
             ) from error
 
 
-def method_of(path: Path) -> str:
-    with open_arrays(path) as arrays:
+def method_of(path: Path, expected: str | None = None) -> str:
+    with open_arrays(path, expected) as arrays:
         return str(arrays["method"].item())

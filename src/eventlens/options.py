@@ -1,11 +1,14 @@
 """What a run is asked to do, with what earlier runs of its store passed on."""
 
+import hashlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
+from eventlens.detection.papers.recipe import PAPERS, make_recipe
 from eventlens.errors import InputError
 from eventlens.offsets import parse_offset
 from eventlens.people import name_key
@@ -18,7 +21,9 @@ AUTO = "auto"
 
 
 class Options(TypedDict, total=False):
-    method: str
+    method: str | None
+    model: str | Path | None
+    tuning: Mapping[str, Any]
     machine_tags: bool
     timezone: str
     columns: Mapping[str, str]
@@ -50,15 +55,20 @@ class Detector:
     vision: str = AUTO
     people: Mapping[str, str] = field(default_factory=dict)
     clocks: Mapping[str, int] = field(default_factory=dict)  # Seconds to add.
+    tuning: Mapping[str, Any] = field(default_factory=dict)
+    model: str | None = None  # The name of a trained model's copy in a store, from its content.
+    model_file: Path | None = field(default=None, compare=False)  # Where to read it now.
 
     @classmethod
-    def of(cls, record: Mapping[str, Any]) -> "Detector":
-        return cls(**_share(cls, record))
+    def of(cls, record: Mapping[str, Any], store: Path) -> "Detector":
+        """As a run of `store` recorded it."""
+        model = record.get("model")
+        return cls(**_share(cls, record), model_file=model and store / model)
 
     def settings(self) -> "Settings":
         from eventlens.detection.pipeline import Settings
 
-        return Settings(method=self.method, machine_tags=self.machine_tags)
+        return Settings(self.method, self.machine_tags, model=self.model_file, tuning=self.tuning)
 
 
 @dataclass(frozen=True)
@@ -95,11 +105,12 @@ class Plan:
 
     def record(self) -> dict[str, Any]:
         parts = asdict(self.reading) | asdict(self.attachments) | asdict(self.detector)
+        del parts["model_file"]
         return parts | {"prune": self.prune}
 
 
-def make_plan(options: Options, earlier: Mapping[str, Any]) -> Plan:
-    """Check `options`. People and clocks carry over from the `earlier` run's record."""
+def make_plan(options: Options, earlier: Mapping[str, Any], store: Path = Path()) -> Plan:
+    """Check `options`. People, clocks and the method carry over from `store`'s `earlier` run."""
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"there is no option {min(unknown)!r}")
     rest: dict[str, Any] = dict(options)
@@ -108,9 +119,12 @@ def make_plan(options: Options, earlier: Mapping[str, Any]) -> Plan:
         "people": _update(earlier.get("people", {}), people, str.strip),
         "clocks": _update(earlier.get("clocks", {}), clocks, parse_offset),
     }
-    detector = Detector.of(rest | kept)
-    if detector.method != AUTO:
+    method = _choose_method(options, Detector.of(earlier, store))
+    detector = Detector(**_share(Detector, rest | kept | method))
+    if detector.method != AUTO or detector.tuning:
         detector.settings()
+    if options.get("model") and detector.model:
+        _check_model(detector)
     if detector.vision != AUTO:
         from eventlens.vision.extra import choose_descriptor
 
@@ -122,6 +136,47 @@ def make_plan(options: Options, earlier: Mapping[str, Any]) -> Plan:
         rest.get("prune", False),
         frozenset([*people, *clocks]),
     )
+
+
+def _choose_method(options: Options, earlier: Detector) -> dict[str, Any]:
+    """A model file brings its method. Another method starts from its own model and tuning."""
+    method, given = options.get("method"), options.get("model")
+    file = None if given in (None, AUTO) else Path(given or "").expanduser()
+    if file:
+        from eventlens.model_files import method_of
+
+        method = method_of(file, method)
+        if method not in (AUTO, *PAPERS):
+            raise InputError(f"{file} is a model of {method!r}, which is no detection method")
+    if method and method != earlier.method:
+        earlier = Detector(method)
+    model = None
+    if file:
+        with file.open("rb") as content:
+            model = f"models/{hashlib.file_digest(content, 'sha256').hexdigest()[:32]}.npz"
+    elif given is None:
+        model, file = earlier.model, earlier.model_file
+    tuning = {name.strip().lower(): value for name, value in options.get("tuning", {}).items()}
+    tuning = _update(earlier.tuning, tuning, _number_or_word)
+    return {"method": earlier.method, "tuning": tuning, "model": model, "model_file": file}
+
+
+def _check_model(detector: Detector) -> None:
+    """Now, as a stream or an input with no dated item would read it only later."""
+    if detector.method in PAPERS:
+        from eventlens.detection.papers.stages import choose_model
+
+        choose_model(make_recipe(detector.method, detector.tuning), detector.model_file)
+    else:
+        detector.settings().prior()
+
+
+def _number_or_word(value: Any) -> Any:
+    text = str(value).strip()
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return text
 
 
 def _share(kind: Any, options: Mapping[str, Any]) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from eventlens.options import Detector, Options, Plan, make_plan
 from eventlens.progress import Progress
 from eventlens.read import Reading
 from eventlens.read.model import PROBLEMS
-from eventlens.store import reposts
+from eventlens.store import files, reposts
 from eventlens.store.database import check_folder, open_pictures
 from eventlens.store.identity import Merge
 from eventlens.store.lookup import find_keys
@@ -68,8 +68,9 @@ def add(
     with writing(folder, progress) as writer, open_pictures(folder) as pictures:
         previous = writer.previous
         earlier = previous.settings if previous else {}
-        plan = make_plan(options, earlier)
+        plan = make_plan(options, earlier, folder)
         _check_request(folder, previous, streamed or bool(sources), plan, demo)
+        plan = replace(plan, detector=_with_own_model(plan.detector, folder))
         parts, known_parts = intake.export_parts(sources, earlier.get("parts", []))
         # Files that were read before most likely call for no detection.
         with _loading_detector(not earlier.get("descriptor")):
@@ -115,9 +116,22 @@ def _amending(folder: Path, progress: Progress) -> Iterator[tuple[Update, Run]]:
     read(folder, lambda store: None)
     with writing(folder, progress) as writer, open_pictures(folder) as pictures:
         assert writer.previous
-        plan = replace(make_plan({}, {}), detector=Detector.of(writer.previous.settings))
+        plan = replace(make_plan({}, {}), detector=Detector.of(writer.previous.settings, folder))
         nothing = Reading(SCHEMA.to_frame(), PROBLEMS.to_frame(), [])
         yield Update(writer, pictures, plan, progress, nothing), writer.previous
+
+
+def _with_own_model(detector: Detector, folder: Path) -> Detector:
+    """Have the store keep a copy of a trained model, as the user's file may go."""
+    if not (detector.model and detector.model_file):
+        return detector
+    copy = folder / detector.model
+    if detector.model_file != copy:
+        content = detector.model_file.read_bytes()
+        if not (copy.exists() and copy.read_bytes() == content):
+            with files.durable(copy) as file:
+                file.write(content)
+    return replace(detector, model_file=copy)
 
 
 def _publish(update: Update, outcome: Outcome, settings: dict[str, Any], demo: bool) -> Run:

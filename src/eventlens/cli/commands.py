@@ -12,12 +12,14 @@ from eventlens.cli.detect import detect
 from eventlens.cli.edit import edit
 from eventlens.cli.options import DEFAULT_STORE, Box, Json, Since, Store, Until, parse_box
 from eventlens.cli.program import app, command
+from eventlens.cli.reproduce import reproduce
 from eventlens.cli.search import search
 from eventlens.cli.series import series, series_if_quick, show_relations
 from eventlens.cli.serve import serve
 from eventlens.cli.share import share
 from eventlens.cli.summary import summary
 from eventlens.cli.terminal import at_terminal, counted, say, show_progress, warn
+from eventlens.cli.train import train
 from eventlens.cli.watch import watch
 
 LISTED_EVENTS = 50
@@ -32,6 +34,8 @@ command(series)
 command(serve)
 command(summary)
 command(share)
+command(train)
+command(reproduce)
 app.add_typer(edit, name="edit")
 
 

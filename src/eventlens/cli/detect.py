@@ -8,6 +8,7 @@ from typer import Argument, Option
 import eventlens
 from eventlens.choices import Vision
 from eventlens.cli.memory import reuse_freed_memory
+from eventlens.cli.methods import Method, ModelFile, Tune, parse_tuning
 from eventlens.cli.options import (
     DEFAULT_STORE,
     Box,
@@ -38,7 +39,9 @@ def detect(
         Argument(metavar="INPUT...", help="Photo folders, exports, or tables of photos or posts."),
     ] = None,
     store: Store = DEFAULT_STORE,
-    method: Annotated[str, Option(help="The detection method.")] = "auto",
+    method: Method = None,
+    model: ModelFile = None,
+    tune: Tune = None,
     timezone: Annotated[
         str,
         Option(
@@ -103,6 +106,8 @@ def detect(
         run = collection.add(
             inputs or [],
             method=method,
+            model=model,
+            tuning=parse_tuning(tune),
             machine_tags=not no_machine_tags,
             timezone=timezone,
             columns=parse_columns(column or []),

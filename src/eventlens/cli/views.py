@@ -102,12 +102,14 @@ def event(event: Event) -> None:
     span = " to ".join(t.isoformat(" ", "minutes") for t in (event.start, event.end) if t)
     # A bare date is no midnight, and the name already gives it.
     only_dates = (event.members["precision"] != "time").fill_null(False).all()
+    guests = event.members.height - event.items
     facts = {
         "id": event.id,
         "time": None if only_dates else span or "undated",
         "place": " · ".join(filter(None, [event.place, centre])),
         "size": f"{counted(event.items, 'item')}, {counted(event.users, 'known user')}",
         "type": event.type,
+        "shares": counted(guests, "more item") + " of other events" if guests else None,
         "kind": ", ".join(filter(None, [event.reach, event.audience])),
         "tags": ", ".join(event.tags),
         "significance": f"{event.significance:.2f}",
@@ -133,6 +135,8 @@ def item_lines(members: pl.DataFrame, limit: int) -> None:
         name = PurePath(item["path"]).name if is_file else item["id"]
         alike = f" (+{size - 1} alike)" if size > 1 else ""
         words = shorten(item["title"] or item["tags"] or item["description"] or "", 60)
+        if isinstance(others := item.get("other_events"), list):
+            alike += f" (in events {', '.join(map(str, sorted([item['event'], *others])))})"
         rows.append((name + alike, item["taken"] or item["uploaded"], item["user"], words))
     say_table(rows, "<<<<", "  ")
     if more := members.height - int(sizes.sum()):

@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import eventlens
+from eventlens.cli.methods import Method, ModelFile, Tune, parse_tuning
 from eventlens.cli.options import (
     DEFAULT_STORE,
     Columns,
@@ -26,6 +27,9 @@ def watch(
         Argument(metavar="SOURCE", help="A folder, a JSON Lines file, or - for standard input."),
     ],
     store: Store = DEFAULT_STORE,
+    method: Method = None,
+    model: ModelFile = None,
+    tune: Tune = None,
     once: Annotated[
         bool, Option("--once", help="Stop when there is nothing left to read.")
     ] = False,
@@ -55,6 +59,9 @@ def watch(
         after=after,
         stop=stop,
         warn=warn,
+        method=method,
+        model=model,
+        tuning=parse_tuning(tune),
         timezone=timezone,
         columns=parse_columns(column or []),
         date_order=date_order,

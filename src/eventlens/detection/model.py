@@ -8,6 +8,7 @@ import numpy as np
 
 from eventlens.detection.features import COLUMN, SIDES, raw_feature
 from eventlens.errors import InputError
+from eventlens.model_files import open_arrays, save_arrays
 
 PRIOR_FILE = Path(__file__).with_name("prior.npz")
 # The bar is lower for a group of more users than this: decoys seldom land in a large event.
@@ -15,6 +16,7 @@ CROWD = 1.5
 # Decoys prove that links are chance, but a lack of decoys has other causes than events.
 MOST_RAISED = 1.0
 KINDS = ("photos", "posts")
+MOST_WEIGHTS = 100_000  # Of a layer in a file.
 # What calibration may correct, beside the network's own odds: features by name.
 CALIBRATED = (
     "gap", "distance", "both placed", "cosine", "best weight", "best spike", "best rarity",
@@ -94,22 +96,36 @@ def save_model(model: Model, path: Path) -> None:
     for kind, network in model.networks.items():
         arrays |= {f"{kind}.limits": network.limits, f"{kind}.typical": network.typical}
         arrays |= {f"{kind}.layer{n}": layer for n, layer in enumerate(network.layers)}
-    with path.open("wb") as file:
-        np.savez(file, allow_pickle=False, **arrays)
+    save_arrays(path, "auto", arrays)
+
+
+def load_model(path: Path | None = None) -> Model:
+    """A user's model, or else the shipped one."""
+    if path is None:
+        return _shipped()
+    with open_arrays(path, "auto") as arrays:
+        if arrays["features"].tolist() != list(COLUMN):
+            raise InputError(f"{path} was trained on other features; train it again.")
+        return Model({kind: _network(arrays, kind) for kind in KINDS})
 
 
 @cache
-def load_model(path: Path = PRIOR_FILE) -> Model:
-    with np.load(path) as arrays:
-        if arrays["features"].tolist() != list(COLUMN):
-            raise InputError(f"{path} was trained on other features; train it again.")
-        return Model(
-            {
-                kind: Network(
-                    arrays[f"{kind}.limits"],
-                    [arrays[name] for name in arrays if name.startswith(f"{kind}.layer")],
-                    arrays[f"{kind}.typical"],
-                )
-                for kind in KINDS
-            }
-        )
+def _shipped() -> Model:
+    return load_model(PRIOR_FILE)
+
+
+def _network(arrays: dict[str, np.ndarray], kind: str) -> Network:
+    layers = [name for name in arrays if name.startswith(f"{kind}.layer")]
+    limits, typical, *weights = parts = [
+        arrays[name].astype(np.float32, casting="same_kind")
+        for name in (f"{kind}.limits", f"{kind}.typical", *layers)
+    ]
+    network = Network(limits, weights, typical)
+    if not (
+        (limits.shape, typical.shape) == ((2, len(COLUMN)), (len(COLUMN),))
+        and all(np.isfinite(part).all() and part.size <= MOST_WEIGHTS for part in parts)
+        and all(layer.ndim == 2 for layer in weights)
+        and np.isfinite(network.log_odds(limits)).all()
+    ):
+        raise ValueError("misshapen network")
+    return network

@@ -39,6 +39,11 @@ def constrain(db: sqlite3.Connection, keys: pl.Series, members: pl.DataFrame) ->
     return members.with_columns(numbers.cast(members.schema["event"]))
 
 
+def moved_keys(db: sqlite3.Connection) -> pl.Series:
+    """The items that a user put in an event by hand."""
+    return log.pins(db).filter("moved")["key"]
+
+
 def claimed(db: sqlite3.Connection, keys: pl.Series, before: pl.Series) -> pl.Series:
     """The earlier event ids for `assign_ids`: `before`, but for those that an edit decides.
 

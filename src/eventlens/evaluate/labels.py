@@ -55,6 +55,11 @@ def true_events(truth: Labels) -> pl.DataFrame:
     return _labelled(truth, _EVENT).select("id", "label")
 
 
+def true_types(truth: Labels) -> pl.DataFrame:
+    """The same for event types, with the `split` that a column of that name gives."""
+    return _labelled(truth, (*_CLASS, *_EVENT)).select("id", "label", "split")
+
+
 def _labelled(truth: Labels, label_names: tuple[str, ...]) -> pl.DataFrame:
     name = _name(truth, "the truth")
     rows = _load(truth, name, label_names).drop_nulls("label")
@@ -68,7 +73,7 @@ def _name(labels: Labels, role: str) -> str:
 
 
 def _load(labels: Labels, name: str, label_names: tuple[str, ...]) -> pl.DataFrame:
-    """The text columns `id`, `label`, `user` and `source`."""
+    """The text columns `id`, `label`, `user`, `source` and `split`."""
     table = labels if isinstance(labels, pl.DataFrame) else _read(Path(labels))
     item, label = _find(table.columns, _ID + _FILE), _find(table.columns, label_names)
     if item is None or label is None:
@@ -78,6 +83,7 @@ def _load(labels: Labels, name: str, label_names: tuple[str, ...]) -> pl.DataFra
         )
     user, source = _find(table.columns, _USER), _find(table.columns, ("source",))
     columns = {"id": item, "label": label, "user": user, "source": source}
+    columns["split"] = _find(table.columns, ("split",))
     rows = table.select(_text(table, column).alias(field) for field, column in columns.items())
     if len(nameless := (rows["id"].is_null() & rows["label"].is_not_null()).arg_true()):
         raise InputError(f"{name}: row {nameless[0] + 1} has a label but no id.")

@@ -41,7 +41,7 @@ class Excerpt:
 
     @property
     def detector(self) -> Detector:
-        return Detector.of(self.run.settings)
+        return Detector.of(self.run.settings, self.folder)
 
     @contextmanager
     def looks(self, progress: Progress) -> Iterator["Looks | None"]:

@@ -210,8 +210,9 @@ def _undoing(new_store: Path | None) -> Iterator[None]:
         if new_store:
             for path in [*new_store.glob(f"{PICTURES}*"), *new_store.glob(f"{DATABASE}*")]:
                 path.unlink()
-            with suppress(OSError):
-                (new_store / "reports").rmdir()
+            for name in ("reports", "models"):
+                with suppress(OSError):
+                    (new_store / name).rmdir()
         raise
 
 

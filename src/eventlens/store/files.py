@@ -12,8 +12,8 @@ import polars as pl
 
 FILE_ROWS = 250_000
 ROW_GROUP = 25_000
-FOLDERS = ("items", "members", "reports")
-OWN_NAME = re.compile(r"\d{6,}(-\d{4,}\.parquet|\.csv)")
+FOLDERS = ("items", "members", "reports", "models")
+OWN_NAME = re.compile(r"\d{6,}(-\d{4,}\.parquet|\.csv)|[0-9a-f]{32}\.npz")
 TIME = pl.coalesce("taken", "uploaded").dt.epoch("us")
 
 

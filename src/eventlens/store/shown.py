@@ -5,7 +5,8 @@ import polars as pl
 from eventlens.items import MEDIA, without_unused_media
 from eventlens.store.identity import KEY, in_arrival_order
 
-USER, SHIFT, STACK = AMENDMENTS = ("_user", "_shift", "_stack")
+# FURTHER lists the other events that an item belongs to, as hubs of the 2015 method do.
+USER, SHIFT, STACK, FURTHER = AMENDMENTS = ("_user", "_shift", "_stack", "_further")
 BURST, TIME = "_burst", "_time"
 
 
@@ -26,6 +27,8 @@ def as_shown(items: pl.DataFrame) -> pl.DataFrame:
         times = {"taken_raw": items["taken"], "clock_offset": items[SHIFT]}
     if STACK in items.columns:
         last = {"stack": items[STACK]}
+    if FURTHER in items.columns:
+        last["other_events"] = items[FURTHER]
     # A table's own column has its name unless we need it.
     names = {f"input_{name}": name for name in MEDIA if name not in items.columns}
     names |= {name: _free_name(name, items) for name in (*times, *last)}

@@ -21,7 +21,7 @@ from eventlens.store.cache import RunCache, cache_of
 from eventlens.store.database import DATABASE, check_folder, connect, has_tables
 from eventlens.store.identity import KEY
 from eventlens.store.runs import Counts, Run
-from eventlens.store.shown import BURST, STACK, TIME, as_members
+from eventlens.store.shown import BURST, FURTHER, STACK, TIME, as_members
 
 if TYPE_CHECKING:
     import numpy as np
@@ -102,16 +102,17 @@ class Snapshot:
         table = stack(tables) if columns else with_media(stack(tables))
         return table.select(pl.exclude("event"), "event")
 
-    def members(self, event: int) -> pl.DataFrame:
+    def members(self, event: int, *, guests: bool = False) -> pl.DataFrame:
         """An event's items as users see them, with `_key` and the `time` in effect, by time."""
-        return as_members(self.stored_members([event]))
+        return as_members(self.stored_members([event], guests=guests))
 
     def stored_members(
-        self, events: Sequence[int], *, about: int = 0, key: int | None = None
+        self, events: Sequence[int], *, about: int = 0, key: int | None = None, guests: bool = False
     ) -> pl.DataFrame:
         """The stored rows of these events, with amendments, `_burst`, `_time` and `event`.
 
         `about` thins each event's rows in each file to about so many, and `key` keeps one item.
+        `guests` adds the items that have one of these events as a further one.
         """
         tables = []
         for file in self.files():
@@ -121,8 +122,12 @@ class Snapshot:
                 range(first, end, max((end - first) // about, 1) if about else 1)
                 for first, end in spans
             ]
-            if any(places):
-                rows, items = rows[list(chain(*places))], self.item_file(file)
+            rows = rows[list(chain(*places))]
+            if guests and FURTHER in members.columns:
+                visits = members[FURTHER].list.eval(pl.element().is_in(events)).list.any()
+                rows = pl.concat([rows, visits.arg_true()]).unique(maintain_order=True)
+            if len(rows):
+                items = self.item_file(file)
                 rows = rows if key is None else rows.filter(items[KEY][rows] == key)
                 tables.append(items[rows].hstack(members[rows]))
         if not tables:

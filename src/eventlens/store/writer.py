@@ -234,6 +234,7 @@ def writing(folder: Path, progress: Progress) -> Iterator[Writer]:
             db.rollback()
             live = db.execute(
                 "SELECT items FROM files UNION SELECT members FROM files "
-                "UNION SELECT report FROM runs"
+                "UNION SELECT report FROM runs UNION SELECT json_extract(settings, '$.model') "
+                "FROM runs WHERE id = (SELECT max(id) FROM runs)"
             )
             files.sweep(folder, {name for (name,) in live})

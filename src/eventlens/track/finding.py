@@ -1,10 +1,10 @@
 """Detect events among a whole store's items or a window's, give them ids, and describe them."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from eventlens.edits.constraints import claimed, constrain
+from eventlens.edits.constraints import claimed, constrain, moved_keys
 from eventlens.evidence import for_detector, gather
 from eventlens.items import CAMERAS
 from eventlens.naming import for_naming
@@ -12,8 +12,12 @@ from eventlens.options import Plan
 from eventlens.progress import Progress
 from eventlens.store.event_ids import assign_ids
 from eventlens.store.identity import KEY, Merge
+from eventlens.store.shown import FURTHER
 from eventlens.store.writer import Found, Writer
 from eventlens.vision.pictures import Pictures
+
+if TYPE_CHECKING:
+    from eventlens.detection.pipeline import Detection
 
 # The share of an event's size in new items that may merge it into another, in a scattered window.
 BRIDGE = 0.25
@@ -45,6 +49,10 @@ def find(
     ids = assign_ids(before, numbers, writer.next_event if writer else 1)
     members = detected.select("burst", "time", event=ids.ids.gather(numbers))
     members = members.hstack(evidence.amendments)
+    if detection.also.height:
+        settled = keys.is_in(moved_keys(writer.db).implode() if writer else [])
+        further = further_events(detection, members["event"], settled)
+        members = members.hstack([further] if further.count() else [])
     progress("describing events")
     if items["folder"].count():
         items = for_naming(merged.items, items, numbers)
@@ -56,6 +64,29 @@ def find(
         writer.write_members(members)
     events = events.with_columns(id=ids.ids.gather(events["event"]))
     return Found(members, events, ids, evidence.cameras, detection.calibration)
+
+
+def further_events(detection: "Detection", ids: pl.Series, settled: pl.Series) -> pl.Series:
+    """Each item's other events, given the `ids` of the events that the items ended up in.
+
+    Edits may have regrouped a detected event, so it goes by the id that most of its items have.
+    An item that is hidden, or `settled` by hand, is in no other event.
+    """
+    items = pl.DataFrame({"event": detection.members["event"].cast(pl.Int64), "id": ids})
+    heirs = items.drop_nulls().group_by("event", "id").len()
+    heirs = heirs.sort("len", "id", descending=[True, False]).unique("event", keep="first")
+    rows = detection.also["row"]
+    visits = (
+        detection.also.cast(pl.Int64)
+        .with_columns(own=ids.gather(rows))
+        .filter(~settled.gather(rows))
+        .join(heirs, "event")
+        .filter(pl.col("id") != pl.col("own"))
+        .group_by("row")
+        .agg(pl.col("id").unique().sort().alias(FURTHER))
+    )
+    every = pl.select(row=pl.int_range(len(ids)))
+    return every.join(visits, "row", "left", maintain_order="left")[FURTHER]
 
 
 def find_around(

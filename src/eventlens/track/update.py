@@ -8,7 +8,7 @@ import polars as pl
 
 from eventlens import __version__, intake
 from eventlens.items import stack
-from eventlens.options import Detector, Plan
+from eventlens.options import AUTO, Detector, Plan
 from eventlens.progress import Progress
 from eventlens.read import Reading
 from eventlens.store.identity import KEY, Merge
@@ -91,10 +91,11 @@ class Update:
         return Outcome(found, counts, descriptor, unused)
 
     def _suits_window(self, previous: Run) -> bool:
-        """Pictures, clocks and people are judged over all items at once."""
+        """Pictures, clocks, people and the papers' methods are judged over all items at once."""
         plan, items = self.plan, self.reading.items
         return (
             previous.counts.items >= SMALL
+            and plan.detector.method == AUTO
             and self._is_as(previous, None)
             and not (plan.detector.people or plan.detector.clocks or plan.prune)
             and not (items["picture"].count() or items["kind"].count() or items["folder"].count())
@@ -200,7 +201,7 @@ class Update:
     def _is_as(self, run: Run, descriptor: str | None) -> bool:
         return (
             run.version == __version__
-            and Detector.of(run.settings) == self.plan.detector
+            and Detector.of(run.settings, Path()) == self.plan.detector
             and run.settings.get("descriptor") == descriptor
             # New vectors change no item.
             and not self.plan.attachments.vectors

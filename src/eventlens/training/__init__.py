@@ -1,1 +1,1 @@
-"""Training of the prior model: `python -m eventlens.training`."""
+"""Training: of the shipped prior (`python -m eventlens.training`), and on users' own labels."""

@@ -9,6 +9,7 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -18,6 +19,7 @@ from eventlens.options import Options, make_plan
 from eventlens.progress import silent
 from eventlens.read import ReadOptions, read
 from eventlens.read.media.files import printable
+from eventlens.store import snapshot
 from eventlens.store.database import check_folder, connect, writers_turn
 from eventlens.watch.batches import Batch, Source, Warn
 from eventlens.watch.feed import Change, advance, begin, changes_after, recall, remember, tick
@@ -38,12 +40,12 @@ def follow(
     stop: threading.Event,
     warn: Warn,
 ) -> Iterator[Change]:
-    plan = make_plan(options, {})
+    check_folder(store)
+    plan = make_plan(options, _last_settings(store), store)
     if plan.prune or plan.attachments:
         raise InputError("watch neither prunes nor attaches pictures to rows: use detect")
     read([], plan.reading)  # Refuses bad options, which would otherwise spoil every batch.
     path = None if str(source) == "-" else _checked(Path(source).expanduser())
-    check_folder(store)
     with ExitStack() as stack:
         with writers_turn(store, warn):
             db = stack.enter_context(connect(store, create=True))
@@ -57,12 +59,20 @@ def follow(
             if batch := origin.take(stopping):
                 save = partial(_checkpoint, batch)
                 run = stages.add(store, [], options, silent, reading=batch.reading, within=save)
+                options = options | {"model": None}  # The store has its own copy now.
                 _report(batch.reading.problems, run.report, warn)
             elif stopping or origin.is_over(once):
                 return
             else:
                 # Listing a large folder again and again must not take up a core.
                 time.sleep(max(POLL_SECONDS, min(4 * (time.monotonic() - started), 2)))
+
+
+def _last_settings(store: Path) -> dict[str, Any]:
+    try:
+        return snapshot.read(store, lambda held: held.runs(last=1))[0].settings
+    except InputError:  # There is no store yet; any other fault comes up again.
+        return {}
 
 
 def _checked(path: Path) -> Path:
