@@ -1,5 +1,6 @@
 """The `train` command."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -59,7 +60,13 @@ def train(
             images=images,
             vectors=vectors,
         )
-    (views.as_json if json else _show)(training)
+    if json:
+        views.as_json(training)
+    else:
+        _show(training)
+        tuned = [word for pair in tune or [] for word in ("--tune", pair)]
+        use = shlex.join(["eventlens", "detect", "INPUT...", "--model", str(output), *tuned])
+        say(f"Wrote {output}. To use it: {use}")
     if not training.better:
         kept = "the shipped one" if training.method == "auto" else "it all the same"
         warn(
@@ -84,4 +91,3 @@ def _show(training: "Training") -> None:
         say(f"Left out {counted(training.unused_labels, 'label')} of missing or undated items.")
     if training.unreadable:
         say(f"Left out {counted(training.unreadable, 'unreadable row')}: `detect` lists them.")
-    say(f"Wrote {training.path}. To use it: eventlens detect --model {training.path}")
