@@ -1,16 +1,23 @@
+from dataclasses import replace
 from datetime import datetime, timedelta
+from types import SimpleNamespace
 
+import numpy as np
 import polars as pl
 import pytest
 from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from typer.testing import CliRunner
 
 import eventlens
 from eventlens import Collection, InputError
 from eventlens.cli.commands import app
+from eventlens.event_types import CLASSES
+from eventlens.event_types.classifier import load, untrained
 from eventlens.event_types.stored import PICTURES_PER_EVENT, choose_pictures
+from eventlens.vision import extra
 from eventlens.web.app import create_app
 
 START = datetime(2022, 3, 5, 14)
@@ -94,6 +101,46 @@ def test_a_corrected_type_lasts_ranks_and_is_undone(collection):
     assert collection.event(first["id"]).type == "wedding"
     with pytest.raises(InputError, match="a type takes 1 to 60"):
         collection.edit.type(first["id"], " ")
+
+
+def test_a_store_keeps_its_own_copy_of_trained_types(collection, tmp_path):
+    model, blank = tmp_path / "ours.npz", untrained(["gala", "sports"], sees=False)
+    replace(blank, tokens=np.array(["quux"]), token_weights=np.array([[5.0, 0]])).save(model)
+    run(collection, "detect", "--type-model", str(model))
+    model.write_text("no model")
+    with pytest.raises(InputError, match=r"ours\.npz"):
+        collection.add(type_model=model)
+    collection.edit.rename(1, "Our night out")
+    collection.add(pl.DataFrame(outing("Zorblat", 90)))
+    assert collection.events(sort="start")["type"].to_list()[1:] == [
+        *("sports", "unknown", "gala", "gala")
+    ]
+    collection.add(type_model="auto")
+    assert collection.events(sort="start")["type"][0] == "concert"
+    assert not list((collection.store / "models").iterdir())
+
+
+def test_pictures_type_listed_events_and_are_looked_at_once(tmp_path, monkeypatch):
+    built_in, seen = load(), []
+    scene = built_in.scenes[built_in.owners == CLASSES.index("fashion")][0]
+
+    def embed(images):
+        seen.extend(images)
+        return np.tile(scene, (len(images), 1))
+
+    monkeypatch.setattr(extra, "is_installed", lambda name: True)
+    monkeypatch.setattr(extra, "import_module", lambda name: SimpleNamespace(embed=embed))
+    rows = pl.DataFrame([*outing("Zorblat", 0, count=9), *outing("Zorblat", 200, count=2)])
+    dice = np.random.default_rng(0)
+    for id in rows["id"]:
+        noise = Image.fromarray(dice.integers(0, 256, (9, 12, 3), np.uint8))
+        noise.resize((160, 120)).save(tmp_path / f"{id}.jpg")
+    collection = Collection(tmp_path / "store")
+    collection.add(rows, images=tmp_path)
+    assert collection.events(all=True, sort="start")["type"].to_list() == ["fashion", "unknown"]
+    collection.add(pl.DataFrame(outing("Foxes", 400)))
+    assert collection.events(sort="start")["type"].to_list() == ["fashion", "concert"]
+    assert len(seen) == PICTURES_PER_EVENT
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 9), st.integers(-1, 11)), min_size=1))

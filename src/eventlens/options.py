@@ -18,12 +18,15 @@ if TYPE_CHECKING:
     from eventlens.detection.pipeline import Settings
 
 AUTO = "auto"
+# The fields of a Detector that name a trained model's copy, and those that say where to read it.
+MODELS = {"model": "model_file", "type_model": "type_model_file"}
 
 
 class Options(TypedDict, total=False):
     method: str | None
     model: str | Path | None
     tuning: Mapping[str, Any]
+    type_model: str | Path | None
     machine_tags: bool
     timezone: str
     columns: Mapping[str, str]
@@ -58,12 +61,14 @@ class Detector:
     tuning: Mapping[str, Any] = field(default_factory=dict)
     model: str | None = None  # The name of a trained model's copy in a store, from its content.
     model_file: Path | None = field(default=None, compare=False)  # Where to read it now.
+    type_model: str | None = None  # Likewise, for the classes of events.
+    type_model_file: Path | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, record: Mapping[str, Any], store: Path) -> "Detector":
         """As a run of `store` recorded it."""
-        model = record.get("model")
-        return cls(**_share(cls, record), model_file=model and store / model)
+        files = {file: store / record[name] for name, file in MODELS.items() if record.get(name)}
+        return cls(**_share(cls, record) | files)
 
     def settings(self) -> "Settings":
         from eventlens.detection.pipeline import Settings
@@ -105,12 +110,13 @@ class Plan:
 
     def record(self) -> dict[str, Any]:
         parts = asdict(self.reading) | asdict(self.attachments) | asdict(self.detector)
-        del parts["model_file"]
+        for file in MODELS.values():
+            del parts[file]
         return parts | {"prune": self.prune}
 
 
 def make_plan(options: Options, earlier: Mapping[str, Any], store: Path = Path()) -> Plan:
-    """Check `options`. People, clocks and the method carry over from `store`'s `earlier` run."""
+    """Check `options`. People, clocks, method and models carry over from the `earlier` run."""
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"there is no option {min(unknown)!r}")
     rest: dict[str, Any] = dict(options)
@@ -119,8 +125,9 @@ def make_plan(options: Options, earlier: Mapping[str, Any], store: Path = Path()
         "people": _update(earlier.get("people", {}), people, str.strip),
         "clocks": _update(earlier.get("clocks", {}), clocks, parse_offset),
     }
-    method = _choose_method(options, Detector.of(earlier, store))
-    detector = Detector(**_share(Detector, rest | kept | method))
+    last = Detector.of(earlier, store)
+    chosen = _choose_method(options, last) | _choose_types(options.get("type_model"), last)
+    detector = Detector(**_share(Detector, rest | kept | chosen))
     if detector.method != AUTO or detector.tuning:
         detector.settings()
     if options.get("model") and detector.model:
@@ -150,15 +157,28 @@ def _choose_method(options: Options, earlier: Detector) -> dict[str, Any]:
             raise InputError(f"{file} is a model of {method!r}, which is no detection method")
     if method and method != earlier.method:
         earlier = Detector(method)
-    model = None
-    if file:
-        with file.open("rb") as content:
-            model = f"models/{hashlib.file_digest(content, 'sha256').hexdigest()[:32]}.npz"
-    elif given is None:
+    model = _name_copy(file) if file else None
+    if given is None:
         model, file = earlier.model, earlier.model_file
     tuning = {name.strip().lower(): value for name, value in options.get("tuning", {}).items()}
     tuning = _update(earlier.tuning, tuning, _number_or_word)
     return {"method": earlier.method, "tuning": tuning, "model": model, "model_file": file}
+
+
+def _choose_types(given: str | Path | None, earlier: Detector) -> dict[str, Any]:
+    if given is None:
+        return {"type_model": earlier.type_model, "type_model_file": earlier.type_model_file}
+    if given == AUTO:
+        return {"type_model": None}
+    from eventlens.event_types.classifier import load
+
+    load(file := Path(given).expanduser())
+    return {"type_model": _name_copy(file), "type_model_file": file}
+
+
+def _name_copy(model: Path) -> str:
+    with model.open("rb") as content:
+        return f"models/{hashlib.file_digest(content, 'sha256').hexdigest()[:32]}.npz"
 
 
 def _check_model(detector: Detector) -> None:

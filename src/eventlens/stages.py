@@ -18,7 +18,7 @@ from eventlens.edits.constraints import dress
 from eventlens.errors import InputError
 from eventlens.intake import Input
 from eventlens.items import SCHEMA
-from eventlens.options import Detector, Options, Plan, make_plan
+from eventlens.options import MODELS, Detector, Options, Plan, make_plan
 from eventlens.progress import Progress
 from eventlens.read import Reading
 from eventlens.read.model import PROBLEMS
@@ -70,7 +70,7 @@ def add(
         earlier = previous.settings if previous else {}
         plan = make_plan(options, earlier, folder)
         _check_request(folder, previous, streamed or bool(sources), plan, demo)
-        plan = replace(plan, detector=_with_own_model(plan.detector, folder))
+        plan = replace(plan, detector=_with_own_models(plan.detector, folder))
         parts, known_parts = intake.export_parts(sources, earlier.get("parts", []))
         # Files that were read before most likely call for no detection.
         with _loading_detector(not earlier.get("descriptor")):
@@ -121,17 +121,17 @@ def _amending(folder: Path, progress: Progress) -> Iterator[tuple[Update, Run]]:
         yield Update(writer, pictures, plan, progress, nothing), writer.previous
 
 
-def _with_own_model(detector: Detector, folder: Path) -> Detector:
-    """Have the store keep a copy of a trained model, as the user's file may go."""
-    if not (detector.model and detector.model_file):
-        return detector
-    copy = folder / detector.model
-    if detector.model_file != copy:
-        content = detector.model_file.read_bytes()
-        if not (copy.exists() and copy.read_bytes() == content):
-            with files.durable(copy) as file:
-                file.write(content)
-    return replace(detector, model_file=copy)
+def _with_own_models(detector: Detector, folder: Path) -> Detector:
+    """Have the store keep a copy of each trained model, as the user's file may go."""
+    for name, where in MODELS.items():
+        source = getattr(detector, where)
+        if source and source != (copy := folder / getattr(detector, name)):
+            content = source.read_bytes()
+            if not (copy.exists() and copy.read_bytes() == content):
+                with files.durable(copy) as file:
+                    file.write(content)
+            detector = replace(detector, **{where: copy})
+    return detector
 
 
 def _publish(update: Update, outcome: Outcome, settings: dict[str, Any], demo: bool) -> Run:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 import eventlens
 from eventlens.choices import Vision
 from eventlens.cli.memory import reuse_freed_memory
-from eventlens.cli.methods import Method, ModelFile, Tune, parse_tuning
+from eventlens.cli.methods import Method, ModelFile, Tune, TypeModel, parse_tuning
 from eventlens.cli.options import (
     DEFAULT_STORE,
     Box,
@@ -42,6 +42,7 @@ def detect(
     method: Method = None,
     model: ModelFile = None,
     tune: Tune = None,
+    type_model: TypeModel = None,
     timezone: Annotated[
         str,
         Option(
@@ -108,6 +109,7 @@ def detect(
             method=method,
             model=model,
             tuning=parse_tuning(tune),
+            type_model=type_model,
             machine_tags=not no_machine_tags,
             timezone=timezone,
             columns=parse_columns(column or []),

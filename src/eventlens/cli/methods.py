@@ -13,6 +13,9 @@ ModelFile = Annotated[
     str | None,
     Option("--model", metavar="FILE", help="From `eventlens train`. Kept until set to auto."),
 ]
+TypeModel = Annotated[
+    str | None, Option(metavar="FILE", help="Your own trained event types. Kept until set to auto.")
+]
 Tune = Annotated[
     list[str] | None,
     Option(metavar="NAME=VALUE", help="A setting of a paper's method. Kept until set to auto."),

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import eventlens
-from eventlens.cli.methods import Method, ModelFile, Tune, parse_tuning
+from eventlens.cli.methods import Method, ModelFile, Tune, TypeModel, parse_tuning
 from eventlens.cli.options import (
     DEFAULT_STORE,
     Columns,
@@ -30,6 +30,7 @@ def watch(
     method: Method = None,
     model: ModelFile = None,
     tune: Tune = None,
+    type_model: TypeModel = None,
     once: Annotated[
         bool, Option("--once", help="Stop when there is nothing left to read.")
     ] = False,
@@ -62,6 +63,7 @@ def watch(
         method=method,
         model=model,
         tuning=parse_tuning(tune),
+        type_model=type_model,
         timezone=timezone,
         columns=parse_columns(column or []),
         date_order=date_order,

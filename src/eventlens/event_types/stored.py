@@ -11,7 +11,7 @@ import polars as pl
 
 from eventlens.event_columns import LISTED_ITEMS, LISTED_USERS
 from eventlens.event_types.classifier import Classifier, load, untrained
-from eventlens.progress import Progress
+from eventlens.progress import Progress, silent
 
 if TYPE_CHECKING:
     from eventlens.vision.looks import Looks
@@ -55,15 +55,19 @@ class Typist:
 
 
 def make_typist(
-    model: Path | None, looks: "Looks | None", pictures: "Pictures", progress: Progress
+    model: Path | None,
+    looks: "Looks | None" = None,
+    pictures: "Pictures | None" = None,
+    progress: Progress = silent,
 ) -> Typist:
     """It looks at pictures only in a run that compares them with SigLIP."""
-    if not looks or looks.best_name != "siglip":
+    if not (looks and pictures and looks.best_name == "siglip"):
         return Typist(load(model)) if model else Typist()
     from eventlens.vision.extra import embed
 
-    stack = np.where(looks.has, looks.stack, -1)
-    return Typist(load(model), Eyes(stack, partial(embed, "siglip", pictures, progress)))
+    classifier = load(model)
+    eyes = Eyes(np.where(looks.has, looks.stack, -1), partial(embed, "siglip", pictures, progress))
+    return Typist(classifier, eyes if len(classifier.scenes) else None)
 
 
 def choose_pictures(shots: pl.DataFrame) -> pl.DataFrame:

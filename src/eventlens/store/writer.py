@@ -234,7 +234,8 @@ def writing(folder: Path, progress: Progress) -> Iterator[Writer]:
             db.rollback()
             live = db.execute(
                 "SELECT items FROM files UNION SELECT members FROM files "
-                "UNION SELECT report FROM runs UNION SELECT json_extract(settings, '$.model') "
-                "FROM runs WHERE id = (SELECT max(id) FROM runs)"
+                "UNION SELECT report FROM runs UNION SELECT value FROM json_each("
+                "(SELECT settings FROM runs ORDER BY id DESC LIMIT 1)) "
+                "WHERE key IN ('model', 'type_model')"
             )
             files.sweep(folder, {name for (name,) in live})

@@ -34,6 +34,7 @@ def find(
     """Detect over all items. `before` holds the earlier event ids of the first of them."""
     from eventlens.describe import describe_events
     from eventlens.detection.pipeline import find_events
+    from eventlens.event_types.stored import make_typist
     from eventlens.text.words import index_words
 
     evidence = gather(merged.items, pictures, plan, progress)
@@ -57,7 +58,8 @@ def find(
     if items["folder"].count():
         items = for_naming(merged.items, items, numbers)
         words = index_words(items)
-    events = describe_events(items, words, detected)
+    typist = make_typist(plan.detector.type_model_file, evidence.looks, pictures, progress)
+    events = describe_events(items, words, detected, typist)
     if writer:
         # Not sooner: saving the events is the step that leaves a core idle.
         writer.write_items(merged)
@@ -106,6 +108,7 @@ def find_around(
     """
     from eventlens.describe import describe_events
     from eventlens.detection.pipeline import find_events
+    from eventlens.event_types.stored import make_typist
     from eventlens.text.words import index_words
 
     keys, table = items[KEY], for_detector(items)
@@ -126,7 +129,8 @@ def find_around(
     members = kept.select(KEY, "burst", "time", event=ids.ids.gather(numbers))
     progress("describing events")
     # The events around them show which words are common.
-    events = describe_events(table, words, detected)[kept["number"].drop_nulls().unique().sort()]
+    events = describe_events(table, words, detected, make_typist(plan.detector.type_model_file))
+    events = events[kept["number"].drop_nulls().unique().sort()]
     replaced = links["event"].drop_nulls().unique().to_list()
     events = events.with_columns(id=ids.ids)
     return Found(members, events, ids, CAMERAS.to_frame(), calibration, replaced)
