@@ -122,7 +122,7 @@ def _weigh_by_paper(
         f"Their link has a probability of {chance:.1%}, and an edge needs over {threshold:.1%}."
     )
     if linked != (chance > threshold):
-        reason += " The graph around them decided it."
+        reason += " Events come from clusters of many links, not from one."
     return Weighing(
         linked, False, chance, reason, pl.DataFrame(signals, SIGNAL_TABLE, orient="row")
     )

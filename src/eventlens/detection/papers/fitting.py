@@ -23,7 +23,14 @@ HARD_SHARE, HARD_NEIGHBOURS, HARD_NODES = 0.2, 50, 2000
 THRESHOLDS = {CERTH2013: 0.5, CERTH2015: 0.9}
 # Gaps are scaled to this quantile, or one wrong clock would squeeze all the others to 0.
 GAP_QUANTILE = 0.9
-TREES, DEPTH = 12, 4
+BOOSTING = {
+    "n_estimators": 12,
+    "max_depth": 4,
+    "min_samples_leaf": 20,
+    "learning_rate": 0.5,
+    "init": "zero",
+    "random_state": 0,
+}
 
 
 def fit(
@@ -102,9 +109,7 @@ def fit_pairs(method: str, features: np.ndarray, same: np.ndarray, classifier: s
         weights = curve.coef_[0, 0] * svm.coef_[0]
         bias = float(curve.coef_[0, 0] * svm.intercept_[0] + curve.intercept_[0])
     else:
-        boosted = GradientBoostingClassifier(
-            n_estimators=TREES, max_depth=DEPTH, min_samples_leaf=20, init="zero", random_state=0
-        ).set_params(learning_rate=0.5)
+        boosted = GradientBoostingClassifier(**BOOSTING)
         for tree in (stage.tree_ for stage in boosted.fit(x, same).estimators_[:, 0]):
             children = np.stack([tree.children_left, tree.children_right], axis=1)
             children = np.where(children < 0, -1, children + roots[-1])
