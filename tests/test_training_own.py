@@ -167,6 +167,7 @@ def test_a_store_keeps_its_method_and_tuning_until_told_otherwise(world, tmp_pat
     both = {"mu": 2, "epsilon": 0.5}
     assert after("watch", more, "--once", "--tune", "epsilon=0.5") == ("certh2013", both)
     assert after("detect", items) == ("certh2013", both)
+    assert "Method: certh2013, mu=2, epsilon=0.5." in run("detect", "--store", store).stdout
     assert after("detect", "--tune", "mu=auto") == ("certh2013", {"epsilon": 0.5})
     assert after("detect", "--method", "auto") == ("auto", {})
     for bad in ("mu=2", "mu"):

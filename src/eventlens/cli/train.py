@@ -73,6 +73,11 @@ def train(
             "The trained model does not beat the shipped one on the validation events. "
             f"{training.path} holds {kept}."
         )
+    elif training.trained.test_f1 < training.shipped.test_f1:
+        warn(
+            "The trained model wins on the validation events but loses on the test events, so its "
+            "win may be chance. Label more events before you rely on it."
+        )
 
 
 def _show(training: "Training") -> None:

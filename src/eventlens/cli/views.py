@@ -58,6 +58,7 @@ def run_summary(collection: Collection, run: Run) -> None:
             f"This run: {counts.added:,} new, {counts.updated:,} updated, "
             f"{counts.unchanged:,} already known."
         )
+    _method(run.settings)
     if run.settings["prune"]:
         say(f"Removed {counted(counts.removed, 'item')} that had no file left in these inputs.")
     elif counts.removed:
@@ -86,6 +87,14 @@ def events(
         for id, items, users, type, name in rows
     ]
     say_table([("id", "items", "users", "type", "name", marked), *lines], ">>><<<", indent)
+
+
+def _method(settings: dict[str, Any]) -> None:
+    """A store keeps its method, so a run may use one that it was not given."""
+    parts = [f"{name}={value}" for name, value in settings["tuning"].items()]
+    parts += ["a trained model"] if settings["model"] else []
+    if parts or settings["method"] != "auto":
+        say(f"Method: {', '.join([settings['method'], *parts])}.")
 
 
 def listing(table: pl.DataFrame, shown: int | None, hides_small: bool) -> None:
