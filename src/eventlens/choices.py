@@ -10,3 +10,4 @@ Reach = StrEnum("Reach", ["local", "regional", "global"])
 ShareFormat = StrEnum("ShareFormat", ["story", "sheet", "copies", "xmp"])
 Vision = StrEnum("Vision", ["auto", "basic", "vlad", "siglip"])
 Audience = StrEnum("Audience", ["personal", "social"])
+LISTED_ITEMS, LISTED_USERS = 5, 2  # Either makes an event worth listing.

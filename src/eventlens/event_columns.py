@@ -5,7 +5,6 @@ import polars as pl
 from eventlens.event_types import NON_EVENT
 
 SEPARATOR = " · "  # In a name, between what an event was, where and when.
-LISTED_ITEMS, LISTED_USERS = 5, 2  # Either makes an event worth listing.
 
 DESCRIPTION = pl.Schema(
     {

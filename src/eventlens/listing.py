@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple, TypedDict, Unpack
 
-from eventlens.choices import Audience, Order, Reach
+from eventlens.choices import LISTED_ITEMS, LISTED_USERS, Audience, Order, Reach
 from eventlens.errors import InputError
-from eventlens.event_columns import LISTED_ITEMS, LISTED_USERS
 from eventlens.event_types import CLASSES, UNKNOWN
 
 WORTH_LISTING = f"(items >= {LISTED_ITEMS} OR users >= {LISTED_USERS})"

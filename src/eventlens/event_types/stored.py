@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from eventlens.event_columns import LISTED_ITEMS, LISTED_USERS
+from eventlens.choices import LISTED_ITEMS, LISTED_USERS
 from eventlens.event_types.classifier import Classifier, load, untrained
 from eventlens.progress import Progress, silent
 
