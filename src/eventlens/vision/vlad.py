@@ -10,6 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import cv2
+import faiss
 import numpy as np
 from PIL import Image
 
@@ -17,6 +19,7 @@ from eventlens.threads import in_threads
 from eventlens.vision.basic import unit
 from eventlens.vision.decode import THUMBNAIL_SIDE, open_image
 from eventlens.vision.pca import Pca, fit_pca
+from eventlens.vision.residuals import aggregate
 
 VOCABULARY = Path(__file__).with_name("vlad.npz")
 _WORDS, _LOCAL_SIZE, _SIZE, _CODES = 64, 32, 128, 64
@@ -24,8 +27,6 @@ _WORDS, _LOCAL_SIZE, _SIZE, _CODES = 64, 32, 128, 64
 
 def embed(images: Sequence[Image.Image]) -> np.ndarray:
     """A unit vector for each image, as its 64 one-byte codes give it back."""
-    import faiss
-
     model = _model()
     local = Pca(model["local_mean"], model["local_axes"])
     sums = [aggregate(local.project(part), model["words"]) for part in in_threads(_sift, images)]
@@ -37,8 +38,6 @@ def embed(images: Sequence[Image.Image]) -> np.ndarray:
 
 def fit(images: Sequence[Image.Image]) -> dict[str, np.ndarray]:
     """The two projections, the visual words and the quantiser's codebook."""
-    import faiss
-
     features = in_threads(_sift, images)
     sample = np.concatenate([part[::4] for part in features])
     local = fit_pca(sample, _LOCAL_SIZE)
@@ -61,18 +60,8 @@ def fit(images: Sequence[Image.Image]) -> dict[str, np.ndarray]:
 
 def _sift(image: Image.Image) -> np.ndarray:
     """RootSIFT features (Arandjelović and Zisserman, 2012); none for a flat picture."""
-    import cv2
-
     _, features = cv2.SIFT.create(1000).detectAndCompute(np.asarray(image.convert("L")), None)
     return np.empty((0, 128), np.float32) if features is None else unit(np.sqrt(features))
-
-
-def aggregate(features: np.ndarray, words: np.ndarray) -> np.ndarray:
-    """Each word's summed residuals, end to end, square-rooted and of unit length."""
-    nearest = (features @ words.T - (words**2).sum(axis=1) / 2).argmax(axis=1)
-    members = np.eye(len(words), dtype=words.dtype)[nearest]
-    sums = members.T @ (features - words[nearest])
-    return unit((np.sign(sums) * np.sqrt(np.abs(sums))).ravel())
 
 
 @cache

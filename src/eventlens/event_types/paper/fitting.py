@@ -11,11 +11,12 @@ from eventlens.errors import InputError
 from eventlens.evaluate.scores import class_names
 from eventlens.event_types.paper.deciding import fit_if_max_score, fit_max_score
 from eventlens.event_types.paper.model import RUNS, Embedded, TypeModel, answer, count_rows, fuse
-from eventlens.event_types.paper.smal import fit_smal
+from eventlens.event_types.paper.smal import SIZE, fit_smal
 from eventlens.event_types.paper.topics import fit_topics
 from eventlens.event_types.paper.visual import Picture, fit_vlad
 
 Labels = Sequence[str | None] | pl.Series
+_LABELS_PER_EIGENFUNCTION, _FEWEST_EIGENFUNCTIONS = 10, 10
 
 
 class Fitted(NamedTuple):
@@ -42,8 +43,13 @@ def fit_runs(
     labels: Labels,
     *,
     seed: int = 0,
+    visual_size: int | None = None,
 ) -> dict[int, Fitted]:
-    """Several runs on features computed once. Unlabelled rows shape all but the SVMs."""
+    """Several runs on features computed once. Unlabelled rows shape all but the SVMs.
+
+    `visual_size` counts the pictures' eigenfunctions. By default it grows with the labels to the
+    authors' 500, as the SVMs would merely memorise a small set with so many.
+    """
     runs = list(runs)
     names = class_names(pl.Series(labels).cast(pl.String).str.strip_chars()).replace("", None)
     _check(runs, tags, images, names)
@@ -57,8 +63,11 @@ def fit_runs(
         embedded["tags"] = Embedded(by_tags[1].embed(mixes), informed)
     if images is not None and any(RUNS[run].visual for run in runs):
         vlad, vectors = fit_vlad(images, np.random.default_rng(seed))
-        by_sight = vlad, fit_smal(vectors)
-        embedded["visual"] = Embedded(by_sight[1].embed(vectors), vectors.any(axis=1))
+        size = np.clip(len(known) // _LABELS_PER_EIGENFUNCTION, _FEWEST_EIGENFUNCTIONS, SIZE)
+        by_sight = vlad, fit_smal(vectors, visual_size or int(size))
+        embedded["visual"] = Embedded(
+            by_sight[1].embed(vectors), np.linalg.norm(vectors, axis=1) > 0
+        )
 
     def finish(run: int) -> Fitted:
         needs = RUNS[run]

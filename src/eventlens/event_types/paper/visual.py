@@ -1,7 +1,7 @@
 """A picture as one vector: SIFT on a grid, summed by VLAD and reduced by PCA."""
 
-from collections.abc import Sequence
-from importlib.util import find_spec
+from collections.abc import Callable, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from eventlens.threads import in_threads
 from eventlens.vision.basic import unit
 from eventlens.vision.decode import THUMBNAIL_SIDE, UnreadablePicture, open_image
 from eventlens.vision.pca import Pca, fit_pca
-from eventlens.vision.vlad import aggregate
+from eventlens.vision.residuals import aggregate
 
 Picture = Path | Image.Image | None
 
@@ -36,7 +36,7 @@ class Vlad(NamedTuple):
         for start in range(0, len(pictures), _BATCH):
             batch = slice(start, start + _BATCH)
             vectors[batch] = self.reduce(_sums(pictures[batch], self.words))
-        return vectors, vectors.any(axis=1)
+        return vectors, np.linalg.norm(vectors, axis=1) > 0
 
     def reduce(self, sums: np.ndarray) -> np.ndarray:
         return unit(Pca(self.mean, self.axes).project(sums)) * sums.any(axis=1, keepdims=True)
@@ -49,7 +49,7 @@ def fit_vlad(pictures: Sequence[Picture], rng: np.random.Generator) -> tuple[Vla
     given = rng.permutation(np.flatnonzero([one is not None for one in pictures]))
     sample = [
         rng.permutation(features)[:_WORD_FEATURES]
-        for features in in_threads(dense_sift, [pictures[row] for row in given[:_WORD_PICTURES]])
+        for features in _each(dense_sift, [pictures[row] for row in given[:_WORD_PICTURES]])
     ]
     if len(sample) < 2 or sum(map(len, sample)) < WORDS:
         raise InputError("A visual run needs at least 2 pictures that are not blank or tiny.")
@@ -66,11 +66,9 @@ def fit_vlad(pictures: Sequence[Picture], rng: np.random.Generator) -> tuple[Vla
 
 def dense_sift(picture: Picture) -> np.ndarray:
     """Upright unit-length SIFT features of overlapping patches, at three scales; none if flat."""
-    found = [np.empty((0, 128), np.float32)]
+    found: list[np.ndarray] = [np.empty((0, 128), np.float32)]
     if picture is None:
         return found[0]
-    if not find_spec("cv2"):
-        raise InputError("Dense SIFT needs OpenCV: pip install 'eventlens[vision]'")
     import cv2
 
     for grey in _pyramid(picture):
@@ -96,5 +94,14 @@ def _pyramid(picture: Path | Image.Image) -> list[np.ndarray]:
 
 
 def _sums(pictures: Sequence[Picture], words: np.ndarray) -> np.ndarray:
+    return np.stack(_each(lambda picture: aggregate(dense_sift(picture), words), pictures))
+
+
+def _each(work: Callable[[Picture], np.ndarray], pictures: Sequence[Picture]) -> list[np.ndarray]:
+    if any(picture is not None for picture in pictures):
+        try:
+            import_module("cv2")  # Before the threads: they could see it half loaded.
+        except ImportError:
+            raise InputError("Dense SIFT needs OpenCV: pip install 'eventlens[vision]'") from None
     with threadpool_limits(1):  # The pictures already share out the cores.
-        return np.stack(in_threads(lambda one: aggregate(dense_sift(one), words), pictures))
+        return in_threads(work, pictures)
