@@ -42,7 +42,7 @@ def test_a_tiny_training_run_learns_and_is_saved(tmp_path):
 
 
 def test_a_model_of_other_features_is_refused(tmp_path):
-    np.savez(tmp_path / "old.npz", features=np.array(["gap"]))
+    np.savez(tmp_path / "old.npz", method="auto", features=np.array(["gap"]))
     with pytest.raises(InputError, match="train it again"):
         load_model(tmp_path / "old.npz")
 

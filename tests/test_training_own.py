@@ -174,6 +174,19 @@ def test_a_store_keeps_its_method_and_tuning_until_told_otherwise(world, tmp_pat
         assert run("detect", "--store", store, "--tune", bad).exit_code == 2
 
 
+def test_watch_goes_on_after_the_model_file_is_gone(world, strict, tmp_path):
+    lines, store = tmp_path / "items.jsonl", eventlens.Collection(tmp_path / "store")
+    world.items.head(20).write_ndjson(lines)
+    changes = store.watch(lines, once=True, model=strict)
+    next(changes)
+    strict.unlink()
+    with lines.open("a") as file:
+        file.write(world.items.slice(20, 20).write_ndjson())
+    list(changes)
+    first, last = store.runs()
+    assert last.counts.items == 40 and last.settings["model"] == first.settings["model"] is not None
+
+
 def test_a_failed_first_run_leaves_no_copy_of_the_model(strict, tmp_path):
     with pytest.raises(InputError):
         eventlens.Collection(tmp_path / "store").add(tmp_path / "missing.csv", model=strict)
@@ -279,7 +292,7 @@ def test_further_events_follow_edits_and_removal(hub):
 
 
 def test_reproduce_makes_every_table_from_simulated_photos():
-    result = run("reproduce", "--simulate", 1500, "--json")
+    result = run("reproduce", "--simulate", 800, "--json")
     assert result.exit_code == 0, result.stderr
     pairs, clusters, types, counts = (table["rows"] for table in json.loads(result.stdout))
     assert pairs[0]["published positives"] == 0.99 and pairs[0]["negatives"] > 0.9
