@@ -94,14 +94,14 @@ class PaperModel:
     def _is_sound(self) -> bool:
         """The kernel checks no bounds, and a tree that loops would never end."""
         count, nodes = len(FEATURES[self.method]), len(self.values)
-        numbers = (self.low, self.high, self.weights, self.values, self.bias)
-        shapes = [part.shape for part in (*numbers[:4], self.branches)]
+        numbers = (self.low, self.high, self.weights, self.values)
+        shapes = [part.shape for part in (*numbers, self.branches)]
         if shapes != [(count,)] * 3 + [(nodes, 2), (nodes, 3)] or self.roots.ndim != 1:
             return False
         inner = np.flatnonzero(self.branches[:, LEFT] >= 0)
         feature, children = self.branches[inner, FEATURE], self.branches[inner, LEFT:]
         checks = [
-            *map(np.isfinite, numbers),
+            *(np.isfinite(part) for part in (*numbers, np.array(self.bias))),
             0 < self.threshold < 1,
             self.low < self.high,
             (self.roots >= 0) & (self.roots < nodes),
