@@ -20,6 +20,7 @@ from eventlens.progress import silent
 from eventlens.training import splits
 from eventlens.training.fine_tuning import with_threshold
 from eventlens.training.labelled import read_labelled
+from eventlens.vision.pictures import Pictures
 
 PAPERS = ["certh2013", "certh2015"]
 
@@ -88,12 +89,24 @@ def test_a_papers_model_is_trained_and_brings_its_method(method, world, tmp_path
         store.add(model=model, method="auto")
 
 
+def test_pictures_count_in_training(sittings, tmp_path):
+    """With the times of a day alike, only the looks tell its two events apart."""
+    items = sittings.with_columns(pl.col("taken").min().over(pl.col("event") // 2))
+    looks = np.random.default_rng(0).normal(size=(160, 16))[items["event"]]
+    items.select("id").hstack(pl.DataFrame(looks)).write_csv(tmp_path / "looks.csv")
+    training = eventlens.train(
+        items, label_column="event", output=tmp_path / "model",
+        method="certh2015", vectors=tmp_path / "looks.csv",
+    )  # fmt: skip
+    assert training.trained.test_f1 > 0.95
+
+
 def test_labels_never_reach_the_detector(sittings):
     items = sittings.with_columns(title=pl.lit("x"), occasion=pl.format("secret{}", "event"))
-    data = read_labelled([items], None, "Occasion", make_plan({}, {}), silent)
+    data = read_labelled([items], None, "Occasion", make_plan({}, {}), Pictures(None), silent)
     assert data.event.max() == 159 and "secret" not in data.items.write_csv()
     with pytest.raises(InputError, match=r"is read as evidence.*event, occasion"):
-        read_labelled([items], None, "title", make_plan({}, {}), silent)
+        read_labelled([items], None, "title", make_plan({}, {}), Pictures(None), silent)
 
 
 def test_unusable_labels_and_outputs_are_refused(sittings, tmp_path):
@@ -131,7 +144,7 @@ def test_parts_hold_whole_events_and_their_f1_is_b_cubed(sizes, seed):
 
 
 def test_test_pairs_come_from_the_given_events_alone(sittings):
-    data = read_labelled([sittings], sittings, None, make_plan({}, {}), silent)
+    data = read_labelled([sittings], sittings, None, make_plan({}, {}), Pictures(None), silent)
     event = np.where(data.event % 3, -1, data.event)
     a, b = event[splits.draw_pairs(data, event, np.random.default_rng(0))].T
     assert min(a.min(), b.min()) >= 0

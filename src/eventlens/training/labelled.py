@@ -1,7 +1,6 @@
 """A user's items as the detector reads them, with their labels kept apart."""
 
 from collections.abc import Iterable
-from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -44,23 +43,26 @@ def read_labelled(
     labels: Labels | None,
     column: str | None,
     plan: Plan,
+    pictures: Pictures,
     progress: Progress,
 ) -> Labelled:
-    """Only item fields go on to the detector, and a `column` of labels must be none of them."""
+    """Only item fields go on to the detector, and a `column` of labels must be none of them.
+
+    `pictures` must stay open while the result is in use.
+    """
     if (labels is None) == (column is None):
         raise InputError("give the true events either with --labels or with --label-column")
     if not (sources := intake.flatten(inputs)):
         raise InputError("name at least one input")
     truth = None if labels is None else true_events(labels)
-    with closing(Pictures(None)) as pictures:
-        reading = intake.read_inputs(sources, plan, pictures, progress)
-        stored = intake.merge_reading(None, reading, pictures).items
-        if truth is None:
-            label = _of_column(stored, column or "")
-            given = label.count()
-        else:
-            label, given = _of_ids(stored, truth), truth.height
-        evidence = gather(stored, pictures, plan, progress)
+    reading = intake.read_inputs(sources, plan, pictures, progress)
+    stored = intake.merge_reading(None, reading, pictures).items
+    if truth is None:
+        label = _of_column(stored, column or "")
+        given = label.count()
+    else:
+        label, given = _of_ids(stored, truth), truth.height
+    evidence = gather(stored, pictures, plan, progress)
     items = evidence.items
     event = label.set(judge_clocks(items)["shot"].is_null(), None).rank("dense").cast(pl.Int64) - 1
     return Labelled(

@@ -1,6 +1,7 @@
 """The papers' tables, made from their data sets or from simulated photos."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,6 +28,7 @@ from eventlens.progress import Progress
 from eventlens.training.labelled import Labelled, read_labelled
 from eventlens.training.splits import TRAINING, split_events
 from eventlens.training.type_runs import run_types
+from eventlens.vision.pictures import Pictures
 
 VISUAL = ("visual distance", "picture missing")
 SUBMITTED = tuple(name for name in FEATURES[CERTH2013] if name not in VISUAL)
@@ -86,7 +88,8 @@ def reproduce(given: Sources, simulated: int | None, seed: int, progress: Progre
         given = Sources(items, world.truth, types=world.types, type_photos=items, yfcc=items)
     tables: list[Table] = []
     if given.photos:
-        tables += _clustering(*_parts(given, seed, progress), seed, progress)
+        with closing(Pictures(None)) as pictures:
+            tables += _clustering(*_parts(given, pictures, seed, progress), seed, progress)
     if given.types is not None:
         progress("typing photos")
         rows = run_types(given.types, given.test_types, given.type_photos, given.type_images, seed)
@@ -97,11 +100,11 @@ def reproduce(given: Sources, simulated: int | None, seed: int, progress: Progre
     return tables
 
 
-def _parts(given: Sources, seed: int, progress: Progress) -> tuple[Part, Part]:
+def _parts(given: Sources, pictures: Pictures, seed: int, progress: Progress) -> tuple[Part, Part]:
     plan = make_plan(Options(images=given.images, folder_names=False), {})
-    data = read_labelled([given.photos], given.labels, None, plan, progress)
+    data = read_labelled([given.photos], given.labels, None, plan, pictures, progress)
     if given.test_photos:
-        test = read_labelled([given.test_photos], given.test_labels, None, plan, progress)
+        test = read_labelled([given.test_photos], given.test_labels, None, plan, pictures, progress)
         return (data, data.event), (test, test.event)
     learns = split_events(data.event, np.random.default_rng(seed)) == TRAINING
     return (data, np.where(learns, data.event, -1)), (data, np.where(learns, -1, data.event))

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,12 +11,13 @@ import numpy as np
 
 from eventlens import intake
 from eventlens.detection.model import PRIOR_FILE
+from eventlens.detection.pipeline import Settings
 from eventlens.errors import InputError
 from eventlens.evaluate.labels import Labels
 from eventlens.model_files import method_of
 from eventlens.options import AUTO, Options, make_plan
 from eventlens.progress import Progress
-from eventlens.training.labelled import read_labelled
+from eventlens.training.labelled import Labelled, read_labelled
 from eventlens.training.learners import learn, links, thresholds_of
 from eventlens.training.splits import (
     TEST,
@@ -27,6 +29,7 @@ from eventlens.training.splits import (
     pair_accuracy,
     split_events,
 )
+from eventlens.vision.pictures import Pictures
 
 
 @dataclass(frozen=True)
@@ -65,8 +68,14 @@ def train(
         raise InputError("training starts from the shipped model, so it takes no `model`")
     # Labels are often made from machine tags or folders, which would then give them away.
     plan = make_plan(options | {"machine_tags": False, "folder_names": False}, {})
-    settings = plan.detector.settings()
-    data = read_labelled(inputs, labels, column, plan, progress)
+    with closing(Pictures(None)) as pictures:
+        data = read_labelled(inputs, labels, column, plan, pictures, progress)
+        return _train(data, plan.detector.settings(), output, seed, progress)
+
+
+def _train(
+    data: Labelled, settings: Settings, output: Path, seed: int, progress: Progress
+) -> Training:
     rng = np.random.default_rng(seed)
     part = split_events(data.event, rng)
     pairs = draw_pairs(data, np.where(part == TEST, data.event, -1), rng)
