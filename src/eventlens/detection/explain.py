@@ -10,14 +10,14 @@ import polars as pl
 from eventlens.detection.declared import join_declared
 from eventlens.detection.features import COLUMN, FEATURES, FLOORS
 from eventlens.detection.model import KINDS, Model, Network, probability
-from eventlens.detection.papers.recipe import PAPERS, make_recipe
-from eventlens.detection.pipeline import Settings, plan_linking
+from eventlens.detection.papers.recipe import PAPERS
+from eventlens.detection.pipeline import Settings, plan_linking, plan_paper
 from eventlens.detection.profiles import Profiles, build_profiles
 from eventlens.detection.rounds import pair_features, score_pairs
 from eventlens.detection.sight import Sight
 from eventlens.detection.usage import WEIGHT
 from eventlens.detection.world import build_world, prepare
-from eventlens.text.words import Words, drop_machine_tags
+from eventlens.text.words import Words
 
 if TYPE_CHECKING:
     from eventlens.vision.looks import Looks
@@ -100,12 +100,8 @@ def _weigh_by_paper(
     items: pl.DataFrame, words: Words, rows: list[int], settings: Settings, looks: "Looks | None"
 ) -> Weighing:
     from eventlens.detection.papers import features, stages
-    from eventlens.detection.papers.traits import gather_traits
 
-    recipe = make_recipe(settings.method, settings.tuning)
-    model = stages.choose_model(recipe, settings.model)
-    words = words if settings.machine_tags else drop_machine_tags(words)
-    traits = gather_traits(recipe.method, items, words, looks, recipe.entities)
+    traits, model, recipe = plan_paper(items, words, settings, looks)
     pair = traits.node[rows]
     if pair.min() < 0:
         return _undated()

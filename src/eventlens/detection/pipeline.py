@@ -17,7 +17,7 @@ from eventlens.detection.candidates import distinct_pairs, find_candidates
 from eventlens.detection.clocks import WEEK
 from eventlens.detection.declared import join_declared
 from eventlens.detection.model import Model, load_model
-from eventlens.detection.papers.recipe import PAPERS, make_recipe
+from eventlens.detection.papers.recipe import PAPERS, Recipe, make_recipe
 from eventlens.detection.rounds import Round, run_rounds
 from eventlens.detection.sight import Sight
 from eventlens.detection.undated import place_undated
@@ -28,6 +28,8 @@ from eventlens.text.words import Words, drop_machine_tags
 from eventlens.threads import together
 
 if TYPE_CHECKING:
+    from eventlens.detection.papers.model import PaperModel
+    from eventlens.detection.papers.traits import Traits
     from eventlens.vision.looks import Looks
 
 METHODS = ("auto", *PAPERS)
@@ -103,17 +105,25 @@ def find_events(
     return found
 
 
-def _by_paper(
-    items: pl.DataFrame, words: Words, settings: Settings, progress: Progress, looks: "Looks | None"
-) -> Detection:
-    from eventlens.detection.papers.stages import choose_model, find_clusters, number_events
+def plan_paper(
+    items: pl.DataFrame, words: Words, settings: Settings, looks: "Looks | None"
+) -> tuple["Traits", "PaperModel", Recipe]:
+    from eventlens.detection.papers.stages import choose_model
     from eventlens.detection.papers.traits import gather_traits
 
     recipe = make_recipe(settings.method, settings.tuning)
     model = choose_model(recipe, settings.model)
-    progress("weighing words")
     words = words if settings.machine_tags else drop_machine_tags(words)
-    traits = gather_traits(recipe.method, items, words, looks, recipe.entities)
+    return gather_traits(recipe.method, items, words, looks, recipe.entities), model, recipe
+
+
+def _by_paper(
+    items: pl.DataFrame, words: Words, settings: Settings, progress: Progress, looks: "Looks | None"
+) -> Detection:
+    from eventlens.detection.papers.stages import find_clusters, number_events
+
+    progress("weighing words")
+    traits, model, recipe = plan_paper(items, words, settings, looks)
     progress("linking and clustering items")
     event, also = number_events(find_clusters(traits, model, recipe))
     # The papers know no bursts, so each item is one of its own.
