@@ -96,7 +96,7 @@ def test_pictures_count_in_training(sittings, tmp_path):
     items.select("id").hstack(pl.DataFrame(looks)).write_csv(tmp_path / "looks.csv")
     training = eventlens.train(
         items, label_column="event", output=tmp_path / "model",
-        method="certh2015", vectors=tmp_path / "looks.csv",
+        method="certh2015", tuning={"min_size": 2}, vectors=tmp_path / "looks.csv",
     )  # fmt: skip
     assert training.trained.test_f1 > 0.95
 
