@@ -45,3 +45,18 @@ def test_edit_by_keyboard_and_undo(page):  # noqa: F811
     press("All edits")
     expect(page.locator(".logged")).to_have_count(5)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_a_corrected_type_shows_and_filters(page):  # noqa: F811
+    event = page.request.get("/api/events?q=walk3x").json()["events"][0]
+    page.goto(f"/events/{event['id']}")
+    page.get_by_role("button", name="Type", exact=True).click()
+    page.get_by_role("button", name="Another").click()
+    page.keyboard.type("<i>ramble\n")
+    page.get_by_role("link", name="<i>ramble").click()
+    expect(page.locator(".card .type-badge")).to_have_text(["<i>ramble"])
+
+    chip = page.get_by_role("group", name="Types").get_by_role("button", pressed=True)
+    expect(chip.locator("small")).to_have_text("1")
+    chip.click()
+    expect(page.locator(".card")).to_have_count(24)

@@ -87,6 +87,6 @@ def test_a_sample_takes_the_same_hours_of_two_years(store, monkeypatch):
 @pytest.mark.parametrize("flags", [[], ["--json"]])
 def test_show_reads_the_event_once(store, monkeypatch, flags):
     reads, members = [], Snapshot.members
-    monkeypatch.setattr(Snapshot, "members", lambda *a: reads.append(a) or members(*a))
+    monkeypatch.setattr(Snapshot, "members", lambda *a, **k: reads.append(a) or members(*a, **k))
     result = CliRunner().invoke(app, ["show", "1", "--store", str(store.store), *flags])
     assert (result.exit_code, len(reads)) == (0, 1) and "_times" not in result.stdout

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from eventlens.choices import LISTED_ITEMS, LISTED_USERS
+from eventlens.event_types import NON_EVENT, UNKNOWN
 from eventlens.event_types.classifier import Classifier, load, untrained
 from eventlens.progress import Progress, silent
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from eventlens.vision.pictures import Pictures
 
 PICTURES_PER_EVENT = 3
+# Portraits and details look like no event wherever they were taken, and the verdict lowers a rank.
+SURE_OF_NON_EVENT = 0.75
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,9 @@ class Typist:
         events, row = np.unique(chosen["event"], return_inverse=True)
         vectors = np.zeros((len(events), PICTURES_PER_EVENT, seen.shape[1]), np.float32)
         vectors[row, chosen["part"]] = seen
-        return types.scatter(events, self.classifier.decide(scores[events], vectors)["type"])
+        fused = self.classifier.decide(scores[events], vectors)
+        doubted = (fused["type"] == NON_EVENT) & (fused["confidence"] < SURE_OF_NON_EVENT)
+        return types.scatter(events, fused["type"].set(doubted, UNKNOWN))
 
 
 def make_typist(
