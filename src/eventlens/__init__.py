@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from eventlens.collection import Collection, Event
     from eventlens.edits.log import Edit
     from eventlens.errors import InputError
+    from eventlens.event_types.classify import classify
+    from eventlens.event_types.labels import score_types
     from eventlens.store.runs import Run
     from eventlens.summary.tables import summarize
 
@@ -19,9 +21,11 @@ __all__ = [
     "InputError",
     "Result",
     "Run",
+    "classify",
     "demo",
     "detect",
     "score",
+    "score_types",
     "summarize",
     "train",
 ]
@@ -33,9 +37,11 @@ _MODULES = {
     "InputError": "errors",
     "Result": "api",
     "Run": "store.runs",
+    "classify": "event_types.classify",
     "demo": "api",
     "detect": "api",
     "score": "api",
+    "score_types": "event_types.labels",
     "summarize": "summary.tables",
     "train": "api",
 }

@@ -8,6 +8,7 @@ from typer import Argument, Option
 import eventlens
 from eventlens.choices import DEMO_STORE, Order
 from eventlens.cli import options
+from eventlens.cli.classify import classify
 from eventlens.cli.detect import detect
 from eventlens.cli.edit import edit
 from eventlens.cli.options import DEFAULT_STORE, Box, Json, Since, Store, Until, parse_box
@@ -34,6 +35,7 @@ command(series)
 command(serve)
 command(summary)
 command(share)
+command(classify)
 command(train)
 command(reproduce)
 app.add_typer(edit, name="edit")
@@ -170,9 +172,13 @@ def score(
     store: Store = DEFAULT_STORE,
     json: Json = False,
 ) -> None:
-    """Score events against labels with the MediaEval measures."""
+    """Score events or their types against labels with the MediaEval measures."""
     from eventlens.cli import views
+    from eventlens.evaluate.labels import holds_types
 
+    if predicted and holds_types(predicted):
+        (views.as_json if json else views.scores)(eventlens.score_types(truth, predicted))
+        return
     scores = eventlens.score(truth, predicted or eventlens.Collection(store).items())
     (views.as_json if json else views.scores)(scores)
 

@@ -19,7 +19,7 @@ from eventlens.store.snapshot import read
 
 if TYPE_CHECKING:
     from eventlens.evaluate.chance import ChanceCheck
-    from eventlens.evaluate.scores import Scores
+    from eventlens.evaluate.scores import ClassScores, Scores
     from eventlens.review.explaining import Explanation
 
 TOP_EVENTS = 15
@@ -179,10 +179,12 @@ def explanation(explanation: "Explanation") -> None:
         say_table([("signal", "log-odds", "evidence"), *rows], "<><", "  ")
 
 
-def scores(scores: "Scores") -> None:
+def scores(scores: "Scores | ClassScores") -> None:
+    measures = dict(vars(scores))
+    measures |= {f"f1 of {name}": f1 for name, f1 in measures.pop("class_f1", {}).items()}
     rows = [
         (name.replace("_", " "), f"{value:.4f}" if isinstance(value, float) else f"{value:,}")
-        for name, value in vars(scores).items()
+        for name, value in measures.items()
         if value is not None
     ]
     say_table(rows, "<>")

@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from eventlens.errors import InputError
+from eventlens.event_types import CLASSES, UNKNOWN
 from eventlens.read import read_table
 
 Labels = pl.DataFrame | str | Path
@@ -60,6 +61,21 @@ def true_types(truth: Labels) -> pl.DataFrame:
     return _labelled(truth, (*_CLASS, *_EVENT)).select("id", "label", "split")
 
 
+def read_types(labels: Labels) -> pl.DataFrame:
+    """The `id`, `label` and `path` of every row."""
+    rows = _load(labels, _name(labels, "the labels"), (*_CLASS, *_EVENT))
+    return rows.select("id", "label", "path")
+
+
+def holds_types(labels: Labels) -> bool:
+    """Whether the labels are types and no events: by their column, or else by their names."""
+    table = labels if isinstance(labels, pl.DataFrame) else _read(Path(labels))
+    if (column := _find(table.columns, _EVENT)) is None:
+        return _find(table.columns, _CLASS) is not None
+    names = table.select(_text(table, column)).to_series().drop_nulls()
+    return len(names) > 0 and names.is_in([*CLASSES, UNKNOWN, "no_event"]).all()
+
+
 def _labelled(truth: Labels, label_names: tuple[str, ...]) -> pl.DataFrame:
     name = _name(truth, "the truth")
     rows = _load(truth, name, label_names).drop_nulls("label")
@@ -73,7 +89,7 @@ def _name(labels: Labels, role: str) -> str:
 
 
 def _load(labels: Labels, name: str, label_names: tuple[str, ...]) -> pl.DataFrame:
-    """The text columns `id`, `label`, `user`, `source` and `split`."""
+    """The text columns `id`, `label`, `user`, `source`, `split` and `path`."""
     table = labels if isinstance(labels, pl.DataFrame) else _read(Path(labels))
     item, label = _find(table.columns, _ID + _FILE), _find(table.columns, label_names)
     if item is None or label is None:
@@ -84,6 +100,7 @@ def _load(labels: Labels, name: str, label_names: tuple[str, ...]) -> pl.DataFra
     user, source = _find(table.columns, _USER), _find(table.columns, ("source",))
     columns = {"id": item, "label": label, "user": user, "source": source}
     columns["split"] = _find(table.columns, ("split",))
+    columns["path"] = _find(table.columns, _FILE)
     rows = table.select(_text(table, column).alias(field) for field, column in columns.items())
     if len(nameless := (rows["id"].is_null() & rows["label"].is_not_null()).arg_true()):
         raise InputError(f"{name}: row {nameless[0] + 1} has a label but no id.")

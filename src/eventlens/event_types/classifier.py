@@ -1,35 +1,41 @@
 """Decide a class from words and pictures. The built-in classifier has learned from no label."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 import polars as pl
 
-from eventlens.errors import InputError
 from eventlens.event_types import CLASSES, NON_EVENT, UNKNOWN, prompts
 from eventlens.event_types.words import find_mentions, score_words
+from eventlens.model_files import open_arrays, save_arrays
+from eventlens.text.tokens import squash
 from eventlens.text.words import Words
+from eventlens.vision.basic import unit
 
 WIDTH = 768
 SURE = 0.55
 """Below this probability the answer is UNKNOWN."""
-_SHARPNESS = 100
-_FORMAT = "eventlens types 1"
+_SHARPNESS, _TRAINED_SHARPNESS = 100, 6
+_VAGUENESS = 0.2
+_NAMED = 4
+"""The log odds of a user's class where the words hold its name."""
+_KIND = "types"
 
 
 @dataclass(frozen=True)
 class Classifier:
     classes: tuple[str, ...]
     scenes: np.ndarray
-    """SigLIP vectors of texts that describe the classes. None of them, if it is blind."""
+    """SigLIP vectors of texts. There are none if it cannot judge pictures."""
     owners: np.ndarray
-    """Each scene's class."""
-    picture_weights: np.ndarray
-    """What training adds to the scenes' verdict: WIDTH and a bias, by classes."""
+    """Each scene's class. Empty after training on pictures, where scenes only describe."""
+    examples: np.ndarray
+    """SigLIP vectors of the pictures that it was trained on."""
+    example_weights: np.ndarray
+    """Examples by classes."""
     tokens: np.ndarray
     token_weights: np.ndarray
     """What training adds to the lexicon's verdict: tokens by classes."""
@@ -45,9 +51,19 @@ class Classifier:
 
     def look(self, vectors: np.ndarray) -> np.ndarray:
         """Pictures by classes: log odds by their SigLIP vectors."""
-        likeness = np.exp(_SHARPNESS * (vectors @ self.scenes.T).astype(np.float64))
-        by_scenes = np.log(likeness @ np.eye(len(self.classes))[self.owners])
-        return by_scenes + vectors @ self.picture_weights[:-1] + self.picture_weights[-1]
+        if len(self.examples):
+            return _TRAINED_SHARPNESS * self.likeness(vectors) @ self.example_weights
+        # A vague scene, which is near all the others, would win every vague picture.
+        fit = (vectors - _VAGUENESS * self.scenes.mean(axis=0)) @ self.scenes.T
+        odds = np.exp(_SHARPNESS * fit.astype(np.float64))
+        return np.log(odds @ np.eye(len(self.classes))[self.owners])
+
+    def likeness(self, vectors: np.ndarray) -> np.ndarray:
+        """Pictures by examples: a kernel, high if two look alike or fit the same scenes."""
+        both, centre = (vectors, self.examples), self.examples.mean(axis=0)
+        look, their_look = (unit(some - centre) for some in both)
+        fit, their_fit = (np.sqrt(softmax(70 * some @ self.scenes.T)) for some in both)
+        return np.exp(2 * (look @ their_look.T - 1)) + fit @ their_fit.T + 0.1
 
     def decide(
         self, words: np.ndarray | None, pictures: np.ndarray | None, always_answer: bool = False
@@ -78,8 +94,7 @@ class Classifier:
         return pl.DataFrame({"type": names, "confidence": confidence.fill_nan(None)})
 
     def save(self, path: Path) -> None:
-        with path.open("wb") as file:
-            np.savez_compressed(file, format=_FORMAT, **vars(self))
+        save_arrays(path, _KIND, {name: np.array(value) for name, value in vars(self).items()})
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
@@ -99,13 +114,16 @@ def untrained(classes: Sequence[str] = CLASSES, *, sees: bool = True) -> Classif
             described |= zip(own, embedded[:, None], strict=True)
         scenes += [described[name] for name in classes]
         owners = [number for number, name in enumerate(classes) for _ in described[name]]
+    names = pl.select(squash(pl.lit(pl.Series(classes)))).to_numpy().ravel().astype(str)
+    tokens = np.unique(names[~np.isin(classes, CLASSES)])
     return Classifier(
         tuple(classes),
         np.concatenate(scenes),
         np.array(owners, np.int64),
-        np.zeros((WIDTH + 1, len(classes)), np.float32),
-        np.empty(0, str),
+        np.empty((0, WIDTH), np.float32),
         np.empty((0, len(classes)), np.float32),
+        tokens,
+        _NAMED * np.equal.outer(tokens, names).astype(np.float32),
     )
 
 
@@ -116,27 +134,26 @@ def load(model: Path | None = None) -> Classifier:
     """The built-in classifier, or one that was saved. A file holds arrays, and no code runs."""
     if model is None:
         return _built_in()
-    try:
-        with np.load(model, allow_pickle=False) as file:
-            arrays = dict(file)
-        if arrays.pop("format") != _FORMAT:
-            raise ValueError
-        found = Classifier(tuple(map(str, arrays.pop("classes"))), **arrays)
+    with open_arrays(model, _KIND) as arrays:
+        classes, *others = (arrays[field.name] for field in fields(Classifier))
+        found = Classifier(tuple(map(str, classes)), *others)
         _check(found)
-    except OSError as error:
-        raise InputError(f"{model}: {error.strerror or error}") from error
-    except (ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
-        raise InputError(f"{model} is no model of event types that `auto` trained") from error
     return found
 
 
 def _check(model: Classifier) -> None:
     classes = len(model.classes)
-    numbers = model.scenes, model.picture_weights, model.token_weights
-    shapes = [(len(model.owners), WIDTH), (WIDTH + 1, classes), (len(set(model.tokens)), classes)]
+    numbers = model.scenes, model.examples, model.example_weights, model.token_weights
+    shapes = [
+        (len(model.owners) or len(model.scenes), WIDTH),
+        (len(model.example_weights), WIDTH),
+        (len(model.examples), classes),
+        (len(set(model.tokens)), classes),
+    ]
+    by_scenes = len(model.scenes) and not len(model.examples)
     if (
         [array.shape for array in numbers] != shapes
         or not all(np.isfinite(array).all() for array in numbers)
-        or set(model.owners) not in (set(), set(range(classes)))
+        or set(model.owners) != set(range(classes) if by_scenes else ())
     ):
         raise ValueError

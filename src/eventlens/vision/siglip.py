@@ -1,8 +1,8 @@
 """SigLIP's picture embeddings (Zhai et al., 2023). Needs the `vision` extra."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,41 +12,46 @@ from transformers import PreTrainedTokenizerFast, SiglipTextModel, SiglipVisionM
 from transformers.utils import logging
 
 from eventlens.errors import InputError
+from eventlens.vision import thrifty
 from eventlens.vision.basic import unit
 
 MODEL = "google/siglip-base-patch16-224"
 _SIZE = 224, 224
 
 
-def embed(images: Sequence[Image.Image]) -> np.ndarray:
-    """A unit vector for each RGB image."""
-    model = _model()
+def embed(images: Sequence[Image.Image], arithmetic: str | None = None) -> np.ndarray:
+    """A unit vector for each RGB image. By default the `arithmetic` is the machine's fastest."""
     squares = np.stack(
         [np.asarray(image.resize(_SIZE, Image.Resampling.BICUBIC)) for image in images]
     )
     pixels = torch.from_numpy(squares).permute(0, 3, 1, 2) / 127.5 - 1
+    tower = _picture_tower(arithmetic or _fastest())
     with torch.inference_mode():
-        output = model(pixel_values=pixels.to(model.device, model.dtype))
-    return unit(output.pooler_output.float().cpu().numpy())
+        return unit(tower(pixels).float().cpu().numpy())
 
 
 def embed_texts(texts: Sequence[str]) -> np.ndarray:
     """A unit vector for each text, in the pictures' space."""
-    device, precision = _hardware()
-    model = _load(SiglipTextModel, dtype=precision).to(device).eval()
+    model = _load(SiglipTextModel).eval()
     # The model reads its answer at the last of 64 places, so it needs all the padding.
     tokens = _load(PreTrainedTokenizerFast)(
         list(texts), padding="max_length", max_length=64, truncation=True, return_tensors="pt"
     )["input_ids"]
     with torch.inference_mode():
-        vectors = [model(batch.to(device)).pooler_output for batch in tokens.split(32)]
-    return unit(torch.cat(vectors).float().cpu().numpy())
+        vectors = [model(batch).pooler_output for batch in tokens.split(32)]
+    return unit(torch.cat(vectors).numpy())
 
 
 @cache
-def _model() -> Any:
-    device, precision = _hardware()
-    return _load(SiglipVisionModel, dtype=precision).to(device).eval()
+def _picture_tower(arithmetic: str) -> Callable[[torch.Tensor], torch.Tensor]:
+    if arithmetic == "int8":
+        model = _load(SiglipVisionModel).eval()
+        thrifty.quantize(model)
+        return partial(thrifty.run, model)
+    model = _load(SiglipVisionModel, dtype=getattr(torch, arithmetic)).eval()
+    if arithmetic == "float16":
+        model.to(torch.accelerator.current_accelerator())
+    return lambda pixels: model(pixel_values=pixels.to(model.device, model.dtype)).pooler_output
 
 
 def _load(part: Any, **options: Any) -> Any:
@@ -59,9 +64,11 @@ def _load(part: Any, **options: Any) -> Any:
     raise InputError(f"cannot download {MODEL}: go online once, or use --vision basic")
 
 
-def _hardware() -> tuple[torch.device, torch.dtype]:
-    if gpu := torch.accelerator.current_accelerator(check_available=True):
-        return gpu, torch.float16
+def _fastest() -> str:
+    if torch.accelerator.is_available():
+        return "float16"
     # Emulated bfloat16 is several times slower than float32.
-    native = torch.cpu._is_avx512_bf16_supported()
-    return torch.device("cpu"), torch.bfloat16 if native else torch.float32
+    if torch.cpu._is_avx512_bf16_supported():
+        return "bfloat16"
+    is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    return "int8" if is_x86 and torch.backends.mkldnn.is_available() else "float32"
