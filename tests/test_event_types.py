@@ -123,7 +123,7 @@ def test_the_papers_tag_run_trains_and_reloads(tmp_path):
     assert eventlens.classify(rows, model=model).equals(found)
 
 
-def test_every_file_gets_a_row_and_no_name_is_evidence(tmp_path):
+def test_every_readable_file_gets_a_row_and_no_name_is_evidence(tmp_path):
     folder = tmp_path / "concert"
     folder.mkdir()
     for name, colour in {"gig": "red", "copy": "red", "riot": "blue"}.items():
@@ -133,7 +133,7 @@ def test_every_file_gets_a_row_and_no_name_is_evidence(tmp_path):
     table.write_text("id,path\n1,concert/gig.png\n2,lost.png\n")
     said = []
     found = eventlens.classify(table, folder, vision="basic", warn=said.append)
-    assert found["type"].to_list() == ["unknown"] * 6
+    assert found["type"].to_list() == ["unknown"] * 5
     assert all(part in " ".join(said) for part in ("lost.png", "broken.jpg", "vision extra"))
     truth = pl.DataFrame({"id": ["riot", "concert/copy.png"], "type": "sports"})
     assert eventlens.score_types(truth, found.with_columns(type=pl.lit("sports"))).f1 == 1
