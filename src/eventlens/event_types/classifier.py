@@ -18,7 +18,7 @@ from eventlens.vision.basic import unit
 WIDTH = 768
 SURE = 0.55
 """Below this probability the answer is UNKNOWN."""
-_SHARPNESS, _TRAINED_SHARPNESS = 100, 6
+_SHARPNESS, _TRAINED_SHARPNESS = 60, 6
 _VAGUENESS = 0.2
 _NAMED = 4
 """The log odds of a user's class where the words hold its name."""
@@ -78,7 +78,7 @@ class Classifier:
         informed = scores.any(axis=1)
         if pictures is not None and pictures.size and len(self.scenes):
             pictures = pictures.reshape(groups, -1, WIDTH)
-            present = pictures.any(axis=2)
+            present = np.asarray(pictures.any(axis=2))
             votes = np.zeros((groups, len(self.classes)))
             np.add.at(votes, present.nonzero()[0], softmax(self.look(pictures[present])))
             # The floor lets clear words overrule a picture of a face or a wall at the event.

@@ -9,7 +9,7 @@ import numpy as np
 from eventlens.event_types import CLASSES
 
 SHIPPED = Path(__file__).with_name("prompts.npz")
-_TEMPLATES = ("a photo of {}.", "{}")
+_TEMPLATES = ("{}", "a photo of {}.", "a news photo of {}.")
 
 
 def written_scenes() -> tuple[list[str], np.ndarray]:
