@@ -47,6 +47,10 @@ class Options(TypedDict, total=False):
     download_megabytes: float | None
     allow_private: bool
     prune: bool
+    out_of_core: bool
+    jobs: int | None
+    cluster: str | None
+    work: str | Path | None
 
 
 @dataclass(frozen=True)
@@ -107,6 +111,19 @@ class Plan:
     prune: bool
     # The names in `people` and `clocks` that this run gave, which must match something.
     given: frozenset[str]
+    # Where the work is done is no setting, and is not recorded: an address may hold a password.
+    out_of_core: bool = False
+    jobs: int | None = None
+    cluster: str | None = field(default=None, repr=False)
+    work: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and not (isinstance(self.jobs, int) and self.jobs > 0):
+            raise InputError("--jobs must be a whole number above 0")
+        if self.jobs and self.cluster:
+            raise InputError("--jobs is for this machine: a cluster runs a job on each thread")
+        if "" in (self.cluster, self.work):
+            raise InputError("--cluster and --work cannot be empty")
 
     def record(self) -> dict[str, Any]:
         parts = asdict(self.reading) | asdict(self.attachments) | asdict(self.detector)
@@ -142,6 +159,10 @@ def make_plan(options: Options, earlier: Mapping[str, Any], store: Path = Path()
         detector,
         rest.get("prune", False),
         frozenset([*people, *clocks]),
+        options.get("out_of_core", False),
+        options.get("jobs"),
+        options.get("cluster"),
+        None if (work := options.get("work")) is None else str(work),
     )
 
 

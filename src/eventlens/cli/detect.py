@@ -33,6 +33,10 @@ def _tables(help: str, *names: str, **more: Any) -> Any:
     return Option(*names, help=help, rich_help_panel="Pictures for tables", **more)
 
 
+def _large(help: str, *names: str, **more: Any) -> Any:
+    return Option(*names, help=help, rich_help_panel="Large inputs", **more)
+
+
 def detect(
     inputs: Annotated[
         list[Path] | None,
@@ -97,6 +101,19 @@ def detect(
     allow_private: Annotated[
         bool, _tables("Also fetch from this machine and private networks.", "--allow-private")
     ] = False,
+    out_of_core: Annotated[
+        bool, _large("Work through files even if the input fits in memory.", "--out-of-core")
+    ] = False,
+    jobs: Annotated[
+        int | None, _large("Run N jobs at once here, each in about 1.5 GiB.", metavar="N")
+    ] = None,
+    cluster: Annotated[
+        str | None, _large("Run jobs and picture work on this Dask scheduler.", metavar="ADDRESS")
+    ] = None,
+    work: Annotated[
+        str | None,
+        _large("Keep the jobs' files here, where all workers see them.", metavar="FOLDER_OR_URL"),
+    ] = None,
 ) -> None:
     """Add items to the store and find their events."""
     reuse_freed_memory()
@@ -130,5 +147,9 @@ def detect(
             download_rate=download_rate,
             download_megabytes=download_megabytes,
             allow_private=allow_private,
+            out_of_core=out_of_core,
+            jobs=jobs,
+            cluster=cluster,
+            work=work,
         )
     views.run_summary(collection, run)
