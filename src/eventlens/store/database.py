@@ -31,7 +31,7 @@ TABLES = (
         calibration TEXT NOT NULL, counts TEXT NOT NULL, report TEXT)""",
     """CREATE TABLE files (
         items TEXT PRIMARY KEY, members TEXT NOT NULL, rows INTEGER NOT NULL,
-        first INTEGER, last INTEGER)""",
+        first INTEGER, last INTEGER, keys TEXT, events TEXT, times TEXT)""",
     """CREATE TABLE events (
         id INTEGER PRIMARY KEY, name TEXT, start INTEGER, end INTEGER, items INTEGER,
         users INTEGER, lat REAL, lon REAL, place TEXT, tags TEXT, reach TEXT, audience TEXT,

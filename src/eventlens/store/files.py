@@ -1,5 +1,6 @@
 """The store's Parquet files: items by time, each with a row-aligned file of memberships."""
 
+import json
 import os
 import re
 from collections.abc import Collection, Iterator
@@ -7,14 +8,63 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from io import BufferedWriter, BytesIO
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
+from eventlens.store.identity import KEY
+
 FILE_ROWS = 250_000
 ROW_GROUP = 25_000
+MARK_STEP, MOST_SPANS = 500, 16
 FOLDERS = ("items", "members", "reports", "models")
 OWN_NAME = re.compile(r"\d{6,}(-\d{4,}\.parquet|\.csv)|[0-9a-f]{32}\.npz")
 TIME = pl.coalesce("taken", "uploaded").dt.epoch("us")
+
+
+class File(NamedTuple):
+    """A row of the `files` table. It says enough of a file for most readers to skip it."""
+
+    items: str
+    members: str
+    rows: int
+    first: int | None
+    last: int | None
+    keys: str  # Spans, as JSON, that hold all its keys.
+    events: str  # And all its events' ids.
+    times: str  # Every `MARK_STEP`th time in effect, in order, and the last.
+
+
+def entry(items_name: str, members_name: str, items: pl.DataFrame, members: pl.DataFrame) -> File:
+    """The `File` of these row-aligned tables."""
+    first, last = items.select(first=TIME.min(), last=TIME.max()).row(0)
+    keys = json.dumps([[items[KEY].min(), items[KEY].max()]])
+    file = File(items_name, "", items.height, first, last, keys, "", "")
+    return with_members(file, members_name, members)
+
+
+def bounded(items: pl.DataFrame) -> pl.DataFrame:
+    """The columns that `entry` needs."""
+    return items.select(KEY, "taken", "uploaded")
+
+
+def with_members(file: File, name: str, members: pl.DataFrame) -> File:
+    times = members["time"].drop_nulls().dt.epoch("us").sort()
+    marks = [*times.gather_every(MARK_STEP), *times.tail(1)]
+    events = members["event"]
+    if "_further" in members.columns:
+        events = pl.concat([events, members["_further"].explode().cast(events.dtype)])
+    return file._replace(members=name, events=json.dumps(_spans(events)), times=json.dumps(marks))
+
+
+def _spans(values: pl.Series) -> list[tuple[int, int]]:
+    """The first and last value of a few spans, which are parted at the widest gaps."""
+    values = values.drop_nulls().unique().sort()
+    if values.is_empty():
+        return []
+    gaps = values.diff().slice(1)
+    cuts = sorted(at for at in gaps.arg_sort(descending=True)[: MOST_SPANS - 1] if gaps[at] > 1)
+    return list(zip(values[[0, *(at + 1 for at in cuts)]], values[[*cuts, -1]], strict=True))
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import polars as pl
 
 from eventlens.items import SCHEMA, stack, with_media, without_unused_media
 from eventlens.store import files
+from eventlens.store.files import File
 from eventlens.store.identity import KEY
-from eventlens.store.snapshot import File
 from eventlens.threads import in_threads
 
 MEMBERS = ("burst", "time", "event")
@@ -101,7 +101,7 @@ class Rows:
             else:
                 name = files.file_name("members", run, next(numbers))
                 files.write(self._folder / name, table)
-                result.append(file._replace(members=name))
+                result.append(files.with_members(file, name, table))
         tables, memberships = map(list, zip(*loose, strict=True))
         return result + self._write(stack(tables), pl.concat(memberships), run, numbers)
 
@@ -119,10 +119,10 @@ class Rows:
         items, written = without_unused_media(items).rechunk(), []
         for part in files.new_parts(items, [], run):
             number = next(numbers)
-            names = [files.file_name(kind, run, number) for kind in ("items", "members")]
+            names = files.file_name("items", run, number), files.file_name("members", run, number)
             for name, table in zip(names, (items, members), strict=True):
                 files.write(self._folder / name, table, part.rows)
-            written.append(File(names[0], names[1], len(part.rows), part.first, part.last))
+            written.append(files.entry(*names, files.bounded(items)[part.rows], members[part.rows]))
         return written
 
     def _scan(self, name: str) -> pl.LazyFrame:

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import polars as pl
 import polars.selectors as cs
@@ -19,6 +19,7 @@ from eventlens.items import CAMERAS, SCHEMA, stack, with_media
 from eventlens.store import files
 from eventlens.store.cache import RunCache, cache_of
 from eventlens.store.database import DATABASE, check_folder, connect, has_tables
+from eventlens.store.files import File
 from eventlens.store.identity import KEY
 from eventlens.store.runs import Counts, Run
 from eventlens.store.shown import BURST, FURTHER, STACK, TIME, as_members
@@ -30,14 +31,6 @@ T = TypeVar("T")
 SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 EVENTS = pl.Schema({"id": pl.Int64(), **DESCRIPTION})
-
-
-class File(NamedTuple):
-    items: str
-    members: str
-    rows: int
-    first: int | None
-    last: int | None
 
 
 @dataclass(frozen=True)

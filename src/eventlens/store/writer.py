@@ -16,14 +16,15 @@ import polars as pl
 from eventlens.export import write_csv
 from eventlens.items import without_unused_media
 from eventlens.progress import Progress
-from eventlens.store import files
+from eventlens.store import files, large
 from eventlens.store.database import connect, writers_turn
 from eventlens.store.event_ids import EventIds
+from eventlens.store.files import File
 from eventlens.store.identity import KEY, Merge
 from eventlens.store.rows import Rows
 from eventlens.store.runs import Run
 from eventlens.store.shown import AMENDMENTS
-from eventlens.store.snapshot import EVENTS, File, Snapshot, damaged
+from eventlens.store.snapshot import EVENTS, Snapshot, damaged
 
 ROWS_PER_INSERT = 500
 # How much of its history a store keeps: the runs of streams, and rows of `changes`.
@@ -52,6 +53,7 @@ class Writer:
         self._jobs: list[Future[None]] = []
         self._parts: list[files.Part] = []
         self._files: list[File] = []
+        self._bounded = pl.DataFrame()
         self.runs = store.runs
         self.previous = next(iter(store.runs(last=1)), None)
         self.run = self.previous.id + 1 if self.previous else 1
@@ -87,7 +89,7 @@ class Writer:
 
     def write_items(self, merge: Merge) -> None:
         """Start writing the item files that `merge` of the stored items calls for."""
-        stored, start = [], 0
+        stored, start, self._bounded = [], 0, files.bounded(merge.items)
         for file in self._store.files():
             rows = pl.int_range(start, start := start + file.rows, dtype=pl.UInt32, eager=True)
             stored.append(files.Part(file.items, rows, file.first, file.last))
@@ -111,7 +113,8 @@ class Writer:
             for number, part in enumerate(self._parts):
                 name = files.file_name("members", self.run, number)
                 files.write(self._store.folder / name, members, part.rows)
-                self._files.append(File(part.name, name, len(part.rows), part.first, part.last))
+                tables = self._bounded[part.rows], members[part.rows]
+                self._files.append(files.entry(part.name, name, *tables))
 
         self._jobs.append(self._background.submit(write))
 
@@ -134,12 +137,13 @@ class Writer:
             if self.previous:
                 _record_changes(db, run.id, found)
             _replace_events(db, dress(db, found.events), found.replaced)
+            large.index_events(db, run.counts.events, erase)
             db.execute("DELETE FROM cameras")
             db.executemany("INSERT INTO cameras VALUES (?, ?, ?, ?, ?, ?, ?)", found.cameras.rows())
             for job in self._jobs:
                 job.result()
             db.execute("DELETE FROM files")
-            db.executemany("INSERT INTO files VALUES (?, ?, ?, ?, ?)", self._files)
+            db.executemany("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?)", self._files)
             fitted = run.counts.items if found.replaced is None else self.fitted_on
             counters = [(self.next_key, "item"), (fitted, "fitted")]
             db.executemany("UPDATE counters SET next = ? WHERE name = ?", counters)
@@ -183,6 +187,7 @@ def _record_changes(db: sqlite3.Connection, run: int, found: Found) -> None:
 
 def _replace_events(db: sqlite3.Connection, events: pl.DataFrame, old: list[int] | None) -> None:
     if old is None:
+        large.drop_indexes(db)
         db.execute("INSERT INTO search (search) VALUES ('delete-all')")
     else:
         deletions = f"SELECT 'delete', id, terms FROM events {_among(old)} ORDER BY id"
