@@ -3,8 +3,9 @@
 import json
 import math
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any, NamedTuple, TypedDict, Unpack
 
 from eventlens.choices import LISTED_ITEMS, LISTED_USERS, Audience, Order, Reach
@@ -40,6 +41,16 @@ class Filters(TypedDict, total=False):
     type: str | Sequence[str] | None
 
 
+class Tests(NamedTuple):
+    """`Filters`, checked and spelled out for any database."""
+
+    bounds: list[tuple[str, str, Any]]  # A column, one of >=, < and =, and a value.
+    worth_listing: bool
+    types: list[str]
+    bbox: tuple[float, float, float, float] | None
+    near: tuple[float, float, float] | None
+
+
 class Sql(NamedTuple):
     text: str
     values: Sequence[Any] = ()
@@ -61,6 +72,21 @@ def select_events(
 
 def condition(db: sqlite3.Connection, **filters: Unpack[Filters]) -> Sql:
     """What a row of `events` has to meet, to follow WHERE."""
+    asked = read_filters(filters, partial(stored_types, db))
+    tests = [Sql(f"{column} {sign} ?", [value]) for column, sign, value in asked.bounds]
+    if asked.worth_listing:
+        tests.append(Sql(WORTH_LISTING))
+    if asked.types:
+        tests.append(Sql("type IN (SELECT value FROM json_each(?))", [json.dumps(asked.types)]))
+    if asked.bbox:
+        tests.append(_inside(*asked.bbox))
+    if asked.near:
+        tests.append(_within(*asked.near))
+    return Sql(" AND ".join(t.text for t in tests) or "1", [v for t in tests for v in t.values])
+
+
+def read_filters(filters: Filters, stored: Callable[[], list[str]]) -> Tests:
+    """`stored` gives the types that events have."""
     for name in filters.keys() - Filters.__annotations__:
         raise TypeError(f"there is no filter called {name!r}")
     reach, audience = filters.get("reach"), filters.get("audience")
@@ -72,24 +98,26 @@ def condition(db: sqlite3.Connection, **filters: Unpack[Filters]) -> Sql:
     if first is not None and last is not None and first >= last:
         raise InputError(f"the time range is empty: {since} is not before {until}")
     items, users = _fit(filters.get("min_items")), _fit(filters.get("min_users"))
-    bounds = {
-        "end >= ?": first,
-        "start < ?": last,
-        "items >= ?": items,
-        "users >= ?": users,
-        "reach = ?": reach,
-        "audience = ?": audience,
-    }
-    tests = [Sql(test, [value]) for test, value in bounds.items() if value is not None]
-    if not filters.get("all") and items is None and users is None:
-        tests.append(Sql(WORTH_LISTING))
-    if types := filters.get("type"):
-        tests.append(_of_types(db, [types] if isinstance(types, str) else types))
-    if (bbox := filters.get("bbox")) is not None:
-        tests.append(_inside(*bbox))
-    if (near := filters.get("near")) is not None:
-        tests.append(_within(*(_parse_near(near) if isinstance(near, str) else near)))
-    return Sql(" AND ".join(t.text for t in tests) or "1", [v for t in tests for v in t.values])
+    bounds = [
+        *(("end", ">=", first), ("start", "<", last)),
+        *(("items", ">=", items), ("users", ">=", users)),
+        *(("reach", "=", reach), ("audience", "=", audience)),
+    ]
+    types, bbox, near = filters.get("type") or [], filters.get("bbox"), filters.get("near")
+    if bbox is not None:
+        west, south, east, north = bbox
+        if not (-90 <= south <= north <= 90 and abs(west) <= 180 and abs(east) <= 180):
+            raise InputError(f"{tuple(bbox)} is no box of west, south, east, north in degrees")
+    circle = _parse_near(near) if isinstance(near, str) else near
+    if circle and not (abs(circle[0]) <= 90 and abs(circle[1]) <= 180 and circle[2] > 0):
+        raise InputError(f"{tuple(circle)} is no latitude, longitude and radius in km")
+    return Tests(
+        bounds=[bound for bound in bounds if bound[2] is not None],
+        worth_listing=not filters.get("all") and items is None and users is None,
+        types=name_types(stored, [types] if isinstance(types, str) else types, strict=True),
+        bbox=bbox,
+        near=circle,
+    )
 
 
 def ordering(sort: str) -> str:
@@ -104,7 +132,11 @@ def paging(limit: int | None, offset: int) -> Sql:
     return Sql("LIMIT ? OFFSET ?", [-1 if limit is None else _fit(limit), _fit(offset)])
 
 
-def name_types(db: sqlite3.Connection, given: Sequence[str], *, strict: bool) -> list[str]:
+def stored_types(db: sqlite3.Connection) -> list[str]:
+    return [name for (name,) in db.execute("SELECT DISTINCT type FROM events ORDER BY 1")]
+
+
+def name_types(stored: Callable[[], list[str]], given: Sequence[str], *, strict: bool) -> list[str]:
     """Types as the store spells them. Unless `strict`, a new one stays as it was given."""
 
     def fold(name: str) -> str:
@@ -112,7 +144,7 @@ def name_types(db: sqlite3.Connection, given: Sequence[str], *, strict: bool) ->
 
     known = [*CLASSES, UNKNOWN]
     if set(given) - set(known):
-        known += [name for (name,) in db.execute("SELECT DISTINCT type FROM events ORDER BY 1")]
+        known += stored()
     spellings = {fold(name): name for name in known}
     found = [name if name in known else spellings.get(fold(name), name) for name in given]
     for name in found if strict else []:
@@ -120,16 +152,7 @@ def name_types(db: sqlite3.Connection, given: Sequence[str], *, strict: bool) ->
     return found
 
 
-def _of_types(db: sqlite3.Connection, types: Sequence[str]) -> Sql:
-    names = json.dumps(name_types(db, types, strict=True))
-    return Sql("type IN (SELECT value FROM json_each(?))", [names])
-
-
 def _inside(west: float, south: float, east: float, north: float) -> Sql:
-    if not (-90 <= south <= north <= 90 and abs(west) <= 180 and abs(east) <= 180):
-        raise InputError(
-            f"{(west, south, east, north)} is no box of west, south, east, north in degrees"
-        )
     # A box whose west lies east of its east crosses the date line.
     return Sql(
         f"lat BETWEEN ? AND ? AND (lon >= ? {'OR' if west > east else 'AND'} lon <= ?)",
@@ -139,8 +162,6 @@ def _inside(west: float, south: float, east: float, north: float) -> Sql:
 
 def _within(lat: float, lon: float, km: float) -> Sql:
     """By the haversine, which knows no date line. The band of latitudes spares most rows it."""
-    if not (abs(lat) <= 90 and abs(lon) <= 180 and km > 0):
-        raise InputError(f"{(lat, lon, km)} is no latitude, longitude and radius in km")
     arc = min(km / KM_PER_DEGREE, 180)
     return Sql(
         "lat BETWEEN ? AND ? AND pow(sin(radians(lat - ?) / 2), 2) "

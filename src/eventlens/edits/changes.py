@@ -13,7 +13,7 @@ from eventlens.edits.log import GROUPING, HIDING, LABELLING, NEW, Kind
 from eventlens.edits.placing import stored_places, with_nearest_groups
 from eventlens.errors import InputError
 from eventlens.event_columns import SEPARATOR
-from eventlens.listing import name_types
+from eventlens.listing import name_types, stored_types
 from eventlens.store.snapshot import Snapshot
 
 LONGEST_NAME, LONGEST_TYPE = 200, 60
@@ -44,7 +44,8 @@ class Planner:
         return Change("rename", event, self._of([event]), name=name)
 
     def type(self, event: int | str, type: str) -> Change:
-        [name] = name_types(self._db, [_label("type", type, LONGEST_TYPE)], strict=False)
+        label = _label("type", type, LONGEST_TYPE)
+        [name] = name_types(lambda: stored_types(self._db), [label], strict=False)
         event = self._event(event)
         return Change("type", event, self._of([event]), name=name)
 

@@ -1,6 +1,5 @@
 """The paper's query expansion: pairs of the tags and entities that the best hits share."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable
 from itertools import combinations
@@ -8,9 +7,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from eventlens.search.index import MATCHES, Index, all_of, any_of, quote
+from eventlens.search.index import Index, all_of, any_of, quote
 from eventlens.search.ranking import Hit
-from eventlens.store.snapshot import Snapshot
 from eventlens.text.lexicon import PLAIN, classify
 from eventlens.text.tokens import fold, squash
 
@@ -40,15 +38,15 @@ class _Term(NamedTuple):
     events: set[int]
 
 
-def find_pairs(store: Snapshot, index: Index, direct: str, leading: list[Hit]) -> list[Pair]:
+def find_pairs(index: Index, direct: str, leading: list[Hit]) -> list[Pair]:
     """The pairs that add events, by how many of the best hits hold both times their rarity."""
     lenders = [hit.id for hit in leading if hit.score >= LENDER_SCORE * leading[0].score]
     quorum = max(min(2, len(lenders)), LENDERS_AGREEING * len(lenders))
-    terms = _shared_terms(store, lenders, quorum) if lenders else []
+    terms = _shared_terms(index, lenders, quorum) if lenders else []
     if len(terms) < 2:
         return []
     either = any_of(term.expression for term in terms)
-    hits = {id for (id,) in store.db.execute(MATCHES, [all_of([direct, either])])}
+    hits = index.ids(all_of([direct, either]))
 
     def on_topic(events: set[int], share: float) -> bool:
         return len(events - hits) <= max(FEW, (1 - share) * len(events))
@@ -65,7 +63,7 @@ def find_pairs(store: Snapshot, index: Index, direct: str, leading: list[Hit]) -
     if not weighed:
         return []
     # A large event mentions nearly anything. It is related only if the telling term marks it.
-    marks = set(_marks(store, set().union(*(added for *_, added in weighed)))["id", "key"].rows())
+    marks = set(_marks(index, set().union(*(added for *_, added in weighed)))["id", "key"].rows())
     pairs = []
     for _, a, b, added in sorted(weighed, key=lambda pair: -pair[0]):
         keys = telling & {a.key, b.key}
@@ -74,21 +72,17 @@ def find_pairs(store: Snapshot, index: Index, direct: str, leading: list[Hit]) -
     return pairs[:MOST_PAIRS]
 
 
-def _marks(store: Snapshot, events: Iterable[int]) -> pl.DataFrame:
+def _marks(index: Index, events: Iterable[int]) -> pl.DataFrame:
     """The top tags and entities of these events, as `shown` and squashed to a `key`."""
-    rows = store.db.execute(
-        "SELECT id, place, tags || ',' || substr(terms, 1, instr(terms, ';') - 1) FROM events "
-        "WHERE id IN (SELECT value FROM json_each(?)) ORDER BY significance DESC, id",
-        [json.dumps(list(events))],
-    )
+    rows = index.marks(events)
     marks = [(id, place, mark.strip()) for id, place, listed in rows for mark in listed.split(",")]
     table = pl.DataFrame(marks, {"id": int, "place": str, "shown": str}, orient="row")
     return table.with_columns(key=squash(pl.col("shown")))
 
 
-def _shared_terms(store: Snapshot, lenders: list[int], quorum: float) -> list[_Term]:
+def _shared_terms(index: Index, lenders: list[int], quorum: float) -> list[_Term]:
     """The marks that most of these events have, less their towns and vague words."""
-    marks, key = _marks(store, lenders), pl.col("key")
+    marks, key = _marks(index, lenders), pl.col("key")
     uses = (
         marks.filter(classify(marks["key"]) == PLAIN, key.str.len_bytes() > 2)
         .filter(key.ne_missing(squash(pl.col("place"))))
@@ -102,7 +96,7 @@ def _shared_terms(store: Snapshot, lenders: list[int], quorum: float) -> list[_T
             continue
         *_, shown, spaced = max(own, key=lambda use: use[3].count(" "))
         expression = any_of([quote(name), quote(spaced)])
-        found = store.db.execute(f"{MATCHES} LIMIT ?", [expression, COMMONEST_TERM]).fetchall()
+        found = index.ids(expression, COMMONEST_TERM)
         if len(found) < COMMONEST_TERM:
-            terms.append(_Term(name, shown, expression, holders, {id for (id,) in found}))
+            terms.append(_Term(name, shown, expression, holders, found))
     return terms

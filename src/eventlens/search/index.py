@@ -1,16 +1,24 @@
 """The store's full-text index, as the rest of the search sees it."""
 
+import json
 import math
 from collections.abc import Iterable
 
+import polars as pl
+
+from eventlens.listing import WORTH_LISTING
 from eventlens.store.snapshot import Snapshot
 
 MATCHES = "SELECT rowid FROM search WHERE search MATCH ?"
+# An event's top tags and entities, joined by commas.
+MARKS = "tags || ',' || substr(terms, 1, instr(terms, ';') - 1)"
 
 
 class Index:
+    """Queries, expansion and suggestions ask only this, so that a server can stand in."""
+
     def __init__(self, store: Snapshot) -> None:
-        self._db = store.db
+        self._store, self._db = store, store.db
         self._db.execute(
             "CREATE VIRTUAL TABLE IF NOT EXISTS temp.vocabulary USING fts5vocab(main, search, row)"
         )
@@ -23,6 +31,23 @@ class Index:
         return int(
             self._db.execute(f"SELECT count(*) FROM ({MATCHES})", [expression]).fetchone()[0]
         )
+
+    def ids(self, expression: str, most: int = -1) -> set[int]:
+        return {id for (id,) in self._db.execute(f"{MATCHES} LIMIT ?", [expression, most])}
+
+    def marks(self, events: Iterable[int]) -> list[tuple[int, str | None, str]]:
+        """The id, place and `MARKS` of these events, the most significant first."""
+        return self._db.execute(
+            f"SELECT id, place, {MARKS} FROM events "
+            "WHERE id IN (SELECT value FROM json_each(?)) ORDER BY significance DESC, id",
+            [json.dumps(list(events))],
+        ).fetchall()
+
+    def foremost(self, expression: str, most: int) -> pl.DataFrame:
+        """Events that match: those worth listing first, then by significance."""
+        order = f"{WORTH_LISTING} DESC, significance DESC, id"
+        clauses = f"WHERE id IN ({MATCHES}) ORDER BY {order} LIMIT ?"
+        return self._store.events(clauses, [expression, most])
 
     def rarity(self, count: int) -> float:
         """The inverse document frequency of what `count` events hold."""

@@ -49,5 +49,5 @@ def match(
     index, tokens, test = Index(store), read_query(query), condition(store.db, **filters)
     direct, years = express(tokens, index), name_years(tokens)
     leading = rank(store, direct, years, test, limit=LEADING_HITS)
-    pairs = find_pairs(store, index, direct, leading[:LENDING_HITS]) if expand else []
+    pairs = find_pairs(index, direct, leading[:LENDING_HITS]) if expand else []
     return Matching(direct, years, test, leading, pairs)

@@ -7,7 +7,8 @@ from eventlens.store.snapshot import Snapshot
 
 RELEVANCE = "relevance"
 # BM25 prefers the snapshot with three words to the festival with three hundred.
-SCORE = "-bm25(search) * pow(1 + significance, 0.6)"
+WEIGHT_POWER = 0.6
+SCORE = f"-bm25(search) * pow(1 + significance, {WEIGHT_POWER})"
 # What is left to an event that only mentions the year asked for.
 OTHER_YEAR = 0.02
 

@@ -3,8 +3,7 @@
 import polars as pl
 
 from eventlens.event_columns import SEPARATOR
-from eventlens.listing import WORTH_LISTING
-from eventlens.search.index import MATCHES, Index, all_of, any_of, quote
+from eventlens.search.index import Index, all_of, any_of, quote
 from eventlens.search.query import JOINERS, read_query
 from eventlens.store.snapshot import Snapshot
 from eventlens.text.tokens import fold, squash
@@ -16,19 +15,20 @@ NAME_WORTH = 3
 
 def suggest(store: Snapshot, prefix: str, limit: int = 8) -> list[str]:
     """Those that begin with `prefix` at any word, the most significant events' first."""
+    return complete(Index(store), prefix, limit)
+
+
+def complete(index: Index, prefix: str, limit: int) -> list[str]:
     if not (tokens := read_query(prefix)):
         return []
-    index, (*whole, begun) = Index(store), tokens
+    *whole, begun = tokens
     ways = [quote(term) for term in index.completions("".join(tokens), COMPLETIONS)]
     if whole:
         words = [quote(token) for token in whole if token not in JOINERS]
         ways.append(all_of([*words, quote(begun) + "*"]))
     if not ways:
         return []
-    events = store.events(
-        f"WHERE id IN ({MATCHES}) ORDER BY {WORTH_LISTING} DESC, significance DESC, id LIMIT ?",
-        [any_of(ways), EVENTS_READ],
-    )
+    events = index.foremost(any_of(ways), EVENTS_READ)
     text, worth = pl.col("text"), pl.col("significance") + 0.01
     parts = pl.col("name").str.split(SEPARATOR)
     named = events.filter(parts.list.first() != "Untitled")

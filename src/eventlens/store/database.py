@@ -24,7 +24,7 @@ APPLICATION_ID = int.from_bytes(b"EvLn")
 # Times are microseconds since 1970 on the local wall clock.
 TABLES = (
     "CREATE TABLE counters (name TEXT PRIMARY KEY, next INTEGER NOT NULL)",
-    "INSERT INTO counters VALUES ('event', 1), ('item', 1), ('fitted', 0)",
+    "INSERT INTO counters VALUES ('event', 1), ('item', 1), ('fitted', 0), ('store', random())",
     """CREATE TABLE runs (
         id INTEGER PRIMARY KEY, finished TEXT NOT NULL, version TEXT NOT NULL,
         demo INTEGER NOT NULL, inputs TEXT NOT NULL, settings TEXT NOT NULL,

@@ -18,14 +18,18 @@ from eventlens.event_columns import DESCRIPTION
 from eventlens.items import CAMERAS, SCHEMA, stack, with_media
 from eventlens.store import files
 from eventlens.store.cache import RunCache, cache_of
-from eventlens.store.database import DATABASE, check_folder, connect, has_tables
+from eventlens.store.database import DATABASE, check_folder, connect, has_tables, open_pictures
 from eventlens.store.files import File
 from eventlens.store.identity import KEY
 from eventlens.store.runs import Counts, Run
 from eventlens.store.shown import BURST, FURTHER, STACK, TIME, as_members
 
 if TYPE_CHECKING:
+    from contextlib import closing
+
     import numpy as np
+
+    from eventlens.vision.pictures import Pictures
 
 T = TypeVar("T")
 SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
@@ -72,6 +76,9 @@ class Snapshot:
         """The clock corrections in effect."""
         rows = self.db.execute("SELECT * FROM cameras ORDER BY rowid").fetchall()
         return pl.DataFrame(rows, {**CAMERAS, "manual": pl.Int8()}, orient="row").cast(CAMERAS)
+
+    def pictures(self) -> "closing[Pictures]":
+        return open_pictures(self.folder)
 
     def follow(self, event: int) -> int:
         """The id that `event` goes by now."""

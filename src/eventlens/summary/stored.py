@@ -1,20 +1,24 @@
 """The summary of a stored event, from what the store holds: no picture is opened."""
 
+from contextlib import AbstractContextManager
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 import polars as pl
 
-from eventlens.store.database import open_pictures
-from eventlens.store.snapshot import Snapshot
 from eventlens.summary.selection import Bound, select
 from eventlens.summary.sight import Sight
 from eventlens.vision.basic import unit
 from eventlens.vision.pictures import BASIC, GIVEN, Pictures
 
 
+class Pictured(Protocol):
+    def pictures(self) -> AbstractContextManager[Pictures]: ...
+
+
 def summarize_members(
-    store: Snapshot,
+    store: Pictured,
     members: pl.DataFrame,
     n: int = 12,
     *,
@@ -28,7 +32,7 @@ def summarize_members(
     if not {"picture", "stack", "gps_time"} <= set(members.columns):
         plain = members.with_columns(stack=pl.lit(None, pl.Int32), seen=False)
         return members[choose(plain, sight=Sight())]
-    with open_pictures(store.folder) as pictures:
+    with store.pictures() as pictures:
         items = members.with_columns(seen=pl.col("picture").is_not_null())
         return members[choose(items, sight=sight_of(members["picture"], pictures))]
 
