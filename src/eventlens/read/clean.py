@@ -1,6 +1,6 @@
 """Make item fields of a source's cells. A bad field is noted and left out; its row stays."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import reduce
 
 import polars as pl
@@ -10,7 +10,7 @@ from eventlens.items import PRECISION, SCHEMA
 from eventlens.read import columns
 from eventlens.read.dates import AMBIGUOUS, NOT_A_DATE, parse_offset
 from eventlens.read.flickr import apply_flickr_codes
-from eventlens.read.model import DateOrder
+from eventlens.read.model import COMMAS, DateOrder, Habits
 from eventlens.read.places import read_degrees, split_position
 from eventlens.read.report import Report
 from eventlens.read.tags import hashtags, merge_tags, read_tags
@@ -26,26 +26,27 @@ def clean(
     fields: Mapping[str, str],
     report: Report,
     date_order: DateOrder | None,
-    tag_separator: str | None,
+    habits: Habits,
 ) -> tuple[pl.DataFrame, pl.Series]:
     """An item for each row, and which of them have `taken` still in UTC."""
     given = {field: cells[name] for field, name in fields.items()}
     used = dict(fields)
-    if (
-        "taken" in given
-        and (joined := _with_clock(given["taken"], given.get("clock"), report)) is not None
+    if {"taken", "clock"} <= given.keys() and (
+        is_clock(given["taken"], given["clock"]) if habits.has_clock is None else habits.has_clock
     ):
-        given["taken"] = joined
+        given["taken"] = _with_clock(given["taken"], given["clock"], report)
     else:
         used.pop("clock", None)
     if "position" in given and "lat" not in given:
         given["lat"], given["lon"] = split_position(given["position"])
     else:
         used.pop("position", None)
-    if (precision := _stated_precision(cells)) is not None:
+    precision = None if habits.states_precision is False else stated_precision(cells)
+    separators = habits.tag_separators
+    if precision is not None:
         used["precision"] = "precision"
         # This is an item table already, as our exports are.
-        tag_separator = ","
+        separators = COMMAS.tag_separators
 
     values = {
         field: trimmed(given[field], is_long=field not in ("id", "user"))
@@ -56,34 +57,40 @@ def clean(
         user = values["user"]
         short = user.str.len_bytes() <= max(map(len, MISSING))
         values["user"] = patch(user, short, lambda some: some.replace(MISSING, None))
-    values |= _times(given, date_order, report)
+    values |= _times(given, date_order, habits.witnesses, report)
     values |= _place(given, report)
-    values |= _tags(given, values, tag_separator)
+    values |= _tags(given, values, separators)
     in_utc = values.pop("in_utc")
     # Absent fields of one type share their memory.
     nulls = {dtype: pl.Series(dtype=dtype).clear(cells.height) for dtype in set(SCHEMA.dtypes())}
     items = pl.DataFrame({name: values.get(name, nulls[dtype]) for name, dtype in SCHEMA.items()})
-    items = _settle_precision(apply_flickr_codes(items, cells), precision)
+    items = _settle_precision(apply_flickr_codes(items, cells), precision, habits.are_days)
     return items.hstack(columns.carried(cells, used.values())), in_utc & items[
         "taken"
     ].is_not_null()
 
 
-def _with_clock(dates: pl.Series, clocks: pl.Series | None, report: Report) -> pl.Series | None:
-    """Dates joined to a column of times of day; None if the two are no such pair."""
-    if clocks is None:
-        return None
+def is_clock(dates: pl.Series, clocks: pl.Series) -> bool:
+    """Whether the second column holds the times of day that the first lacks."""
+    date, clock = _date_and_clock(dates, clocks)
+    is_timed = date.str.contains(r"[ T][0-9]{1,2}:[0-9]{2}").any()
+    return 2 * clock.count() > trimmed(clocks).count() and not is_timed
+
+
+def _date_and_clock(dates: pl.Series, clocks: pl.Series) -> tuple[pl.Series, pl.Series]:
     # A spreadsheet keeps a time of day on its day zero, and a date at midnight.
-    clocks = trimmed(clocks)
-    clock = clocks.str.extract(_CLOCK)
     date = trimmed(dates).str.replace(r"[ T]00:00:00(\.0+)?$", "")
-    if 2 * clock.count() <= clocks.count() or date.str.contains(r"[ T][0-9]{1,2}:[0-9]{2}").any():
-        return None
+    return date, trimmed(clocks).str.extract(_CLOCK)
+
+
+def _with_clock(dates: pl.Series, clocks: pl.Series, report: Report) -> pl.Series:
+    clocks = trimmed(clocks)
+    date, clock = _date_and_clock(dates, clocks)
     report.note("taken", clocks, "not a time of day", clock.is_null() & ~clocks.is_in(MISSING))
     return (date + " " + clock).fill_null(date)
 
 
-def _stated_precision(cells: pl.DataFrame) -> pl.Series | None:
+def stated_precision(cells: pl.DataFrame) -> pl.Series | None:
     if cells.schema.get("precision") != pl.String:
         return None
     stated = cells["precision"].cast(PRECISION, strict=False)
@@ -91,10 +98,14 @@ def _stated_precision(cells: pl.DataFrame) -> pl.Series | None:
 
 
 def _times(
-    given: Mapping[str, pl.Series], order: DateOrder | None, report: Report
+    given: Mapping[str, pl.Series],
+    order: DateOrder | None,
+    witnesses: Sequence[str],
+    report: Report,
 ) -> dict[str, pl.Series]:
     names = [name for name in ("taken", "uploaded") if name in given]
-    parsed = dict(zip(names, read_times([given[name] for name in names], order), strict=True))
+    found = read_times([given[name] for name in names], order, witnesses)
+    parsed = dict(zip(names, found, strict=True))
     undated = not any(times["time"].count() for times in parsed.values())
     for name, times in parsed.items():
         causes = times["cause"]
@@ -106,7 +117,7 @@ def _times(
         # A stray value costs a field. A column that cannot be read would cost every event.
         if (causes == AMBIGUOUS).sum() > given[name].count() / 100:
             raise InputError(report.describe(given[name], causes == AMBIGUOUS, AMBIGUOUS))
-        if undated and (causes == NOT_A_DATE).any():
+        if undated and report.opens and (causes == NOT_A_DATE).any():
             cause = (
                 "is not a date, nor is any other; name the right column with --column taken=NAME"
             )
@@ -155,11 +166,13 @@ def _offset_column(values: pl.Series, report: Report) -> pl.Series:
     return minutes
 
 
-def _settle_precision(items: pl.DataFrame, stated: pl.Series | None) -> pl.DataFrame:
+def _settle_precision(
+    items: pl.DataFrame, stated: pl.Series | None, are_days: bool | None
+) -> pl.DataFrame:
     taken, precision = pl.col("taken"), pl.col("precision")
     if stated is not None:
         items = items.with_columns(stated.fill_null(items["precision"]))
-    elif _are_days(items["taken"]):
+    elif _are_days(items["taken"]) if are_days is None else are_days:
         is_day = (precision == "time") & pl.col("utc_offset").is_null()
         day = pl.lit("day", PRECISION)
         items = items.with_columns(precision=pl.when(is_day).then(day).otherwise(precision))
@@ -200,10 +213,12 @@ def _place(given: Mapping[str, pl.Series], report: Report) -> dict[str, pl.Serie
 
 
 def _tags(
-    given: Mapping[str, pl.Series], texts: Mapping[str, pl.Series], separator: str | None
+    given: Mapping[str, pl.Series], texts: Mapping[str, pl.Series], separators: Mapping[str, str]
 ) -> dict[str, pl.Series]:
     lists = [
-        read_tags(given[name], separator) for name in ("tags", "machine_tags") if name in given
+        read_tags(given[name], separators.get(name))
+        for name in ("tags", "machine_tags")
+        if name in given
     ]
     for name in ("title", "description"):
         if name in given and columns.holds_hashtags(given[name].name):

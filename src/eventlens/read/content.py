@@ -26,6 +26,8 @@ _DECOMPRESSORS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": _ZSTD, b"BZh": "bz2"
 @dataclass(frozen=True)
 class Content:
     origin: Path | bytes
+    # A part of a file is text, whatever its first bytes look like.
+    is_text: bool = False
 
     @cached_property
     def head(self) -> bytes:
@@ -36,9 +38,9 @@ class Content:
         with self._open() as stream:
             return _take(stream, size).removeprefix(codecs.BOM_UTF8)
 
-    def blocks(self, *, whole_lines: bool = True) -> Iterator[bytes]:
+    def blocks(self, size: int = _BLOCK_BYTES, *, whole_lines: bool = True) -> Iterator[bytes]:
         with self._open() as stream:
-            while block := _take(stream, _BLOCK_BYTES):
+            while block := _take(stream, size):
                 rest = _take(stream, MAX_LINE_BYTES, line=True) if whole_lines else b""
                 if len(rest) == MAX_LINE_BYTES:
                     raise InputError(f"has a line of more than {MAX_LINE_BYTES >> 20} MiB")
@@ -52,9 +54,21 @@ class Content:
             first += lines.height
             yield lines
 
+    def text_bytes(self) -> int:
+        """The size once decompressed, estimated from how much the start grows."""
+        size = len(self.origin) if isinstance(self.origin, bytes) else self.origin.stat().st_size
+        if not self._decompressor:
+            return size
+        with self._stored() as stored, import_module(self._decompressor).open(stored) as stream:
+            grown = len(_take(stream, min(_BLOCK_BYTES, max(size // 8, _HEAD_BYTES))))
+            return size * grown // stored.tell()
+
     def for_polars(self) -> Path | bytes:
         """polars maps plain files into memory, and inflates gzip faster than Python does."""
         return self.origin if self._decompressor in (None, "gzip") else self.read()
+
+    def _stored(self) -> IO[bytes]:
+        return io.BytesIO(self.origin) if isinstance(self.origin, bytes) else self.origin.open("rb")
 
     def _open(self) -> IO[bytes]:
         origin = io.BytesIO(self.origin) if isinstance(self.origin, bytes) else self.origin
@@ -64,6 +78,8 @@ class Content:
 
     @cached_property
     def _decompressor(self) -> str | None:
+        if self.is_text:
+            return None
         if isinstance(self.origin, bytes):
             start = self.origin
         else:

@@ -18,7 +18,7 @@ _SEPARATORS = ",\t;|"
 
 
 @dataclass(frozen=True)
-class _Layout:
+class Layout:
     separator: str
     header: tuple[str, ...]
     # Lines before the first row.
@@ -43,9 +43,16 @@ class _Layout:
 
 
 def read_delimited(content: Content, mapping: Mapping[str, str]) -> RawTable:
-    if content.head.count(b"\r") > 2 * content.head.count(b"\n"):
+    if has_old_line_ends(content.head):
         content = Content(re.sub(rb"\r\n?", b"\n", content.read()))
-    layout = _find_layout(content.head.decode(errors="replace"), mapping)
+    return read_laid_out(content, find_layout(content.head, mapping))
+
+
+def has_old_line_ends(head: bytes) -> bool:
+    return head.count(b"\r") > 2 * head.count(b"\n")
+
+
+def read_laid_out(content: Content, layout: Layout) -> RawTable:
     columns.check_width(len(layout.header))
     kind = "tsv" if layout.separator == "\t" else "csv"
     if not layout.padded:
@@ -62,30 +69,29 @@ def read_delimited(content: Content, mapping: Mapping[str, str]) -> RawTable:
     return RawTable(named, kind, lambda: rows["line"], bad_lines)
 
 
-def _find_layout(head: str, mapping: Mapping[str, str]) -> _Layout:
+def find_layout(head: bytes, mapping: Mapping[str, str]) -> Layout:
     """The separator and line that make the likeliest header; of equals, the first and widest."""
-    lines = head.split("\n", columns.HEADER_SEARCH_ROWS)[: columns.HEADER_SEARCH_ROWS]
+    text = head.decode(errors="replace")
+    lines = text.split("\n", columns.HEADER_SEARCH_ROWS)[: columns.HEADER_SEARCH_ROWS]
     ranks = {}
     for number, line in enumerate(lines):
         for separator in [mark for mark in _SEPARATORS if mark in line] or ",":
             reader = csv.reader(lines[number:], delimiter=separator, skipinitialspace=True)
             with suppress(csv.Error):
                 cells = tuple(next(reader))
-                layout = _Layout(
-                    separator, cells, number + reader.line_num, f"{separator} " in line
-                )
+                layout = Layout(separator, cells, number + reader.line_num, f"{separator} " in line)
                 ranks[layout] = (*columns.header_rank(cells, mapping), -number, len(cells))
     best = max(ranks, key=ranks.__getitem__, default=None)
     # Spaces separate only where nothing else does, or a title would pass for a header.
     words = tuple(lines[0].split())
     if best is None or (ranks[best][:2] <= (0, 1) and len(words) > 1):
-        return _Layout(" ", words, 1, padded=True)
+        return Layout(" ", words, 1, padded=True)
     fields = columns.recognise(best.header, mapping)
     time = fields.get("taken") or fields.get("uploaded")
     return replace(best, time=best.header.index(time)) if time else best
 
 
-def _parse(source: Path | bytes, layout: _Layout, skip: int = 0) -> pl.DataFrame:
+def _parse(source: Path | bytes, layout: Layout, skip: int = 0) -> pl.DataFrame:
     return pl.read_csv(
         source,
         has_header=False,
@@ -98,17 +104,17 @@ def _parse(source: Path | bytes, layout: _Layout, skip: int = 0) -> pl.DataFrame
     )
 
 
-def _schema(layout: _Layout) -> dict[str, pl.DataType]:
+def _schema(layout: Layout) -> dict[str, pl.DataType]:
     return {f"column_{number}": pl.String() for number in range(len(layout.header))}
 
 
-def _first_lines(cells: pl.DataFrame, layout: _Layout) -> pl.Series:
+def _first_lines(cells: pl.DataFrame, layout: Layout) -> pl.Series:
     """polars gives a row for every blank line, so only quoted line breaks shift the count."""
     height = 1 + pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
     return cells.select(layout.skip + 1 + height.cum_sum() - height).to_series()
 
 
-def _has_fragments(cells: pl.DataFrame, layout: _Layout, content: Content) -> bool:
+def _has_fragments(cells: pl.DataFrame, layout: Layout, content: Content) -> bool:
     """Whether a line ends before its time column. polars pads such a line without a word."""
     if not cells.to_series(layout.time).has_nulls():
         return False
@@ -121,14 +127,14 @@ def _has_fragments(cells: pl.DataFrame, layout: _Layout, content: Content) -> bo
     return any(lines.filter(is_suspect).filter(is_short).height for lines in content.lines())
 
 
-def _has_inner_rows(cells: pl.DataFrame, layout: _Layout) -> bool:
+def _has_inner_rows(cells: pl.DataFrame, layout: Layout) -> bool:
     # No shorter value can hold a date and a row's separators.
     long = (column for column in cells if (column.str.len_bytes() > 16 + cells.width).any())
     broken = (values.filter(values.str.contains("\n", literal=True)) for values in long)
     return any(len(values) and values.str.contains(layout.inner_row).any() for values in broken)
 
 
-def _mend(content: Content, layout: _Layout) -> tuple[pl.DataFrame, list[BadLine]]:
+def _mend(content: Content, layout: Layout) -> tuple[pl.DataFrame, list[BadLine]]:
     """Rows with their `line`. Only the lines that are no plain row pass through Python."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     lines = pl.concat(content.lines()).slice(layout.skip)
@@ -162,7 +168,7 @@ def _mend(content: Content, layout: _Layout) -> tuple[pl.DataFrame, list[BadLine
     return pl.concat(parts).sort("line"), bad_lines
 
 
-def _are_plain_rows(text: pl.Series, layout: _Layout) -> pl.Series:
+def _are_plain_rows(text: pl.Series, layout: Layout) -> pl.Series:
     """Which lines are each one whole, well-quoted row."""
     cell = f'(?:"(?:[^"]|"")*"|[^"{layout.mark}]*)'
     well_quoted = text.str.contains(f"^{cell}(?:{layout.mark}{cell})*$")
@@ -170,7 +176,7 @@ def _are_plain_rows(text: pl.Series, layout: _Layout) -> pl.Series:
     return well_quoted & (separators == len(layout.header) - 1) & ~text.str.contains("\ufffd")
 
 
-def _read_row(text: pl.Series, start: int, layout: _Layout) -> tuple[list[str], int, str | None]:
+def _read_row(text: pl.Series, start: int, layout: Layout) -> tuple[list[str], int, str | None]:
     """The cells of the row that starts at this line, how many lines it takes, and any flaw."""
     width = len(layout.header)
     following = (f"{text[index]}\n" for index in range(start, len(text)))

@@ -1,6 +1,7 @@
 """polars and pandas data frames, and Parquet files."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import polars as pl
@@ -13,22 +14,28 @@ from eventlens.read.values import text_column
 
 
 def read_parquet(content: Content) -> RawTable:
+    with reading_parquet(content) as rows:
+        return frame_table(rows.collect(), "parquet")
+
+
+@contextmanager
+def reading_parquet(content: Content) -> Iterator[pl.LazyFrame]:
     try:
-        return _table(pl.read_parquet(content.for_polars(), glob=False), "parquet")
+        yield pl.scan_parquet(content.for_polars(), glob=False)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"is a damaged Parquet file: {str(error).splitlines()[0]}") from error
 
 
 def read_frame(frame: Any) -> RawTable:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return _table(frame.lazy().collect(), "polars")
+        return frame_table(frame.lazy().collect(), "polars")
     if not (hasattr(frame, "iloc") and hasattr(frame, "columns")):
         raise InputError(f"is a {type(frame).__name__}, not a path or a polars or pandas DataFrame")
     if any(frame.index.names) or frame.index.dtype.kind == "M":
         unnamed = None if any(frame.index.names) else "timestamp"
         frame = frame.reset_index(names=unnamed, allow_duplicates=True)
     cells = {str(number): _from_pandas(column) for number, (_, column) in enumerate(frame.items())}
-    return _table(name_columns(pl.DataFrame(cells), list(map(str, frame.columns))), "pandas")
+    return frame_table(name_columns(pl.DataFrame(cells), list(map(str, frame.columns))), "pandas")
 
 
 def _from_pandas(column: Any) -> pl.Series:
@@ -44,7 +51,7 @@ def _from_pandas(column: Any) -> pl.Series:
     return text_column("", (v.tolist() if hasattr(v, "tolist") else v for v in objects))
 
 
-def _table(frame: pl.DataFrame, kind: str) -> RawTable:
+def frame_table(frame: pl.DataFrame, kind: str) -> RawTable:
     check_width(frame.width)
     cells = pl.DataFrame([_flat(column) for column in frame])
     return RawTable(cells, kind, lambda: pl.int_range(1, frame.height + 1, eager=True))

@@ -1,6 +1,7 @@
 """Give every item an id, and make each id unique within its source."""
 
 import hashlib
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
@@ -49,9 +50,11 @@ def separate_namesakes(items: pl.DataFrame) -> pl.DataFrame:
     return items.with_columns(source=_numbered(pl.col("source"), "#", _occurrence(items)))
 
 
-def frame_source(items: pl.DataFrame) -> str:
+def frame_source(parts: Iterable[pl.DataFrame]) -> str:
     """A name for a data frame's content, whatever the order of its rows."""
-    hashes = items.select(SCHEMA.names()).hash_rows().sort().to_numpy()
+    hashes = (
+        pl.concat(items.select(SCHEMA.names()).hash_rows() for items in parts).sort().to_numpy()
+    )
     return f"frame:{hashlib.sha256(hashes.tobytes()).hexdigest()[:16]}"
 
 

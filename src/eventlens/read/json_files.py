@@ -44,14 +44,11 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 def read_json(content: Content, mapping: Mapping[str, str], private: bool = False) -> RawTable:
-    from eventlens.read.streams.records import is_record, read_stream, reader_of
+    from eventlens.read.streams.records import read_stream, reader_of
 
-    # A recording can begin in the middle of a line.
-    start = content.head.decode(errors="replace").split("\n", _SAMPLE)[:_SAMPLE]
-    is_lines = start[0].strip() not in ("[", "{") and any(map(is_record, start))
-    if is_lines or SERVER_SENT.match(start[0]):
+    if is_stream(content.head):
         return read_stream(content.lines(), private)
-    if _is_json_lines(content.head):
+    if is_json_lines(content.head):
         return read_json_lines(content.lines(), mapping)
     try:
         text = content.read().decode()
@@ -78,7 +75,16 @@ def read_json(content: Content, mapping: Mapping[str, str], private: bool = Fals
     return RawTable(_merge_spellings(cells), "json", lambda: starts, bad_lines)
 
 
-def _is_json_lines(head: bytes) -> bool:
+def is_stream(head: bytes) -> bool:
+    from eventlens.read.streams.records import is_record
+
+    # A recording can begin in the middle of a line.
+    start = head.decode(errors="replace").split("\n", _SAMPLE)[:_SAMPLE]
+    is_lines = start[0].strip() not in ("[", "{") and any(map(is_record, start))
+    return is_lines or bool(SERVER_SENT.match(start[0]))
+
+
+def is_json_lines(head: bytes) -> bool:
     """In a document, a comma follows every record but the last; here none does."""
     lines = [line for line in map(bytes.strip, head.split(b"\n", 20)[:20]) if line]
     whole = [line.startswith(b"{") and line.endswith(b"}") for line in lines]

@@ -69,6 +69,23 @@ class Reading:
     reposts: pl.DataFrame = field(default_factory=REPOSTS.to_frame)
 
 
+@dataclass(frozen=True)
+class Habits:
+    """What a whole input settles for its pieces. The default leaves all to the rows at hand."""
+
+    # JSON records may each name other columns.
+    columns: Sequence[str] = ()
+    tag_separators: Mapping[str, str] = field(default_factory=dict)
+    # Dates from elsewhere in the input that show whether the day or the month comes first.
+    witnesses: Sequence[str] = ()
+    has_clock: bool | None = None
+    states_precision: bool | None = None
+    are_days: bool | None = None
+
+
+COMMAS = Habits(tag_separators={"tags": ",", "machine_tags": ","})
+
+
 class BadLine(NamedTuple):
     line: int
     value: str
@@ -85,8 +102,7 @@ class RawTable:
     # The line on which each row starts. It can cost a pass over the file, so is asked for late.
     lines: Callable[[], pl.Series]
     bad_lines: Sequence[BadLine] = ()
-    # Set where the format fixes it; otherwise found from the values.
-    tag_separator: str | None = None
+    habits: Habits = Habits()
     # Tells a workbook's further sheets from its first.
     part: str = ""
     # Only streams have these; see `InputRecord` and `Reading`.

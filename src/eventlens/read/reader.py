@@ -131,25 +131,11 @@ def read_rows(
     wanted: pl.Expr | None,
     *,
     is_batch: bool = False,
+    opens: bool = True,
 ) -> Reading:
-    report = Report(table, is_batch=is_batch)
-    cells = table.cells
-    if not cells.height and table.bad_lines and not (is_batch or table.others):
-        first = table.bad_lines[0]
-        raise InputError(f"has no row that can be read; line {first.line}: {first.cause}")
-    if not cells.width:
-        # A reply that found nothing names no columns.
-        cells = pl.DataFrame(schema={"taken": pl.String})
-    fields = columns.recognise(cells.columns, {} if table.format == "stream" else options.columns)
-    if not columns.has_time(fields):
-        names = ", ".join(repr(name[:40]) for name in cells.columns[:20])
-        raise InputError(f"has no time column; name it with --column taken=NAME. It has {names}")
-
-    if table.format == "csv" and set(SCHEMA) - set(MEDIA) <= set(cells.columns):
-        cells = pl.DataFrame([_unguarded(column) for column in cells])
-    cells = _drop_non_items(cells, fields, report)
-    items, in_utc = clean(cells, fields, report, options.date_order, table.tag_separator)
-    source = source or ids.frame_source(items)
+    report = Report(table, is_batch=is_batch, opens=opens)
+    items, in_utc = clean_rows(table, options, report)
+    source = source or ids.frame_source([items])
     # Hashes come before zones, so that --timezone changes no id.
     items = localise(ids.fill_ids(items), in_utc, options.timezone)
     items = items.with_columns(source=pl.lit(source))
@@ -173,6 +159,33 @@ def read_rows(
         others=table.others,
     )
     return Reading(items, report.problems(source), [record], table.deleted, table.reposts)
+
+
+def clean_rows(
+    table: RawTable, options: ReadOptions, report: Report
+) -> tuple[pl.DataFrame, pl.Series]:
+    """The items before ids, zones and filters, and which of them have `taken` still in UTC."""
+    cells = table.cells
+    if (
+        not cells.height
+        and table.bad_lines
+        and report.opens
+        and not (report.is_batch or table.others)
+    ):
+        first = table.bad_lines[0]
+        raise InputError(f"has no row that can be read; line {first.line}: {first.cause}")
+    if not cells.width:
+        # A reply that found nothing names no columns.
+        cells = pl.DataFrame(schema={"taken": pl.String})
+    fields = columns.recognise(cells.columns, {} if table.format == "stream" else options.columns)
+    if not columns.has_time(fields):
+        names = ", ".join(repr(name[:40]) for name in cells.columns[:20])
+        raise InputError(f"has no time column; name it with --column taken=NAME. It has {names}")
+
+    if table.format == "csv" and set(SCHEMA) - set(MEDIA) <= set(cells.columns):
+        cells = pl.DataFrame([_unguarded(column) for column in cells])
+    cells = _drop_non_items(cells, fields, report)
+    return clean(cells, fields, report, options.date_order, table.habits)
 
 
 def _unguarded(text: pl.Series) -> pl.Series:

@@ -11,9 +11,11 @@ _SHOWN_CHARACTERS = 1_000
 
 
 class Report:
-    def __init__(self, table: RawTable, *, is_batch: bool = False) -> None:
+    def __init__(self, table: RawTable, *, is_batch: bool = False, opens: bool = True) -> None:
         # A batch is a few lines of many, so what is wrong with all of them stops nothing.
         self.is_batch = is_batch
+        # Only the rows that open an input show that it has no dates at all.
+        self.opens = opens
         self._table = table
         self._notes: list[pl.DataFrame] = []
         # Where the rows still in play stood in the table.

@@ -1,7 +1,8 @@
 """Tell a file's format from its content, and hand it to that format's reader."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from eventlens.errors import InputError
@@ -25,43 +26,60 @@ def holds_pictures(path: Path) -> bool:
 
 
 def read_file(path: Path, mapping: Mapping[str, str], private: bool = False) -> list[RawTable]:
+    with opening(path) as content:
+        return read_content(content, path.name, mapping, private)
+
+
+@contextmanager
+def opening(path: Path) -> Iterator[Content]:
     try:
         if path.is_dir():
             raise InputError("is a folder; name the files in it")
         # A pipe can be read only once.
-        content = Content(path if path.is_file() else path.read_bytes())
-        return _read_content(content, path, mapping, private)
+        yield Content(path if path.is_file() else path.read_bytes())
     except FileNotFoundError as error:
         raise InputError("no such file") from error
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror or error}") from error
 
 
-def _read_content(
-    content: Content, path: Path, mapping: Mapping[str, str], private: bool
+def read_content(
+    content: Content, name: str, mapping: Mapping[str, str], private: bool
 ) -> list[RawTable]:
-    head = content.head
+    # Only the two readers that load a library of their own are imported on demand.
+    match tell_format(content.head, name):
+        case "parquet":
+            return [read_parquet(content)]
+        case "workbook":
+            from eventlens.read.spreadsheet import read_workbook
+
+            return read_workbook(content, mapping)
+        case "xml":
+            from eventlens.read.xml_files import read_xml
+
+            return [read_xml(content)]
+        case "json":
+            return [read_json(content, mapping, private)]
+        case "yfcc":
+            return [read_yfcc(content, yfcc_columns(content.head))]
+    return [read_delimited(content, mapping)]
+
+
+def tell_format(head: bytes, name: str) -> str:
     start = head[:4096].decode(errors="replace").lstrip()
     if not head.strip():
         raise InputError("is empty")
     if head.startswith(b"PAR1"):
-        return [read_parquet(content)]
-    # Only the two readers that load a library of their own are imported on demand.
+        return "parquet"
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from eventlens.read.spreadsheet import read_workbook
-
-        return read_workbook(content, mapping)
-    if start.startswith("<") or ".xml" in path.name.lower()[-8:]:
-        from eventlens.read.xml_files import read_xml
-
-        return [read_xml(content)]
+        return "workbook"
+    if start.startswith("<") or ".xml" in name.lower()[-8:]:
+        return "xml"
     if len(_BINARY.findall(head[:4096])) > len(head[:4096]) / 20:
         raise InputError(f"is in no known format; give {_FORMATS}, with text saved as UTF-8")
-    is_named_json = re.search(r"(?i)\.(geo|nd)?jsonl?(\.\w+)?$", path.name)
+    is_named_json = re.search(r"(?i)\.(geo|nd)?jsonl?(\.\w+)?$", name)
     if is_named_json or any(
         form.match(start) for form in (_JSON_START, SCRIPT_PREFIX, SERVER_SENT)
     ):
-        return [read_json(content, mapping, private)]
-    if names := yfcc_columns(head):
-        return [read_yfcc(content, names)]
-    return [read_delimited(content, mapping)]
+        return "json"
+    return "yfcc" if yfcc_columns(head) else "delimited"

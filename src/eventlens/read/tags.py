@@ -15,13 +15,17 @@ _TAG_KEYS = ("raw", "_content", "text", "name", "tag")
 
 def read_tags(values: pl.Series, separator: str | None) -> pl.Series:
     text = trimmed(values, is_long=True)
-    listed = starts_with(text, "[") | starts_with(text, "{")
-    listed = patch(listed, listed, lambda _: text.filter(listed).str.contains(r"[\]}]\s*$"))
-    separator = separator or _find_separator(_sample(text).filter(~_sample(listed)))
+    listed = is_list(text)
+    separator = separator or find_separator(_sample(text).filter(~_sample(listed)))
     if separator != ",":
         text = patch(text, ~listed, lambda some: _split(some, separator))
     text = patch(text, listed, _from_lists)
     return patch(text, text.str.contains(", ", literal=True) | starts_with(text, "#"), _tidy)
+
+
+def is_list(text: pl.Series) -> pl.Series:
+    opens = starts_with(text, "[") | starts_with(text, "{")
+    return patch(opens, opens, lambda _: text.filter(opens).str.contains(r"[\]}]\s*$"))
 
 
 def hashtags(texts: pl.Series) -> pl.Series:
@@ -39,7 +43,7 @@ def _sample(values: pl.Series) -> pl.Series:
     return values.gather_every(1 + values.count() // _SAMPLE_SIZE)
 
 
-def _find_separator(text: pl.Series) -> str:
+def find_separator(text: pl.Series) -> str:
     """One choice for the whole column, so that `new york` alone stays one tag among commas."""
     counts = {mark: float(text.str.contains(mark, literal=True).sum()) for mark in ",;| "}
     # Tags between commas often hold a space; tags between spaces seldom hold a comma.

@@ -27,10 +27,13 @@ _USUAL: dict[str | None, int | None] = {
 _MICROS = pl.Datetime("us")
 
 
-def read_times(columns: Sequence[pl.Series], order: DateOrder | None) -> list[pl.DataFrame]:
+def read_times(
+    columns: Sequence[pl.Series], order: DateOrder | None, witnesses: Sequence[str] = ()
+) -> list[pl.DataFrame]:
     """For each column: `time`, `precision`, the stated `offset` and, on failure, `cause`.
 
     The columns are read together, as a 31/01 in one settles the 01/02 in another.
+    The `witnesses` serve only to settle that.
     """
     columns = [
         values if values.dtype in (pl.Datetime, pl.Date) else as_text(values) for values in columns
@@ -45,7 +48,7 @@ def read_times(columns: Sequence[pl.Series], order: DateOrder | None) -> list[pl
     leftovers = [
         values.gather(rows).cast(pl.String) for values, rows in zip(columns, failed, strict=True)
     ]
-    texts = pl.concat(leftovers)
+    texts = pl.concat([*leftovers, pl.Series(witnesses, dtype=pl.String)])
     missing = texts.str.strip_chars().is_in(MISSING)
     rest = parse_dates(texts, order).with_columns(cause=pl.when(~missing).then("cause"))
     for index, rows in enumerate(failed):

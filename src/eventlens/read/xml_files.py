@@ -7,7 +7,7 @@ from lxml import etree
 
 from eventlens.errors import InputError
 from eventlens.read.content import Content
-from eventlens.read.model import RawTable
+from eventlens.read.model import COMMAS, Habits, RawTable
 from eventlens.read.values import text_table
 
 _PHOTO = ["{*}photo", "{*}Photo", "{*}PHOTO"]
@@ -41,7 +41,7 @@ def read_xml(content: Content) -> RawTable:
         raise InputError("has no <photo> elements; of XML, only MediaEval's and Flickr's is read")
     cells = pl.concat(blocks, how="diagonal")
     return RawTable(
-        cells, "xml", lambda: pl.Series(lines), tag_separator="," if lists_tags else None
+        cells, "xml", lambda: pl.Series(lines), habits=COMMAS if lists_tags else Habits()
     )
 
 

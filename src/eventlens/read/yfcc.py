@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from eventlens.read.content import Content
-from eventlens.read.model import BadLine, RawTable
+from eventlens.read.model import COMMAS, BadLine, RawTable
 from eventlens.read.values import each_distinct, patch
 
 _SHORT = [
@@ -41,13 +41,13 @@ _ENCODED = ["nickname", "device", "title", "description", "tags", "machine_tags"
 _ROW = re.compile(rb"^\d+\t(\d+\t[^\t\n]*\t)?[^\t\n]*(\t[^\t\n]*){21}$", re.MULTILINE)
 
 
-def yfcc_columns(head: bytes) -> list[str] | None:
+def yfcc_columns(head: bytes) -> list[str]:
     """The layout's names, if the file starts with a YFCC row or a broken piece of one."""
     first, _, rest = head.partition(b"\n")
     is_header = re.search(rb"(?i)taken|date|time", first) and b"://" not in first
     row = _ROW.match(first) or (None if is_header else _ROW.match(rest.partition(b"\n")[0]))
     if not row:
-        return None
+        return []
     return _LONG if row[1] else _SHORT
 
 
@@ -76,7 +76,7 @@ def read_yfcc(content: Content, names: list[str]) -> RawTable:
         )
     )
     cells = cells.with_columns(form_decode(cells[name]) for name in _ENCODED)
-    return RawTable(cells, "yfcc100m", lambda: rows["line"], bad_lines, tag_separator=",")
+    return RawTable(cells, "yfcc100m", lambda: rows["line"], bad_lines, COMMAS)
 
 
 def form_decode(values: pl.Series) -> pl.Series:

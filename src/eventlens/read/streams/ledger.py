@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from eventlens.read.model import DELETED, REPOSTS, BadLine, RawTable
+from eventlens.read.model import COMMAS, DELETED, REPOSTS, BadLine, RawTable
 from eventlens.read.streams.deletes import FOREVER, deleted_users, is_deleted
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -113,7 +113,7 @@ class Ledger:
             "stream",
             lambda: pl.Series([line for _, line in posts], dtype=pl.Int64).filter(kept),
             self.bad_lines,
-            tag_separator=",",
+            habits=COMMAS,
             others=dict(self._others + Counter(superseded=len(posts) - int(kept.sum()))),
             deleted=deleted,
             reposts=pl.DataFrame(pairs, REPOSTS, orient="row"),

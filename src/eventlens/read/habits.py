@@ -1,0 +1,110 @@
+"""Settle once, for all pieces of an input, what is otherwise told from a whole column."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+import polars as pl
+
+from eventlens.errors import InputError
+from eventlens.read import columns
+from eventlens.read.clean import is_clock, stated_precision
+from eventlens.read.model import Habits, RawTable, ReadOptions
+from eventlens.read.reader import clean_rows
+from eventlens.read.report import Report
+from eventlens.read.tags import find_separator, is_list
+from eventlens.read.values import as_text, trimmed
+
+_ENOUGH = 1_000
+_DAY_AND_MONTH = r"(?:^|[^0-9:/.-])([0-9]{1,2})[-/.] ?([0-9]{1,2})[-/.] ?[0-9]{2}"
+
+
+def survey(tables: Iterable[RawTable], options: ReadOptions) -> Habits:
+    """Read on until nothing is in doubt. For most inputs the first table is enough."""
+    found = _Survey(options)
+    for table in tables:
+        if found.add(table):
+            break
+    return found.habits
+
+
+def conform(table: RawTable, habits: Habits, options: ReadOptions) -> RawTable:
+    """The table with its input's habits and columns."""
+    cells = table.cells
+    absent = [name for name in habits.columns if not columns.find(cells.columns, name)]
+    if absent:
+        nothing = pl.Series(dtype=pl.String).clear(cells.height)
+        cells = pl.DataFrame([*cells, *(nothing.alias(name) for name in absent)])
+    here = columns.recognise(cells.columns, options.columns)
+    for field, name in columns.recognise(habits.columns, options.columns).items():
+        if columns.key(other := here.get(field, "")) != columns.key(name):
+            raise InputError(
+                f"the first records have {field} in {name!r}, but later ones in {other!r};"
+                f" say which to read with --column {field}=NAME"
+            )
+    return replace(table, cells=cells, habits=habits)
+
+
+class _Survey:
+    def __init__(self, options: ReadOptions) -> None:
+        self.habits = Habits()
+        self._options = options
+        self._tags: dict[str, list[str]] = defaultdict(list)
+        self._lists = 0
+        self._clocks: list[pl.DataFrame] = []
+        self._days: set[object] = set()
+        self._is_timed = False
+
+    def add(self, table: RawTable) -> bool:
+        """Learn from more rows, and say whether that was enough."""
+        names = dict.fromkeys([*self.habits.columns, *table.cells.columns])
+        self.habits = replace(self.habits, columns=list(names))
+        fields = columns.recognise(table.cells.columns, self._options.columns)
+        if not columns.has_time(fields):
+            return table.cells.height > 0
+        given = {field: table.cells[name] for field, name in fields.items()}
+        if self.habits.states_precision is not False:
+            is_stated = stated_precision(table.cells) is not None
+            self.habits = replace(self.habits, states_precision=is_stated)
+        settled = [self._add_tags(table, given), self._add_clocks(given)]
+        return all([*settled, self._add_times(table, given)])
+
+    def _add_tags(self, table: RawTable, given: dict[str, pl.Series]) -> bool:
+        if table.habits.tag_separators:
+            self.habits = replace(self.habits, tag_separators=table.habits.tag_separators)
+            return True
+        for field in given.keys() & {"tags", "machine_tags"}:
+            text = trimmed(given[field], is_long=True)
+            listed = is_list(text)
+            self._lists += int(listed.sum())
+            self._tags[field] += text.filter(~listed & text.str.contains("[,;| ]")).to_list()
+        found = {f: find_separator(pl.Series(t, dtype=pl.String)) for f, t in self._tags.items()}
+        self.habits = replace(self.habits, tag_separators=found)
+        return not found or self._lists + sum(map(len, self._tags.values())) >= _ENOUGH
+
+    def _add_clocks(self, given: dict[str, pl.Series]) -> bool:
+        if not {"taken", "clock"} <= given.keys():
+            return True
+        self._clocks.append(pl.DataFrame({f: given[f] for f in ("taken", "clock")}).drop_nulls())
+        pairs = pl.concat(self._clocks)
+        self.habits = replace(self.habits, has_clock=is_clock(*pairs))
+        return pairs.height >= _ENOUGH
+
+    def _add_times(self, table: RawTable, given: dict[str, pl.Series]) -> bool:
+        texts = pl.concat([as_text(given[f]) for f in given.keys() & {"taken", "uploaded"}])
+        first, second = texts.str.extract_groups(_DAY_AND_MONTH).struct.unnest().cast(pl.Int8)
+        witnesses = list(self.habits.witnesses)
+        for day, month in ((first, second), (second, first)):
+            witnesses += texts.filter(day.is_between(13, 31) & (month <= 12)).head(3).to_list()
+        self.habits = replace(self.habits, witnesses=list(dict.fromkeys(witnesses))[:20])
+
+        table = replace(table, habits=replace(self.habits, are_days=False))
+        report = Report(table, is_batch=True)
+        items, _ = clean_rows(table, self._options, report)
+        taken = items["taken"].drop_nulls()
+        self._is_timed |= not (taken == taken.dt.truncate("1d")).all()
+        self._days |= set(taken.unique().head(2))
+        self.habits = replace(self.habits, are_days=len(self._days) > 1 and not self._is_timed)
+        are_coarse = len(taken) > 0 and not (items["precision"] == "time").any()
+        is_ordered = bool(witnesses or self._options.date_order) or not first.count()
+        return is_ordered and (self._is_timed or are_coarse or "taken" not in given)
