@@ -122,8 +122,8 @@ class Plan:
             raise InputError("--jobs must be a whole number above 0")
         if self.jobs and self.cluster:
             raise InputError("--jobs is for this machine: a cluster runs a job on each thread")
-        if "" in (self.cluster, self.work):
-            raise InputError("--cluster and --work cannot be empty")
+        if self.work == "":
+            raise InputError("--work cannot be empty")
 
     def record(self) -> dict[str, Any]:
         parts = asdict(self.reading) | asdict(self.attachments) | asdict(self.detector)

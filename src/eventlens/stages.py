@@ -22,6 +22,7 @@ from eventlens.options import MODELS, Detector, Options, Plan, make_plan
 from eventlens.progress import Progress
 from eventlens.read import Reading
 from eventlens.read.model import PROBLEMS
+from eventlens.scale.cluster import picture_work
 from eventlens.store import files, reposts
 from eventlens.store.database import check_folder, open_pictures
 from eventlens.store.identity import Merge
@@ -42,7 +43,7 @@ def run_in_memory(
     plan, sources = make_plan(options, {}), intake.flatten(inputs)
     if not sources:
         raise InputError("name at least one input")
-    with closing(Pictures(None)) as pictures:
+    with closing(Pictures(None)) as pictures, picture_work(plan.cluster, pictures):
         with _loading_detector(True):
             reading = intake.read_inputs(sources, plan, pictures, progress)
         merged = intake.merge_reading(None, reading, pictures)
@@ -65,7 +66,11 @@ def add(
     """
     check_folder(folder)
     sources, streamed = intake.flatten(inputs), reading is not None
-    with writing(folder, progress) as writer, open_pictures(folder) as pictures:
+    with (
+        writing(folder, progress) as writer,
+        open_pictures(folder) as pictures,
+        picture_work(options.get("cluster"), pictures),
+    ):
         previous = writer.previous
         earlier = previous.settings if previous else {}
         plan = make_plan(options, earlier, folder)

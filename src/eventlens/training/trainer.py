@@ -17,6 +17,7 @@ from eventlens.evaluate.labels import Labels
 from eventlens.model_files import method_of
 from eventlens.options import AUTO, Options, make_plan
 from eventlens.progress import Progress
+from eventlens.scale.cluster import picture_work
 from eventlens.training.labelled import Labelled, read_labelled
 from eventlens.training.learners import learn, links, thresholds_of
 from eventlens.training.splits import (
@@ -68,7 +69,7 @@ def train(
         raise InputError("training starts from the shipped model, so it takes no `model`")
     # Labels are often made from machine tags or folders, which would then give them away.
     plan = make_plan(options | {"machine_tags": False, "folder_names": False}, {})
-    with closing(Pictures(None)) as pictures:
+    with closing(Pictures(None)) as pictures, picture_work(plan.cluster, pictures):
         data = read_labelled(inputs, labels, column, plan, pictures, progress)
         return _train(data, plan.detector.settings(), output, seed, progress)
 

@@ -57,7 +57,8 @@ def download_pictures(
             data = client.get(url)
             id = decode.content_id(data)
             if not pictures.has(id):
-                pictures.put(id, decode.decode(data, re.split("[?#]", url)[0]))
+                name = re.split("[?#]", url)[0]
+                pictures.put(id, pictures.compute(decode.decode, data, name))
         except (web.Refused, decode.UnreadablePicture) as error:
             causes[url] = str(error)
         else:

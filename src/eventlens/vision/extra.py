@@ -1,7 +1,9 @@
 """The descriptors of the `vision` extra, computed from thumbnails on demand and kept."""
 
 import io
+import threading
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -14,6 +16,7 @@ from eventlens.vision.pictures import BASIC, Pictures
 
 _NEEDS = {"siglip": ("torch", "transformers"), "vlad": ("cv2", "faiss"), BASIC: ()}
 _BATCH = 16
+_ONE_AT_A_TIME = threading.Lock()  # A worker may have several threads, but has one model.
 
 
 def is_installed(name: str) -> bool:
@@ -36,9 +39,19 @@ def embed(
 ) -> dict[str, np.ndarray]:
     """Each batch is saved as it is done, so an interrupted run loses little."""
     missing = sorted(set(ids) - pictures.with_vectors(name, ids))
-    for start in range(0, len(missing), _BATCH):
-        progress(f"looking at pictures with {name}: {start:,} of {len(missing):,}")
-        batch = missing[start : start + _BATCH]
-        images = [Image.open(io.BytesIO(pictures.thumbnail(id) or b"")) for id in batch]
-        pictures.put_vectors(name, batch, import_module(f"eventlens.vision.{name}").embed(images))
+    batches = [missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH)]
+    thumbnails = ([pictures.thumbnail(id) or b"" for id in batch] for batch in batches)
+    job = partial(_embed_batch, name)
+    vectors = pictures.workers.map(job, thumbnails) if pictures.workers else map(job, thumbnails)
+    for done, batch in enumerate(batches):
+        progress(f"looking at pictures with {name}: {done * _BATCH:,} of {len(missing):,}")
+        pictures.put_vectors(name, batch, next(vectors))
     return pictures.vectors(name, ids)
+
+
+def _embed_batch(name: str, thumbnails: Sequence[bytes]) -> np.ndarray:
+    if not is_installed(name):
+        raise InputError(f"{name} needs the vision extra on every worker: install it there")
+    images = [Image.open(io.BytesIO(thumbnail)) for thumbnail in thumbnails]
+    with _ONE_AT_A_TIME:
+        return import_module(f"eventlens.vision.{name}").embed(images)

@@ -3,13 +3,16 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from operator import call
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 if TYPE_CHECKING:
+    from eventlens.scale.workers import Result, Workers
     from eventlens.vision.decode import Picture
 
 BASIC, GIVEN = "basic", "given"
@@ -33,12 +36,20 @@ class Pictures:
     """An SQLite file, or memory if `path` is None. Several threads may share one."""
 
     def __init__(self, path: Path | None) -> None:
+        self.workers: Workers | None = None  # Who decodes and embeds, if not this process.
         self._lock = threading.Lock()
         self._database = sqlite3.connect(path or ":memory:", timeout=60, check_same_thread=False)
         self._database.executescript(_SETUP)
 
     def close(self) -> None:
         self._database.close()
+
+    def compute(self, job: "Callable[..., Result]", *arguments: Any) -> "Result":
+        """Run a job that needs no file, on the workers if there are any."""
+        if not self.workers:
+            return job(*arguments)
+        [result] = self.workers.map(call, [partial(job, *arguments)])
+        return result
 
     def has(self, id: str) -> bool:
         return bool(self._ask("SELECT 1 FROM pictures WHERE id = ?", id))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -16,9 +17,13 @@ from eventlens.progress import Progress
 from eventlens.read.media.files import MediaFile
 from eventlens.vision.pictures import Pictures
 
+if TYPE_CHECKING:
+    from eventlens.vision.decode import Picture
+
 _WHOLE_BYTES = 48 << 20  # A larger file on disk is streamed.
 _WAITING_BYTES = 128 << 20
 _MAX_THREADS = 8
+_MAX_SENT = 32  # Files on a cluster at once. A thread here holds each, and waits.
 
 
 @dataclass(frozen=True)
@@ -54,8 +59,11 @@ def _stamp(file: MediaFile) -> str:
 def _in_order(files: Sequence[MediaFile], pictures: Pictures | None) -> Iterator[Scan]:
     """An archive's members are fetched by this thread alone, as a tgz can only be read forwards."""
     threads = min(pl.thread_pool_size(), _MAX_THREADS)
+    if pictures and pictures.workers:
+        threads = min(2 * pictures.workers.width, _MAX_SENT)
     waiting: deque[tuple[Future[Scan], int]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
+    pool = ThreadPoolExecutor(threads)
+    try:
         for file in files:
             try:
                 data = file.path or file.read()
@@ -67,6 +75,8 @@ def _in_order(files: Sequence[MediaFile], pictures: Pictures | None) -> Iterator
             while len(waiting) > 4 * threads or sum(size for _, size in waiting) > _WAITING_BYTES:
                 yield waiting.popleft()[0].result()
         yield from (future.result() for future, _ in waiting)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _scan_file(file: MediaFile, data: bytes | Path, pictures: Pictures | None) -> Scan:
@@ -91,27 +101,42 @@ def _sidecar(data: bytes | Path) -> Scan:
 
 
 def _picture(data: bytes | Path, name: str, pictures: Pictures | None) -> Scan:
-    # A rerun over unchanged files loads no codec.
-    from eventlens.read.media.metadata import read_metadata
-    from eventlens.vision import decode
+    from eventlens.vision.decode import content_id  # A rerun over unchanged files loads no codec.
 
-    id, fields, fault = decode.content_id(data), {}, None
-    stamp, note = pictures.recall([id]).get(id, (None, "")) if pictures else (None, "")
+    id = content_id(data)
+    if not pictures:
+        fields, fault = _metadata(data, name)
+        return Scan(None if fault else id, fields, fault)
+    stamp, note = pictures.recall([id]).get(id, (None, ""))
     if stamp == __version__:  # The file was moved or copied.
         return Scan(**json.loads(note))
-    try:
-        fields = read_metadata(data, name)
-    except Exception:  # Each library has its own errors for a damaged file.
-        fault = "its metadata cannot be read"
-    if not pictures:
-        return Scan(None if fault else id, fields, fault)
-    try:
-        pictures.put(id, decode.decode(data, name))
-    except decode.UnreadablePicture as error:
-        return Scan(id if fields else None, fields, str(error))
-    result = Scan(id, fields, fault)
-    pictures.remember(id, __version__, json.dumps(vars(result)))
+    if isinstance(data, Path):  # Too large to send.
+        result, picture = _examine(id, data, name)
+    else:
+        result, picture = pictures.compute(_examine, id, data, name)
+    if picture:
+        pictures.put(id, picture)
+        pictures.remember(id, __version__, json.dumps(vars(result)))
     return result
+
+
+def _examine(id: str, data: bytes | Path, name: str) -> "tuple[Scan, Picture | None]":
+    from eventlens.vision import decode
+
+    fields, fault = _metadata(data, name)
+    try:
+        return Scan(id, fields, fault), decode.decode(data, name)
+    except decode.UnreadablePicture as error:
+        return Scan(id if fields else None, fields, str(error)), None
+
+
+def _metadata(data: bytes | Path, name: str) -> tuple[dict[str, str], str | None]:
+    from eventlens.read.media.metadata import read_metadata
+
+    try:
+        return read_metadata(data, name), None
+    except Exception:  # Each library has its own errors for a damaged file.
+        return {}, "its metadata cannot be read"
 
 
 def _cause(error: Exception) -> str:
