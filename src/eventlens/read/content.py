@@ -19,8 +19,8 @@ MAX_LINE_BYTES = 64 << 20
 _HEAD_BYTES = 1 << 18
 _BLOCK_BYTES = 8 << 20
 
-_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
-_DECOMPRESSORS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": _ZSTD, b"BZh": "bz2"}
+ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+_DECOMPRESSORS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": ZSTD, b"BZh": "bz2"}
 
 
 @dataclass(frozen=True)

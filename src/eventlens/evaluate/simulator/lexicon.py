@@ -107,6 +107,8 @@ _ENDINGS = _words("""
     by ton wick ford mont dale mere na ra lia via do lo ro ria nia ley more vale stead ven dor
     mar sa ta ka line rose wood holm berg lund gate well ris nox tis zo mi co
 """)
+# Matches an invented word: its opening, and the rest.
+INVENTED = rf"(?i)\b({'|'.join(_OPENINGS)})((?:{'|'.join(_MIDDLES)})(?:{'|'.join(_ENDINGS)}))"
 
 
 def invent(dice: Dice) -> pl.Series:
