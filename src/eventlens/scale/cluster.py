@@ -92,19 +92,23 @@ class Cluster:
 
     def check_folder(self, root: Path) -> None:
         """Each worker must read what we write in `root`, and we what it writes."""
+        from distributed.comm import CommClosedError
+
         work, name = Work(root), f"probe-{uuid4().hex}"
-        work.put_note(name, name)
-        try:
-            answers = self.client.run(_answer, work, name, on_error="return")
-            for worker, answer in sorted(answers.items()):
-                if not (isinstance(answer, str) and work.has(answer)):
-                    cause = f" ({answer})" if isinstance(answer, Exception) else ""
-                    raise InputError(
-                        f"the worker at {worker} cannot use the work folder {root}{cause}: "
-                        "give --work a folder or URL that all machines share"
-                    )
-        finally:
-            work.discard(name)
+        work.put(name, b"")
+        answers = self.client.run(_answer, work, name, on_error="return")
+        seen = [
+            answer for answer in answers.values() if isinstance(answer, str) and work.has(answer)
+        ]
+        work.discard(name, *seen)
+        for worker, answer in sorted(answers.items()):
+            if answer not in seen and not isinstance(answer, CommClosedError):  # Or it just left.
+                is_telling = not isinstance(answer, str | FileNotFoundError)
+                cause = f" ({answer})" if is_telling else ""
+                raise InputError(
+                    f"the worker at {worker} cannot use the work folder {root}{cause}: "
+                    "give --work a folder or URL that all machines share"
+                )
 
     def _submit(self, job: Callable[[Any], Any], argument: Any) -> "_Job":
         # Sealed, so that Dask neither searches the argument for its own keys nor logs it, and the
@@ -161,8 +165,8 @@ def _await_worker(client: Any) -> None:
 
 
 def _answer(work: Work, name: str) -> str:
-    answer = f"{work.note(name)}-{uuid4().hex}"
-    return work.put_note(answer, answer)
+    work.put(answer := f"{name}-{uuid4().hex}", work.get(name))
+    return answer
 
 
 def _need_extra(what: str, module: str) -> None:
