@@ -21,7 +21,8 @@ from eventlens.errors import InputError
 from eventlens.export import WRITERS, write_table
 from eventlens.items import SCHEMA
 from eventlens.read import ReadOptions, read, read_table
-from eventlens.read.yfcc import form_decode
+from eventlens.read.content import Content
+from eventlens.read.sources import read_content
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -384,11 +385,15 @@ def test_yfcc(save, long, pack):
     assert lost(found) == [2]
 
 
-@given(st.lists(st.text("%+=3DC3A9 _é\r") | st.text().map(quote_plus)))
-def test_form_decoding_agrees_with_urllib(texts):
-    assert form_decode(pl.Series(texts, dtype=pl.String)).to_list() == list(
-        map(unquote_plus, texts)
-    )
+@given(
+    st.lists(st.text('%+=3DC3A902 _"é\r') | st.text().map(quote_plus), min_size=1),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_form_decoding_agrees_with_urllib(texts, end):
+    rows = (yfcc_row("5")[:-1].replace("Canon+EOS", text) for text in texts)
+    [table] = read_content(Content(end.join(rows).encode()), "dump", {}, private=False)
+    assert table.cells["device"].to_list() == [unquote_plus(text) or None for text in texts]
+    assert table.cells["is_video"].to_list() == ["0"] * len(texts)
 
 
 def test_workbooks(tmp_path):

@@ -1,15 +1,13 @@
 """YFCC100M: tab-separated and form-encoded, with no header, in 23 or 25 columns."""
 
-import binascii
 import re
-from functools import partial
-from urllib.parse import unquote
+from collections.abc import Mapping
 
+import numpy as np
 import polars as pl
 
 from eventlens.read.content import Content
 from eventlens.read.model import COMMAS, BadLine, RawTable
-from eventlens.read.values import each_distinct, patch
 
 _SHORT = [
     "id",
@@ -37,7 +35,10 @@ _SHORT = [
     "is_video",
 ]
 _LONG = ["line_number", "id", "hash", *_SHORT[1:]]
-_ENCODED = ["nickname", "device", "title", "description", "tags", "machine_tags"]
+_ENCODED = ["nickname", "device", "title", "description"]
+_LISTS = ["tags", "machine_tags"]
+# These follow from the line, the user and id, the URL and the licence, and are a third of a row.
+_REDUNDANT = ["line_number", "page_url", "licence_url", "server", "farm", "secret"]
 _ROW = re.compile(rb"^\d+\t(\d+\t[^\t\n]*\t)?[^\t\n]*(\t[^\t\n]*){21}$", re.MULTILINE)
 
 
@@ -52,45 +53,36 @@ def yfcc_columns(head: bytes) -> list[str]:
 
 
 def read_yfcc(content: Content, names: list[str]) -> RawTable:
-    blocks, bad_lines = [], []
-    for lines in content.lines():
-        whole = lines["text"].str.count_matches("\t", literal=True) == len(names) - 1
-        for line, text in lines.filter(~whole).iter_rows():
-            if text.strip():
-                cause = f"{text.count(chr(9)) + 1} fields where YFCC100M has {len(names)}"
-                bad_lines.append(BadLine(line, text, cause))
-        fields = pl.col("text").str.splitn("\t", len(names)).struct.rename_fields(names)
-        blocks.append(lines.filter(whole).with_columns(fields).unnest("text"))
-    rows = pl.concat(blocks)
+    from eventlens.read.form_rows import COPY, DECODE, DECODE_LIST, SKIP, rewrite
+
+    special = ((_REDUNDANT, SKIP), (_ENCODED, DECODE), (_LISTS, DECODE_LIST))
+    roles = [next((role for some, role in special if name in some), COPY) for name in names]
+    schema = {name: pl.String for name in names if name not in _REDUNDANT}
+    blocks, numbers, bad_lines, first = [], [], [], 1
+    for block in content.blocks():
+        text, widths, ends = rewrite(block, roles)
+        for index in np.flatnonzero(widths != len(names)).tolist():
+            line = block[ends[index - 1] if index else 0 : ends[index]].decode(errors="replace")
+            if line.strip():
+                cause = f"{widths[index]} fields where YFCC100M has {len(names)}"
+                bad_lines.append(BadLine(first + index, line.rstrip("\r\n"), cause))
+        numbers.append(first + np.flatnonzero(widths == len(names)))
+        first += len(widths)
+        blocks.append(_parse(text, schema))
     # Some copies write a missing place as -1, -1, which is open sea.
     nowhere = pl.all_horizontal(pl.col("lat", "lon").is_in(["-1", "-1.0"]))
-    cells = (
-        rows.drop("line")
-        .with_columns(
-            pl.when(pl.all().str.len_bytes() > 0).then(pl.all()),
-        )
-        .with_columns(
-            pl.when(~nowhere).then(pl.col("lat", "lon")),
-            # A comma inside a tag must not split it once decoded.
-            pl.col("tags", "machine_tags").str.replace_all("%2[Cc]", "+"),
-        )
+    cells = pl.concat(blocks).with_columns(pl.when(~nowhere).then(pl.col("lat", "lon")))
+    lines = pl.Series(np.concatenate(numbers))
+    return RawTable(cells, "yfcc100m", lines.clone, bad_lines, COMMAS)
+
+
+def _parse(text: bytes, schema: Mapping[str, type[pl.String]]) -> pl.DataFrame:
+    return pl.read_csv(
+        text,
+        has_header=False,
+        separator="\t",
+        schema=schema,
+        null_values=[""],
+        encoding="utf8-lossy",
+        raise_if_empty=False,
     )
-    cells = cells.with_columns(form_decode(cells[name]) for name in _ENCODED)
-    return RawTable(cells, "yfcc100m", lambda: rows["line"], bad_lines, COMMAS)
-
-
-def form_decode(values: pl.Series) -> pl.Series:
-    """urllib's unquote_plus for a column."""
-    spaced = values.str.replace_all("+", " ", literal=True)
-    return patch(spaced, spaced.str.contains("%", literal=True), _percent_decode)
-
-
-def _percent_decode(values: pl.Series) -> pl.Series:
-    odd = values.str.contains("=|%[0-9A-Fa-f]?(?:[^0-9A-Fa-f]|$)")
-    return patch(patch(values, odd, partial(each_distinct, convert=unquote)), ~odd, _decode_fast)
-
-
-def _decode_fast(values: pl.Series) -> pl.Series:
-    # Quoted-printable is the same code with = for %, and its decoder is written in C.
-    printable = values.str.replace_all("%", "=", literal=True)
-    return each_distinct(printable, lambda t: binascii.a2b_qp(t.encode()).decode(errors="replace"))
