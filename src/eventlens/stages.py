@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,9 @@ from eventlens.store.runs import Run
 from eventlens.store.snapshot import Snapshot, read
 from eventlens.store.writer import Found, writing
 from eventlens.track.finding import find
-from eventlens.track.update import Outcome, Update
+from eventlens.track.outcome import Outcome
+from eventlens.track.spilling import split_inputs
+from eventlens.track.update import Update
 from eventlens.vision.pictures import Pictures
 
 Change = Callable[[sqlite3.Connection], None]
@@ -77,12 +80,21 @@ def add(
         _check_request(folder, previous, streamed or bool(sources), plan, demo)
         plan = replace(plan, detector=_with_own_models(plan.detector, folder))
         parts, known_parts = intake.export_parts(sources, earlier.get("parts", []))
+        tables, sources = split_inputs(plan, previous, sources)
         # Files that were read before most likely call for no detection.
         with _loading_detector(not earlier.get("descriptor")):
             reading = reading or intake.read_inputs([*parts, *sources], plan, pictures, progress)
         reading = intake.without_buried(writer.db, reading)
         update = Update(
-            writer, pictures, plan, progress, reading, sources, parts, streamed=streamed
+            writer,
+            pictures,
+            plan,
+            progress,
+            reading,
+            sources,
+            parts,
+            tables=tables,
+            streamed=streamed,
         )
         outcome = update.apply()
         if within:
@@ -147,11 +159,11 @@ def _publish(update: Update, outcome: Outcome, settings: dict[str, Any], demo: b
         datetime.now(UTC).replace(microsecond=0),
         __version__,
         demo,
-        [asdict(source) for source in update.reading.inputs],
+        [asdict(source) for source in (*update.reading.inputs, *outcome.inputs)],
         settings | {"descriptor": outcome.descriptor, "streamed": update.streamed},
         found.calibration if found else previous.calibration if previous else {},
         outcome.counts,
-        writer.write_report(update.reading.problems),
+        writer.write_report(chain([update.reading.problems], outcome.problems)),
     )
     writer.publish(run, found, dress, erase=bool(run.counts.removed) and not update.streamed)
     if outcome.unused_pictures:

@@ -42,8 +42,8 @@ class Bursts:
         return Bursts(self.of_item[:0], facts, owner, repair, self.shot[:0], self.name[rows])
 
 
-def cut_bursts(items: pl.DataFrame, words: Words) -> Bursts:
-    table, order = lay_tracks(items, words)
+def cut_bursts(items: pl.DataFrame, words: Words, instants: bool = True) -> Bursts:
+    table, order = lay_tracks(items, words, instants)
 
     def column(name: str) -> np.ndarray:
         return table[name].gather(order).to_numpy()

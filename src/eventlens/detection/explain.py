@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from eventlens.detection.declared import join_declared
+from eventlens.detection.declared import find_declared, join_declared
 from eventlens.detection.features import COLUMN, FEATURES, FLOORS
 from eventlens.detection.model import KINDS, Model, Network, probability
 from eventlens.detection.papers.recipe import PAPERS
@@ -72,7 +72,7 @@ def weigh_link(
                 reason = "The link between their groups has {}."
                 break
             group = step.joined
-        if not linked and np.ptp(join_declared(world, material.vocabulary, group)[ends]) == 0:
+        if not linked and np.ptp(join_declared(*find_declared(material), group)[ends]) == 0:
             linked, reason = True, "They share an event's machine tag. Their link alone has {}."
 
     profiles = build_profiles(world, group, group[ends])

@@ -47,10 +47,14 @@ class BurstWords:
 
 def take_uses(uses: Uses, rows: np.ndarray) -> tuple[Uses, np.ndarray]:
     """The uses of these bursts, and where each was."""
-    sizes = np.diff(uses.starts)[rows]
-    starts = np.append(0, np.cumsum(sizes))
-    at = np.arange(starts[-1]) + np.repeat(uses.starts[rows] - starts[:-1], sizes)
+    starts, at = take_spans(uses.starts, rows)
     return Uses(starts, *(column[at] for column in uses[1:])), at
+
+
+def take_spans(starts: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    sizes = np.diff(starts)[rows]
+    taken = np.append(0, np.cumsum(sizes))
+    return taken, np.arange(taken[-1]) + np.repeat(starts[rows] - taken[:-1], sizes)
 
 
 def gather_words(bursts: Bursts, words: Words) -> BurstWords:

@@ -31,6 +31,11 @@ def link(pairs: np.ndarray, chance: np.ndarray, size: np.ndarray, threshold: flo
     return (np.cumsum(first[root] == nodes, dtype=np.int32) - 1)[first[root]]
 
 
+def connect(pairs: np.ndarray, nodes: int) -> np.ndarray:
+    """Each node's connected component."""
+    return link(pairs, np.ones(len(pairs), np.float32), np.ones(nodes), 0.0)
+
+
 @kernel
 def _merge(
     strong: np.ndarray,

@@ -10,12 +10,10 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from eventlens.detection import facts as f
-from eventlens.detection.bursts import Bursts
 from eventlens.detection.calibration import calibrate, restore
 from eventlens.detection.candidates import distinct_pairs, find_candidates
-from eventlens.detection.clocks import WEEK
-from eventlens.detection.declared import join_declared
+from eventlens.detection.declared import find_declared, join_declared
+from eventlens.detection.membership import list_members
 from eventlens.detection.model import Model, load_model
 from eventlens.detection.papers.recipe import PAPERS, Recipe, make_recipe
 from eventlens.detection.rounds import Round, run_rounds
@@ -155,9 +153,9 @@ def _by_bursts(
             progress("linking bursts")
             # Keeping only the groups frees each round's profiles for the next.
             *_, event = map(attrgetter("joined"), linking.rounds())
-        event = join_declared(linking.world, material.vocabulary, event)
+        event = join_declared(*find_declared(material), event)
         calibration = linking.calibration
-    return Detection(_members(material.bursts, event), calibration or {})
+    return Detection(list_members(material.bursts, event), calibration or {})
 
 
 def plan_linking(
@@ -182,20 +180,3 @@ def _with_undated(
     event = place_undated(items, members["event"].fill_null(-1).to_numpy(), looks)
     members = members.with_columns(event=pl.Series(event).replace(-1, None))
     return members.with_columns(pl.col("time").fill_null(pl.col("time").min().over("event")))
-
-
-def _members(bursts: Bursts, event: np.ndarray) -> pl.DataFrame:
-    facts = bursts.facts
-    events = f.pool_facts(facts, event, int(event.max(initial=-1)) + 1)
-    # A burst with no clock of its own takes its time from the rest of its event.
-    lent = np.nan_to_num(events[event, f.START] - facts[:, f.GUESS_START])
-    astray = ~np.isnan(bursts.repair) | (np.abs(lent) > WEEK)
-    shift = np.nan_to_num(bursts.repair) + lent * (astray & np.isnan(facts[:, f.START]))
-    number = np.empty(len(events), np.int32)
-    number[np.argsort(f.span(events)[0], kind="stable")] = np.arange(len(events))
-    burst = pl.Series(bursts.of_item).replace(-1, None)
-    seconds = pl.Series(bursts.shot) + pl.Series(shift.astype(np.int64)).gather(burst)
-    time = (seconds * 1_000_000).cast(pl.Datetime("us"))
-    return pl.DataFrame(
-        {"event": pl.Series(number[event]).gather(burst), "burst": burst, "time": time}
-    )

@@ -22,7 +22,7 @@ class Tracks(NamedTuple):
     """The dated rows, track after track."""
 
 
-def lay_tracks(items: pl.DataFrame, words: Words) -> Tracks:
+def lay_tracks(items: pl.DataFrame, words: Words, instants: bool) -> Tracks:
     text_hash = np.zeros(len(words.starts) - 1, np.int64)
     _hash_texts(words.starts, words.terms, text_hash)
     hashes, col = text_hash[words.text], pl.col
@@ -36,7 +36,7 @@ def lay_tracks(items: pl.DataFrame, words: Words) -> Tracks:
         tags=hashes[:, 0],
         text=hashes[:, 0] + 31 * hashes[:, 1] + 961 * hashes[:, 2],
     )
-    if table.select((col("zone").is_not_null() | col("shot").is_null()).all()).item():
+    if instants and table.select((col("zone").is_not_null() | col("shot").is_null()).all()).item():
         table = table.with_columns(clock=col("shot") - col("zone"), zone=pl.lit(None, pl.Int64))
     else:
         table = table.with_columns(clock="shot")

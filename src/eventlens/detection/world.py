@@ -59,9 +59,12 @@ class World:
     usual: Usual
 
 
-def prepare(items: pl.DataFrame, words: Words, machine_tags: bool) -> Material:
+def prepare(
+    items: pl.DataFrame, words: Words, machine_tags: bool, instants: bool = True
+) -> Material:
+    """Without `instants`, some items elsewhere have none, so local times are compared."""
     words = words if machine_tags else drop_machine_tags(words)
-    bursts = cut_bursts(items, words)
+    bursts = cut_bursts(items, words, instants)
     gathered, places = together(lambda: gather_words(bursts, words), lambda: place_bursts(bursts))
     prints = fingerprint(words.vocabulary).value
     return Material(words.vocabulary, prints, bursts, gathered, *places)

@@ -35,10 +35,14 @@ def fill_ids(items: pl.DataFrame) -> pl.DataFrame:
     return items.with_columns(items["id"].clone().scatter(missing.arg_true(), ids))
 
 
+def are_distinct(ids: pl.Series) -> bool:
+    hashes = np.sort(ids.hash().to_numpy())
+    return bool((hashes[1:] != hashes[:-1]).all())
+
+
 def exact_repeats(items: pl.DataFrame) -> pl.Series | None:
     """Which rows repeat an earlier one in every column; None if no id occurs twice."""
-    hashes = np.sort(items["id"].hash().to_numpy())
-    if (hashes[1:] != hashes[:-1]).all():
+    if are_distinct(items["id"]):
         return None
     shared = items["id"].is_duplicated()
     repeats = items.filter(shared).select(~pl.struct(pl.all()).is_first_distinct()).to_series()

@@ -18,11 +18,12 @@ from eventlens.read.cuts import Cutter, Part, file_cutter, frame_parts, measure
 from eventlens.read.filters import item_filter
 from eventlens.read.frames import read_frame, reading_parquet
 from eventlens.read.habits import conform, survey
+from eventlens.read.json_files import is_stream
 from eventlens.read.model import Habits, InputRecord, RawTable, Reading, ReadOptions
 from eventlens.read.nested import lift_nested
 from eventlens.read.reader import checked_filter, clean_rows, naming, read_rows
 from eventlens.read.report import Report
-from eventlens.read.sources import opening, read_content
+from eventlens.read.sources import holds_pictures, opening, read_content
 
 _SURVEY_BYTES = 1 << 20
 _FRAME = "the data frame"
@@ -53,6 +54,16 @@ def text_bytes(source: Any) -> int:
         return 0
     with naming(path), opening(path) as content:
         return _content_bytes(content)
+
+
+def is_plain_table(source: Any) -> bool:
+    """Not pictures, a pipe, or a stream, whose deletes and reposts reach beyond any piece."""
+    if (path := _path(source)) is None:
+        return True
+    if holds_pictures(path) or not path.is_file():
+        return False
+    with naming(path), opening(path) as content:
+        return not is_stream(content.head)
 
 
 def cut(sources: Sequence[Any], options: ReadOptions, size: int) -> Iterator[Piece]:

@@ -1,65 +1,73 @@
 """The folder through which jobs hand on their results. A file is there whole or not at all."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from io import BytesIO
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal
 from uuid import uuid4
 
 import numpy as np
 import polars as pl
 
-_INDEX = np.dtype("<i8")
-
 
 @dataclass(frozen=True)
 class Work:
-    """Holds tables, arrays and JSON, so that reading a shared folder runs no code."""
+    """Holds tables, raw arrays and JSON, so that reading a shared folder runs no code."""
 
     root: Path
+    compression: Literal["lz4", "zstd"] = "lz4"
 
     def has(self, name: str) -> bool:
         return (self.root / name).exists()
 
+    def put(self, name: str, content: bytes | memoryview) -> None:
+        with self._creating(name) as file:
+            file.write(content)
+
+    def get(self, name: str) -> bytes:
+        return (self.root / name).read_bytes()
+
+    def put_table(self, name: str, table: pl.DataFrame) -> None:
+        # Through memory, as polars would hide why a write to the disk failed.
+        self.put(name, table.write_ipc(None, compression=self.compression).getbuffer())
+
+    def table(self, name: str, columns: list[str] | None = None) -> pl.DataFrame:
+        return pl.read_ipc(self.get(name), columns=columns)
+
+    def put_array(self, name: str, array: np.ndarray) -> None:
+        self.put(name, np.ascontiguousarray(array).view(np.uint8).data)
+
+    def array(
+        self, name: str, dtype: np.dtype, start: int = 0, end: int | None = None
+    ) -> np.ndarray:
+        with (self.root / name).open("rb") as file:
+            file.seek(start * dtype.itemsize)
+            content = file.read(-1 if end is None else (end - start) * dtype.itemsize)
+        return np.frombuffer(content, dtype)
+
+    def put_note(self, name: str, note: Any) -> Any:
+        """Gives the note as a later run would read it."""
+        self.put(name, (text := json.dumps(note)).encode())
+        return json.loads(text)
+
+    def note(self, name: str) -> Any:
+        return json.loads(self.get(name))
+
+    def discard(self, *names: str) -> None:
+        for name in names:
+            (self.root / name).unlink(missing_ok=True)
+
+    def remove(self) -> None:
+        self.discard(*(path.name for path in self.root.iterdir()))
+        if self.root.exists():  # An object store has no empty folders.
+            self.root.rmdir()
+
     @contextmanager
-    def creating(self, name: str) -> Iterator[IO[bytes]]:
+    def _creating(self, name: str) -> Iterator[IO[bytes]]:
         # A job may run twice at once, if a worker was taken for lost.
         draft = self.root / f"{name}.{uuid4().hex}.part"
         with draft.open("wb") as file:
             yield file
         draft.replace(self.root / name)
-
-    def put_tables(self, name: str, tables: Iterable[pl.DataFrame]) -> None:
-        """Tables that can each be read alone. Their offsets follow them, the last one first."""
-        ends = [0]
-        with self.creating(name) as file:
-            for table in tables:
-                content = BytesIO()
-                if table.width:
-                    table.write_ipc(content, compression="lz4")
-                ends.append(ends[-1] + file.write(content.getbuffer()))
-            file.write(np.array(ends[::-1], _INDEX).tobytes())
-
-    def table(self, name: str, number: int = 0, columns: list[str] | None = None) -> pl.DataFrame:
-        with (self.root / name).open("rb") as file:
-            file.seek(-(number + 2) * _INDEX.itemsize, 2)
-            end, start = np.frombuffer(file.read(2 * _INDEX.itemsize), _INDEX).tolist()
-            file.seek(start)
-            content = file.read(end - start)
-        return pl.read_ipc(content, columns=columns) if content else pl.DataFrame()
-
-    def put_note(self, name: str, note: Any) -> Any:
-        with self.creating(name) as file:
-            file.write(json.dumps(note).encode())
-        return note
-
-    def note(self, name: str) -> Any:
-        return json.loads((self.root / name).read_bytes())
-
-    def discard(self, prefix: str = "") -> None:
-        for path in list(self.root.iterdir()):
-            if path.name.startswith(prefix):
-                path.unlink()

@@ -18,17 +18,22 @@ def assign_ids(before: pl.Series, found: pl.Series, next_id: int) -> EventIds:
     An id follows most of its items. Where several ids meet, the one that brings the most items
     stays, or else the oldest. Events that get none take ids that were never used.
     """
+    return follow_moves(count_moves(before, found), found.drop_nulls().n_unique(), next_id)
+
+
+def count_moves(before: pl.Series, found: pl.Series) -> pl.DataFrame:
+    """How many items went from each `old` id to each `number`."""
+    moves = pl.DataFrame({"old": before, "number": found.head(len(before)).cast(pl.Int64)})
+    return moves.drop_nulls().group_by("old", "number").len()
+
+
+def follow_moves(moves: pl.DataFrame, count: int, next_id: int) -> EventIds:
     moves = (
-        pl.DataFrame({"old": before, "number": found.head(len(before)).cast(pl.Int64)})
-        .drop_nulls()
-        .group_by("old", "number")
-        .len()
-        .sort("len", "old", "number", descending=[True, False, False])
+        moves.sort("len", "old", "number", descending=[True, False, False])
         .unique("old", keep="first", maintain_order=True)
         .with_columns(heir=pl.col("old").first().over("number"))
     )
     heirs = moves.filter(pl.col("old") == pl.col("heir"))
-    count = found.drop_nulls().n_unique()
     ids = pl.repeat(None, count, dtype=pl.Int64, eager=True).scatter(heirs["number"], heirs["old"])
     fresh = ids.is_null().cum_sum().cast(pl.Int64) + (next_id - 1)
     return EventIds(

@@ -3,7 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from io import BufferedWriter, BytesIO
@@ -16,9 +17,12 @@ from eventlens.store.identity import KEY
 
 FILE_ROWS = 250_000
 ROW_GROUP = 25_000
+# Up to so many items, a reader may hold all of a store at once.
+WHOLE_STORE = 2_000_000
 MARK_STEP, MOST_SPANS = 500, 16
-FOLDERS = ("items", "members", "reports", "models")
-OWN_NAME = re.compile(r"\d{6,}(-\d{4,}\.parquet|\.csv)|[0-9a-f]{32}\.npz")
+FOLDERS = ("items", "members", "reports", "models", "series")
+WORK = "work"  # What an unfinished large run has done so far.
+OWN_NAME = re.compile(r"\d{6,}(-\d{4,}\.parquet|\.csv|\.json)|[0-9a-f]{32}\.npz")
 TIME = pl.coalesce("taken", "uploaded").dt.epoch("us")
 
 
@@ -55,6 +59,19 @@ def with_members(file: File, name: str, members: pl.DataFrame) -> File:
     if "_further" in members.columns:
         events = pl.concat([events, members["_further"].explode().cast(events.dtype)])
     return file._replace(members=name, events=json.dumps(_spans(events)), times=json.dumps(marks))
+
+
+def holding(held: Sequence[File], field: str, values: Iterable[int]) -> list[int]:
+    """The numbers of the files that may hold any of these "keys" or "events"."""
+    wanted = sorted(values)
+    return [
+        number
+        for number, file in enumerate(held)
+        if any(
+            bisect_left(wanted, first) < bisect_right(wanted, last)
+            for first, last in json.loads(getattr(file, field))
+        )
+    ]
 
 
 def _spans(values: pl.Series) -> list[tuple[int, int]]:
@@ -122,6 +139,24 @@ def durable(path: Path) -> Iterator[BufferedWriter]:
 
 
 def write(path: Path, table: pl.DataFrame, rows: pl.Series | None = None) -> None:
+    content = encode(table, rows)
+    with durable(path) as file:
+        file.write(content)
+
+
+def adopt(source: Path, path: Path) -> None:
+    """Make a finished file one of the store's, without copying it where it is on the same disk."""
+    path.parent.mkdir(exist_ok=True)
+    path.unlink(missing_ok=True)
+    try:
+        os.link(source, path)
+    except (OSError, TypeError):  # Another disk, or a URL.
+        path.write_bytes(source.read_bytes())
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def encode(table: pl.DataFrame, rows: pl.Series | None = None) -> memoryview:
     if rows is not None:
         # Picking rows costs as much in an empty column as in a full one.
         table = pl.DataFrame(
@@ -130,8 +165,7 @@ def write(path: Path, table: pl.DataFrame, rows: pl.Series | None = None) -> Non
     # Through memory, as polars would hide why a write to the disk failed.
     content = BytesIO()
     table.write_parquet(content, compression_level=1, statistics=False, row_group_size=ROW_GROUP)
-    with durable(path) as file:
-        file.write(content.getbuffer())
+    return content.getbuffer()
 
 
 def scan(path: Path) -> pl.LazyFrame:

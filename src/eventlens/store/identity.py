@@ -11,6 +11,7 @@ import polars as pl
 import polars.selectors as cs
 
 from eventlens.items import stack
+from eventlens.read.ids import are_distinct
 
 KEY = "_key"
 """An item's number in order of arrival: unique in a store, and never changed or reused."""
@@ -19,7 +20,9 @@ ALSO = "_also"
 COPIES = "_copies"
 """JSON of what each copy of a file said. Null unless there are several."""
 # Our own columns, and the names that polars takes for patterns.
-RESERVED = re.compile(r"event|_(key|also|copies|row|seen|user|shift|stack)|\*|\^.*\$", re.DOTALL)
+RESERVED = re.compile(
+    r"event|_(key|also|copies|row|seen|was|burst|time|user|shift|stack)|\*|\^.*\$", re.DOTALL
+)
 
 TEXT_FIELDS = ("title", "description", "tags", "path", "url")
 TIMES = ("taken", "instant", "uploaded")
@@ -53,11 +56,11 @@ def merge(
     stored: pl.DataFrame | None, incoming: pl.DataFrame, *, next_key: int = 1, run: int = 1
 ) -> Merge:
     """Add `incoming`, whose ids are unique within each source, to the stored items."""
-    incoming = _storable(incoming).with_columns(
+    incoming = storable(incoming).with_columns(
         pl.int_range(next_key, next_key + pl.len()).alias(KEY)
     )
     nothing = pl.Series(dtype=pl.UInt32)
-    if stored is None and incoming["source"].rle().len() <= 1:
+    if stored is None and (incoming["source"].rle().len() <= 1 or are_distinct(incoming["id"])):
         return Merge(incoming.rechunk(), nothing, incoming.height, 0)
 
     if stored is not None and incoming.is_empty():
@@ -89,7 +92,7 @@ def merge(
     )
 
 
-def _storable(items: pl.DataFrame) -> pl.DataFrame:
+def storable(items: pl.DataFrame) -> pl.DataFrame:
     """Give an input's other columns names that are free, and types that every export holds."""
     for name in filter(RESERVED.fullmatch, items.columns):
         free = name

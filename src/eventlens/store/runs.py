@@ -1,6 +1,6 @@
 """The record that each run leaves."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,10 @@ class Counts:
     shared_events: int
     # How many items the run detected over.
     recomputed: int = 0
+
+    @classmethod
+    def zero(cls) -> "Counts":
+        return cls(*[0] * len(fields(cls)))
 
     def held(self) -> "Counts":
         """The counts of a later run that read and detected nothing."""

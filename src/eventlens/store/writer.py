@@ -2,8 +2,9 @@
 
 import errno
 import json
+import shutil
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -16,7 +17,7 @@ import polars as pl
 from eventlens.export import write_csv
 from eventlens.items import without_unused_media
 from eventlens.progress import Progress
-from eventlens.store import files, large
+from eventlens.store import events, files, large
 from eventlens.store.database import connect, writers_turn
 from eventlens.store.event_ids import EventIds
 from eventlens.store.files import File
@@ -24,11 +25,10 @@ from eventlens.store.identity import KEY, Merge
 from eventlens.store.rows import Rows
 from eventlens.store.runs import Run
 from eventlens.store.shown import AMENDMENTS
-from eventlens.store.snapshot import EVENTS, Snapshot, damaged
+from eventlens.store.snapshot import Snapshot, damaged
 
-ROWS_PER_INSERT = 500
-# How much of its history a store keeps: the runs of streams, and rows of `changes`.
-STREAMED_RUNS, CHANGES = 1000, 100_000
+# How many runs of streams a store keeps.
+STREAMED_RUNS = 1000
 Dress = Callable[[sqlite3.Connection, pl.DataFrame], pl.DataFrame]
 
 
@@ -41,6 +41,7 @@ class Found:
     cameras: pl.DataFrame
     calibration: dict[str, Any]
     replaced: list[int] | None = None  # The stored events that these stand for, unless all.
+    is_written: bool = False  # Then `members` and `events` are empty.
 
 
 class Writer:
@@ -48,7 +49,8 @@ class Writer:
 
     def __init__(self, store: Snapshot, background: ThreadPoolExecutor) -> None:
         self._store = store
-        self.db = store.db
+        self.db, self.folder, self.files = store.db, store.folder, store.files
+        self._afterwards: list[Callable[[], None]] = []
         self._background = background
         self._jobs: list[Future[None]] = []
         self._parts: list[files.Part] = []
@@ -64,11 +66,11 @@ class Writer:
 
     @cached_property
     def rows(self) -> Rows:
-        return Rows(self._store.folder, self._store.files())
+        return Rows(self.folder, self._store.files())
 
     def events(self, ids: list[int]) -> pl.DataFrame:
         """These events in order, with their `terms`."""
-        among = f"{_among(ids)} ORDER BY id"
+        among = f"{events.among(ids)} ORDER BY id"
         terms = [terms for (terms,) in self.db.execute(f"SELECT terms FROM events {among}")]
         return self._store.events(among).with_columns(terms=pl.Series(terms, dtype=pl.String))
 
@@ -83,7 +85,7 @@ class Writer:
         try:
             items = self._store.items()
         except (FileNotFoundError, pl.exceptions.ComputeError) as error:
-            raise damaged(self._store.folder, error) from error
+            raise damaged(self.folder, error) from error
         as_read = items.drop("event", *AMENDMENTS, strict=False)
         return as_read if items.height else None, items["event"]
 
@@ -101,7 +103,7 @@ class Writer:
         def write() -> None:
             items = without_unused_media(merge.items)
             for part in files.new_parts(items, self._parts, self.run):
-                files.write(self._store.folder / part.name, items, part.rows)
+                files.write(self.folder / part.name, items, part.rows)
                 self._parts.append(part)
 
         self._jobs.append(self._background.submit(write))
@@ -112,19 +114,39 @@ class Writer:
         def write() -> None:
             for number, part in enumerate(self._parts):
                 name = files.file_name("members", self.run, number)
-                files.write(self._store.folder / name, members, part.rows)
+                files.write(self.folder / name, members, part.rows)
                 tables = self._bounded[part.rows], members[part.rows]
                 self._files.append(files.entry(part.name, name, *tables))
 
         self._jobs.append(self._background.submit(write))
 
-    def write_report(self, problems: pl.DataFrame) -> Path | None:
-        if problems.is_empty():
+    def adopt(self, file: File, items: Path, members: Path) -> None:
+        """Take in a pair of files that were written elsewhere."""
+        names = [files.file_name(kind, self.run, len(self._files)) for kind in ("items", "members")]
+        for source, name in zip((items, members), names, strict=True):
+            self._jobs.append(self._background.submit(files.adopt, source, self.folder / name))
+        self._files.append(file._replace(items=names[0], members=names[1]))
+
+    def write_events(
+        self, ids: EventIds, batches: Iterable[pl.DataFrame], old: list[int] | None, dress: Dress
+    ) -> None:
+        events.redirect(self.db, ids)
+        events.replace_events(self.db, map(partial(dress, self.db), batches), old, self.run)
+
+    def write_report(self, tables: Iterable[pl.DataFrame]) -> Path | None:
+        problems = (table for table in tables if table.height)
+        if (first := next(problems, None)) is None:
             return None
-        path = self._store.folder / "reports" / f"{self.run:06}.csv"
+        path = self.folder / "reports" / f"{self.run:06}.csv"
         with files.durable(path) as file:
-            write_csv(problems, file)
+            write_csv(first, file)
+            for table in problems:
+                write_csv(table, file, header=False)
         return path
+
+    def afterwards(self, step: Callable[[], None]) -> None:
+        """Do this once the run is published."""
+        self._afterwards.append(step)
 
     def publish(self, run: Run, found: Found | None, dress: Dress, erase: bool = False) -> None:
         """Record `run` and, if it detected again, its files, its events and their ids.
@@ -133,10 +155,8 @@ class Writer:
         """
         db = self.db
         if found:
-            _redirect(db, found.ids)
-            if self.previous:
-                _record_changes(db, run.id, found)
-            _replace_events(db, dress(db, found.events), found.replaced)
+            if not found.is_written:
+                self.write_events(found.ids, [found.events], found.replaced, dress)
             large.index_events(db, run.counts.events, erase)
             db.execute("DELETE FROM cameras")
             db.executemany("INSERT INTO cameras VALUES (?, ?, ?, ?, ?, ?, ?)", found.cameras.rows())
@@ -161,61 +181,16 @@ class Writer:
             (
                 *(run.id, run.finished.isoformat(), run.version, run.demo),
                 *(json.dumps(detail, default=str) for detail in details),
-                run.report and run.report.relative_to(self._store.folder).as_posix(),
+                run.report and run.report.relative_to(self.folder).as_posix(),
             ),
         )
         db.execute("COMMIT")
+        for step in self._afterwards:
+            step()
+        # An interrupted run's work is of an earlier state now, and may hold removed items.
+        shutil.rmtree(self.folder / files.WORK, ignore_errors=True)
         if erase:
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
-
-def _among(ids: list[int] | None) -> str:
-    return "" if ids is None else f"WHERE id IN (SELECT value FROM json_each('{json.dumps(ids)}'))"
-
-
-def _record_changes(db: sqlite3.Connection, run: int, found: Found) -> None:
-    db.execute("DELETE FROM changes WHERE seq <= (SELECT max(seq) FROM changes) - ?", [CHANGES])
-    before = dict(db.execute(f"SELECT id, items FROM events {_among(found.replaced)}"))
-    heirs = dict(found.ids.redirects)
-    rows: list[tuple[int, str, int | None, int]] = []
-    for event, items in found.events.select("id", "items").sort("id").rows():
-        if (had := before.pop(event, 0)) != items:
-            rows.append((event, "shrank" if items < had else "grew" if had else "new", None, items))
-    rows += [(e, "merged" if e in heirs else "removed", heirs.get(e), n) for e, n in before.items()]
-    db.executemany(f"INSERT INTO changes VALUES (NULL, {run}, ?, ?, ?, ?)", rows)
-
-
-def _replace_events(db: sqlite3.Connection, events: pl.DataFrame, old: list[int] | None) -> None:
-    if old is None:
-        large.drop_indexes(db)
-        db.execute("INSERT INTO search (search) VALUES ('delete-all')")
-    else:
-        deletions = f"SELECT 'delete', id, terms FROM events {_among(old)} ORDER BY id"
-        db.execute(f"INSERT INTO search (search, rowid, terms) {deletions}")
-    db.execute(f"DELETE FROM events {_among(old)}")
-    table = events.select(*EVENTS, "terms").with_columns(
-        pl.col("start", "end").dt.epoch("us"), pl.col("tags").list.join(",")
-    )
-    row = f"({', '.join('?' * table.width)})"
-    # Many rows a statement, bound from one flat list, halve the cost of executemany.
-    for batch in table.sort("id").iter_slices(ROWS_PER_INSERT):
-        values: list[object] = [None] * (batch.height * batch.width)
-        for place, column in enumerate(batch):
-            values[place :: batch.width] = column.to_list()
-        db.execute(f"INSERT INTO events VALUES {', '.join([row] * batch.height)}", values)
-    new = _among(None if old is None else events["id"].to_list())
-    db.execute(f"INSERT INTO search (rowid, terms) SELECT id, terms FROM events {new} ORDER BY id")
-
-
-def _redirect(db: sqlite3.Connection, ids: EventIds) -> None:
-    db.executemany("INSERT OR REPLACE INTO redirects VALUES (?, ?)", ids.redirects)
-    # Older redirects move on too, so that none takes more than one step.
-    db.execute(
-        "UPDATE redirects SET event = "
-        "(SELECT later.event FROM redirects AS later WHERE later.id = redirects.event) "
-        "WHERE event IN (SELECT id FROM redirects)"
-    )
-    db.execute("UPDATE counters SET next = ? WHERE name = 'event'", [ids.next_id])
 
 
 @contextmanager

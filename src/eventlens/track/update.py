@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import polars as pl
@@ -11,6 +12,7 @@ from eventlens.items import stack
 from eventlens.options import AUTO, Detector, Plan
 from eventlens.progress import Progress
 from eventlens.read import Reading
+from eventlens.scale.sizes import Sizes
 from eventlens.store.identity import KEY, Merge
 from eventlens.store.prune import unused_pictures
 from eventlens.store.rows import MEMBERS
@@ -19,7 +21,9 @@ from eventlens.store.shown import USER
 from eventlens.store.writer import Found, Writer
 from eventlens.track import window
 from eventlens.track.finding import find, find_around
+from eventlens.track.outcome import Outcome, tally
 from eventlens.track.partners import find_partners
+from eventlens.track.spilling import can_spill, detect_out_of_core
 from eventlens.vision.pictures import Pictures
 
 # Below this many items, detecting over all costs little more than over a window.
@@ -34,16 +38,19 @@ GROWTH = 1.5
 # A stream cannot wait for a detection over many more items than this.
 STREAM_ITEMS = 100_000
 
-_NOTHING = Counts(*[0] * 12)
 _UNDATED = (pl.col("event").is_null() & pl.col("time").is_null()).sum()
 
 
 @dataclass(frozen=True)
-class Outcome:
-    found: Found | None  # None if no event can have changed.
+class Changes:
+    """What a reading does to the few stored items that it names."""
+
     counts: Counts
-    descriptor: str | None = None
-    unused_pictures: Sequence[str] = ()
+    is_none: bool
+    named: pl.DataFrame  # Their places.
+    users: pl.Series  # Theirs and the new items'.
+    leaving: pl.Series  # The keys of those that are gone or replaced.
+    fresh: pl.DataFrame  # The new and the changed items.
 
 
 @dataclass(frozen=True)
@@ -57,19 +64,43 @@ class Update:
     parts: Sequence[Path] = ()  # Of exports, read again only to update their items.
     keys: Sequence[int] = ()  # Items to judge again although they are as they were.
     gone: Sequence[int] = ()
+    tables: Sequence[intake.Input] = ()  # Too large to be in `reading`.
     streamed: bool = False
 
     def apply(self) -> Outcome:
-        previous = self.writer.previous
-        outcome = previous and self._suits_window(previous) and self._in_window(previous)
-        return outcome or self._over_all()
+        previous, plan = self.writer.previous, self.plan
+        if self.tables:
+            return self._out_of_core()
+        if previous and self._suits_window(previous) and (outcome := self._in_window(previous)):
+            return outcome
+        held = previous.counts.items if previous else 0
+        is_large = held and not Sizes(0, held + self.reading.items.height).fits
+        wanted = is_large or (held >= SMALL and plan.cluster) or plan.out_of_core
+        if wanted and not self.keys and can_spill(plan, previous, self.sources):
+            return self._out_of_core()
+        return self._over_all()
+
+    def _out_of_core(self) -> Outcome:
+        from eventlens.scale.run import Load
+        from eventlens.scale.spread import WAS
+
+        changes, previous = self._changes, self.writer.previous
+        is_current = bool(previous and changes.is_none and self._is_as(previous, None))
+        if is_current and not self.tables:
+            return Outcome(None, changes.counts)
+        was = changes.named.select(KEY, pl.col("event").alias(WAS))
+        fresh = changes.fresh.join(was, KEY, "left", maintain_order="left")
+        load = Load(changes.leaving, fresh, self.tables)
+        return detect_out_of_core(
+            self.writer, self.plan, load, changes.counts, is_current, self.progress
+        )
 
     def _over_all(self) -> Outcome:
         writer, previous = self.writer, self.writer.previous
         stored, before = writer.stored_items()
         reading = intake.only_updating(self.reading, self.parts, stored)
         merged = self._merge(stored, reading)
-        counts = _tally(previous.counts if previous else _NOTHING, reading, merged)
+        counts = tally(previous.counts if previous else Counts.zero(), reading, merged)
         descriptor = _descriptor(merged, self.plan)
         unused = unused_pictures(stored, merged.items)
         del stored  # After a merge this is a second copy of the items.
@@ -96,39 +127,66 @@ class Update:
         return (
             previous.counts.items >= SMALL
             and plan.detector.method == AUTO
-            and self._is_as(previous, None)
+            and (self._is_as(previous, None) or self._amends_large_store)
             and not (plan.detector.people or plan.detector.clocks or plan.prune)
             and not (items["picture"].count() or items["kind"].count() or items["folder"].count())
         )
 
-    def _in_window(self, previous: Run) -> Outcome | None:
-        """None if it is better to detect over all items."""
-        writer, reading, held = self.writer, self.reading, previous.counts.items
-        rows, can_wait = writer.rows, not self.streamed or held < STREAM_ITEMS
+    @property
+    def _amends_large_store(self) -> bool:
+        """An edit of such a store never waits for a detection over all of it."""
+        previous = self.writer.previous
+        return bool(
+            len(self.keys)
+            and previous
+            and not previous.settings.get("descriptor")
+            and not Sizes(0, previous.counts.items).fits
+        )
+
+    @cached_property
+    def _changes(self) -> Changes:
+        writer, reading = self.writer, self.reading
+        held = writer.previous.counts if writer.previous else Counts.zero()
         ids = pl.concat([reading.items["id"], reading.reposts["id"], reading.deleted["id"]])
         keys = pl.Series([*self.keys, *self.gone], dtype=pl.Int64)
-        is_named = pl.col("id").is_in(ids.implode()) | pl.col(KEY).is_in(keys.implode())
+        is_named = pl.col(KEY).is_in(keys.implode())
+        if len(ids):
+            is_named |= pl.col("id").is_in(ids.implode())
         if len(users := intake.deleted_users(reading)):
             is_named |= pl.col("user").is_in(users.implode())
-        named = rows.places(is_named)
-        stored = rows.items(named)
+        named = stored = pl.DataFrame(schema={KEY: pl.Int64, "event": pl.Int64, "user": pl.String})
+        if held.items:
+            stored = writer.rows.items(named := writer.rows.places(is_named))
         merged = self._merge(stored if stored.height else None, reading)
-        counts = _tally(previous.counts, reading, merged)
-        if merged.is_no_change and not self.keys:
-            return Outcome(None, counts)
-        total = held + merged.added - len(merged.removed)
-        if total < SMALL or (can_wait and total > GROWTH * writer.fitted_on):
-            return None
-
         leaving = stored[KEY][pl.concat([merged.changed, merged.removed])]
         is_new = pl.col(KEY) >= writer.next_key
         fresh = merged.items.filter(is_new | pl.col(KEY).is_in(leaving.implode()))
-        touched = pl.concat([fresh[KEY], leaving, keys])
-        named = named.filter(pl.col(KEY).is_in(touched.implode()))
         users = pl.concat([fresh["user"], stored["user"]]).drop_nulls().unique()
-        own = rows.places(pl.col("user").is_in(users.implode()))
+        counts = tally(held, reading, merged)
+        return Changes(counts, merged.is_no_change, named, users, leaving, fresh)
+
+    def _in_window(self, previous: Run) -> Outcome | None:
+        """None if it is better to detect over all items."""
+        writer, rows, changes, held = (
+            self.writer,
+            self.writer.rows,
+            self._changes,
+            previous.counts.items,
+        )
+        counts, leaving, fresh = changes.counts, changes.leaving, changes.fresh
+        if changes.is_none and not self.keys:
+            return Outcome(None, counts)
+        can_wait = not (self.streamed and held >= STREAM_ITEMS) and not self._amends_large_store
+        total = held + counts.added - counts.removed
+        if total < SMALL or (can_wait and total > GROWTH * writer.fitted_on):
+            return None
+
+        keys = pl.Series([*self.keys, *self.gone], dtype=pl.Int64)
+        touched = pl.concat([fresh[KEY], leaving, keys])
+        named = changes.named.filter(pl.col(KEY).is_in(touched.implode()))
+        own = rows.places(pl.col("user").is_in(changes.users.implode()))
         old, joining, scattered = self._around(fresh, named, own, can_wait)
-        if can_wait and old.height > LARGE_SHARE * held:
+        if can_wait and (old.height > LARGE_SHARE * held or not Sizes(0, old.height).fits):
             return None
 
         old = old.with_columns(leaves=pl.col(KEY).is_in(leaving.implode()))
@@ -229,21 +287,6 @@ def _descriptor(merged: Merge, plan: Plan) -> str | None:
     from eventlens.vision.extra import choose_descriptor
 
     return choose_descriptor(plan.detector.vision)
-
-
-def _tally(held: Counts, reading: Reading, merged: Merge) -> Counts:
-    rows = sum(source.kept + source.repeated for source in reading.inputs)
-    return replace(
-        held,
-        added=merged.added,
-        updated=merged.updated,
-        unchanged=max(rows - merged.added - merged.updated, 0),
-        removed=len(merged.removed),
-        filtered=sum(source.filtered for source in reading.inputs),
-        unreadable=sum(source.unreadable for source in reading.inputs),
-        bad_fields=int(reading.problems["kept"].sum()),
-        recomputed=0,
-    )
 
 
 def _shared(events: pl.DataFrame) -> int:

@@ -1,0 +1,74 @@
+"""Deal each share's rows to lots of whole events; describe each lot, and write its store files."""
+
+from math import ceil
+from typing import NamedTuple
+
+import polars as pl
+
+from eventlens.describe import describe_events
+from eventlens.event_types.stored import Typist
+from eventlens.evidence import for_detector
+from eventlens.items import SCHEMA, stack, with_media, without_unused_media
+from eventlens.scale.placing import Placing
+from eventlens.scale.shares import Share
+from eventlens.scale.spread import WAS
+from eventlens.scale.work import Work
+from eventlens.store import files
+from eventlens.store.identity import KEY
+from eventlens.store.shown import BURST, TIME
+from eventlens.text.words import index_words
+
+_MEMBERS = {BURST: "burst", TIME: "time", "event": "event"}
+
+
+class Dealing(NamedTuple):
+    share: Share
+    placing: Placing
+    lots: int
+
+
+class Describing(NamedTuple):
+    dealt: list[str]
+    typist: Typist
+
+
+def deal(work: Work, number: int, task: Dealing) -> list[int]:
+    """Gives the lots that got rows."""
+    rows, members = task.share.rows(work)[0].drop(WAS), task.placing.members(work, number)
+    # Items in no event fill all lots evenly.
+    lot = members["lot"].fill_null(members[KEY] % task.lots)
+    rows = without_unused_media(rows).with_columns(
+        members[own].alias(n) for n, own in _MEMBERS.items()
+    )
+    # In order of event, like values stand together and take little room.
+    order = (lot * 2**40 + members["event"].fill_null(0)).arg_sort()
+    lots, start = lot.gather(order).rle().struct.unnest(), 0
+    for size, at in lots.rows():
+        work.put_table(f"dealt-{at}-{number}", rows[order.slice(start, size)])
+        start += size
+    return lots["value"].to_list()
+
+
+def files_of(lot: int, number: int) -> tuple[str, str]:
+    return f"items-{lot}-{number}", f"members-{lot}-{number}"
+
+
+def describe(work: Work, number: int, task: Describing) -> list[files.File]:
+    """Gives the entries of the files that it wrote, still without names."""
+    rows = stack([work.table(name) for name in task.dealt]).rechunk()
+    members, rows = rows.select(*_MEMBERS).rename(_MEMBERS), rows.drop(*_MEMBERS)
+    written: list[files.File] = []
+    order = members.with_row_index().sort("event", "time", "index", nulls_last=True)
+    for part in order.iter_slices(ceil(rows.height / ceil(rows.height / files.FILE_ROWS))):
+        at = part["index"]
+        for name, table in zip(files_of(number, len(written)), (rows, members), strict=True):
+            work.put(name, files.encode(table, at))
+        written.append(files.entry("", "", files.bounded(rows)[at], members[at]))
+
+    items = for_detector(with_media(rows).select(SCHEMA.names()))
+    dense = members.with_columns(pl.col("event", "burst").rank("dense").cast(pl.Int32) - 1)
+    events = describe_events(items, index_words(items), dense, task.typist)
+    work.put_table(
+        f"events-{number}", events.with_columns(id=members["event"].drop_nulls().unique().sort())
+    )
+    return written

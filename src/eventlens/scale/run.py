@@ -1,0 +1,170 @@
+"""One detection over more items than memory holds: the stages in order."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from eventlens.detection.world import lifetime_of, reach_of
+from eventlens.edits.constraints import dress
+from eventlens.errors import InputError
+from eventlens.event_types.stored import make_typist
+from eventlens.intake import Input
+from eventlens.items import CAMERAS
+from eventlens.options import Plan
+from eventlens.read import pieces
+from eventlens.read.model import InputRecord
+from eventlens.scale import cutting, finishing, spread
+from eventlens.scale.events import link_ranges
+from eventlens.scale.jobs import Jobs
+from eventlens.scale.parcels import files_of
+from eventlens.scale.placing import Arrangement, arrange, name_events
+from eventlens.scale.ranges import Timeline
+from eventlens.scale.shares import Share, plan_shares
+from eventlens.scale.sizes import Sizes
+from eventlens.store.event_ids import EventIds
+from eventlens.store.files import File
+from eventlens.store.identity import KEY
+from eventlens.store.runs import Counts
+from eventlens.store.writer import Found, Writer
+
+
+@dataclass(frozen=True)
+class Load:
+    """All rows of a run: the store's, less the keys that are `leaving`, and the new ones."""
+
+    leaving: pl.Series
+    fresh: pl.DataFrame
+    """Merged already, with their keys and earlier events."""
+    tables: Sequence[Input]
+    """Still to be read."""
+
+
+@dataclass(frozen=True)
+class Taken:
+    """The rows, spread and cut into bursts."""
+
+    shares: list[Share]
+    next_key: int
+    inputs: list[InputRecord]
+    counts: Counts
+    reported: list[int]  # The pieces with problems.
+
+
+@dataclass(frozen=True)
+class LargeRun:
+    jobs: Jobs
+    writer: Writer
+    plan: Plan
+    sizes: Sizes
+
+    def take_in(self, load: Load) -> Taken:
+        notes = self._spread(load)
+        first_key = max([self.writer.next_key, *(load.fresh[KEY].top_k(1) + 1)])
+        shares, next_key = plan_shares(notes, first_key, self.writer.run)
+        times = np.sort([time for note in notes for time in note["times"]] or [0])
+        instants = not any(note["local"] for note in notes)
+        common = self.plan.detector.machine_tags, instants, reach_of(lifetime_of(times)), first_key
+        tasks = (cutting.Cutting(share, *common) for share in shares)
+        cut = list(self.jobs.run("cut", cutting.cut, tasks, len(shares)))
+        counts = replace(
+            Counts.zero(),
+            bad_fields=sum(note["bad_fields"] for note in notes),
+            users=sum(note["users"] for note in cut),
+            **{
+                name: sum(note[name] for note in cut)
+                for name in ("items", "added", "updated", "undated")
+            },
+        )
+        inputs = pieces.total(
+            [InputRecord(**record) for note in notes for record in note["inputs"]]
+        )
+        reported = [number for number, note in enumerate(notes) if note["problems"]]
+        return Taken(shares, next_key, inputs, counts, reported)
+
+    def problems(self, taken: Taken) -> Iterator[pl.DataFrame]:
+        return (self.jobs.work.table(f"problems-{number}") for number in taken.reported)
+
+    def detect(self, taken: Taken) -> Found:
+        """Writes the files and the events, which the caller has only to publish."""
+        work, writer, shares = self.jobs.work, self.writer, range(len(taken.shares))
+        timings = [work.table(f"timing-{share}") for share in shares]
+        share_starts = np.cumsum([0, *(timing.height for timing in timings)])
+        timing = pl.concat(timings, rechunk=True)
+        timeline, prior = (
+            Timeline(timing["guess"].to_numpy(), share_starts),
+            self.plan.detector.settings().prior(),
+        )
+        del timings
+        with threadpool_limits(1, "blas"):
+            start = timing["start"].to_numpy()
+            event, calibration = link_ranges(self.jobs, timeline, start, taken.counts.users, prior)
+        work.discard(*chain.from_iterable(files_of(str(share)) for share in shares))
+        found, sizes = arrange(work, writer.db, timeline, timing, event)
+        del timeline, timing, start, event
+        ids = name_events(work, found, len(sizes), writer.next_event)
+        dealt = self._deal(taken, found, ids, sizes)
+        del found
+        writer.next_key = taken.next_key
+        writer.write_events(ids, self._describe(dealt), None, dress)
+        return Found(
+            pl.DataFrame(), pl.DataFrame(), ids, CAMERAS.to_frame(), calibration, is_written=True
+        )
+
+    def _spread(self, load: Load) -> list[dict[str, Any]]:
+        work, sizes = self.jobs.work, self.sizes
+        if work.has("spread.json"):
+            return work.note("spread.json")
+        tasks = (spread.Spreading(one, sizes.buckets, sizes.every) for one in self._pieces(load))
+        expected = len(self.writer.files()) + sizes.pieces
+        try:
+            notes = list(self.jobs.run("spread", spread.spread, tasks, expected))
+        except InputError:
+            if not self.plan.cluster:  # Bad input is not worth resuming, unlike a lost cluster.
+                work.remove()
+            raise
+        return work.put_note("spread.json", notes)
+
+    def _pieces(self, load: Load) -> Iterator[pieces.Piece | spread.Stored | pl.DataFrame]:
+        for file in self.writer.files():
+            items, members = ((self.writer.folder / name).read_bytes() for name in file[:2])
+            yield spread.Stored(items, members, load.leaving)
+        yield from [load.fresh] if load.fresh.height else []
+        yield from pieces.cut(load.tables, self.plan.reading, self.sizes.piece_bytes)
+
+    def _deal(
+        self, taken: Taken, found: Arrangement, ids: EventIds, sizes: np.ndarray
+    ) -> list[list[str]]:
+        """The files of each lot. Lots hold about as many items each, in order of time."""
+        lots = self.sizes.buckets
+        lot = (np.cumsum(sizes) - sizes) * lots // max(int(sizes.sum()), 1)
+        placings = found.placings(pl.DataFrame({"event": ids.ids, "lot": lot}))
+        tasks = (
+            finishing.Dealing(*pair, lots) for pair in zip(taken.shares, placings, strict=True)
+        )
+        dealt: list[list[str]] = [[] for _ in range(lots)]
+        for number, reached in enumerate(
+            self.jobs.run("deal", finishing.deal, tasks, len(taken.shares))
+        ):
+            for at in reached:
+                dealt[at].append(f"dealt-{at}-{number}")
+            if (share := taken.shares[number]).division == share.divisions - 1:
+                self.jobs.work.discard(*(part.name for part in share.parts))
+        return [names for names in dealt if names]
+
+    def _describe(self, dealt: list[list[str]]) -> Iterator[pl.DataFrame]:
+        work, typist = self.jobs.work, make_typist(self.plan.detector.type_model_file)
+        tasks = (finishing.Describing(names, typist) for names in dealt)
+        for lot, written in enumerate(
+            self.jobs.run("describe", finishing.describe, tasks, len(dealt))
+        ):
+            work.discard(*dealt[lot])
+            for number, file in enumerate(written):
+                self.writer.adopt(
+                    File(*file), *(work.root / name for name in finishing.files_of(lot, number))
+                )
+            yield work.table(f"events-{lot}")

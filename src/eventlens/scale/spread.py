@@ -1,0 +1,85 @@
+"""Read each piece of the input, and spread its rows so that an owner's all land in one bucket."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from eventlens.detection.clocks import HOUR, judge_clocks
+from eventlens.errors import InputError
+from eventlens.items import with_media, without_unused_media
+from eventlens.read.pieces import Piece
+from eventlens.scale.work import Work
+from eventlens.store.identity import KEY, storable
+from eventlens.text.fingerprints import BASE, fingerprint
+from eventlens.text.words import FIELDS
+
+WAS = "_was"
+"""A stored item's event. Only the rows of the store have the column."""
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Rows that have their keys already: Parquet files' bytes, less those that are `leaving`."""
+
+    items: bytes
+    members: bytes
+    leaving: pl.Series
+
+    def rows(self) -> pl.DataFrame:
+        events = pl.read_parquet(self.members, columns=["event"]).to_series().alias(WAS)
+        rows = with_media(pl.read_parquet(self.items)).with_columns(events)
+        return rows.filter(~pl.col(KEY).is_in(self.leaving.implode()))
+
+
+class Spreading(NamedTuple):
+    piece: Piece | Stored | pl.DataFrame
+    buckets: int
+    # One row in so many shows when the collection was alive.
+    every: int
+
+
+def spread(work: Work, number: int, task: Spreading) -> dict[str, Any]:
+    piece, note = task.piece, {"inputs": [], "bad_fields": 0, "problems": 0}
+    if isinstance(piece, Piece):
+        reading = piece.read()
+        if reading.deleted.height or reading.reposts.height:
+            raise InputError("a file with deletes or reposts cannot join a large run: add it alone")
+        # Until the earlier pieces are counted, a key is the row within its piece.
+        rows = storable(reading.items).with_columns(pl.int_range(pl.len()).alias(KEY))
+        if reading.problems.height:
+            work.put_table(f"problems-{number}", reading.problems)
+        note = {
+            "inputs": [asdict(record) for record in reading.inputs],
+            "bad_fields": int(reading.problems["kept"].sum()),
+            "problems": reading.problems.height,
+        }
+    else:
+        rows = piece.rows() if isinstance(piece, Stored) else piece
+    bucket = (owner_hashes(rows) >> 32) % task.buckets
+    sizes = np.bincount(bucket.astype(np.int64), minlength=task.buckets)
+    order, ends = np.argsort(bucket.astype(np.uint16), kind="stable"), np.cumsum(sizes)
+    lean = without_unused_media(rows).rechunk()
+    for at in np.flatnonzero(sizes):
+        work.put_table(f"rows-{at}-{number}", lean[order[ends[at] - sizes[at] : ends[at]]])
+    clocks = judge_clocks(rows.gather_every(task.every))
+    times = clocks.select(pl.when("wrong").then("uploaded").otherwise("shot")).to_series()
+    is_local = pl.col("utc_offset").is_null() & pl.coalesce("taken", "uploaded").is_not_null()
+    return note | {
+        "sizes": sizes.tolist(),
+        "columns": lean.columns,
+        "times": times.drop_nulls().to_list(),
+        "local": rows.select(is_local.any()).item(),
+    }
+
+
+def owner_hashes(rows: pl.DataFrame) -> np.ndarray:
+    """Of the user or, as upload batches are told apart, of the hour of upload or the words."""
+    hour = (pl.col("uploaded").dt.epoch("s") // HOUR).cast(pl.String)
+    owner = rows["user"]
+    if (nameless := owner.is_null()).any():
+        batch = pl.coalesce(hour, pl.concat_str(FIELDS, ignore_nulls=True))
+        batches = rows.select("uploaded", *FIELDS).filter(nameless).select(batch).to_series()
+        owner = owner.clone().scatter(nameless.arg_true(), batches)
+    return fingerprint(owner).value * BASE

@@ -1,0 +1,73 @@
+"""Decide which runs go out of core, and carry those out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from eventlens.errors import InputError
+from eventlens.intake import Input
+from eventlens.options import AUTO, Plan
+from eventlens.progress import Progress
+from eventlens.read.pieces import is_plain_table
+from eventlens.read.sources import holds_pictures
+from eventlens.scale.sizes import Sizes
+from eventlens.store.runs import Counts, Run
+from eventlens.store.writer import Writer
+from eventlens.track.outcome import Outcome, with_rows
+
+if TYPE_CHECKING:
+    from eventlens.scale.run import Load
+
+
+def can_spill(plan: Plan, previous: Run | None, sources: Sequence[Input]) -> bool:
+    """Pictures, clocks, people and the papers' methods are judged over all items at once."""
+    detector = plan.detector
+    possible = not (
+        detector.method != AUTO
+        or detector.people
+        or detector.clocks
+        or plan.attachments
+        or (previous and previous.settings.get("descriptor"))
+        or any(isinstance(source, Path) and holds_pictures(source) for source in sources)
+    )
+    if plan.out_of_core and not possible:
+        raise InputError(
+            "--out-of-core is for tables and the auto method: not for pictures, --person or --clock"
+        )
+    return possible
+
+
+def split_inputs(
+    plan: Plan, previous: Run | None, sources: Sequence[Input]
+) -> tuple[list[Input], list[Input]]:
+    """The tables to be read in pieces, and the inputs to be read whole."""
+    if not can_spill(plan, previous, sources):
+        return [], list(sources)
+    if not (plan.out_of_core or (plan.cluster and not previous)) and Sizes.of(sources, 0).fits:
+        return [], list(sources)
+    tables = [source for source in sources if is_plain_table(source)]
+    return tables, [source for source in sources if not any(source is one for one in tables)]
+
+
+def detect_out_of_core(
+    writer: Writer, plan: Plan, load: "Load", counts: Counts, is_current: bool, progress: Progress
+) -> Outcome:
+    """`counts` tells of the rows that are merged already.
+
+    The store `is_current` if only the tables can give it cause to detect again.
+    """
+    from eventlens.scale.setup import large_run
+
+    with large_run(writer, plan, load, Sizes.of(load.tables, counts.items), progress) as run:
+        taken = run.take_in(load)
+        new = taken.counts
+        counts = with_rows(counts, taken.inputs, new.added, new.updated, new.bad_fields)
+        outcome = Outcome(None, counts, inputs=taken.inputs, problems=run.problems(taken))
+        if is_current and not (new.added or new.updated):
+            return outcome
+        found = run.detect(taken)
+    events, shared = writer.db.execute("SELECT count(*), total(users > 1) FROM events").fetchone()
+    held = {name: getattr(new, name) for name in ("items", "undated", "users")}
+    counts = replace(counts, recomputed=new.items, events=events, shared_events=int(shared), **held)
+    return replace(outcome, found=found, counts=counts)
