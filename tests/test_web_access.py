@@ -68,7 +68,7 @@ def test_an_address_beyond_loopback_gets_a_token(collection, monkeypatch):
     monkeypatch.setattr(server, "is_loopback", lambda address: False)
     monkeypatch.setattr(server.uvicorn.Server, "run", lambda self, _: apps.append(self.config.app))
     collection.serve(port=0, announce=links.append)
-    client = TestClient(apps[0], "http://localhost")
+    client = TestClient(apps[0](), "http://localhost")
     assert client.get("/api/overview").status_code == 401
     assert client.get(f"/api/overview?{links[0].partition('?')[2]}").json()["items"] == 1
 

@@ -2,11 +2,16 @@
 
 import shutil
 from collections import Counter
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple
 from zipfile import ZipFile
+
+import polars as pl
 
 from eventlens.choices import ShareFormat
 from eventlens.errors import InputError
@@ -17,6 +22,7 @@ from eventlens.store.database import open_pictures
 
 if TYPE_CHECKING:
     from eventlens.collection import Collection, Event
+    from eventlens.vision.pictures import Pictures
 
 SHOWN, MOST_SHOWN = 24, 300
 """The items on a story or a sheet, by default and at most."""
@@ -39,6 +45,14 @@ class Shared:
 class Download(NamedTuple):
     path: Path  # Its name is the one to offer.
     media_type: str
+
+
+class Shelf(NamedTuple):
+    """An event, and where its summary of so many items and its pictures come from."""
+
+    event: "Event"
+    summary: Callable[[int], pl.DataFrame]
+    pictures: Callable[[], AbstractContextManager["Pictures"]]
 
 
 def guess_format(path: Path) -> str:
@@ -65,15 +79,14 @@ def write(
         raise InputError(f"{path} is among the store's own files. Choose another place.")
     if path.is_file() and _is_original(collection.store, path):
         raise InputError(f"{path} is one of the store's pictures. Choose another name.")
-    n = n or (SHOWN if format in _SUFFIXES else None)
-    rows = collection.summary(event.id, n) if n else event.members
-    album = make_album(event, rows, exact_places, paths)
+    shelf = _shelf(collection, event)
+    album = _album(shelf, format, n, exact_places, paths)
     target = path.resolve()
     # Inside an empty folder that is there already, as its parent may not be ours to write to.
     home = target if target.is_dir() else target.parent
     with TemporaryDirectory(".tmp", ".eventlens-", home) as scratch:
         draft = Path(scratch, f"draft{path.suffix}")
-        remarks = _render(collection.store, album, format, draft)
+        remarks = _render(shelf, album, format, draft)
         if target.is_dir():
             for file in list(draft.iterdir()):
                 shutil.move(file, target)
@@ -92,18 +105,33 @@ def download(
     exact_places: bool = False,
 ) -> Download:
     """One file, made in an empty `folder` that the caller removes. A folder comes as a zip."""
+    shelf = _shelf(collection, collection.event(id))
+    return pack(shelf, format, folder, n=n, exact_places=exact_places)
+
+
+def pack(shelf: Shelf, format: str, folder: Path, *, n: int | None, exact_places: bool) -> Download:
     _check_request(format, n)
     suffix, media_type = _DOWNLOADS[format]
-    event = collection.event(id)
-    file = folder / (safe(event.name.replace(SEPARATOR, ", ")) + suffix)
+    file = folder / (safe(shelf.event.name.replace(SEPARATOR, ", ")) + suffix)
     target = file if format in _SUFFIXES else folder / "files"
-    write(collection, event, format, target, n=n, exact_places=exact_places)
+    _render(shelf, _album(shelf, format, n, exact_places, paths=False), format, target)
     if target != file:
         with ZipFile(file, "x") as archive:
             for member in sorted(target.rglob("*")):
                 archive.write(member, member.relative_to(target))
         shutil.rmtree(target)
     return Download(file, media_type)
+
+
+def _shelf(collection: "Collection", event: "Event") -> Shelf:
+    summary = partial(collection.summary, event.id)
+    return Shelf(event, summary, partial(open_pictures, collection.store))
+
+
+def _album(shelf: Shelf, format: str, n: int | None, exact_places: bool, paths: bool) -> Album:
+    n = n or (SHOWN if format in _SUFFIXES else None)
+    rows = shelf.summary(n) if n else shelf.event.members
+    return make_album(shelf.event, rows, exact_places, paths)
 
 
 def _check_request(format: str, n: int | None) -> None:
@@ -136,7 +164,7 @@ def _is_original(store: Path, path: Path) -> bool:
         return pictures.has(content_id(path))
 
 
-def _render(store: Path, album: Album, format: str, draft: Path) -> list[str | None]:
+def _render(shelf: Shelf, album: Album, format: str, draft: Path) -> list[str | None]:
     from eventlens.share import copies, pixels, sheet, story, xmp
 
     if format not in _SUFFIXES:
@@ -144,7 +172,7 @@ def _render(store: Path, album: Album, format: str, draft: Path) -> list[str | N
     if format == "xmp":
         xmp.write_sidecars(album, draft)
         return []
-    with open_pictures(store) as pictures:
+    with shelf.pictures() as pictures:
         ids = filter(None, (entry.picture for entry in album.entries))
         source = pixels.Pixels(pictures, ids)
         if format == "story":

@@ -17,6 +17,8 @@ from eventlens import __version__
 from eventlens.collection import Collection
 from eventlens.errors import InputError
 from eventlens.web import browse, edits, event, now, series
+from eventlens.web.backend import Source
+from eventlens.web.embedded import Folder
 from eventlens.web.guard import Guard
 from eventlens.web.models import Problem
 from eventlens.web.overview import without_folders
@@ -31,7 +33,7 @@ mimetypes.add_type("text/javascript", ".js")
 
 
 def create_app(
-    collection: Collection,
+    data: Collection | Source,
     *,
     token: str | None = None,
     tiles: str | None = None,
@@ -49,12 +51,15 @@ def create_app(
         exception_handlers={
             RequestValidationError: _bad_parameter,
             InputError: _bad_input,
+            ConnectionError: _server_down,
             OSError: _unavailable,
             Exception: _fault,
         },
     )
-    app.state.collection, app.state.tiles = collection, tiles
-    app.state.read_only = read_only
+    # Only a collection takes edits.
+    app.state.collection = collection = data if isinstance(data, Collection) else None
+    app.state.source = Folder(collection.store) if collection else data
+    app.state.tiles, app.state.read_only = tiles, read_only or not collection
     app.include_router(browse.router)
     app.include_router(event.router)
     app.include_router(edits.router)
@@ -88,6 +93,11 @@ async def _bad_input(request: Request, error: Exception) -> JSONResponse:
 async def _unavailable(request: Request, error: Exception) -> JSONResponse:
     logging.getLogger("uvicorn.error").error("%s", error)
     return JSONResponse({"detail": "a file could not be used. The server's log says why."}, 503)
+
+
+async def _server_down(request: Request, error: Exception) -> JSONResponse:
+    logging.getLogger("uvicorn.error").error("%s", error)
+    return JSONResponse({"detail": "the database is unavailable. The server's log says why."}, 503)
 
 
 async def _fault(request: Request, error: Exception) -> JSONResponse:

@@ -1,11 +1,41 @@
 """Times and places, counted in few enough bins to draw."""
 
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import polars as pl
 
 Box = tuple[float, float, float, float]
 WORLD: Box = (-180, -90, 180, 90)
+
+
+class Axis(NamedTuple):
+    """Bins of one width, one of which begins at `origin`. Times are in microseconds."""
+
+    origin: float
+    width: float
+
+
+def time_axis(start: datetime, end: datetime, bins: int) -> Axis:
+    """The bins of `over_time`."""
+    start, width, _ = _time_bins(start, end, bins)
+    return Axis((start - datetime(1970, 1, 1)) // timedelta(microseconds=1), width * 10**6)
+
+
+def space_axes(box: Box, side: int) -> dict[str, Axis]:
+    """The cells of `over_space`."""
+    west, south, east, north = box
+    across = east - west + (360 if west > east else 0)
+    spans = {"lon": (west, across), "lat": (south, north - south)}
+    return {name: Axis(low, max(span, 1e-6) / side) for name, (low, span) in spans.items()}
+
+
+def _time_bins(start: datetime, end: datetime, most: int) -> tuple[datetime, int, int]:
+    """The first bin's start, the seconds in each, and how many there are."""
+    start = start.replace(microsecond=0)
+    seconds = max(-((start - end) // timedelta(seconds=1)), 1)
+    width = -(-seconds // most)
+    return start, width, -(-seconds // width)
 
 
 def over_time(
@@ -15,10 +45,7 @@ def over_time(
 
     Rows outside the range count in its first or last bin.
     """
-    start = start.replace(microsecond=0)
-    seconds = max(-((start - end) // timedelta(seconds=1)), 1)
-    width = -(-seconds // bins)
-    bins = -(-seconds // width)
+    start, width, bins = _time_bins(start, end, bins)
     place = ((pl.col("time") - start).dt.total_seconds() // width).clip(0, bins - 1)
     counted = rows.drop_nulls("time").group_by(bin=place).agg(**counts)
     edge = pl.lit(start) + pl.duration(seconds=pl.col("bin") * width)
@@ -30,22 +57,24 @@ def over_time(
 
 
 def over_space(rows: pl.DataFrame, box: Box | None, side: int, **counts: pl.Expr) -> pl.DataFrame:
-    """The mean place and `counts` in each of `side` by `side` cells of `box` or the rows' own."""
+    """The mean place and `counts` in each of `side` by `side` cells of `box` or the rows' own.
+
+    A row weighs as its `events`, if it has that column.
+    """
     rows = rows.drop_nulls(["lat", "lon"])
-    lat, lon = pl.col("lat"), pl.col("lon")
-    if box is None and rows.height:
-        box = rows.select(w=lon.min(), s=lat.min(), e=lon.max(), n=lat.max()).row(0)
-    west, south, east, north = box or WORLD
-    spans = {
-        "x": ((lon - west) % 360, east - west + (360 if west > east else 0)),
-        "y": (lat - south, north - south),
-    }
     cell = {
-        axis: (offset / max(span, 1e-6) * side).floor().clip(0, side - 1)
-        for axis, (offset, span) in spans.items()
+        f"{name} cell": ((pl.col(name) - axis.origin) % 360 / axis.width).floor().clip(0, side - 1)
+        for name, axis in space_axes(box or box_of(rows) or WORLD, side).items()
     }
-    cells = rows.group_by(**cell, maintain_order=True).agg(lat.mean(), lon.mean(), **counts)
-    return cells.drop(*cell)
+    place, weight = pl.col("lat", "lon"), pl.col("events")
+    mean = (place * weight).sum() / weight.sum() if "events" in rows.columns else place.mean()
+    return rows.group_by(**cell, maintain_order=True).agg(mean, **counts).drop(*cell)
+
+
+def box_of(rows: pl.DataFrame) -> Box | None:
+    lat, lon = pl.col("lat"), pl.col("lon")
+    box = rows.select(w=lon.min(), s=lat.min(), e=lon.max(), n=lat.max()).row(0)
+    return None if None in box else box
 
 
 def within(box: Box) -> pl.Expr:

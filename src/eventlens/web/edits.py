@@ -72,20 +72,23 @@ class Edits(BaseModel):
 
 
 @router.get("")
-def list_edits(collection: Store, request: Request) -> Edits:
+def list_edits(source: Store, request: Request) -> Edits:
     """All edits, oldest first, and whether this server refuses more."""
-    return Edits(read_only=request.app.state.read_only, edits=collection.edit.log())
+    edits = source.read(lambda store: store.edits())
+    return Edits(read_only=request.app.state.read_only, edits=edits)
 
 
 @router.post("")
 def make_edit(
-    collection: Store,
     request: Request,
     asked: Annotated[
         Rename | Type | Merge | Split | Move | Hide | Cover | Undo, Body(discriminator="kind")
     ],
 ) -> Edit:
     """Make or undo an edit. Items go by their keys."""
+    collection = request.app.state.collection
+    if collection is None:
+        raise HTTPException(403, "this is a published copy: edit the store, and publish again")
     if request.app.state.read_only:
         raise HTTPException(403, "this server is read-only")
     editor = collection.edit

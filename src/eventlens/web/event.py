@@ -1,9 +1,10 @@
 """The endpoints about one event and its items."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import polars as pl
 from fastapi import APIRouter, HTTPException, Query, Request
@@ -11,35 +12,34 @@ from fastapi.responses import FileResponse, Response
 from starlette.background import BackgroundTask
 
 from eventlens.choices import ShareFormat
-from eventlens.collection import Collection
+from eventlens.collection import Event
+from eventlens.items import CAMERAS
 from eventlens.read import parse_bound
 from eventlens.store.shown import as_members
-from eventlens.store.snapshot import Snapshot, read
 from eventlens.summary.stored import summarize_members
 from eventlens.web import media, models
+from eventlens.web.backend import Backend, Source, T
 from eventlens.web.details import details
 from eventlens.web.items import show_events, show_items
 from eventlens.web.parameters import Id, Offset, Since, Store, Text, Until
-
-T = TypeVar("T")
 
 router = APIRouter(prefix="/api/events/{id}")
 
 
 @router.get("", response_model=models.EventDetails)
-def get_event(collection: Store, id: Id) -> Any:
+def get_event(source: Store, id: Id) -> Any:
     """One event. The id of a merged event leads to the event that took it."""
 
-    def query(store: Snapshot, event: int) -> dict[str, Any]:
-        [shown] = show_events(store, store.events("WHERE id = ?", [event]))
-        return shown | details(store.members(event))
+    def query(store: Backend, event: int) -> dict[str, Any]:
+        [shown] = show_events(store, store.events_by_id([event]))
+        return shown | details(members_of(store, event))
 
-    return read_event(collection, id, query)
+    return read_event(source, id, query)
 
 
 @router.get("/summary", response_model=models.Summary)
 def get_summary(
-    collection: Store,
+    source: Store,
     id: Id,
     n: Annotated[int, Query(ge=1, le=500)] = 12,
     since: Since = None,
@@ -48,19 +48,19 @@ def get_summary(
 ) -> Any:
     """At most `n` items that stand for the event, or for a part of its time."""
 
-    def query(store: Snapshot, event: int) -> dict[str, Any]:
-        members = store.members(event)
+    def query(store: Backend, event: int) -> dict[str, Any]:
+        members = members_of(store, event)
         chosen = summarize_members(
             store, members, n, since=since or None, until=until or None, method=method
         )
         return {"items": show_items(store, chosen)}
 
-    return read_event(collection, id, query)
+    return read_event(source, id, query)
 
 
 @router.get("/items", response_model=models.Items)
 def list_items(
-    collection: Store,
+    source: Store,
     id: Id,
     limit: Annotated[int, Query(ge=0, le=1000)] = 100,
     offset: Offset = 0,
@@ -75,82 +75,99 @@ def list_items(
     if until:
         tests.append(pl.col("time") < parse_bound(until, end=True).replace(tzinfo=None))
 
-    def query(store: Snapshot, event: int) -> dict[str, Any]:
-        members = store.members(event).filter(True, *tests)
+    def query(store: Backend, event: int) -> dict[str, Any]:
+        members = members_of(store, event).filter(True, *tests)
         page = members[offset : offset + limit]
         return {"total": members.height, "items": show_items(store, page)}
 
-    return read_event(collection, id, query)
+    return read_event(source, id, query)
 
 
 @router.get("/items/{key}", response_model=models.Item)
-def get_item(collection: Store, id: Id, key: Id) -> Any:
+def get_item(source: Store, id: Id, key: Id) -> Any:
     """One item."""
 
-    def query(store: Snapshot, event: int) -> dict[str, Any]:
+    def query(store: Backend, event: int) -> dict[str, Any]:
         return show_items(store, as_members(_stored_item(store, event, key)))[0]
 
-    return read_event(collection, id, query)
+    return read_event(source, id, query)
 
 
 @router.get("/items/{key}/why")
-def get_why(collection: Store, id: Id, key: Id) -> models.Why:
+def get_why(source: Store, id: Id, key: Id) -> models.Why:
     """What ties the item to the rest of its event."""
     from eventlens.web.why import why
 
-    def query(store: Snapshot, event: int) -> models.Why:
+    def query(store: Backend, event: int) -> models.Why:
         _stored_item(store, event, key)
         return why(store.stored_members([event]), key)
 
-    return read_event(collection, id, query)
+    return read_event(source, id, query)
 
 
 @router.get("/items/{key}/thumb", response_class=Response)
-def get_thumbnail(collection: Store, id: Id, key: Id) -> Response:
+def get_thumbnail(source: Store, id: Id, key: Id) -> Response:
     """A small JPEG."""
-    item = read_event(collection, id, lambda store, event: _stored_item(store, event, key))
-    return media.thumbnail(collection.store, item["picture"][0])
+
+    def query(store: Backend, event: int) -> Response:
+        with store.pictures() as pictures:
+            return media.thumbnail(pictures, _stored_item(store, event, key)["picture"][0])
+
+    return read_event(source, id, query)
 
 
 @router.get("/items/{key}/full", response_class=Response)
-def get_full(collection: Store, id: Id, key: Id, request: Request) -> Response:
+def get_full(source: Store, id: Id, key: Id, request: Request) -> Response:
     """The picture or video, or its thumbnail if the original is gone. It takes a Range header."""
-    item = read_event(collection, id, lambda store, event: _stored_item(store, event, key))
-    picture, path = item.select("picture", "path").row(0)
-    return media.full(collection.store, picture, path, request.headers.get("range", ""))
+
+    def query(store: Backend, event: int) -> Response:
+        picture, path = _stored_item(store, event, key).select("picture", "path").row(0)
+        with store.pictures() as pictures:
+            return media.full(pictures, picture, path, request.headers.get("range", ""))
+
+    return read_event(source, id, query)
 
 
 @router.get("/share/{format}", response_class=Response)
 def share(
-    collection: Store,
+    source: Store,
     id: Id,
     format: ShareFormat,
     n: Annotated[int | None, Query(ge=1, le=10_000)] = None,
     exact_places: bool = False,
 ) -> Response:
     """The event as a download. A folder comes as a zip file."""
-    from eventlens.share import download
+    from eventlens.share.output import Shelf, pack
 
-    event = read_event(collection, id, lambda _, event: event)
     scratch = TemporaryDirectory(prefix="eventlens-")  # If sharing fails, it ends with the call.
-    path, media_type = download(
-        collection, event, format, Path(scratch.name), n=n, exact_places=exact_places
-    )
+
+    def query(store: Backend, event: int) -> tuple[Path, str]:
+        members = as_members(store.stored_members([event], guests=True))
+        row = store.events_by_id([event]).row(0, named=True)
+        whole = Event(**row, members=members, cameras=CAMERAS.to_frame(), _times=members["time"])
+        summary = partial(summarize_members, store, members.filter(pl.col("event") == event))
+        shelf = Shelf(whole, summary, store.pictures)
+        return pack(shelf, format, Path(scratch.name), n=n, exact_places=exact_places)
+
+    path, media_type = read_event(source, id, query)
     cleanup = BackgroundTask(scratch.cleanup)
     return FileResponse(path, media_type=media_type, filename=path.name, background=cleanup)
 
 
-def read_event(collection: Collection, id: int, query: Callable[[Snapshot, int], T]) -> T:
-    def checked(store: Snapshot) -> T:
-        event = store.follow(id)
-        if not store.db.execute("SELECT 1 FROM events WHERE id = ?", [event]).fetchone():
+def read_event(source: Source, id: int, query: Callable[[Backend, int], T]) -> T:
+    def checked(store: Backend) -> T:
+        if (event := store.resolve(id)) is None:
             raise HTTPException(404, f"there is no event {id}")
         return query(store, event)
 
-    return read(collection.store, checked)
+    return source.read(checked)
 
 
-def _stored_item(store: Snapshot, event: int, key: int) -> pl.DataFrame:
+def members_of(store: Backend, event: int) -> pl.DataFrame:
+    return as_members(store.stored_members([event]))
+
+
+def _stored_item(store: Backend, event: int, key: int) -> pl.DataFrame:
     item = store.stored_members([event], key=key)
     if item.is_empty():
         raise HTTPException(404, f"event {event} has no item {key}")

@@ -6,16 +6,14 @@ from typing import Any
 
 import polars as pl
 
-from eventlens.edits.covers import pinned_covers
 from eventlens.event_columns import SEPARATOR
 from eventlens.read.media.files import suffix_of
-from eventlens.store.database import open_pictures
 from eventlens.store.identity import KEY
 from eventlens.store.shown import STACK, TIME, amended, as_members
-from eventlens.store.snapshot import Snapshot
 from eventlens.suffixes import VIDEOS
 from eventlens.text.captions import plain_caption
 from eventlens.text.tokens import MACHINE_TAG
+from eventlens.web.backend import Backend
 
 Row = dict[str, Any]
 
@@ -37,20 +35,20 @@ _MACHINE = re.compile(MACHINE_TAG)
 HAS_PICTURE = pl.col("picture").is_not_null() | pl.col("url").str.contains(_PICTURE_URL)
 
 
-def show_items(store: Snapshot, members: pl.DataFrame) -> list[Row]:
+def show_items(store: Backend, members: pl.DataFrame) -> list[Row]:
     """Rows of `Snapshot.members` as `models.Item`."""
     is_file = members.schema.get("picture") == pl.String and "kind" in members.columns
     own = [name for name in _OPTIONAL if name in members.columns and (is_file or name != "kind")]
     rows = members.select(*_FIELDS, *own).to_dicts()
     sizes: dict[str, tuple[int, int]] = {}
     if ids := [row["picture"] for row in rows if isinstance(row.get("picture"), str)]:
-        with open_pictures(store.folder) as pictures:
+        with store.pictures() as pictures:
             sizes = pictures.sizes(ids)
-    stacks = store.stack_sizes()
+    stacks = store.sizes_of([row["stack"] for row in rows if isinstance(row.get("stack"), int)])
     return [_item(row, sizes.get(row.get("picture", "")), stacks) for row in rows]
 
 
-def show_events(store: Snapshot, events: pl.DataFrame) -> list[Row]:
+def show_events(store: Backend, events: pl.DataFrame) -> list[Row]:
     """Rows of a listing or a search as `models.Event`."""
     sample = amended(store.stored_members(events["id"].to_list(), about=COVER_CANDIDATES))
     sample = sample.with_columns(time=TIME, stack=STACK if STACK in sample.columns else None)
@@ -71,7 +69,7 @@ def show_events(store: Snapshot, events: pl.DataFrame) -> list[Row]:
     for event, item in zip(sample["event"][chosen], show_items(store, sample[chosen]), strict=True):
         covers[event].append(item)
 
-    for event, stored in pinned_covers(store, events["id"].to_list()).items():
+    for event, stored in store.pinned_covers(events["id"].to_list()).items():
         [pinned] = show_items(store, as_members(stored))
         others = [item for item in covers[event] if item["key"] != pinned["key"]]
         covers[event] = [pinned, *others][:COVERS]

@@ -5,16 +5,15 @@ import re
 import threading
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
 
 from fastapi import HTTPException
 from fastapi.responses import FileResponse, Response
 
 from eventlens.errors import InputError
 from eventlens.read.media.files import MediaFile
-from eventlens.store.database import open_pictures
 from eventlens.store.originals import find_original
 from eventlens.suffixes import VIDEOS
+from eventlens.vision.pictures import Pictures
 
 LONG_SIDE = 2560
 LARGEST_FROM_ARCHIVE = 256 << 20
@@ -28,35 +27,33 @@ TYPES = {
 _heavy_work = threading.Semaphore(2)
 
 
-def thumbnail(folder: Path, picture: str | None) -> Response:
-    with open_pictures(folder) as pictures:
-        jpeg = pictures.thumbnail(picture or "")
+def thumbnail(pictures: Pictures, picture: str | None) -> Response:
+    jpeg = pictures.thumbnail(picture or "")
     if jpeg is None:
         raise HTTPException(404, "the store has no picture of this item")
     return Response(jpeg, 200, {"Cache-Control": "private, max-age=86400"}, "image/jpeg")
 
 
-def full(folder: Path, picture: str | None, path: str | None, wanted: str) -> Response:
+def full(pictures: Pictures, picture: str | None, path: str | None, wanted: str) -> Response:
     """The original or, if it has moved or changed, the thumbnail. `wanted` is a Range header."""
     with suppress(OSError, InputError):
-        if picture and (file := _original(folder, picture, path)):
+        if picture and (file := _original(pictures, picture, path)):
             if file.path and file.suffix in TYPES:
                 return FileResponse(file.path, media_type=TYPES[file.suffix])
             with _heavy_work:
                 if file.suffix in TYPES:
                     return _from_memory(_unpacked(file), TYPES[file.suffix], wanted)
                 return Response(_as_jpeg(file), media_type="image/jpeg")
-    response = thumbnail(folder, picture)
+    response = thumbnail(pictures, picture)
     del response.headers["Cache-Control"]
     return response
 
 
-def _original(folder: Path, picture: str, path: str | None) -> MediaFile | None:
+def _original(pictures: Pictures, picture: str, path: str | None) -> MediaFile | None:
     """A file that a run decoded `picture` from. `path` is a mere hint: a table may name any."""
-    with open_pictures(folder) as pictures:
-        file = find_original(pictures, picture, [path or ""]) or find_original(
-            pictures, picture, pictures.locations([picture]).get(picture, [])
-        )
+    file = find_original(pictures, picture, [path or ""]) or find_original(
+        pictures, picture, pictures.locations([picture]).get(picture, [])
+    )
     return file if file and (file.path or file.size <= LARGEST_FROM_ARCHIVE) else None
 
 

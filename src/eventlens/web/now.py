@@ -6,10 +6,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from eventlens.listing import WORTH_LISTING
-from eventlens.store.snapshot import Snapshot, read
-from eventlens.watch.feed import QUIET, stream_clock
+from eventlens.watch.feed import QUIET
 from eventlens.web import models
+from eventlens.web.backend import Backend
 from eventlens.web.items import show_events
 from eventlens.web.parameters import Store
 
@@ -23,21 +22,19 @@ class Now(BaseModel):
 
 
 @router.get("/now", response_model=Now)
-def now(collection: Store, limit: Annotated[int, Query(ge=0, le=200)] = 8) -> Any:
+def now(source: Store, limit: Annotated[int, Query(ge=0, le=200)] = 8) -> Any:
     """The active events, largest first."""
 
-    def query(store: Snapshot) -> dict[str, Any]:
-        time = stream_clock(store.db).now
+    def query(store: Backend) -> dict[str, Any]:
+        time = store.stream_time()
         if time is None:
             return {"time": None, "total": 0, "events": []}
         # An event that a wrong clock put in the future is not happening now.
-        active = f"WHERE id IN (SELECT event FROM active) AND start <= ? AND {WORTH_LISTING}"
-        total = store.db.execute(f"SELECT count(*) FROM events {active}", [time + QUIET])
-        events = store.events(f"{active} ORDER BY items DESC, id LIMIT ?", [time + QUIET, limit])
+        total, events = store.active(time + QUIET, limit)
         return {
             "time": datetime(1970, 1, 1) + timedelta(microseconds=time),
-            "total": total.fetchone()[0],
+            "total": total,
             "events": show_events(store, events),
         }
 
-    return read(collection.store, query)
+    return source.read(query)

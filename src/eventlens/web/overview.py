@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from eventlens.choices import Audience, Reach
+from eventlens.search.tally import all_events
 from eventlens.store.runs import Run
 from eventlens.store.snapshot import Snapshot
 from eventlens.web.items import HAS_PICTURE
@@ -25,28 +26,30 @@ _FOLDERS = re.compile(r"""(?<![^\s'"(=])(?:[A-Za-z]:|~)?[\\/]+(?:[^\\/\n]+[\\/])
 def overview(store: Snapshot) -> Overview:
     events, runs = all_events(store), store.runs(last=RUNS)
     hours = (events["end"] - events["start"]).dt.total_seconds() / 3600
-    counts = runs[-1].counts
+    counts, weights = runs[-1].counts, events["weight"]
+
+    def count(column: str, value: str | None) -> int:
+        return int(weights.filter(events[column].eq_missing(value)).sum())
+
     return Overview.model_validate(
         {
             **asdict(counts),
-            **{kind.value: (events["audience"] == kind.value).sum() for kind in Audience},
+            **{kind.value: count("audience", kind.value) for kind in Audience},
             "demo": any(run.demo for run in runs),
             "has_pictures": _has_pictures(store),
             "start": events["start"].min(),
             "end": events["end"].max(),
-            "reach": {reach.value: (events["reach"] == reach.value).sum() for reach in Reach}
-            | {"unknown": events["reach"].null_count()},
-            "items_per_event": _histogram(events["items"], _ranges(ITEMS)),
-            "users_per_event": _histogram(events["users"], {"unknown": 0} | _ranges(USERS)),
-            "duration": _histogram(hours, HOURS),
+            "reach": {reach.value: count("reach", reach.value) for reach in Reach}
+            | {"unknown": count("reach", None)},
+            "items_per_event": _histogram(events["items"], weights, _ranges(ITEMS)),
+            "users_per_event": _histogram(
+                events["users"], weights, {"unknown": 0} | _ranges(USERS)
+            ),
+            "duration": _histogram(hours, weights, HOURS),
             "runs": [_run(run) for run in runs],
             "problems": _problems(runs[-1]),
         }
     )
-
-
-def all_events(store: Snapshot) -> pl.DataFrame:
-    return store.cached("events", lambda: store.events("ORDER BY significance DESC, id"))
 
 
 def without_folders(text: str) -> str:
@@ -54,7 +57,10 @@ def without_folders(text: str) -> str:
 
 
 def _has_pictures(store: Snapshot) -> bool:
-    return any(store.item_file(file).select(HAS_PICTURE.any()).item() for file in store.files())
+    """In a large store, by the start of a few files."""
+    held = store.files()
+    probed = held if store.fits_memory else held[:: len(held) // 8 + 1]
+    return any(store.block(file.items).select(HAS_PICTURE.any()).item() for file in probed)
 
 
 def _ranges(starts: tuple[int, ...]) -> dict[str, int]:
@@ -62,9 +68,11 @@ def _ranges(starts: tuple[int, ...]) -> dict[str, int]:
     return dict(zip([*labels, f"{starts[-1]:,}+"], starts, strict=True))
 
 
-def _histogram(values: pl.Series, starts: dict[str, int]) -> list[dict[str, Any]]:
+def _histogram(
+    values: pl.Series, weights: pl.Series, starts: dict[str, int]
+) -> list[dict[str, Any]]:
     ranges = pairwise([*starts.values(), float("inf")])
-    counts = (values.is_between(low, high, "left").sum() for low, high in ranges)
+    counts = (weights.filter(values.is_between(low, high, "left")).sum() for low, high in ranges)
     bars = zip(starts, counts, strict=True)
     return [{"label": label, "count": n} for label, n in bars if n or label != "unknown"]
 

@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import Depends, Path, Query, Request
 
 from eventlens.choices import Audience, Reach
-from eventlens.collection import Collection
 from eventlens.errors import InputError
 from eventlens.listing import Filters
+from eventlens.web.backend import Source
 from eventlens.web.binning import Box
 
 LARGEST = 10**15
@@ -32,8 +32,8 @@ class Search:
     filters: Filters
 
 
-async def _collection(request: Request) -> Collection:
-    return request.app.state.collection
+async def _source(request: Request) -> Source:
+    return request.app.state.source
 
 
 async def _box(
@@ -85,5 +85,5 @@ async def _search(
     return Search(q.strip(), filters)
 
 
-Store = Annotated[Collection, Depends(_collection)]
+Store = Annotated[Source, Depends(_source)]
 Asked = Annotated[Search, Depends(_search)]

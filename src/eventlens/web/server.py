@@ -7,14 +7,17 @@ import threading
 import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from urllib.parse import quote
 
 import uvicorn
+from uvicorn.supervisors import Multiprocess
 
 from eventlens.collection import Collection
 from eventlens.errors import InputError
 from eventlens.store.snapshot import Snapshot, read
 from eventlens.web.app import create_app
+from eventlens.web.backend import Source
 from eventlens.web.guard import is_loopback
 
 PORT, PORTS_TRIED = 8315, 20
@@ -22,7 +25,7 @@ SHORTEST_TOKEN = 8
 
 
 def serve(
-    collection: Collection,
+    data: Collection | Source,
     host: str,
     port: int | None,
     announce: Callable[[str], None],
@@ -31,12 +34,14 @@ def serve(
     tiles: str | None,
     open: bool,
     read_only: bool,
+    workers: int = 1,
 ) -> None:
     if token is not None and not re.fullmatch(rf"[!-~]{{{SHORTEST_TOKEN},}}", token):
         raise InputError(f"a token takes {SHORTEST_TOKEN} or more ASCII characters, and no spaces")
     if tiles and not re.match(r"https?://(?=.*\{z\})(?=.*\{x\})(?=.*\{y\})", tiles):
         raise InputError("tiles takes an address such as https://tiles.example/{z}/{x}/{y}.png")
-    read(collection.store, Snapshot.load)
+    if isinstance(data, Collection):
+        read(data.store, Snapshot.load)
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         if token is None and not is_loopback(address):
@@ -44,16 +49,24 @@ def serve(
         name = {"0.0.0.0": socket.gethostname(), "::": socket.gethostname()}.get(address, address)
         link = f"http://{f'[{name}]' if ':' in name else name}:{port}/"
         link += f"?token={quote(token, safe='')}" if token else ""
-        app = create_app(collection, token=token, tiles=tiles, read_only=read_only)
-        # An access log would hold the token.
+        app = partial(create_app, data, token=token, tiles=tiles, read_only=read_only)
         config = uvicorn.Config(
-            app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=3
+            app,
+            factory=True,
+            workers=workers,
+            log_level="warning",
+            access_log=False,  # It would hold the token.
+            ws="none",
+            timeout_graceful_shutdown=3,
         )
         announce(link)
         if open:  # A browser in the terminal would not return.
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
         with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+            if workers > 1:
+                Multiprocess(config, sockets=[listener]).run()
+            else:
+                uvicorn.Server(config).run([listener])
 
 
 def _listen(host: str, port: int | None) -> socket.socket:

@@ -1,0 +1,66 @@
+"""All that the routes ask of the data, be it in a store's folder or on servers."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime
+from typing import Protocol, TypeVar
+
+import polars as pl
+
+from eventlens.edits.log import Edit
+from eventlens.listing import Filters
+from eventlens.series.graph import Series
+from eventlens.vision.pictures import Pictures
+from eventlens.web.binning import Axis, Box
+from eventlens.web.models import Overview
+
+T = TypeVar("T")
+
+
+class Found(Protocol):
+    """The events that meet a query and filters."""
+
+    @property
+    def expansion(self) -> list[list[str]]: ...
+    def total(self) -> int: ...
+    def page(self, sort: str, limit: int, offset: int) -> pl.DataFrame: ...
+    def span(self) -> tuple[datetime | None, datetime | None]:
+        """The first and the last start."""
+
+    def box(self) -> Box | None: ...
+    def tally(self, **axes: Axis | None) -> pl.DataFrame:
+        """Rows with these columns, `events` and `items`, the most significant first.
+
+        A row may sum up events that share a bin of each axis, or a value where the axis is None.
+        With `lat` and `lon` come the `id` and `name` of its leading event.
+        """
+
+
+class Backend(Protocol):
+    def overview(self) -> Overview: ...
+    def find(self, query: str, filters: Filters) -> Found: ...
+    def suggest(self, prefix: str, limit: int) -> list[str]: ...
+    def resolve(self, event: int) -> int | None:
+        """The id that `event` goes by now, if it is there."""
+
+    def events_by_id(self, ids: Sequence[int]) -> pl.DataFrame: ...
+    def stored_members(
+        self, events: Sequence[int], *, about: int = 0, key: int | None = None, guests: bool = False
+    ) -> pl.DataFrame: ...
+    def pinned_covers(self, events: Sequence[int]) -> dict[int, pl.DataFrame]: ...
+    def sizes_of(self, stacks: Sequence[int]) -> dict[int, int]: ...
+    def pictures(self) -> AbstractContextManager[Pictures]: ...
+    def edits(self) -> list[Edit]: ...
+    def stream_time(self) -> int | None: ...
+    def active(self, before: int, limit: int) -> tuple[int, pl.DataFrame]:
+        """How many active events worth listing began by `before`, and the largest of them."""
+
+    def series_page(
+        self, kind: str | None, limit: int, offset: int
+    ) -> tuple[int, list[Series]]: ...
+    def series(self, id: str) -> Series | None: ...
+    def series_of(self, event: int) -> list[Series]: ...
+
+
+class Source(Protocol):
+    def read(self, query: Callable[[Backend], T]) -> T: ...
