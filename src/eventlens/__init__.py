@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from eventlens.errors import InputError
     from eventlens.event_types.classify import classify
     from eventlens.event_types.labels import score_types
+    from eventlens.servers.access import Servers
     from eventlens.store.runs import Run
     from eventlens.summary.tables import summarize
 
@@ -21,6 +22,7 @@ __all__ = [
     "InputError",
     "Result",
     "Run",
+    "Servers",
     "classify",
     "demo",
     "detect",
@@ -37,6 +39,7 @@ _MODULES = {
     "InputError": "errors",
     "Result": "api",
     "Run": "store.runs",
+    "Servers": "servers.access",
     "classify": "event_types.classify",
     "demo": "api",
     "detect": "api",

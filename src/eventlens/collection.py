@@ -13,7 +13,7 @@ import polars as pl
 
 from eventlens.choices import STORE
 from eventlens.errors import InputError
-from eventlens.export import check_target, write_table
+from eventlens.export import check_target, write_parts
 from eventlens.listing import Filters, Near, select_events
 from eventlens.progress import Progress, silent
 from eventlens.store.files import FOLDERS
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from eventlens.review.explaining import Explanation
     from eventlens.series.graph import Series
     from eventlens.series.parts import Parts
+    from eventlens.servers.access import Servers
+    from eventlens.servers.publishing import Publication
     from eventlens.share import Shared
     from eventlens.watch.feed import Change
 
@@ -234,7 +236,12 @@ class Collection:
         """Each camera, or only the `corrected` ones, with the `seconds` added to its times."""
         if corrected:
             return read(self.store, Snapshot.cameras)
-        return read(self.store, lambda store: all_cameras(store.items(), store.cameras()))
+
+        def query(store: Snapshot) -> pl.DataFrame:
+            scans = (store.scan(file, ("user", "device", "taken")) for file in store.files())
+            return all_cameras((scan.collect() for scan in scans), store.cameras())
+
+        return read(self.store, query)
 
     def runs(self) -> list[Run]:
         """What each `add` read, used and counted, oldest first."""
@@ -259,9 +266,13 @@ class Collection:
         path = Path(path).expanduser()
         check_target(path)
         self._protect(path)
-        table = self.items() if what == "items" else self.events(all=True)
-        write_table(table, path)
-        return table.height
+
+        def write(store: Snapshot) -> int:
+            order = "ORDER BY significance DESC, id" if store.fits_memory else "ORDER BY id"
+            parts = store.shown_parts() if what == "items" else store.event_batches(order)
+            return write_parts(parts, path)
+
+        return read(self.store, write)
 
     def serve(
         self,
@@ -278,6 +289,12 @@ class Collection:
         from eventlens.web.server import serve
 
         serve(self, host, port, announce, token=token, tiles=tiles, open=open, read_only=read_only)
+
+    def publish(self, servers: "Servers", *, replace: bool = False) -> "Publication":
+        """Bring the copy in MongoDB and OpenSearch up to date. `replace` erases another store's."""
+        from eventlens.servers.publishing import publish
+
+        return publish(self.store, servers.link(), replace, self._progress)
 
     def _find(self, store: Snapshot, id: int | str) -> pl.DataFrame:
         if not (str(id).isdecimal() and len(str(id)) < 19):

@@ -13,6 +13,7 @@ from eventlens.cli.detect import detect
 from eventlens.cli.edit import edit
 from eventlens.cli.options import DEFAULT_STORE, Box, Json, Since, Store, Until, parse_box
 from eventlens.cli.program import app, command
+from eventlens.cli.publish import publish
 from eventlens.cli.reproduce import reproduce
 from eventlens.cli.search import search
 from eventlens.cli.series import series, series_if_quick, show_relations
@@ -33,6 +34,7 @@ command(watch)
 command(search)
 command(series)
 command(serve)
+command(publish)
 command(summary)
 command(share)
 command(classify)
@@ -85,8 +87,9 @@ def events(
         audience=audience,
         type=type,
         sort=sort,
-        limit=screenful + 1 if screenful else limit,
+        limit=screenful + 1 if screenful else limit or views.MOST_ROWS + 1,
     )
+    table = table if limit else views.bounded(table)
     if json:
         views.as_json(table)
     else:

@@ -1,13 +1,16 @@
 """The `serve` command."""
 
 import sys
+from functools import partial
 from typing import Annotated
 
 from typer import Option
 
 import eventlens
 from eventlens.cli.options import DEFAULT_STORE, Store
+from eventlens.cli.publish import MongoDB, OpenSearch
 from eventlens.cli.terminal import say
+from eventlens.errors import InputError
 
 
 def serve(
@@ -28,20 +31,29 @@ def serve(
     ] = None,
     open: Annotated[bool, Option("--open", help="Open the app in the browser.")] = False,
     read_only: Annotated[bool, Option("--read-only", help="Refuse edits.")] = False,
+    published: Annotated[
+        str | None, Option(metavar="NAME", help="Serve this published copy instead of a store.")
+    ] = None,
+    mongodb: MongoDB = None,
+    opensearch: OpenSearch = None,
+    workers: Annotated[
+        int, Option(min=1, max=256, metavar="N", help="Serve a published copy in N processes.")
+    ] = 1,
 ) -> None:
     """Browse the store's events in a web app, and serve them as JSON."""
 
     def announce(link: str) -> None:
-        say(f"Serving {store} at {link}")
+        say(f"Serving {published or store} at {link}")
         say("Press Ctrl+C to stop.")
         sys.stdout.flush()
 
-    eventlens.Collection(store).serve(
-        host=host,
-        port=port,
-        token=token,
-        tiles=tiles,
-        open=open,
-        read_only=read_only,
-        announce=announce,
-    )
+    if published is None:
+        if mongodb or opensearch or workers > 1:
+            raise InputError("--mongodb, --opensearch and --workers go with --published NAME")
+        run = partial(eventlens.Collection(store).serve, read_only=read_only)
+    elif store != DEFAULT_STORE:
+        raise InputError("serve either --store or --published, not both")
+    else:
+        servers = eventlens.Servers(published, mongodb=mongodb, opensearch=opensearch)
+        run = partial(servers.serve, workers=workers)
+    run(host=host, port=port, token=token, tiles=tiles, open=open, announce=announce)
