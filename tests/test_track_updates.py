@@ -256,7 +256,7 @@ def test_a_full_disk_leaves_the_old_state(store, monkeypatch):
 
 def test_readers_keep_the_files_that_a_run_left_alone(store):
     def first(snapshot):
-        return snapshot.item_file(snapshot.files()[0])
+        return snapshot.block(snapshot.files()[0].items)
 
     held = snapshot.read(store.store, first)
     stages.refresh(store.store, [1], lambda db: None, silent)

@@ -11,8 +11,12 @@ from typing import Any, NamedTuple, TypedDict, Unpack
 from eventlens.choices import LISTED_ITEMS, LISTED_USERS, Audience, Order, Reach
 from eventlens.errors import InputError
 from eventlens.event_types import CLASSES, UNKNOWN
+from eventlens.store.large import IS_LONG, LONG, is_large
 
-WORTH_LISTING = f"(items >= {LISTED_ITEMS} OR users >= {LISTED_USERS})"
+# A plus keeps SQLite from an index, which it would take however many events pass the test.
+WORTH_LISTING = f"(+items >= {LISTED_ITEMS} OR +users >= {LISTED_USERS})"
+# An index is worth taking if it leaves no more events than this.
+FEW_EVENTS = 50_000
 ORDER_BY = {
     Order.significance: "significance DESC",
     Order.start: "start NULLS LAST",
@@ -56,6 +60,20 @@ class Sql(NamedTuple):
     values: Sequence[Any] = ()
 
 
+class Condition(NamedTuple):
+    test: Sql
+    among: Sql
+    """What the id of an event that passes meets, by a large store's indexes."""
+
+    @property
+    def text(self) -> str:
+        return f"id {self.among.text} AND {self.test.text}"
+
+    @property
+    def values(self) -> list[Any]:
+        return [*self.among.values, *self.test.values]
+
+
 def select_events(
     db: sqlite3.Connection,
     *,
@@ -70,19 +88,45 @@ def select_events(
     return Sql(clauses, [*test.values, *page.values])
 
 
-def condition(db: sqlite3.Connection, **filters: Unpack[Filters]) -> Sql:
+def condition(db: sqlite3.Connection, **filters: Unpack[Filters]) -> Condition:
     """What a row of `events` has to meet, to follow WHERE."""
     asked = read_filters(filters, partial(stored_types, db))
-    tests = [Sql(f"{column} {sign} ?", [value]) for column, sign, value in asked.bounds]
+    tests = [Sql(f"+{column} {sign} ?", [value]) for column, sign, value in asked.bounds]
     if asked.worth_listing:
         tests.append(Sql(WORTH_LISTING))
     if asked.types:
         tests.append(Sql("type IN (SELECT value FROM json_each(?))", [json.dumps(asked.types)]))
-    if asked.bbox:
-        tests.append(_inside(*asked.bbox))
-    if asked.near:
-        tests.append(_within(*asked.near))
-    return Sql(" AND ".join(t.text for t in tests) or "1", [v for t in tests for v in t.values])
+    places = [_inside(*asked.bbox)] if asked.bbox else []
+    places += [_within(*asked.near)] if asked.near else []
+    tests += [Sql(f"+{place.text}", place.values) for place in places]
+    test = Sql(" AND ".join(t.text for t in tests) or "1", [v for t in tests for v in t.values])
+    return Condition(test, _narrowest(db, _ways(asked, places) if is_large(db) else []))
+
+
+def _ways(asked: Tests, places: list[Sql]) -> list[Sql]:
+    """Queries for ids, each by one index, that all the wanted events are among."""
+
+    def by(index: str, test: str, values: Sequence[Any]) -> Sql:
+        return Sql(f"SELECT id FROM events INDEXED BY by_{index} WHERE {test}", values)
+
+    bounds = {column: value for column, _, value in asked.bounds}
+    ways = [by("place", *place) for place in places]
+    ways += [by(n, f"{n} >= ?", [bounds[n]]) for n in ("items", "users") if n in bounds]
+    if bounds.keys() & {"start", "end"}:
+        first, last = bounds.get("end", -(2**62)), bounds.get("start", LARGEST_INTEGER)
+        short = by("start", "start BETWEEN ? AND ? AND end >= ?", [first - LONG, last, first])
+        long = by("end", f"{IS_LONG} AND end >= ? AND start < ?", [first, first - LONG])
+        ways.append(Sql(f"{short.text} UNION ALL {long.text}", [*short.values, *long.values]))
+    return ways
+
+
+def _narrowest(db: sqlite3.Connection, ways: list[Sql]) -> Sql:
+    among, fewest = Sql("NOT NULL"), FEW_EVENTS
+    for way in ways:
+        query = f"SELECT count(*) FROM ({way.text} LIMIT {fewest})"
+        if (count := db.execute(query, way.values).fetchone()[0]) < fewest:
+            among, fewest = Sql(f"IN ({way.text})", way.values), count
+    return among
 
 
 def read_filters(filters: Filters, stored: Callable[[], list[str]]) -> Tests:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 LISTED_HITS, LISTED_RELATED = 20, 10
+COUNTED_HITS = 5_000
 
 
 def search(
@@ -57,9 +58,10 @@ def search(
         table = collection.search_stats(text, **filters).head(1 if no_expand else 2)
         (views.as_json if json else _say_stats)(table)
         return
-    found = collection.search(text, expand=not no_expand, limit=limit, **filters)
+    most = limit or (views.MOST_ROWS + 1 if json else COUNTED_HITS)
+    found = collection.search(text, expand=not no_expand, limit=most, **filters)
     if json:
-        views.as_json(found)
+        views.as_json(found if limit else views.bounded(found))
         return
     direct, related = found.filter(match="direct"), found.filter(match="related")
     shown = direct.head(limit or LISTED_HITS), related.head(limit or LISTED_RELATED)
@@ -72,7 +74,8 @@ def search(
         }
         views.events(shown[1], marks=via, marked="via")
     if more := found.height - shown[0].height - shown[1].height:
-        warn(f"{more:,} more: --limit N lists them, and --json all.")
+        least = "At least " if found.height == most else ""
+        warn(f"{least}{more:,} more: --limit N lists them, and --json all.")
 
 
 def _say_stats(table: "pl.DataFrame") -> None:

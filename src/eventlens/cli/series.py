@@ -33,7 +33,12 @@ def series(
     elif isinstance(found, list):
         _listing(found)
     else:
-        _occurrences(found, dict(collection.events(all=True).select("id", "name").rows()))
+        from eventlens.store.snapshot import read
+
+        ids = [str([one.events[0] for one in found.occurrences])]
+        among = "WHERE id IN (SELECT value FROM json_each(?))"
+        mains = read(collection.store, lambda store: store.events(among, ids))
+        _occurrences(found, dict(mains.select("id", "name").rows()))
 
 
 def _title(series: "Series") -> str:

@@ -24,6 +24,13 @@ if TYPE_CHECKING:
 
 TOP_EVENTS = 15
 TOP_CAMERAS = 5
+MOST_ROWS = 500_000
+
+
+def bounded(table: pl.DataFrame) -> pl.DataFrame:
+    if table.height > MOST_ROWS:
+        warn(f"These are the first {MOST_ROWS:,}. `eventlens export events` writes them all.")
+    return table.head(MOST_ROWS)
 
 
 def as_json(value: Any) -> None:

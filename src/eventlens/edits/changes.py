@@ -4,7 +4,6 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 
 import polars as pl
 
@@ -138,16 +137,13 @@ class Planner:
         if later:
             raise InputError(f"edit {later} builds on edit {edit.id}. Undo that one first.")
 
-    @cached_property
-    def _items(self) -> pl.DataFrame:
+    def _of(self, events: Sequence[int], keys: Sequence[int] = ()) -> pl.DataFrame:
         """A hidden item counts to the event that it would be in, and moves with that one."""
-        items = stored_places(self._store).join(log.hidden(self._db), "key", "left")
-        was = pl.coalesce("event", "home")
+        homes, was = log.hidden(self._db), pl.coalesce("event", "home")
+        absent = homes.filter(pl.col("home").is_in(events))["key"]
+        items = stored_places(self._store, events, [*keys, *absent]).join(homes, "key", "left")
         hidden = pl.col("home").is_not_null()
         return items.select("key", "burst", "time", hidden=hidden, was=was, part=was)
-
-    def _of(self, events: Sequence[int], keys: Sequence[int] = ()) -> pl.DataFrame:
-        return self._items.filter(pl.col("was").is_in(events) | pl.col("key").is_in(keys))
 
     def _around(self, keys: Sequence[int], events: Iterable[int] = ()) -> pl.DataFrame:
         return self._of([*self._of([], keys)["was"].drop_nulls().unique(), *events], keys)

@@ -26,7 +26,7 @@ def constrain(db: sqlite3.Connection, keys: pl.Series, members: pl.DataFrame) ->
     items = members.select("event", "burst", "time", key=keys)
     if edited is not None:
         # The detector has no say in an edit's own run, so that no other event changes.
-        items = items.join(as_placed(db, edited), "key", "left", maintain_order="left")
+        items = items.join(as_placed(db, edited, keys), "key", "left", maintain_order="left")
         group = pl.col("group")
     else:
         items = items.join(pins, "key", "left", maintain_order="left")

@@ -1,29 +1,28 @@
 """Where the store's items are, and where an edit puts them."""
 
 import sqlite3
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
 from eventlens.edits import log
-from eventlens.store import files
 from eventlens.store.identity import KEY
+from eventlens.store.rows import Rows
 from eventlens.store.snapshot import Snapshot
 
 
-def stored_places(store: Snapshot) -> pl.DataFrame:
-    """Every item's `key`, `event`, `burst` and `time`. All steps of an edit share one reading."""
-    return store.cached("places", lambda: _read_places(store))
-
-
-def _read_places(store: Snapshot) -> pl.DataFrame:
-    none = {KEY: pl.Int64(), "event": pl.Int64(), "burst": pl.Int64(), "time": pl.Datetime("us")}
-    tables = [pl.DataFrame(schema=none)]
-    for file in store.files():
-        keys = files.scan(store.folder / file.items).select(KEY).collect()
-        members = files.scan(store.folder / file.members).select("event", "burst", "time")
-        tables.append(keys.hstack(members.collect()))
-    return pl.concat(tables, how="vertical_relaxed").rename({KEY: "key"})
+def stored_places(
+    store: Snapshot, events: Sequence[int], keys: Sequence[int] | pl.Series
+) -> pl.DataFrame:
+    """The `key`, `event`, `burst` and `time` of these items and of these events' items."""
+    schema = {KEY: pl.Int64(), "event": pl.Int64(), "burst": pl.Int64(), "time": pl.Datetime("us")}
+    places = pl.DataFrame(schema=schema)
+    if held := store.files():
+        rows = Rows(store.folder, held)
+        places = rows.with_keys(pl.Series(keys, dtype=pl.Int64))
+        places = rows.of_events(pl.Series(events, dtype=pl.Int64), places) if events else places
+    return places.select(*schema).cast(pl.Schema(schema)).rename({KEY: "key"})
 
 
 def place(db: sqlite3.Connection, items: pl.DataFrame) -> None:
@@ -42,10 +41,10 @@ def placed(db: sqlite3.Connection) -> pl.DataFrame | None:
     return log.table(db, "key part claim", "SELECT * FROM placed")
 
 
-def as_placed(db: sqlite3.Connection, edited: pl.DataFrame) -> pl.DataFrame:
-    """Every item's `key`, with its event after the edit as `group`."""
+def as_placed(db: sqlite3.Connection, edited: pl.DataFrame, keys: pl.Series) -> pl.DataFrame:
+    """The `key` of these and the edited items, with the event after the edit as `group`."""
     path = db.execute("SELECT file FROM pragma_database_list WHERE name = 'main'").fetchone()[0]
-    others = stored_places(Snapshot(Path(path).parent, db)).join(edited, "key", "anti")
+    others = stored_places(Snapshot(Path(path).parent, db), [], keys).join(edited, "key", "anti")
     return pl.concat([others.select("key", group="event"), edited.select("key", group="part")])
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 import polars.selectors as cs
 
@@ -29,7 +29,8 @@ STEPS_A_WEEK = 7 * 24 * 4
 # A sample spans at least this many weeks on either side of the middle item.
 SAMPLE_WEEKS = 52
 _TIME = pl.col("time").dt.epoch("us")
-_STEP = _TIME // (7 * 86_400_000_000 // STEPS_A_WEEK)
+_STEP_LENGTH = 7 * 86_400_000_000 // STEPS_A_WEEK
+_STEP = _TIME // _STEP_LENGTH
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,12 @@ class Excerpt:
 
 def around(store: Snapshot, keys: Sequence[int], count: int) -> Excerpt:
     """These items, their events, and the `count` items that are nearest in time to each."""
-    rows, is_named = Rows(store.folder, store.files()), pl.col(KEY).is_in(keys)
-    named = rows.places(is_named)
-    wanted = is_named | pl.col("event").is_in(named["event"].drop_nulls().implode())
-    parts = [rows.places(wanted)]
-    parts += [_nearest(store, rows, time, count) for time in named["time"].drop_nulls().unique()]
+    rows = Rows(store.folder, store.files())
+    named = rows.with_keys(pl.Series(keys))
+    parts = [rows.of_events(named["event"], named)]
+    parts += [
+        _nearest(rows, time, count) for time in named["time"].dt.epoch("us").drop_nulls().unique()
+    ]
     return _load(store, rows, pl.concat(parts).unique(KEY).sort("file", "row"))
 
 
@@ -82,15 +84,16 @@ def sample(store: Snapshot, count: int) -> Excerpt:
     later = (phase - phase.get(pl.col("busy").arg_max())) % STEPS_A_WEEK
     steps = steps.sort("weeks", pl.min_horizontal(later, STEPS_A_WEEK - later), step)
     chosen = steps.filter(size.cum_sum() - size < count)["step"]
-    return _load(store, rows, rows.places(_STEP.is_in(chosen.implode())))
+    among = rows.during((chosen.to_numpy()[:, None] + [0, 1]) * _STEP_LENGTH)
+    return _load(store, rows, rows.places(_STEP.is_in(chosen.implode()), among=among))
 
 
-def _nearest(store: Snapshot, rows: Rows, time: datetime, count: int) -> pl.DataFrame:
-    apart = (_TIME - pl.lit(time).dt.epoch("us")).abs()
-    least = pl.Series(dtype=pl.Int64)
-    for times in _times(store):
-        least = pl.concat([least, times.select(apart).collect().to_series()]).bottom_k(count)
-    return rows.places(apart <= least.max()).sort(apart, KEY).head(count)
+def _nearest(rows: Rows, time: int, count: int) -> pl.DataFrame:
+    times, step = rows.times()
+    gaps, apart = np.sort(abs(times - time)), (_TIME - time).abs()
+    most = int(gaps[min(count // step, len(gaps) - 1)])
+    among = rows.during(np.array([[time - most, time + most]]))
+    return rows.places(apart <= most, among=among).sort(apart, KEY).head(count)
 
 
 def _times(store: Snapshot) -> Iterator[pl.LazyFrame]:

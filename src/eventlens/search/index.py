@@ -10,6 +10,7 @@ from eventlens.listing import WORTH_LISTING
 from eventlens.store.snapshot import Snapshot
 
 MATCHES = "SELECT rowid FROM search WHERE search MATCH ?"
+LEADING_MATCHES = "SELECT rowid FROM leading WHERE leading MATCH ?"
 # An event's top tags and entities, joined by commas.
 MARKS = "tags || ',' || substr(terms, 1, instr(terms, ';') - 1)"
 
@@ -17,23 +18,26 @@ MARKS = "tags || ',' || substr(terms, 1, instr(terms, ';') - 1)"
 class Index:
     """Queries, expansion and suggestions ask only this, so that a server can stand in."""
 
-    def __init__(self, store: Snapshot) -> None:
-        self._store, self._db = store, store.db
+    def __init__(self, store: Snapshot, table: str = "search") -> None:
+        """A large store also has the `table` "leading", of its most significant events."""
+        self._store, self._db, self._table = store, store.db, table
         self._db.execute(
-            "CREATE VIRTUAL TABLE IF NOT EXISTS temp.vocabulary USING fts5vocab(main, search, row)"
+            f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.{table}_terms "
+            f"USING fts5vocab(main, {table}, row)"
         )
-        self.events: int = self._db.execute("SELECT count(*) FROM search_docsize").fetchone()[0]
+        self._matches = f"SELECT rowid FROM {table} WHERE {table} MATCH ?"
+        self.events = store.runs(last=1)[0].counts.events
 
     def holds(self, term: str) -> bool:
-        return self._db.execute(f"{MATCHES} LIMIT 1", [quote(term)]).fetchone() is not None
+        return self._db.execute(f"{self._matches} LIMIT 1", [quote(term)]).fetchone() is not None
 
     def count(self, expression: str) -> int:
         return int(
-            self._db.execute(f"SELECT count(*) FROM ({MATCHES})", [expression]).fetchone()[0]
+            self._db.execute(f"SELECT count(*) FROM ({self._matches})", [expression]).fetchone()[0]
         )
 
     def ids(self, expression: str, most: int = -1) -> set[int]:
-        return {id for (id,) in self._db.execute(f"{MATCHES} LIMIT ?", [expression, most])}
+        return {id for (id,) in self._db.execute(f"{self._matches} LIMIT ?", [expression, most])}
 
     def marks(self, events: Iterable[int]) -> list[tuple[int, str | None, str]]:
         """The id, place and `MARKS` of these events, the most significant first."""
@@ -46,7 +50,7 @@ class Index:
     def foremost(self, expression: str, most: int) -> pl.DataFrame:
         """Events that match: those worth listing first, then by significance."""
         order = f"{WORTH_LISTING} DESC, significance DESC, id"
-        clauses = f"WHERE id IN ({MATCHES}) ORDER BY {order} LIMIT ?"
+        clauses = f"WHERE id IN ({self._matches}) ORDER BY {order} LIMIT ?"
         return self._store.events(clauses, [expression, most])
 
     def rarity(self, count: int) -> float:
@@ -56,7 +60,7 @@ class Index:
     def completions(self, prefix: str, most: int) -> list[str]:
         """The commonest terms that begin with `prefix`."""
         rows = self._db.execute(
-            "SELECT term FROM vocabulary WHERE term >= ? AND term < ? "
+            f"SELECT term FROM {self._table}_terms WHERE term >= ? AND term < ? "
             "ORDER BY doc DESC, term LIMIT ?",
             [prefix, prefix + "\U0010ffff", most],
         )

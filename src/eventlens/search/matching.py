@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Unpack
 
-from eventlens.listing import Filters, Sql, condition
+from eventlens.listing import Condition, Filters, Sql, condition
 from eventlens.search.expansion import Pair, find_pairs
 from eventlens.search.index import MATCHES, Index
 from eventlens.search.query import express, name_years, read_query
@@ -20,7 +20,7 @@ class Matching:
     direct: str | None
     """An expression for the index, or None for a blank query, which any event meets."""
     years: list[int]
-    filters: Sql
+    filters: Condition
     leading: list[Hit]
     """The best direct hits."""
     pairs: list[Pair]
@@ -33,11 +33,13 @@ class Matching:
     def where(self, *, related: bool = True) -> Sql:
         """A condition on `events` for the direct hits and, with `related`, the added ones."""
         if self.direct is None:
-            return self.filters
+            return Sql(self.filters.text, self.filters.values)
         added = json.dumps([id for pair in self.pairs if related for id in pair.added])
+        among, test = self.filters.among, self.filters.test
         return Sql(
-            f"id IN ({MATCHES} UNION ALL SELECT value FROM json_each(?)) AND {self.filters.text}",
-            [self.direct, added, *self.filters.values],
+            f"id IN ({MATCHES} AND +rowid {among.text} UNION ALL SELECT value FROM json_each(?)) "
+            f"AND {test.text}",
+            [self.direct, *among.values, added, *test.values],
         )
 
 

@@ -5,6 +5,7 @@ import polars as pl
 from eventlens.event_columns import SEPARATOR
 from eventlens.search.index import Index, all_of, any_of, quote
 from eventlens.search.query import JOINERS, read_query
+from eventlens.store.large import is_large
 from eventlens.store.snapshot import Snapshot
 from eventlens.text.tokens import fold, squash
 
@@ -15,7 +16,8 @@ NAME_WORTH = 3
 
 def suggest(store: Snapshot, prefix: str, limit: int = 8) -> list[str]:
     """Those that begin with `prefix` at any word, the most significant events' first."""
-    return complete(Index(store), prefix, limit)
+    found = complete(Index(store, "leading"), prefix, limit) if is_large(store.db) else []
+    return found or complete(Index(store), prefix, limit)
 
 
 def complete(index: Index, prefix: str, limit: int) -> list[str]:

@@ -1,9 +1,12 @@
 """A store's series, worked out on first use and kept for the run."""
 
+import json
 import re
+import secrets
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass
 from datetime import date, timedelta
 from itertools import chain
 from typing import Any
@@ -56,7 +59,9 @@ class Graph:
 
 
 def graph_of(store: Snapshot) -> Graph:
-    return store.cached("event graph", lambda: _build(store))
+    return store.cached(
+        "event graph", lambda: _graph(_find(store) if is_quick(store) else _kept(store))
+    )
 
 
 def find_series(store: Snapshot, id: int | str) -> Series:
@@ -70,7 +75,7 @@ def find_series(store: Snapshot, id: int | str) -> Series:
 
 
 def is_quick(store: Snapshot) -> bool:
-    return store.db.execute("SELECT count(*) FROM events").fetchone()[0] <= QUICK_EVENTS
+    return store.runs(last=1)[0].counts.events <= QUICK_EVENTS
 
 
 def periods_if_quick(store: Snapshot) -> dict[int, str]:
@@ -79,7 +84,28 @@ def periods_if_quick(store: Snapshot) -> dict[int, str]:
     return {event: period for event in held if (period := held[event][0].period)}
 
 
-def _build(store: Snapshot) -> Graph:
+def _kept(store: Snapshot) -> list[Series]:
+    """The series that any process has found for this run. The next run deletes the file."""
+    path = store.folder / "series" / f"{store.runs(last=1)[0].id:06}.json"
+    with suppress(OSError, ValueError):
+        return [_revived(one) for one in json.loads(path.read_bytes())]
+    found, draft = _find(store), path.with_stem(f"{secrets.randbits(64):020}")
+    with suppress(OSError):  # A store may be read-only.
+        path.parent.mkdir(exist_ok=True)
+        draft.write_text(json.dumps([asdict(one) for one in found], default=str))
+        draft.replace(path)
+    return found
+
+
+def _revived(series: dict[str, Any]) -> Series:
+    def dated(record: dict[str, Any]) -> dict[str, Any]:
+        return record | {name: date.fromisoformat(record[name]) for name in ("start", "end")}
+
+    occurrences = [Occurrence(**dated(one)) for one in series["occurrences"]]
+    return Series(**dated(series) | {"occurrences": occurrences})
+
+
+def _find(store: Snapshot) -> list[Series]:
     visits = read_visits(store)
     events = read_events(store, visits)
     chains = link_events(events)
@@ -99,6 +125,10 @@ def _build(store: Snapshot) -> Graph:
         places = ", ".join(_commonest(chain(*groups), "place")[:3])
         name = f"Trip to {places}" if places else "Trip"
         found.append(_series(groups, f"trip-{key}", name, "trip", None, user))
+    return found
+
+
+def _graph(found: list[Series]) -> Graph:
     of_event = defaultdict(list)
     for series in found:
         for event in chain(*(occurrence.events for occurrence in series.occurrences)):

@@ -8,9 +8,12 @@ import polars as pl
 from eventlens.listing import KM_PER_DEGREE
 from eventlens.store import files
 from eventlens.store.identity import KEY
+from eventlens.store.large import is_large
 from eventlens.store.shown import USER
 from eventlens.store.snapshot import Snapshot
 
+# Of a large store, only so many of the most significant events take part.
+MOST_EVENTS = 50_000
 # The small hours belong to the evening before.
 DAWN = pl.duration(hours=5)
 DAY = (pl.col("time") - DAWN).dt.date()
@@ -28,21 +31,31 @@ class Node(NamedTuple):
     lon: float | None
 
 
+def _among(store: Snapshot) -> str:
+    leading = f"SELECT id FROM events ORDER BY significance DESC, id LIMIT {MOST_EVENTS}"
+    return f"WHERE id IN ({leading})" if is_large(store.db) else ""
+
+
 def read_visits(store: Snapshot) -> pl.DataFrame:
     """A row for each `event`, `user` and `day`, with its first `time` and `key`, and `items`."""
-    tables = []
+    wanted = pl.col("event").is_not_null()
+    if among := _among(store):
+        ids = pl.Series([id for (id,) in store.db.execute(f"SELECT id FROM events {among}")])
+        wanted = pl.col("event").is_in(ids.implode())
+
+    def summed(visits: pl.DataFrame) -> pl.DataFrame:
+        return visits.group_by("event", "user", day=DAY).agg(pl.min("time", "key"), pl.sum("items"))
+
+    schema = {"event": pl.Int64(), "time": pl.Datetime(), "user": pl.String(), "key": pl.Int64()}
+    one = pl.lit(1, pl.UInt32)
+    tables = [summed(pl.DataFrame(schema=schema).with_columns(items=one))]
     for file in store.files():
         members = files.scan(store.folder / file.members).collect()
         items = files.scan(store.folder / file.items).select(KEY, "user").collect()
         user = members.get_column(USER, default=items["user"])
-        tables.append(members.select("event", "time", user=user, key=items[KEY]))
-    schema = {"event": pl.Int64(), "time": pl.Datetime(), "user": pl.String(), "key": pl.Int64()}
-    return (
-        pl.concat([pl.DataFrame(schema=schema), *tables], how="vertical_relaxed")
-        .drop_nulls(["event", "time"])
-        .group_by("event", "user", day=DAY)
-        .agg(pl.min("time", "key"), items=pl.len())
-    )
+        visits = members.select("event", "time", user=user, key=items[KEY], items=one)
+        tables.append(summed(visits.filter(wanted).drop_nulls("time")))
+    return summed(pl.concat(tables, how="vertical_relaxed"))
 
 
 def _with_days(events: pl.DataFrame, visits: pl.DataFrame) -> pl.DataFrame:
@@ -76,9 +89,10 @@ def _with_days(events: pl.DataFrame, visits: pl.DataFrame) -> pl.DataFrame:
 
 def read_events(store: Snapshot, visits: pl.DataFrame) -> pl.DataFrame:
     """The dated events, with their first `terms` and the fields of a Node."""
-    rows = store.db.execute("SELECT id, substr(terms, 1, 1000) FROM events").fetchall()
+    among = _among(store)
+    rows = store.db.execute(f"SELECT id, substr(terms, 1, 1000) FROM events {among}").fetchall()
     terms = pl.DataFrame(rows, {"id": pl.Int64, "terms": pl.String}, orient="row")
-    return _with_days(store.events("").join(terms, "id"), visits)
+    return _with_days(store.events(among).join(terms, "id"), visits)
 
 
 def km_apart(lat: str, lon: str) -> pl.Expr:

@@ -6,18 +6,47 @@ from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
+import polars as pl
+
 T = TypeVar("T")
 
 STORES_KEPT = 3
+TABLE_BYTES = 768 << 20  # For each store.
+
+
+class Tables:
+    """Parts of files. The least lately used go first. A key begins with the file's name."""
+
+    def __init__(self) -> None:
+        self._tables: dict[tuple[Hashable, ...], tuple[pl.DataFrame, int]] = {}
+        self._lock = threading.Lock()
+
+    def get(self, key: tuple[Hashable, ...], read: Callable[[], pl.DataFrame]) -> pl.DataFrame:
+        with self._lock:
+            if key in self._tables:
+                self._tables[key] = self._tables.pop(key)
+                return self._tables[key][0]
+        table = read()
+        # The estimate leaves out the 16 bytes that each text's view takes.
+        size = int(table.estimated_size()) + 16 * table.height * table.dtypes.count(pl.String())
+        with self._lock:
+            self._tables[key] = table, size
+            held = sum(size for _, size in self._tables.values())
+            while held > TABLE_BYTES:
+                held -= self._tables.pop(next(iter(self._tables)))[1]
+        return table
+
+    def keep(self, names: Iterable[str]) -> None:
+        live = set(names)
+        with self._lock:
+            self._tables = {key: kept for key, kept in self._tables.items() if key[0] in live}
 
 
 class RunCache:
-    def __init__(self) -> None:
+    def __init__(self, tables: Tables) -> None:
+        self.tables = tables
         self._values: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
-
-    def inherit(self, earlier: "RunCache", names: Iterable[Hashable]) -> None:
-        self._values |= {name: earlier._values[name] for name in names if name in earlier._values}
 
     def get(self, name: Hashable, build: Callable[[], T]) -> T:
         """Build each value once, however many threads ask for it."""
@@ -33,13 +62,13 @@ _latest: dict[Path, RunCache] = {}
 _in_use: WeakValueDictionary[Hashable, RunCache] = WeakValueDictionary()
 
 
-def cache_of(folder: Path, run: Hashable, lasting: Iterable[Hashable] = ()) -> RunCache:
-    """The cache of `run`, which takes over the `lasting` values of the run before."""
+def cache_of(folder: Path, run: Hashable, files: Iterable[str]) -> RunCache:
+    """The cache of `run`, which takes over what the run before has read of its `files`."""
     with _lock:
         if (cache := _in_use.get((folder, run))) is None:
-            earlier = _latest.pop(folder, RunCache())
-            cache = _latest[folder] = _in_use[folder, run] = RunCache()
-            cache.inherit(earlier, lasting)
+            tables = _latest.pop(folder).tables if folder in _latest else Tables()
+            tables.keep(files)
+            cache = _latest[folder] = _in_use[folder, run] = RunCache(tables)
             if len(_latest) > STORES_KEPT:
                 del _latest[next(iter(_latest))]
         return cache

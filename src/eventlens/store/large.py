@@ -17,9 +17,9 @@ INDEXES = {
     # With all that a filter asks of, so that no listing reads the wide table through.
     "by_significance": "(significance DESC, id, items, users, start, end, lat, lon, reach, "
     "audience, type)",
-    "by_start": "(start)",
+    "by_start": "(start, end)",
     "by_end": f"(end, start) WHERE {IS_LONG}",
-    "by_place": "(lat, lon) WHERE lat NOT NULL",
+    "by_place": "(lat, lon, start, end) WHERE lat NOT NULL",
     "by_items": "(items DESC)",
     "by_users": "(users DESC, items DESC)",
 }
@@ -27,6 +27,13 @@ INDEXES = {
 
 def is_large(db: sqlite3.Connection) -> bool:
     return db.execute("SELECT 1 FROM sqlite_master WHERE name = 'digest'").fetchone() is not None
+
+
+def sample_step(db: sqlite3.Connection) -> int:
+    """The digest holds each event whose id is a multiple of this."""
+    return int(
+        db.execute("SELECT coalesce((SELECT weight FROM digest WHERE weight > 1), 1)").fetchone()[0]
+    )
 
 
 def drop_indexes(db: sqlite3.Connection) -> None:

@@ -18,9 +18,9 @@ def find_keys(store: Snapshot, names: Sequence[str], users: Sequence[str]) -> li
     leaves = [leaf for name in names if (leaf := Path(name).name)]
     owners = cs.by_name("user", USER, require_all=False)
     likely = pl.any_horizontal(
-        pl.col("id").is_in(ids),
-        pl.col("path").str.contains_any(pl.lit(leaves, pl.List(pl.String))),
-        owners.is_in(list(users)),
+        *([pl.col("id").is_in(ids)] if ids else []),
+        *([pl.col("path").str.contains_any(pl.lit(leaves, pl.List(pl.String)))] if leaves else []),
+        owners.is_in(list(users)) if users else pl.lit(False),
     )
     items = store.items((KEY, ALSO, "id", "source", "path", "user"), likely)
     keys = [items[KEY][locate(items, name)] for name in names]

@@ -1,7 +1,9 @@
 """Find, read and rewrite a few of a store's items, holding one file's columns at a time."""
 
-from collections.abc import Iterator, Sequence
-from itertools import count
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import compress, count
 from pathlib import Path
 
 import numpy as np
@@ -27,20 +29,61 @@ class Rows:
         self._folder, self._files = folder, held
         self._kept: dict[File, pl.DataFrame] = {}
 
-    def places(self, condition: pl.Expr, also: Sequence[str] = ()) -> pl.DataFrame:
-        """The place, key and membership of the items that meet `condition`, and what it asks of."""
-        asked = sorted({*condition.meta.root_names(), *also} - {KEY, *MEMBERS})
+    def places(
+        self, condition: pl.Expr, also: Sequence[str] = (), among: Iterable[int] | None = None
+    ) -> pl.DataFrame:
+        """The place, key and membership of the items that meet `condition`, and what it asks of.
+
+        `among` are the only files that can hold any, where that is known.
+        """
+        names = set(condition.meta.root_names())
+        asked = sorted({*names, *also} - {KEY, *MEMBERS})
+        numbers = list(range(len(self._files))) if among is None else sorted(set(among))
+        probing = len(numbers) > KEPT_FILES and not names & {*MEMBERS}
 
         def search(number: int) -> pl.DataFrame:
             met = self._narrow(self._files[number], asked).filter(condition)
             return met.with_columns(file=pl.lit(number, pl.Int32))
 
-        return pl.concat(in_threads(search, range(len(self._files))))
+        def meets(number: int) -> bool:
+            return bool(
+                self._scan(self._files[number].items).select(condition.any()).collect().item()
+            )
 
-    def times(self) -> np.ndarray:
-        """Each dated item's time in effect, in order."""
+        if probing:
+            numbers = list(compress(numbers, in_threads(meets, numbers)))
+        return pl.concat(in_threads(search, numbers)) if numbers else search(0).clear()
+
+    def with_keys(self, keys: pl.Series) -> pl.DataFrame:
+        among = files.holding(self._files, "keys", keys)
+        return self.places(pl.col(KEY).is_in(keys.cast(pl.Int64).implode()), among=among)
+
+    def of_events(self, events: pl.Series, others: pl.DataFrame) -> pl.DataFrame:
+        """The places of these events' items, and the `others` places."""
+        events = events.drop_nulls().unique().cast(pl.Int64)
+        among = [*files.holding(self._files, "events", events), *others["file"].unique()]
+        wanted = pl.col("event").is_in(events.implode()) | pl.col(KEY).is_in(others[KEY].implode())
+        return self.places(wanted, among=among)
+
+    def during(self, ranges: np.ndarray) -> list[int]:
+        """The files that may hold a time in effect in any range, given by its first and last."""
+        starts, ends = np.sort(ranges.T)
+        return [
+            number
+            for number, marks in enumerate(self._marks)
+            if len(marks) and starts.searchsorted(marks[-1], "right") > ends.searchsorted(marks[0])
+        ]
+
+    def times(self) -> tuple[np.ndarray, int]:
+        """The dated items' times in effect, in order, and for how many items each one stands."""
+        if sum(file.rows for file in self._files) > files.WHOLE_STORE:
+            return np.sort(np.concatenate(self._marks)), files.MARK_STEP
         times = pl.concat(self._narrow(file)["time"].drop_nulls() for file in self._files)
-        return np.sort(times.dt.epoch("us").to_numpy())
+        return np.sort(times.dt.epoch("us").to_numpy()), 1
+
+    @cached_property
+    def _marks(self) -> list[np.ndarray]:
+        return [np.array(json.loads(file.times), np.int64) for file in self._files]
 
     def _narrow(self, file: File, asked: Sequence[str] = ()) -> pl.DataFrame:
         table = self._kept.get(file)

@@ -1,8 +1,10 @@
 """Items as users see them. Item files keep what was read; a run's amendments lie beside them."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
-from eventlens.items import MEDIA, without_unused_media
+from eventlens.items import CAMERAS, MEDIA, without_unused_media
 from eventlens.store.identity import KEY, in_arrival_order
 
 # FURTHER lists the other events that an item belongs to, as hubs of the 2015 method do.
@@ -19,9 +21,13 @@ def amended(items: pl.DataFrame) -> pl.DataFrame:
     return items
 
 
-def as_shown(items: pl.DataFrame) -> pl.DataFrame:
-    """In order of arrival, amended, with `event` last and no column that is ours alone."""
-    items = in_arrival_order(items if STACK in items.columns else without_unused_media(items))
+def as_shown(items: pl.DataFrame, as_given: bool = False) -> pl.DataFrame:
+    """In order of arrival, amended, with `event` last and no column that is ours alone.
+
+    Empty picture fields are left out, unless the columns are to stay `as_given`.
+    """
+    keeps = as_given or STACK in items.columns
+    items = in_arrival_order(items if keeps else without_unused_media(items))
     times, last = {}, {}
     if SHIFT in items.columns:
         times = {"taken_raw": items["taken"], "clock_offset": items[SHIFT]}
@@ -54,16 +60,21 @@ def _free_name(name: str, items: pl.DataFrame) -> str:
     return _free_name(name, items) if name in items.columns else name
 
 
-def all_cameras(items: pl.DataFrame, corrected: pl.DataFrame) -> pl.DataFrame:
+def all_cameras(parts: Iterable[pl.DataFrame], corrected: pl.DataFrame) -> pl.DataFrame:
     """The `corrected` cameras, then a row for the rest of each camera's items."""
     from eventlens.clocks.manual import camera_name
 
     key = ["user", "device"]
     done = corrected.group_by(key).agg(done=pl.sum("items"))
+    counted = [pl.DataFrame(schema={name: CAMERAS[name] for name in (*key, "items")})]
+    for items in parts:
+        counted.append(amended(items).group_by(key).agg(items=pl.len().cast(pl.Int64)))
+        if len(counted) > 32:
+            counted = [pl.concat(counted).group_by(key).sum()]
     rest = (
-        amended(items)
+        pl.concat(counted)
         .group_by(key)
-        .len("items")
+        .sum()
         .join(done, key, "left", nulls_equal=True)
         .select(*key, pl.col("items").cast(pl.Int64) - pl.col("done").fill_null(0), manual=False)
         .filter(pl.col("items") > 0, pl.coalesce(key).is_not_null())

@@ -2,38 +2,36 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import polars as pl
 import polars.selectors as cs
 
 from eventlens.errors import InputError
 from eventlens.event_columns import DESCRIPTION
-from eventlens.items import CAMERAS, SCHEMA, stack, with_media
+from eventlens.items import CAMERAS, MEDIA, SCHEMA, stack, with_media
 from eventlens.store import files
 from eventlens.store.cache import RunCache, cache_of
 from eventlens.store.database import DATABASE, check_folder, connect, has_tables, open_pictures
 from eventlens.store.files import File
 from eventlens.store.identity import KEY
 from eventlens.store.runs import Counts, Run
-from eventlens.store.shown import BURST, FURTHER, STACK, TIME, as_members
+from eventlens.store.shown import BURST, FURTHER, STACK, TIME, as_members, as_shown
+from eventlens.threads import in_threads
 
 if TYPE_CHECKING:
     from contextlib import closing
 
-    import numpy as np
-
     from eventlens.vision.pictures import Pictures
 
 T = TypeVar("T")
-SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
+EVENT_BATCH = 100_000
 EVENTS = pl.Schema({"id": pl.Int64(), **DESCRIPTION})
 
 
@@ -65,12 +63,27 @@ class Snapshot:
     def files(self) -> list[File]:
         return [File(*row) for row in self.db.execute("SELECT * FROM files ORDER BY items")]
 
-    def events(self, clauses: str, values: Sequence[Any] = ()) -> pl.DataFrame:
-        rows = self.db.execute(f"SELECT {', '.join(EVENTS)} FROM events {clauses}", values)
+    @cached_property
+    def fits_memory(self) -> bool:
+        return self.db.execute("SELECT total(rows) FROM files").fetchone()[0] <= files.WHOLE_STORE
+
+    def events(
+        self, clauses: str, values: Sequence[Any] = (), table: str = "events"
+    ) -> pl.DataFrame:
+        return pl.concat(self.event_batches(clauses, values, table), rechunk=True)
+
+    def event_batches(
+        self, clauses: str, values: Sequence[Any] = (), table: str = "events"
+    ) -> Iterator[pl.DataFrame]:
+        """At least one table, even if it is empty."""
+        cursor = self.db.execute(f"SELECT {', '.join(EVENTS)} FROM {table} {clauses}", values)
         stored = {**EVENTS, "start": pl.Int64(), "end": pl.Int64(), "tags": pl.String()}
         tags = pl.col("tags").replace("", None).str.split(",").fill_null([])
-        table = pl.DataFrame(rows.fetchall(), schema=stored, orient="row")
-        return table.with_columns(tags).cast(EVENTS)
+        rows = cursor.fetchmany(EVENT_BATCH)
+        while True:
+            yield pl.DataFrame(rows, schema=stored, orient="row").with_columns(tags).cast(EVENTS)
+            if not (rows := cursor.fetchmany(EVENT_BATCH)):
+                return
 
     def cameras(self) -> pl.DataFrame:
         """The clock corrections in effect."""
@@ -87,13 +100,13 @@ class Snapshot:
 
     def items(self, columns: Sequence[str] = (), where: pl.Expr | None = None) -> pl.DataFrame:
         """All items or those `where` says, in the files' order, with amendments and `event`."""
+        held = self.files()
+        if where is not None and not self.fits_memory:
+            meets = in_threads(lambda file: self.scan(file).select(where.any()).collect(), held)
+            held = [file for file, met in zip(held, meets, strict=True) if met.item()] or held[:1]
         tables = []
-        for file in self.files():
-            items = files.scan(self.folder / file.items)
-            if columns:
-                items = items.select(cs.by_name(columns, require_all=False))
-            events = files.scan(self.folder / file.members).drop("burst", "time").collect()
-            table = items.collect().hstack(events)
+        for file in held:
+            table = self.scan(file, columns).collect()
             tables.append(table if where is None else table.filter(where))
         if not tables:
             return SCHEMA.to_frame().with_columns(
@@ -101,6 +114,26 @@ class Snapshot:
             )
         table = stack(tables) if columns else with_media(stack(tables))
         return table.select(pl.exclude("event"), "event")
+
+    def shown_parts(self) -> Iterator[pl.DataFrame]:
+        """All items as users see them: at once, or file by file with the same columns."""
+        if self.fits_memory:
+            yield as_shown(self.items())
+            return
+        scans = [self.scan(file) for file in self.files()]
+        used = stack([scan.collect_schema().to_frame() for scan in scans])
+        blank = with_media(used)
+        blank = blank if STACK in used.columns else blank.drop(set(MEDIA) - set(used.columns))
+        for scan in scans:
+            yield as_shown(stack([blank, scan.collect()]), as_given=True)
+
+    def scan(self, file: File, columns: Sequence[str] = ()) -> pl.LazyFrame:
+        """A file's items, or those `columns` that they have, with amendments and `event`."""
+        items = files.scan(self.folder / file.items)
+        if columns:
+            items = items.select(cs.by_name(columns, require_all=False))
+        events = files.scan(self.folder / file.members).drop("burst", "time")
+        return pl.concat([items, events], how="horizontal")
 
     def members(self, event: int, *, guests: bool = False) -> pl.DataFrame:
         """An event's items as users see them, with `_key` and the `time` in effect, by time."""
@@ -114,22 +147,31 @@ class Snapshot:
         `about` thins each event's rows in each file to about so many, and `key` keeps one item.
         `guests` adds the items that have one of these events as a further one.
         """
-        tables = []
-        for file in self.files():
-            members, ids, rows = self._by_event(file)
-            spans = zip(*(ids.searchsorted(events, side) for side in SIDES), strict=True)
-            places = [
-                range(first, end, max((end - first) // about, 1) if about else 1)
-                for first, end in spans
-            ]
-            rows = rows[list(chain(*places))]
-            if guests and FURTHER in members.columns:
-                visits = members[FURTHER].list.eval(pl.element().is_in(events)).list.any()
+        held, size = self.files(), self._block_rows
+        cache, wanted = self._cache, pl.Series(events, dtype=pl.Int64).implode()
+
+        def of_file(number: int) -> list[pl.DataFrame]:
+            file = held[number]
+            ids = cache.tables.get(self._stamp(file.members), lambda: self._event_ids(file))
+            found = ids.filter(pl.col("event").is_in(wanted))
+            if about:
+                step = (pl.len() // about).clip(lower_bound=1)
+                found = found.filter((pl.int_range(pl.len()) % step == 0).over("event"))
+            rows = found["row"]
+            if guests and FURTHER in ids.columns:
+                visits = ids[FURTHER].list.eval(pl.element().is_in(wanted)).list.any()
                 rows = pl.concat([rows, visits.arg_true()]).unique(maintain_order=True)
-            if len(rows):
-                items = self.item_file(file)
-                rows = rows if key is None else rows.filter(items[KEY][rows] == key)
-                tables.append(items[rows].hstack(members[rows]))
+            tables = []
+            for block in (rows // size).unique().sort():
+                own = rows.filter(rows // size == block) % size
+                items, members = (self.block(name, block) for name in (file.items, file.members))
+                own = own if key is None else own.filter(items[KEY][own] == key)
+                tables.append(items[own].hstack(members[own]))
+            return tables
+
+        numbers = files.holding(held, "events", events)
+        found = map(of_file, numbers) if self.fits_memory else in_threads(of_file, numbers)
+        tables = [table for some in found for table in some]
         if not tables:
             own = {KEY: pl.Int64(), BURST: pl.Int32(), TIME: SCHEMA["taken"], "event": pl.Int64()}
             return pl.DataFrame(schema={**SCHEMA, **own})
@@ -139,17 +181,20 @@ class Snapshot:
         """How many near-duplicates each stack holds."""
 
         def count() -> dict[int, int]:
-            tables = [self._by_event(file)[0] for file in self.files()]
-            stacks = [table[STACK] for table in tables if STACK in table.columns]
-            return dict(pl.concat(stacks).drop_nulls().value_counts().rows()) if stacks else {}
+            scans = [files.scan(self.folder / file.members) for file in self.files()]
+            # All files of a run have the same amendments.
+            if not scans or STACK not in scans[0].collect_schema():
+                return {}
+            stacks = pl.concat(scan.select(STACK).drop_nulls() for scan in scans).collect()
+            return dict(stacks[STACK].value_counts().rows())
 
         return self.cached("stack sizes", count)
 
     def load(self) -> None:
-        """Read now what `members` would read on demand."""
-        for file in self.files():
-            self._by_event(file)
-            self.item_file(file)
+        """Read now what `members` would read on demand, unless that is too much."""
+        for file in self.files() if self.fits_memory else []:
+            self.block(file.items)
+            self.block(file.members)
 
     def cached(self, name: Hashable, build: Callable[[], T]) -> T:
         """`build()`, kept for all readers of this run. Nothing is evicted, so use few names."""
@@ -157,35 +202,34 @@ class Snapshot:
 
     @cached_property
     def _cache(self) -> RunCache:
-        stamps = tuple(self._stamps.values())
-        run = self.db.execute("SELECT max(id) FROM runs").fetchone()
-        return cache_of(self.folder.absolute(), (*run, *stamps), lasting=stamps)
-
-    def item_file(self, file: File) -> pl.DataFrame:
-        return self._of_file(
-            file.items, lambda: with_media(files.scan(self.folder / file.items).collect().rechunk())
-        )
-
-    def _by_event(self, file: File) -> tuple[pl.DataFrame, "np.ndarray", pl.Series]:
-        """A membership file, its event ids in order, and the row of each."""
-
-        def index() -> tuple[pl.DataFrame, "np.ndarray", pl.Series]:
-            members = files.scan(self.folder / file.members).collect().rechunk()
-            rows = members["event"].arg_sort()[members["event"].null_count() :]
-            ids = members["event"][rows].to_numpy()
-            return members.rename({"burst": BURST, "time": TIME}), ids, rows
-
-        return self._of_file(file.members, index)
-
-    def _of_file(self, name: str, build: Callable[[], T]) -> T:
-        """`build()`, kept for as long as runs keep the file."""
-        return self._cache.get(self._stamps[name], build)
+        names = [
+            name for pair in self.db.execute("SELECT items, members FROM files") for name in pair
+        ]
+        run = self.db.execute("SELECT id, finished FROM runs ORDER BY id DESC").fetchone()
+        return cache_of(self.folder.absolute(), (run, *map(self._stamp, names[-2:])), names)
 
     @cached_property
-    def _stamps(self) -> dict[str, Hashable]:
+    def _block_rows(self) -> int:
+        return 1 << 31 if self.fits_memory else files.ROW_GROUP
+
+    def block(self, name: str, number: int = 0) -> pl.DataFrame:
+        """A whole item or membership file or, in a large store, one row group of it."""
+        size = self._block_rows
+
+        def load() -> pl.DataFrame:
+            table = files.scan(self.folder / name).slice(number * size, size).collect().rechunk()
+            is_items = KEY in table.columns
+            return with_media(table) if is_items else table.rename({"burst": BURST, "time": TIME})
+
+        return self._cache.tables.get((*self._stamp(name), size, number), load)
+
+    def _event_ids(self, file: File) -> pl.DataFrame:
+        ids = cs.by_name("event", FURTHER, require_all=False)
+        return files.scan(self.folder / file.members).select(ids).collect().with_row_index("row")
+
+    def _stamp(self, name: str) -> tuple[str, int]:
         # The files' times tell a store from one that was made anew in its place.
-        names = [name for file in self.files() for name in (file.items, file.members)]
-        return {name: (name, (self.folder / name).stat().st_mtime_ns) for name in names}
+        return name, (self.folder / name).stat().st_mtime_ns
 
 
 def read(folder: Path, query: Callable[[Snapshot], T]) -> T:

@@ -5,6 +5,7 @@ import sqlite3
 
 import polars as pl
 
+from eventlens.store.large import is_large
 from eventlens.text.tokens import tokenize
 from eventlens.track.window import DAY, MARGIN
 
@@ -18,6 +19,15 @@ NEAR_DEGREES = 0.02
 TEXTS_READ = 3  # Of each user's day.
 
 _DAYS = f"id, start / {DAY}, end / {DAY}"
+# The events around each rounded latitude, longitude and day in a list, by a large store's index.
+_NEAR = (
+    "id IN (SELECT events.id FROM (SELECT json_extract(value, '$[0]') AS y, "
+    "json_extract(value, '$[1]') AS x, json_extract(value, '$[2]') AS day FROM json_each(?) "
+    "LIMIT -1) CROSS JOIN events INDEXED BY by_place "
+    f"ON lat BETWEEN y - {NEAR_DEGREES + 0.005} AND y + {NEAR_DEGREES + 0.005} "
+    f"AND abs(lon - x) <= {NEAR_DEGREES + 0.005} "
+    f"AND day BETWEEN start / {DAY} - 1 AND end / {DAY} + 1)"
+)
 
 
 def find_partners(
@@ -69,11 +79,14 @@ def _by_place(db: sqlite3.Connection, outings: pl.DataFrame) -> pl.Series:
     places = outings.select("outing", "day", "lat", "lon").drop_nulls().unique()
     band = ((pl.col("lat") + 90) // NEAR_DEGREES).cast(pl.Int64)
     places = pl.concat(places.with_columns(band=band + step) for step in (-1, 0, 1))
+    among, values = "band IN (SELECT value FROM json_each(?))", places["band"].unique().to_list()
+    if is_large(db):
+        among, values = _NEAR, places.select(pl.col("lat", "lon").round(2), "day").unique().rows()
     query = (
         f"SELECT {_DAYS}, lat, lon, CAST((lat + 90) / {NEAR_DEGREES} AS INTEGER) AS band "
-        "FROM events WHERE band IN (SELECT value FROM json_each(?))"
+        f"FROM events WHERE {among}"
     )
-    found = db.execute(query, [json.dumps(places["band"].unique().to_list())]).fetchall()
+    found = db.execute(query, [json.dumps(values)]).fetchall()
     schema = {"event": int, "first": int, "last": int, "lat": float, "lon": float, "band": int}
     pairs = _at_the_time(places, pl.DataFrame(found, schema, orient="row"), "band")
     apart = pl.max_horizontal((pl.col(a) - pl.col(f"{a}_right")).abs() for a in ("lat", "lon"))

@@ -27,29 +27,33 @@ def times_of(items: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([shots, uploads]).drop_nulls().with_columns(pl.col("time") * 1_000_000)
 
 
-def choose_ranges(stored: np.ndarray, touched: np.ndarray, reach: int) -> tuple[np.ndarray, int]:
+def choose_ranges(
+    stored: np.ndarray, touched: np.ndarray, reach: int, step: int = 1
+) -> tuple[np.ndarray, int]:
     """The first and last time of each range around the `touched` times, and their `stored` items.
 
-    Both arrays are sorted. `reach` is the most items to take on either side of a time.
+    Both arrays are sorted. `reach` is the most items to take on either side of a time, and each
+    stored time stands for `step` items.
     """
     if not len(stored) or not len(touched):
         return np.empty((0, 2), np.int64), 0
-    at = stored.searchsorted(touched)
-    starts = np.maximum(at - reach, stored.searchsorted(touched - MARGIN))
-    ends = np.minimum(at + reach, stored.searchsorted(touched + MARGIN, "right"))
+    # Items lie between sampled times too, so a range takes the next one on either side.
+    at, reach, slack = stored.searchsorted(touched), reach // step, int(step > 1)
+    starts = np.maximum(at - reach, stored.searchsorted(touched - MARGIN) - slack)
+    ends = np.minimum(at + reach, stored.searchsorted(touched + MARGIN, "right") + slack)
     middle = at[len(at) // 2]
-    starts = np.append(starts, max(middle - BACKGROUND, 0))
-    ends = np.append(ends, min(middle + BACKGROUND, len(stored)))
+    starts = np.append(starts, middle - BACKGROUND // step).clip(min=0)
+    ends = np.append(ends, middle + BACKGROUND // step).clip(max=len(stored))
     starts, ends = np.sort(starts[starts < ends]), np.sort(ends[starts < ends])
     apart = starts[1:] > ends[:-1]
     starts, ends = starts[np.append(True, apart)], ends[np.append(apart, True)]
-    return np.column_stack([stored[starts], stored[ends - 1]]), int((ends - starts).sum())
+    return np.column_stack([stored[starts], stored[ends - 1]]), step * int((ends - starts).sum())
 
 
-def outlying(stored: np.ndarray, touched: np.ndarray, times: np.ndarray) -> np.ndarray:
+def outlying(stored: np.ndarray, touched: np.ndarray, times: np.ndarray, step: int) -> np.ndarray:
     """Which `times` do not lie well inside the range around the middle `touched` one."""
     middle = stored.searchsorted(touched[len(touched) // 2])
-    return np.abs(stored.searchsorted(times) - middle) > BACKGROUND // 2
+    return np.abs(stored.searchsorted(times) - middle) * step > BACKGROUND // 2
 
 
 def whole_events(
@@ -62,18 +66,11 @@ def whole_events(
     time = pl.col("time").dt.epoch("us")
     starts, ends = (pl.lit(pl.Series(side)) for side in ranges.T)
     inside = starts.search_sorted(time, "right") > ends.search_sorted(time, "left")
-    met = rows.places(inside) if len(ranges) else named
-    keys, events = (pl.concat([met[name], named[name]]) for name in (KEY, "event"))
-    events = pl.concat([events, partners])
+    met = rows.places(inside, among=rows.during(ranges)) if len(ranges) else named
+    met = pl.concat([table.select("file", KEY, "event") for table in (met, named)])
     while True:
-        events = events.drop_nulls().unique()
-        places = rows.places(
-            pl.col("event").is_in(events.implode()) | pl.col(KEY).is_in(keys.implode())
-        )
-        others = companions(db, places[KEY]).cast(pl.Int64)
-        keys = pl.concat([keys, others])
-        others = others.filter(~others.is_in(places[KEY].implode()))
-        more = rows.places(pl.col(KEY).is_in(others.implode())) if len(others) else places.clear()
-        if more.is_empty():
+        places = rows.of_events(pl.concat([met["event"], partners]), met)
+        others = companions(db, places[KEY])
+        if others.is_empty() or (more := rows.with_keys(others)).is_empty():
             return places
-        events = pl.concat([events, more["event"]])
+        met = pl.concat([met, more.select(met.columns)])

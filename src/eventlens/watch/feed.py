@@ -54,8 +54,9 @@ def begin(db: sqlite3.Connection) -> None:
         db.execute("BEGIN IMMEDIATE")
         if recall(db, "told") is not None:
             return
-        ends = db.execute("SELECT end FROM events WHERE end NOT NULL ORDER BY end").fetchall()
-        times = pl.Series([end for (end,) in ends], dtype=pl.Datetime("us"))
+        # Ample for the clock's votes, even if many lie in the future.
+        query = "SELECT end FROM events WHERE end NOT NULL ORDER BY end DESC LIMIT 100000"
+        times = pl.Series([end for (end,) in db.execute(query)][::-1], dtype=pl.Datetime("us"))
         tick(
             db, times.to_frame("taken").with_columns(user=pl.lit(None, pl.String), uploaded="taken")
         )

@@ -17,7 +17,6 @@ from eventlens.read.media.library import read_library
 from eventlens.read.media.takeout_names import is_sidecar_name
 from eventlens.read.media.walk import walk
 from eventlens.store.database import open_pictures, writers_turn
-from eventlens.store.files import scan
 from eventlens.store.snapshot import Snapshot
 from eventlens.suffixes import MEDIA
 from eventlens.watch.batches import Batch, Warn, unreadable
@@ -88,14 +87,15 @@ class Folder:
                 return _failed(new[0].location, error)
         paths = [file.location for file in new]
         # An earlier file whose item was removed must not bring it back.
-        is_due = pl.col("path").is_in(paths) | pl.col("id").is_in(self._stored_ids().implode())
+        stored = self._stored_among(reading.items["id"])
+        is_due = pl.col("path").is_in(paths) | pl.col("id").is_in(stored.implode())
         problems = reading.problems.filter(pl.col("file").is_in(paths))
         return replace(reading, items=reading.items.filter(is_due), problems=problems)
 
-    def _stored_ids(self) -> pl.Series:
-        parts = Snapshot(self._store, self._db).files()
-        ids = [scan(self._store / part.items).select("id").collect()["id"] for part in parts]
-        return pl.concat([pl.Series(dtype=pl.String), *ids])
+    def _stored_among(self, ids: pl.Series) -> pl.Series:
+        return Snapshot(self._store, self._db).items(["id"], pl.col("id").is_in(ids.implode()))[
+            "id"
+        ]
 
 
 def _key(file: MediaFile) -> str:
