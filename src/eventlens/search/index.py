@@ -31,6 +31,9 @@ class Index:
     def holds(self, term: str) -> bool:
         return self._db.execute(f"{self._matches} LIMIT 1", [quote(term)]).fetchone() is not None
 
+    def holding(self, terms: Iterable[str]) -> set[str]:
+        return set(filter(self.holds, terms))
+
     def count(self, expression: str) -> int:
         return int(
             self._db.execute(f"SELECT count(*) FROM ({self._matches})", [expression]).fetchone()[0]
@@ -51,7 +54,8 @@ class Index:
         """Events that match: those worth listing first, then by significance."""
         order = f"{WORTH_LISTING} DESC, significance DESC, id"
         clauses = f"WHERE id IN ({self._matches}) ORDER BY {order} LIMIT ?"
-        return self._store.events(clauses, [expression, most])
+        table = "digest" if self._table == "leading" else "events"
+        return self._store.events(clauses, [expression, most], table)
 
     def rarity(self, count: int) -> float:
         """The inverse document frequency of what `count` events hold."""

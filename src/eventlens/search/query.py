@@ -36,7 +36,8 @@ def express(tokens: list[str], index: Index) -> str:
     """Every word must be there: by itself, in a squashed run of the query's words, or split."""
     spans = combinations(range(len(tokens) + 1), 2)
     runs = {(a, b): "".join(tokens[a:b]) for a, b in spans if 1 < b - a <= LONGEST_RUN}
-    runs = {span: run for span, run in runs.items() if index.holds(run)}
+    held = index.holding(runs.values())
+    runs = {span: run for span, run in runs.items() if run in held}
     needed = [at for at, token in enumerate(tokens) if token not in JOINERS] or range(len(tokens))
     splits = {token: _split(token, index) for token in {tokens[at] for at in needed}}
     clauses = []

@@ -62,7 +62,7 @@ def events(store: Embedded, shortened: Counter[str]) -> Iterator[pl.DataFrame]:
 
 
 def pictures(store: Embedded, stored: Pictures) -> Iterator[pl.DataFrame]:
-    """An id fixes all of a picture but the vector that the user gave. See `picture` for the rest."""
+    """An id fixes all of a picture but the vector that the user gave. `picture` has the rest."""
     for table in _visible(store, ["picture"]):
         if "picture" not in table.columns:
             continue

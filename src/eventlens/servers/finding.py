@@ -48,6 +48,11 @@ class SearchIndex(Index):
     def holds(self, term: str) -> bool:
         return self.count(quote(term)) > 0
 
+    def holding(self, terms: Iterable[str]) -> set[str]:
+        asked = list(terms)
+        either = {"terms": {"words": asked}}
+        return set(self.commonest("words", either, len(asked), include=asked) if asked else [])
+
     def count(self, expression: str) -> int:
         if expression not in self._counts:
             self._counts[expression] = self.link.count("events", words(expression))
@@ -72,7 +77,7 @@ class SearchIndex(Index):
         begun = {"prefix": {"words": prefix}}
         return self.commonest("words", begun, most, include=f"{quote(prefix)}.*")
 
-    def commonest(self, field: str, query: Document, most: int, **options: str) -> list[str]:
+    def commonest(self, field: str, query: Document, most: int, **options: Any) -> list[str]:
         terms = {"terms": {"field": field, "size": most, **options}}
         answer = self.link.ask("events", query, aggs={"terms": terms})
         return [bucket["key"] for bucket in answer["aggregations"]["terms"]["buckets"]]
@@ -104,8 +109,8 @@ class Hits:
     def expansion(self) -> list[list[str]]:
         return [list(pair.shown) for pair in self._pairs]
 
-    def total(self) -> int:
-        return self._link.count("events", self._all)
+    def total(self) -> tuple[int, bool]:
+        return self._link.count("events", self._all), False
 
     def page(self, sort: str, limit: int, offset: int) -> pl.DataFrame:
         blank = order("significance") if self._is_blank else BY_SCORE
