@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -35,6 +35,7 @@ def large_run(
         if stale != root:
             shutil.rmtree(stale)
     with ExitStack() as stack:
+        stack.callback(_remove_if_empty, own)
         remote = stack.enter_context(cluster.connect(plan.cluster)) if plan.cluster else None
         if root.exists():
             progress("resuming the interrupted run")
@@ -46,6 +47,11 @@ def large_run(
         work = Work(root, "zstd" if size.total > sizes.TIGHT_BYTES else "lz4")
         yield LargeRun(Jobs(work, workers, progress), writer, plan, size)
     writer.afterwards(work.remove)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def _name(writer: Writer, plan: Plan, load: Load) -> str:
