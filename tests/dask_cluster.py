@@ -58,9 +58,6 @@ class Farm:
         victim.kill()
         victim.wait()
 
-    def log(self):
-        return (self.folder / "log").read_text()
-
 
 @contextmanager
 def start_farm(folder):

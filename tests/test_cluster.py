@@ -1,3 +1,4 @@
+import logging
 import socket
 import sqlite3
 import traceback
@@ -11,12 +12,13 @@ from dask_cluster import die_once, start_farm, start_s3, write_numbers
 from PIL import Image
 
 from eventlens import Collection, InputError
-from eventlens.evaluate.simulator import paint
+from eventlens.evaluate.simulator import paint, simulate
 from eventlens.offsets import parse_offset
 from eventlens.options import make_plan
-from eventlens.scale import cluster
+from eventlens.scale import cluster, ranges, sizes
 from eventlens.scale.cluster import connect, picture_work, shared_folder
 from eventlens.scale.work import Work
+from eventlens.scale.workers import Threads
 from eventlens.store.database import PICTURES
 from eventlens.vision import decode, extra
 from eventlens.vision.pictures import Pictures
@@ -178,6 +180,48 @@ def test_workers_embed_as_this_machine_does(farm, tmp_path, monkeypatch):
     assert np.array_equal([found[id] for id in ids], [expected[id] for id in ids])
 
 
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    simulate(4000).items.write_csv(path := tmp_path_factory.mktemp("table") / "photos.csv")
+    return path
+
+
+@pytest.fixture
+def detect(table, tmp_path, monkeypatch):
+    """A store's items and events, from a run of several pieces and ranges."""
+    monkeypatch.setattr(sizes, "SMALLEST_PIECE", table.stat().st_size * 2 // 3)
+    monkeypatch.setattr(ranges, "RANGE_BURSTS", 1000)
+
+    def run(name, progress=str, **options):
+        collection = Collection(tmp_path / name, progress=progress)
+        assert collection.add(table, **options).counts.events > 100
+        return collection.items().rows(), collection.events().rows()
+
+    return run
+
+
+@pytest.mark.parametrize("work", [None, "s3://bucket/run"])
+def test_two_workers_give_the_same_events_as_none(farm, detect, monkeypatch, work):
+    expected = detect("alone", out_of_core=True)
+    monkeypatch.setattr(Threads, "map", lambda *_: pytest.fail("a job ran on the client"))
+    assert detect("together", cluster=farm.address, work=work) == expected
+    assert not (work and shared_folder(work).exists())
+
+
+def test_a_worker_killed_mid_run_changes_nothing(farm, detect):
+    killings = []
+
+    def progress(phrase):
+        if phrase.startswith("cutting") and not killings:
+            killings.append(pool.submit(farm.kill_a_busy_worker))
+
+    with ThreadPoolExecutor() as pool:
+        found = detect("together", progress, cluster=farm.address)
+    killings[0].result()
+    assert len(farm.names()) == 1
+    assert found == detect("alone", out_of_core=True)
+
+
 def test_a_lost_workers_job_goes_to_another(farm, tmp_path):
     marks = [None, None, tmp_path / "died", None, None, None]
     with connect(farm.address) as workers:
@@ -185,7 +229,8 @@ def test_a_lost_workers_job_goes_to_another(farm, tmp_path):
     assert len(farm.names()) == 1
 
 
-def test_losing_all_workers_or_the_scheduler_ends_the_run(tmp_path, monkeypatch):
+def test_losing_all_workers_or_the_scheduler_ends_the_run(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(logging.getLogger("distributed"), "propagate", True)
     monkeypatch.setattr(cluster, "WORKERLESS_SECONDS", 0.2)
     with start_farm(tmp_path) as farm, connect(farm.staff(1).address) as workers:
         with pytest.raises(InputError, match="has no workers"):
@@ -198,3 +243,4 @@ def test_losing_all_workers_or_the_scheduler_ends_the_run(tmp_path, monkeypatch)
             waiting = pool.submit(list, workers.map(str, range(9)))
             farm.scheduler.kill()
             waiting.result()
+    assert "Traceback" not in caplog.text

@@ -1,5 +1,6 @@
 """Jobs on Dask distributed. Needs the `cluster` extra, which is loaded only on connecting."""
 
+import logging
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
@@ -24,6 +25,7 @@ CONNECT_SECONDS = 10.0
 WORKERLESS_SECONDS = 60.0
 """How long a cluster may be without a worker, as when one is starting."""
 _QUIET = {"distributed.admin.large-graph-warning-threshold": "1TB"}  # Jobs carry their bytes.
+_GONE = "the Dask scheduler went away: start it, and run this again"
 
 
 @contextmanager
@@ -37,6 +39,7 @@ def connect(address: str) -> Iterator["Cluster"]:
     import dask.config
     from distributed import Client
 
+    logging.getLogger("distributed.client").addFilter(_is_news)
     dask_client: Any = Client
     try:
         client = dask_client(address, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -115,6 +118,8 @@ class Cluster:
         # scheduler needs none of our code. The scheduler keeps it, to give a lost job to another.
         sealed = pickle.dumps(partial(job, argument), pickle.HIGHEST_PROTOCOL)
         name = getattr(getattr(job, "func", job), "__name__", "job").strip("_")
+        if self.client.status != "running":
+            raise InputError(_GONE)
         with _explaining():
             key = f"{name}-{uuid4().hex}"
             return _Job(self.client.submit(lambda call: pickle.loads(call)(), sealed, key=key))
@@ -151,7 +156,7 @@ def _explaining() -> Iterator[None]:
             "give each thread 2 GiB, and run this again"
         ) from error
     except (CancelledError, ClosedClientError, CommClosedError) as error:
-        raise InputError("the Dask scheduler went away: start it, and run this again") from error
+        raise InputError(_GONE) from error
 
 
 def _await_worker(client: Any) -> None:
@@ -162,6 +167,15 @@ def _await_worker(client: Any) -> None:
         raise InputError(
             f"the cluster has no workers: start some with `dask worker {address}`"
         ) from None
+    except OSError as error:
+        raise InputError(_GONE) from error
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Closing a client that has lost its scheduler logs a traceback, which we explain better."""
+    import asyncio
+
+    return not (record.exc_info and record.exc_info[0] is asyncio.CancelledError)
 
 
 def _answer(work: Work, name: str) -> str:
