@@ -81,7 +81,7 @@ def crowd(rows: int) -> pl.DataFrame:
     """Simulated people who all photograph in one hour, at one place and under one tag."""
     items = simulate(rows, seed=SEED).items
     seconds = np.random.default_rng(SEED).integers(0, 3600, rows)
-    taken = pl.lit(START) + pl.duration(hours=20, seconds=pl.Series(seconds))
+    taken = pl.lit(START) + pl.duration(hours=20, seconds=pl.lit(pl.Series(seconds)))
     return items.with_columns(
         taken=taken,
         uploaded=taken + pl.duration(days=1),

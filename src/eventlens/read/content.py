@@ -60,7 +60,7 @@ class Content:
         if not self._decompressor:
             return size
         with self._stored() as stored, import_module(self._decompressor).open(stored) as stream:
-            grown = len(_take(stream, min(_BLOCK_BYTES, max(size // 8, _HEAD_BYTES))))
+            grown = len(_take(stream, min(max(size // 8, 2 << 20), 32 << 20)))
             return size * grown // stored.tell()
 
     def for_polars(self) -> Path | bytes:
@@ -72,6 +72,9 @@ class Content:
 
     def _open(self) -> IO[bytes]:
         origin = io.BytesIO(self.origin) if isinstance(self.origin, bytes) else self.origin
+        if self._decompressor == "bz2" and isinstance(origin, Path):
+            # Four times as fast as Python's bz2 on one core, and it uses them all.
+            return import_module("indexed_bzip2").open(str(origin), parallelization=0)
         if self._decompressor:
             return import_module(self._decompressor).open(origin)
         return origin.open("rb") if isinstance(origin, Path) else origin

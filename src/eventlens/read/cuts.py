@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import polars as pl
@@ -21,6 +21,7 @@ from eventlens.read.yfcc import read_yfcc, yfcc_columns
 _SEARCH_BYTES = 1 << 18
 _CANDIDATES = 100
 _SAMPLE_ROWS = 1_000
+_LINE_END = re.compile(b"\n")
 
 
 @dataclass(frozen=True)
@@ -118,18 +119,16 @@ def _whole_rows(content: Content, layout: Layout, size: int) -> Iterator[bytes]:
     """Blocks that end where a row does, although a quoted value may hold line breaks."""
     row = _row_pattern(layout)
     header = len(b"\n".join(content.head.split(b"\n", layout.skip)[: layout.skip])) + 1
-    data, start = b"", header + size
-    for block in content.blocks(max(size, _SEARCH_BYTES)):
+    data, start = bytearray(), header + size
+    for block in chain(content.blocks(), [b""]):
         data += block
-        while len(data) > start + _SEARCH_BYTES:
+        while len(data) > start + (_SEARCH_BYTES if block else 0):
             end = _next_row(data, start, row)
-            yield data[:end]
-            data, start = data[end:], size
-    while len(data) > start and (end := _next_row(data, start, row)) < len(data):
-        yield data[:end]
-        data, start = data[end:], size
+            yield bytes(memoryview(data)[:end])
+            del data[:end]
+            start = size
     if data:
-        yield data
+        yield bytes(data)
 
 
 def _row_pattern(layout: Layout) -> re.Pattern[bytes]:
@@ -142,19 +141,17 @@ def _row_pattern(layout: Layout) -> re.Pattern[bytes]:
     return re.compile(rf"\n(?={cells}\r?\n)".encode())
 
 
-def _next_row(data: bytes, start: int, row: re.Pattern[bytes]) -> int:
+def _next_row(data: bytearray, start: int, row: re.Pattern[bytes]) -> int:
     """The first row after `start` that is outside quotes or, after a stray quote, the first."""
-    quotes = _count(data, '"', start)
-    for pattern in (row, re.compile(b"\n")):
-        found = pattern.finditer(data, start, start + _SEARCH_BYTES)
-        ends = [match.end() for match in islice(found, _CANDIDATES if pattern is row else None)]
-        outside = (end for end in ends if (quotes + data.count(b'"', start, end)) % 2 == 0)
-        if end := next(outside, ends[0] if ends and pattern is row else None):
-            return end
-    return len(data)
+    quotes, stop = _count(data, '"', start), start + _SEARCH_BYTES
+    rows = [match.end() for match in islice(row.finditer(data, start, stop), _CANDIDATES)]
+    # Where no row is plain, as when each omits its empty cells, only the quotes can tell.
+    lines = (match.end() for match in _LINE_END.finditer(data, start, stop) if stop < len(data))
+    outside = (end for end in rows or lines if (quotes + data.count(b'"', start, end)) % 2 == 0)
+    return next(chain(outside, rows), len(data))
 
 
-def _count(data: bytes, character: str, end: int) -> int:
+def _count(data: bytes | bytearray, character: str, end: int) -> int:
     """Several times as fast as bytes.count, and other threads run meanwhile."""
     codes = np.frombuffer(data, np.uint8, end)
     blocks = np.array_split(codes, 1 + (end >> 20))

@@ -1,7 +1,7 @@
 """Settle once, for all pieces of an input, what is otherwise told from a whole column."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import polars as pl
@@ -9,6 +9,7 @@ import polars as pl
 from eventlens.errors import InputError
 from eventlens.read import columns
 from eventlens.read.clean import is_clock, stated_precision
+from eventlens.read.dates import AMBIGUOUS
 from eventlens.read.model import Habits, RawTable, ReadOptions
 from eventlens.read.reader import clean_rows
 from eventlens.read.report import Report
@@ -16,7 +17,9 @@ from eventlens.read.tags import find_separator, is_list
 from eventlens.read.values import as_text, trimmed
 
 _ENOUGH = 1_000
-_DAY_AND_MONTH = r"(?:^|[^0-9:/.-])([0-9]{1,2})[-/.] ?([0-9]{1,2})[-/.] ?[0-9]{2}"
+_BOTH_ORDERS = ("31/01/2000", "01/31/2000")
+# At the start, or after a weekday or a time of day. Not the 21.05.09 that ends a time.
+_DAY_AND_MONTH = r"^(?:\D*|\d+:[\d:]+\D+)([0-9]{1,2})[-/.] ?([0-9]{1,2})[-/.] ?[0-9]{2}"
 
 
 def survey(tables: Iterable[RawTable], options: ReadOptions) -> Habits:
@@ -24,7 +27,8 @@ def survey(tables: Iterable[RawTable], options: ReadOptions) -> Habits:
     found = _Survey(options)
     for table in tables:
         if found.add(table):
-            break
+            # No later piece may pick an order of day and month for itself.
+            return replace(found.habits, witnesses=found.habits.witnesses or _BOTH_ORDERS)
     return found.habits
 
 
@@ -42,7 +46,23 @@ def conform(table: RawTable, habits: Habits, options: ReadOptions) -> RawTable:
                 f"the first records have {field} in {name!r}, but later ones in {other!r};"
                 f" say which to read with --column {field}=NAME"
             )
+    if len(habits.witnesses) == 1 and not options.date_order:
+        [witness], given = habits.witnesses, {field: cells[name] for field, name in here.items()}
+        if len(proofs := _proofs(pl.concat([pl.Series([witness]), _time_texts(given)]))) > 1:
+            raise InputError(f"has both {proofs[0]!r} and {proofs[1]!r}, so a date {AMBIGUOUS}")
     return replace(table, cells=cells, habits=habits)
+
+
+def _time_texts(given: Mapping[str, pl.Series]) -> pl.Series:
+    return pl.concat([as_text(given[field]) for field in ("taken", "uploaded") if field in given])
+
+
+def _proofs(texts: pl.Series) -> list[str]:
+    """A date that can only be day first, and one that can only be month first, if there are."""
+    first, second = texts.str.extract_groups(_DAY_AND_MONTH).struct.unnest().cast(pl.Int8)
+    orders = ((first, second), (second, first))
+    proving = (texts.filter(day.is_between(13, 31) & (month <= 12)) for day, month in orders)
+    return [dates[0] for dates in proving if len(dates)]
 
 
 class _Survey:
@@ -53,7 +73,7 @@ class _Survey:
         self._lists = 0
         self._clocks: list[pl.DataFrame] = []
         self._days: set[object] = set()
-        self._is_timed = False
+        self._is_timed = self._needs_order = False
 
     def add(self, table: RawTable) -> bool:
         """Learn from more rows, and say whether that was enough."""
@@ -91,12 +111,10 @@ class _Survey:
         return pairs.height >= _ENOUGH
 
     def _add_times(self, table: RawTable, given: dict[str, pl.Series]) -> bool:
-        texts = pl.concat([as_text(given[f]) for f in given.keys() & {"taken", "uploaded"}])
-        first, second = texts.str.extract_groups(_DAY_AND_MONTH).struct.unnest().cast(pl.Int8)
-        witnesses = list(self.habits.witnesses)
-        for day, month in ((first, second), (second, first)):
-            witnesses += texts.filter(day.is_between(13, 31) & (month <= 12)).head(3).to_list()
-        self.habits = replace(self.habits, witnesses=list(dict.fromkeys(witnesses))[:20])
+        texts = _time_texts(given)
+        witnesses = _proofs(pl.concat([pl.Series(self.habits.witnesses, dtype=pl.String), texts]))
+        self._needs_order |= texts.str.contains(_DAY_AND_MONTH).any()
+        self.habits = replace(self.habits, witnesses=witnesses)
 
         table = replace(table, habits=replace(self.habits, are_days=False))
         report = Report(table, is_batch=True)
@@ -106,5 +124,5 @@ class _Survey:
         self._days |= set(taken.unique().head(2))
         self.habits = replace(self.habits, are_days=len(self._days) > 1 and not self._is_timed)
         are_coarse = len(taken) > 0 and not (items["precision"] == "time").any()
-        is_ordered = bool(witnesses or self._options.date_order) or not first.count()
+        is_ordered = bool(witnesses or self._options.date_order) or not self._needs_order
         return is_ordered and (self._is_timed or are_coarse or "taken" not in given)

@@ -9,6 +9,7 @@ import polars as pl
 from eventlens.items import SCHEMA
 from eventlens.read.values import as_text
 
+_HASH_LENGTH = 20
 _CONTENT = ["user", "title", "description", "tags", "device", "path", "url"]
 
 
@@ -18,6 +19,25 @@ def fill_ids(items: pl.DataFrame) -> pl.DataFrame:
     if not missing.any():
         return items
     rows = items.filter(missing)
+    return _with_ids(items, missing, rows.with_columns(id=_hashes(rows)))
+
+
+def renumber_twins(items: pl.DataFrame) -> pl.DataFrame:
+    """Number anew the twins that `fill_ids` has met in different pieces of their file."""
+    stem = pl.col("id").str.head(_HASH_LENGTH)
+    clash = pl.struct("source", "id").is_duplicated()
+    suspect = items.select(stem.is_in(stem.filter(clash).implode())).to_series()
+    for source in items["source"].filter(suspect).unique():
+        where = suspect & (items["source"] == source)
+        rows = items.filter(where).with_columns(id=stem)
+        # A given id may look like a hash. Ours were made before `taken` became local.
+        in_utc = rows.with_columns(pl.col("taken") - pl.duration(minutes="utc_offset"))
+        is_made = (rows["id"] == _hashes(rows)) | (rows["id"] == _hashes(in_utc))
+        items = _with_ids(items, where.scatter(where.arg_true(), is_made), rows.filter(is_made))
+    return items
+
+
+def _hashes(rows: pl.DataFrame) -> pl.Series:
     # Whole numbers and text only, whose spelling no library version changes.
     fields = [
         pl.col("taken", "uploaded").dt.epoch("us"),
@@ -26,13 +46,16 @@ def fill_ids(items: pl.DataFrame) -> pl.DataFrame:
     ]
     content = pl.concat_str([f.cast(pl.String).fill_null("") for f in fields], separator="\x1f")
     hashes = [
-        hashlib.sha256(text).hexdigest()[:20]
+        hashlib.sha256(text).hexdigest()[:_HASH_LENGTH]
         for block in rows.iter_slices(100_000)
         for text in block.select(content.cast(pl.Binary)).to_series().to_list()
     ]
-    rows = rows.with_columns(id=pl.Series(hashes))
+    return pl.Series(hashes, dtype=pl.String)
+
+
+def _with_ids(items: pl.DataFrame, where: pl.Series, rows: pl.DataFrame) -> pl.DataFrame:
     ids = rows.select(_numbered(pl.col("id"), "-", _occurrence(rows))).to_series()
-    return items.with_columns(items["id"].clone().scatter(missing.arg_true(), ids))
+    return items.with_columns(items["id"].clone().scatter(where.arg_true(), ids))
 
 
 def are_distinct(ids: pl.Series) -> bool:
