@@ -80,6 +80,11 @@ def test_a_work_folder_shows_what_workers_wrote(farm, tmp_path, url):
     assert not work.root.exists()
 
 
+def test_a_mistyped_bucket_is_not_made(shared_farm):
+    with pytest.raises(InputError, match=r"--work s3://bukket/work: .*bucket"):
+        shared_folder("s3://bukket/work")
+
+
 def test_a_folder_that_workers_cannot_see_is_refused(farm):
     with connect(farm.address) as workers, pytest.raises(InputError, match="cannot use the work"):
         workers.check_folder(shared_folder("memory://only-here"))
@@ -190,7 +195,7 @@ def table(tmp_path_factory):
 def detect(table, tmp_path, monkeypatch):
     """A store's items and events, from a run of several pieces and ranges."""
     monkeypatch.setattr(sizes, "SMALLEST_PIECE", table.stat().st_size * 2 // 3)
-    monkeypatch.setattr(ranges, "RANGE_BURSTS", 1000)
+    monkeypatch.setattr(ranges, "RANGE_BURSTS", 300)
 
     def run(name, progress=str, **options):
         collection = Collection(tmp_path / name, progress=progress)

@@ -7,13 +7,22 @@ from typing import Any, cast
 from upath.extensions import ProxyUPath
 
 from eventlens.errors import InputError
+from eventlens.scale.work import put_by_renaming
 
 # A user with a password, or a signed query. Greedy, as people leave a password's `/` unescaped.
 _SECRET = re.compile(r"(?<=://)[^/]*:.*@|\?.+", re.DOTALL)
+# Here a file appears whole anyway, and renaming it would be a copy and six more requests.
+_OBJECT_STORES = ("s3", "s3a")
 
 
 class Remote(ProxyUPath):
     """Adds what `Work` expects of a path."""
+
+    def upload(self, name: str, content: bytes | memoryview) -> None:
+        if self.protocol in _OBJECT_STORES:
+            self.fs.pipe_file((self / name).path, bytes(content))
+        else:
+            put_by_renaming(cast(Path, self), name, content)
 
     def replace(self, target: Any) -> Any:
         return self.rename(target)
@@ -30,7 +39,7 @@ def open_folder(url: str) -> Path:
         # Other machines write here, so a remembered listing is soon wrong.
         folder = Remote(url, use_listings_cache=False)
         if not (is_exposed := bool(secrets and re.search("[@?]", str(folder)))):
-            folder.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(exist_ok=True)  # With its parents, a mistyped bucket would be made.
     except Exception as error:  # Each filesystem has its own errors, which may quote the URL.
         cause = type(error).__name__ if secrets and not isinstance(error, ImportError) else error
         raise InputError(f"--work {shown}: {cause}") from None

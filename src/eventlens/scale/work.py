@@ -1,11 +1,9 @@
 """The folder through which jobs hand on their results. A file is there whole or not at all."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import Any, Literal
 from uuid import uuid4
 
 import numpy as np
@@ -23,8 +21,10 @@ class Work:
         return (self.root / name).exists()
 
     def put(self, name: str, content: bytes | memoryview) -> None:
-        with self._creating(name) as file:
-            file.write(content)
+        if upload := getattr(self.root, "upload", None):
+            upload(name, content)
+        else:
+            put_by_renaming(self.root, name, content)
 
     def get(self, name: str) -> bytes:
         return (self.root / name).read_bytes()
@@ -60,14 +60,14 @@ class Work:
             (self.root / name).unlink(missing_ok=True)
 
     def remove(self) -> None:
-        self.discard(*(path.name for path in self.root.iterdir()))
         if self.root.exists():  # An object store has no empty folders.
+            self.discard(*(path.name for path in self.root.iterdir()))
+        if self.root.exists():
             self.root.rmdir()
 
-    @contextmanager
-    def _creating(self, name: str) -> Iterator[IO[bytes]]:
-        # A job may run twice at once, if a worker was taken for lost.
-        draft = self.root / f"{name}.{uuid4().hex}.part"
-        with draft.open("wb") as file:
-            yield file
-        draft.replace(self.root / name)
+
+def put_by_renaming(folder: Path, name: str, content: bytes | memoryview) -> None:
+    # A job may run twice at once, if a worker was taken for lost.
+    draft = folder / f"{name}.{uuid4().hex}.part"
+    draft.write_bytes(content)
+    draft.replace(folder / name)
