@@ -58,9 +58,9 @@ def describe(work: Work, number: int, task: Describing) -> list[files.File]:
     rows = stack([work.table(name) for name in task.dealt]).rechunk()
     members, rows = rows.select(*_MEMBERS).rename(_MEMBERS), rows.drop(*_MEMBERS)
     written: list[files.File] = []
-    order = members.with_row_index().sort("event", "time", "index", nulls_last=True)
-    for part in order.iter_slices(ceil(rows.height / ceil(rows.height / files.FILE_ROWS))):
-        at = part["index"]
+    order = members["event"].arg_sort(nulls_last=True)
+    size = ceil(rows.height / ceil(rows.height / files.FILE_ROWS))
+    for at in (order.slice(start, size) for start in range(0, rows.height, size)):
         for name, table in zip(files_of(number, len(written)), (rows, members), strict=True):
             work.put(name, files.encode(table, at))
         written.append(files.entry("", "", files.bounded(rows)[at], members[at]))

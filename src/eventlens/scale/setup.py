@@ -44,7 +44,7 @@ def large_run(
             remote.check_folder(root)
         width = plan.jobs or min(max(pl.thread_pool_size() // 2, FEWEST_JOBS), MOST_JOBS)
         workers: Workers = remote or Threads(width)
-        work = Work(root, "zstd" if size.total > sizes.TIGHT_BYTES else "lz4")
+        work = Work(root, "lz4" if size.total > sizes.TIGHT_BYTES else "uncompressed")
         yield LargeRun(Jobs(work, workers, progress), writer, plan, size)
     writer.afterwards(work.remove)
 

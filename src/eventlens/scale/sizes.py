@@ -12,7 +12,7 @@ ROW_BYTES = 200
 # Pieces grow with the input up to the largest, as every piece writes a file for every bucket.
 SMALLEST_PIECE, LARGEST_PIECE, MOST_PIECES = 128 << 20, 384 << 20, 100
 # From here on, room on the disk matters more than the time that compressing takes.
-TIGHT_BYTES = 8 << 30
+TIGHT_BYTES = 4 << 30
 SAMPLED_TIMES = 20_000
 
 

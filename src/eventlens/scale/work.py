@@ -15,7 +15,7 @@ class Work:
     """Holds tables, raw arrays and JSON, so that reading a shared folder runs no code."""
 
     root: Path
-    compression: Literal["lz4", "zstd"] = "lz4"
+    compression: Literal["uncompressed", "lz4"] = "uncompressed"
 
     def has(self, name: str) -> bool:
         return (self.root / name).exists()
@@ -30,8 +30,10 @@ class Work:
         return (self.root / name).read_bytes()
 
     def put_table(self, name: str, table: pl.DataFrame) -> None:
-        # Through memory, as polars would hide why a write to the disk failed.
-        self.put(name, table.write_ipc(None, compression=self.compression).getbuffer())
+        # Arrow's older layout of text is the quicker to write and to read.
+        layout = pl.CompatLevel.oldest()
+        content = table.write_ipc(None, compression=self.compression, compat_level=layout)
+        self.put(name, content.getbuffer())
 
     def table(self, name: str, columns: list[str] | None = None) -> pl.DataFrame:
         return pl.read_ipc(self.get(name), columns=columns)
