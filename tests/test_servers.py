@@ -254,6 +254,9 @@ def test_only_changes_are_sent_and_removals_reach_both_servers(own, new_servers)
     own.edit.rename(event_of(own, 2016), "Zeppelin day")
     assert +own.publish(servers).written == {"events": 1, "edits": 1}
 
+    fill(own.store, [(2005, TOKYO, 2, "An earlier fair", None)])
+    assert own.publish(servers).written["items"] == 12
+
     gone, merged = event_of(own, 2015), [event_of(own, 2016), event_of(own, 2017)]
     own.remove(users=["u2015-0", "u2015-1"])
     own.edit.merge(*merged)
@@ -300,6 +303,19 @@ def test_pictures_are_served_without_their_files_and_erased_with_their_items(
     collection.edit.hide(Key(items[0]["key"]))
     assert collection.publish(servers).removed["pictures"] == 1
     assert copy.get(items[0]["thumb"]).status_code == 404
+
+
+def test_what_is_happening_now(tmp_path, new_servers):
+    posts = [
+        {"id": n, "user": f"u{n % 4}", "taken": f"2021-05-01 14:{n:02}", "title": "Harbour fire"}
+        for n in range(20)
+    ]
+    pl.DataFrame(posts).write_ndjson(tmp_path / "posts.jsonl")
+    collection, servers = Collection(tmp_path / "store"), new_servers()
+    list(collection.watch(tmp_path / "posts.jsonl", once=True))
+    collection.publish(servers)
+    assert get(client_of(servers), "now")["events"]
+    assert_same_answers(collection, servers)
 
 
 def test_a_name_holds_one_store(collection, tmp_path, new_servers):

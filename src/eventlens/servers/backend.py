@@ -73,7 +73,9 @@ class Published:
         return {event: item for event, item in found.items() if item.height}
 
     def sizes_of(self, stacks: Sequence[int]) -> dict[int, int]:
-        found = self._db.items.find({STACK: {"$in": list(stacks)}}, [STACK]) if stacks else []
+        if not stacks:
+            return {}
+        found = self._db.items.find({STACK: {"$in": list(stacks)}}, [STACK])
         return Counter(row[STACK] for row in found)
 
     def pictures(self) -> "nullcontext[Pictures]":
@@ -143,7 +145,7 @@ class PublishedPictures(Pictures):
         return {}
 
     def _values(self, field: str, ids: Iterable[str], instead: str = "") -> dict[str, Any]:
-        found, listed = {}, list(ids)
+        found, listed = dict[str, Any](), list(ids)
         for start in range(0, len(listed), 50_000):  # A query, too, takes at most 16 MiB.
             wanted = {"_id": {"$in": listed[start : start + 50_000]}, field: {"$ne": None}}
             rows = self._pictures.find(wanted, {"value": instead or f"${field}"})

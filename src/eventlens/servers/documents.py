@@ -24,7 +24,7 @@ from eventlens.web.items import COVER_CANDIDATES
 BATCH, PICTURE_BATCH = 5000, 500
 # A document takes 16 MiB. An item has 17 texts, and a character takes up to 4 bytes.
 LONGEST_TEXT = 200_000
-MEMBER = {**SCHEMA, KEY: pl.Int64(), BURST: pl.Int32(), TIME: SCHEMA["taken"], "event": pl.Int64()}
+MEMBER = {**SCHEMA, KEY: pl.Int64(), BURST: pl.Int64(), TIME: SCHEMA["taken"], "event": pl.Int64()}
 AMENDED = {USER: pl.String(), SHIFT: pl.Int64(), STACK: pl.Int64(), FURTHER: pl.List(pl.Int64)}
 
 
@@ -33,6 +33,9 @@ def items(store: Embedded, shortened: Counter[str]) -> Iterator[pl.DataFrame]:
     for table in _visible(store, [name for name in SCHEMA if name != "source"]):
         table = table.select(cs.by_name(*MEMBER, *AMENDED, require_all=False))
         table = table.with_columns(pl.col("path").str.extract(r"([^\\/]+)$"))
+        # Each run numbers the bursts anew, which must not make every item look changed.
+        burst = pl.when(pl.col(BURST).is_not_null()).then(pl.min(KEY).over("event", BURST))
+        table = table.with_columns(burst.alias(BURST))
         table = table.with_columns(cs.enum().cast(pl.String), cs.datetime().to_physical())
         yield from _fitted(table.rename({KEY: "_id"}), "items", shortened).iter_slices(BATCH)
 
@@ -90,7 +93,7 @@ def redirects(store: Embedded) -> Iterator[pl.DataFrame]:
 
 
 def series(store: Embedded) -> Iterator[pl.DataFrame]:
-    schema = {"_id": str, "kind": str, "significance": float, "events": pl.List(int), "json": str}
+    schema = ["_id", "kind", "significance", "events", "json"]
     rows = [
         (
             *(one.id, one.kind, one.significance),

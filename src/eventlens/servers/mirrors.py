@@ -29,7 +29,7 @@ class InMongo:
 
     def digests(self, ids: list[Any]) -> dict[Any, int]:
         found = self.link.db[self.kind].find({"_id": {"$in": ids}}, ["digest"], batch_size=len(ids))
-        return {document["_id"]: document.get("digest") for document in found}
+        return {document["_id"]: document.get("digest", 0) for document in found}
 
     def write(self, rows: pl.DataFrame, held: dict[Any, int]) -> None:
         writes: list[Any] = []
