@@ -1,7 +1,6 @@
 """Time each command and route on a store of any size. Only `--write` changes the store."""
 
 import argparse
-import os
 import random
 import subprocess
 import sys
@@ -23,6 +22,13 @@ from benchmarks.server import EVENTLENS, get, serving, state
 from eventlens import Collection
 
 ADDED_ITEMS = 1000
+# A child's peak memory starts at its parent's, so a small process stands between.
+MEASURE = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(status, used.ru_utime + used.ru_stime, used.ru_maxrss)
+"""
 Row = dict[str, Any]
 
 
@@ -71,15 +77,16 @@ def changes(store: Collection, events: pl.DataFrame, folder: Path) -> Iterator[t
 
 
 def timed(store: Path, name: str, arguments: list[Any]) -> list[str]:
-    started, command = time.perf_counter(), [*EVENTLENS, *map(str, arguments), "--store", store]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        assert process.stderr
-        errors = process.stderr.read().decode()
-        _, status, usage = os.wait4(process.pid, 0)
+    started, command = (
+        time.perf_counter(),
+        [*EVENTLENS, *map(str, arguments), "--store", str(store)],
+    )
+    done = subprocess.run([sys.executable, "-c", MEASURE, *command], capture_output=True, text=True)
+    status, cpu, peak = map(float, done.stdout.split())
     if status:
-        note(errors[-1000:])
-    seconds = (time.perf_counter() - started, usage.ru_utime + usage.ru_stime)
-    mebibytes = usage.ru_maxrss >> (20 if sys.platform == "darwin" else 10)
+        note(done.stderr[-1000:])
+    seconds = (time.perf_counter() - started, cpu)
+    mebibytes = int(peak) >> (20 if sys.platform == "darwin" else 10)
     row = [name + " (failed)" * bool(status), *(f"{s:.1f}" for s in seconds), f"{mebibytes:,}"]
     note(" ".join(row))
     return row

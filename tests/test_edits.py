@@ -14,7 +14,6 @@ from typer.testing import CliRunner
 
 from eventlens import Collection, InputError
 from eventlens.cli.commands import app
-from eventlens.edits import placing
 from eventlens.web.app import create_app
 
 WORDS = ("regatta", "kites", "parade", "market")
@@ -351,10 +350,3 @@ def test_explain_follows_splits_moves_and_hidden_items(store):
     assert store.explain("market0", "market20").summary.startswith("A hidden item is in no event")
     store.edit.unhide("market0")
     assert told(store, "market20", "market0") == (True, None)
-
-
-def test_an_edit_reads_the_places_once(store, monkeypatch):
-    reads, read_places = [], placing._read_places
-    monkeypatch.setattr(placing, "_read_places", lambda s: reads.append(s) or read_places(s))
-    store.edit.merge(1, 2)
-    assert len(reads) == 1

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eventlens import Collection, listing
+from eventlens.edits.changes import Planner
 from eventlens.evaluate.simulator import simulate
 from eventlens.search import match, ranking, suggest, tally
 from eventlens.series import graph
@@ -63,8 +64,8 @@ def test_listings_are_the_same(stores, monkeypatch, few):
         {"bbox": (100, -60, 20, 60), "sort": "users"},
         {"min_items": 20, "min_users": 2, "sort": "items"},
     ):
-        assert 0 < (expected := small.events(**filters)).height
-        assert big.events(**filters).equals(expected)
+        expected = small.events(**filters)
+        assert expected.height and big.events(**filters).equals(expected)
         word = expected["tags"][0][0]
         assert big.search(word, **filters).equals(small.search(word, **filters))
 
@@ -79,6 +80,15 @@ def test_events_and_cameras_are_the_same(stores, monkeypatch):
         kept = read(big.store, lambda store: list(store._cache.tables._tables.values()))
     assert 0 < sum(table.estimated_size() for table, _ in kept) <= 100_000
     assert cameras.sort("user", "device").equals(small.cameras().sort("user", "device"))
+
+
+def test_an_event_is_read_from_few_files(stores, monkeypatch):
+    opened, scan = set(), files.scan
+    monkeypatch.setattr(files, "scan", lambda path: opened.add(path.name) or scan(path))
+    with as_large():
+        change = read(stores[1].store, lambda store: Planner(store).rename(100, "x"))
+        assert change.items.height == stores[1].event(100).members.height
+    assert 0 < len(opened) <= 3 < len(list(stores[1].store.glob("items/*"))) / 3
 
 
 @pytest.mark.parametrize("what", ["items", "events"])
@@ -108,7 +118,7 @@ def test_many_events_are_estimated_and_few_are_counted(stores, monkeypatch):
     def count(store):
         found = match(store, "", all=True)
         drawn = tally.matches(store, found)
-        assert drawn["weight"].sum() == tally.count(store, found)
+        assert drawn["weight"].sum() == tally.count(store, found)[0]
         return drawn["weight"].sum(), drawn.height
 
     events = stores[0].events(all=True).height

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from eventlens.listing import WORTH_LISTING
+from eventlens.listing import FEW_EVENTS, WORTH_LISTING
+from eventlens.store.large import is_large
 from eventlens.store.snapshot import Snapshot
 
 MATCHES = "SELECT rowid FROM search WHERE search MATCH ?"
@@ -53,7 +54,8 @@ class Index:
     def foremost(self, expression: str, most: int) -> pl.DataFrame:
         """Events that match: those worth listing first, then by significance."""
         order = f"{WORTH_LISTING} DESC, significance DESC, id"
-        clauses = f"WHERE id IN ({self._matches}) ORDER BY {order} LIMIT ?"
+        read = FEW_EVENTS if is_large(self._db) else -1
+        clauses = f"WHERE id IN ({self._matches} LIMIT {read}) ORDER BY {order} LIMIT ?"
         table = "digest" if self._table == "leading" else "events"
         return self._store.events(clauses, [expression, most], table)
 

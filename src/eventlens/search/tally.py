@@ -33,12 +33,13 @@ def all_events(store: Snapshot) -> pl.DataFrame:
     return store.cached("events", load)
 
 
-def count(store: Snapshot, found: Matching) -> int:
+def count(store: Snapshot, found: Matching) -> tuple[int, bool]:
+    """How many there are, and whether that is an estimate."""
     if (digested := _digested(store, found)) is not None:
-        return int(digested["weight"].sum())
+        return int(digested["weight"].sum()), True
     test = found.where()
     query = f"SELECT count(*) FROM events WHERE {test.text}"
-    return int(store.db.execute(query, test.values).fetchone()[0])
+    return int(store.db.execute(query, test.values).fetchone()[0]), False
 
 
 def matches(store: Snapshot, found: Matching) -> pl.DataFrame:

@@ -102,7 +102,7 @@ def _revived(series: dict[str, Any]) -> Series:
         return record | {name: date.fromisoformat(record[name]) for name in ("start", "end")}
 
     occurrences = [Occurrence(**dated(one)) for one in series["occurrences"]]
-    return Series(**dated(series) | {"occurrences": occurrences})
+    return Series(**dated(series | {"occurrences": occurrences}))
 
 
 def _find(store: Snapshot) -> list[Series]:

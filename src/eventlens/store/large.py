@@ -8,7 +8,7 @@ import sqlite3
 
 from eventlens.event_columns import DESCRIPTION
 
-LARGE = 500_000  # Events.
+LARGE = 1_000_000  # Events.
 LEADING, SAMPLED = 100_000, 100_000
 # Shorter events are found by their start alone.
 LONG = 7 * 86_400_000_000

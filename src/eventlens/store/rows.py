@@ -1,6 +1,7 @@
 """Find, read and rewrite a few of a store's items, holding one file's columns at a time."""
 
 import json
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import compress, count
@@ -20,6 +21,8 @@ MEMBERS = ("burst", "time", "event")
 TIER = 2
 # A run searches several times, so the narrow columns of this many files stay in memory.
 KEPT_FILES = 8
+# The item files in which a search last found any. The steps of an edit ask for the same items.
+_lately: deque[str] = deque(maxlen=32)
 
 
 class Rows:
@@ -52,11 +55,19 @@ class Rows:
 
         if probing:
             numbers = list(compress(numbers, in_threads(meets, numbers)))
-        return pl.concat(in_threads(search, numbers)) if numbers else search(0).clear()
+        places = pl.concat(in_threads(search, numbers)) if numbers else search(0).clear()
+        _lately.extend(self._files[number].items for number in places["file"].unique())
+        return places
 
     def with_keys(self, keys: pl.Series) -> pl.DataFrame:
         among = files.holding(self._files, "keys", keys)
-        return self.places(pl.col(KEY).is_in(keys.cast(pl.Int64).implode()), among=among)
+        wanted = pl.col(KEY).is_in(keys.cast(pl.Int64).implode())
+        if len(among) > KEPT_FILES:
+            recent = _lately.copy()
+            likely = self.places(wanted, among=[n for n in among if self._files[n].items in recent])
+            if likely.height == keys.n_unique():
+                return likely
+        return self.places(wanted, among=among)
 
     def of_events(self, events: pl.Series, others: pl.DataFrame) -> pl.DataFrame:
         """The places of these events' items, and the `others` places."""

@@ -154,6 +154,9 @@ class Snapshot:
             file = held[number]
             ids = cache.tables.get(self._stamp(file.members), lambda: self._event_ids(file))
             found = ids.filter(pl.col("event").is_in(wanted))
+            if about and not self.fits_memory:  # Each row group takes its time to read.
+                group = pl.col("row") // size
+                found = found.filter(group == group.mode().min().over("event"))
             if about:
                 step = (pl.len() // about).clip(lower_bound=1)
                 found = found.filter((pl.int_range(pl.len()) % step == 0).over("event"))

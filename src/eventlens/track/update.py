@@ -149,19 +149,22 @@ class Update:
         held = writer.previous.counts if writer.previous else Counts.zero()
         ids = pl.concat([reading.items["id"], reading.reposts["id"], reading.deleted["id"]])
         keys = pl.Series([*self.keys, *self.gone], dtype=pl.Int64)
-        is_named = pl.col(KEY).is_in(keys.implode())
+        is_named = pl.col(KEY).is_in(keys.implode()) if len(keys) else pl.lit(False)
         if len(ids):
             is_named |= pl.col("id").is_in(ids.implode())
         if len(users := intake.deleted_users(reading)):
             is_named |= pl.col("user").is_in(users.implode())
         named = stored = pl.DataFrame(schema={KEY: pl.Int64, "event": pl.Int64, "user": pl.String})
         if held.items:
-            stored = writer.rows.items(named := writer.rows.places(is_named))
+            rows = writer.rows
+            named = rows.places(is_named) if len(ids) or len(users) else rows.with_keys(keys)
+            stored = rows.items(named)
         merged = self._merge(stored if stored.height else None, reading)
         leaving = stored[KEY][pl.concat([merged.changed, merged.removed])]
         is_new = pl.col(KEY) >= writer.next_key
         fresh = merged.items.filter(is_new | pl.col(KEY).is_in(leaving.implode()))
-        users = pl.concat([fresh["user"], stored["user"]]).drop_nulls().unique()
+        left = stored.filter(pl.col(KEY).is_in(leaving.implode()))
+        users = pl.concat([fresh["user"], left["user"]]).drop_nulls().unique()
         counts = tally(held, reading, merged)
         return Changes(counts, merged.is_no_change, named, users, leaving, fresh)
 
@@ -184,7 +187,8 @@ class Update:
         keys = pl.Series([*self.keys, *self.gone], dtype=pl.Int64)
         touched = pl.concat([fresh[KEY], leaving, keys])
         named = changes.named.filter(pl.col(KEY).is_in(touched.implode()))
-        own = rows.places(pl.col("user").is_in(changes.users.implode()))
+        is_own = pl.col("user").is_in(changes.users.implode())
+        own = rows.places(is_own, among=None if len(changes.users) else [])
         old, joining, scattered = self._around(fresh, named, own, can_wait)
         if can_wait and (old.height > LARGE_SHARE * held or not Sizes(0, old.height).fits):
             return None
@@ -225,11 +229,11 @@ class Update:
         """
         self.progress("finding the items around the change")
         rows, db = self.writer.rows, self.writer.db
-        stored, new = rows.times(), window.times_of(fresh)
+        (stored, step), new = rows.times(), window.times_of(fresh)
         times = (
             pl.concat([new["time"], named["time"].dt.epoch("us")]).drop_nulls().sort().to_numpy()
         )
-        ranges, count = window.choose_ranges(stored, times, window.NEIGHBOURS)
+        ranges, count = window.choose_ranges(stored, times, window.NEIGHBOURS, step)
         most = max(SMALL, SCATTERED * len(times))
         if count <= (most if can_wait else min(most, STREAM_ITEMS)):
             nothing = named.select(KEY, *MEMBERS).clear()
@@ -237,12 +241,14 @@ class Update:
 
         from eventlens.track.continuing import find_continuing, leaving_alike
 
-        ranges, _ = window.choose_ranges(stored, times, 0)
-        own = rows.places(pl.col(KEY).is_in(own[KEY].implode()), ["user", "device", "lat", "lon"])
+        ranges, _ = window.choose_ranges(stored, times, 0, step)
+        near = set(rows.during(times[:, None] + [-2 * window.MARGIN, 2 * window.MARGIN]))
+        is_own, among = pl.col(KEY).is_in(own[KEY].implode()), near & set(own["file"].unique())
+        own = rows.places(is_own, ["user", "device", "lat", "lon"], among)
         continuing = find_continuing(fresh.filter(pl.col(KEY) >= self.writer.next_key), own)
         joining = leaving_alike(continuing, self.writer.events(continuing["event"].to_list()))
         new = new.filter(
-            window.outlying(stored, times, new["time"].to_numpy()),
+            window.outlying(stored, times, new["time"].to_numpy(), step),
             ~fresh[KEY][new["row"]].is_in(continuing[KEY].implode()),
         )
         events = continuing.join(joining, KEY, "anti")["event"]

@@ -22,7 +22,9 @@ class Found(Protocol):
 
     @property
     def expansion(self) -> list[list[str]]: ...
-    def total(self) -> int: ...
+    def total(self) -> tuple[int, bool]:
+        """How many there are, and whether that is an estimate."""
+
     def page(self, sort: str, limit: int, offset: int) -> pl.DataFrame: ...
     def span(self) -> tuple[datetime | None, datetime | None]:
         """The first and the last start."""

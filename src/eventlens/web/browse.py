@@ -38,8 +38,10 @@ def list_events(
 
     def query(store: Backend) -> dict[str, Any]:
         found = store.find(asked.query, asked.filters)
+        total, estimated = found.total()
         return {
-            "total": found.total(),
+            "total": total,
+            "estimated": estimated,
             "events": show_events(store, found.page(sort, limit, offset)),
             "expansion": found.expansion,
         }

@@ -41,7 +41,7 @@ class Matches:
     def expansion(self) -> list[list[str]]:
         return self.found.expansion
 
-    def total(self) -> int:
+    def total(self) -> tuple[int, bool]:
         return tally.count(self.store, self.found)
 
     def page(self, sort: str, limit: int, offset: int) -> pl.DataFrame:

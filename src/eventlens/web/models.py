@@ -55,6 +55,7 @@ class Event(BaseModel):
 
 class Events(BaseModel):
     total: int
+    estimated: bool
     events: list[Event]
     expansion: list[list[str]]
 

@@ -44,12 +44,14 @@ const expansionNote = (pairs) =>
 export function homePage() {
   const heading = h("h1", { "aria-live": "polite" }, "Events");
 
-  const results = region(({ total, events, expansion }, parameters) => {
-    heading.textContent = count(total, "event");
+  const results = region(({ total, estimated, events, expansion }, parameters) => {
+    heading.textContent = estimated
+      ? `About ${count(Number(total.toPrecision(2)), "event")}`
+      : count(total, "event");
     if (!total) return nothingFound(filtersOf(parameters));
     const cards = h("div.cards", {}, events.map(card));
     const fetchPage = async (offset) => (await get("/events", { ...parameters, offset })).events;
-    const foot = endless(events, total, fetchPage, (page) => cards.append(...page.map(card)));
+    const foot = endless(events, estimated ? Infinity : total, fetchPage, (page) => cards.append(...page.map(card)));
     return [expansion?.length > 0 && expansionNote(expansion), cards, foot.element];
   }, 9);
   const [bar, time, place] = [filterBar(heading), timeline(), atlas()];
