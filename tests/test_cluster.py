@@ -15,7 +15,7 @@ from eventlens import Collection, InputError
 from eventlens.evaluate.simulator import paint, simulate
 from eventlens.offsets import parse_offset
 from eventlens.options import make_plan
-from eventlens.scale import cluster, ranges, sizes
+from eventlens.scale import cluster, cutting, ranges, sizes
 from eventlens.scale.cluster import connect, picture_work, shared_folder
 from eventlens.scale.work import Work
 from eventlens.scale.workers import Threads
@@ -211,6 +211,19 @@ def test_two_workers_give_the_same_events_as_none(farm, detect, monkeypatch, wor
     monkeypatch.setattr(Threads, "map", lambda *_: pytest.fail("a job ran on the client"))
     assert detect("together", cluster=farm.address, work=work) == expected
     assert not (work and shared_folder(work).exists())
+
+
+def test_this_machine_takes_up_a_clusters_run(farm, detect, tmp_path, monkeypatch):
+    def interrupt(phrase):
+        if phrase.startswith("counting"):
+            raise KeyboardInterrupt
+
+    expected, work = detect("alone", out_of_core=True), tmp_path / "work"
+    with pytest.raises(KeyboardInterrupt):
+        detect("resumed", interrupt, cluster=farm.address, work=work)
+    monkeypatch.setattr(cutting, "cut", lambda *_: pytest.fail("a finished job ran again"))
+    assert detect("resumed", out_of_core=True, work=work) == expected
+    assert not any(work.iterdir())
 
 
 def test_a_worker_killed_mid_run_changes_nothing(farm, detect):
