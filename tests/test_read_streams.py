@@ -365,7 +365,7 @@ def test_the_detector_takes_them_for_posts(tmp_path):
 
     feeds = saved(tmp_path / "a", post("a", 1, embed=IMAGES)), saved(tmp_path / "b", *STATUSES)
     items = read(feeds, ReadOptions(timezone="Europe/Paris")).items
-    assert lay_tracks(items, index_words(items)).table["post"].to_list() == [True] * 4
+    assert lay_tracks(items, index_words(items), True).table["post"].to_list() == [True] * 4
 
 
 def test_the_summary_prefers_the_reposted(tmp_path):

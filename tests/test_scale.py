@@ -111,6 +111,14 @@ def test_repeats_and_bad_rows_are_accounted_for_across_pieces(tmp_path):
     check_whole(store)
 
 
+def test_twins_without_ids_are_all_kept(tmp_path):
+    rows = ITEMS.drop("id")
+    store = Collection(tmp_path / "store")
+    source = saved(tmp_path, pl.concat([rows, rows.head(20)]))
+    assert store.add(source).counts.added == ITEMS.height + 20
+    assert store.add(source).counts.added == 0
+
+
 @pytest.mark.parametrize(
     "module, job", [(spread, "spread"), (cutting, "cut"), (linking, "link"), (finishing, "deal"), (finishing, "describe")]
 )  # fmt: skip

@@ -46,6 +46,8 @@ class Share:
             return rows, 0
         if narrow:
             return self.rows(work)
+        is_new = rows[KEY] >= first_new
+        rows = pl.concat([rows.filter(~is_new), ids.renumber_twins(rows.filter(is_new))])
         is_shared = rows["id"].is_duplicated()
         folded, updated = _fold(rows.filter(is_shared), first_new, self.run)
         return stack([rows.filter(~is_shared), folded]).rechunk(), updated
