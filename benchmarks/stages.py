@@ -6,6 +6,7 @@ import shutil
 import sys
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 from unittest.mock import patch
 
@@ -29,7 +30,7 @@ def costs(inputs: list[Path], store: Path) -> None:
 
     counts = eventlens.Collection(store, progress=progress).add(inputs, machine_tags=False).counts
     progress("All")
-    spans = [*zip(marks, marks[1:], strict=False), (("All", *marks[0][1:]), marks[-1])]
+    spans = [*pairwise(marks), (("All", *marks[0][1:]), marks[-1])]
     rows = [[a[0], f"{b[1] - a[1]:,.0f}", f"{b[2] - a[2]:,.0f}", f"{b[3]:,}"] for a, b in spans]
     print_table(["Stage", "Seconds", "CPU seconds", "Peak MiB so far"], rows)
     size = sum(path.stat().st_size for path in store.rglob("*"))
