@@ -301,7 +301,8 @@ def test_pictures_are_served_without_their_files_and_erased_with_their_items(
     )
     assert tmp_path.name not in str(list(servers.link().db.items.find()))
     collection.edit.hide(Key(items[0]["key"]))
-    assert collection.publish(servers).removed["pictures"] == 1
+    done = collection.publish(servers)
+    assert done.removed["pictures"] == 1 and done.written["pictures"] == 0
     assert copy.get(items[0]["thumb"]).status_code == 404
 
 

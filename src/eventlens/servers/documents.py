@@ -30,12 +30,15 @@ AMENDED = {USER: pl.String(), SHIFT: pl.Int64(), STACK: pl.Int64(), FURTHER: pl.
 
 def items(store: Embedded, shortened: Counter[str]) -> Iterator[pl.DataFrame]:
     """Without hidden items, the inputs' other columns, and where files lie."""
+    stacks = _stack_keys(store)
     for table in _visible(store, [name for name in SCHEMA if name != "source"]):
         table = table.select(cs.by_name(*MEMBER, *AMENDED, require_all=False))
         table = table.with_columns(pl.col("path").str.extract(r"([^\\/]+)$"))
         # Each run numbers the bursts anew, which must not make every item look changed.
         burst = pl.when(pl.col(BURST).is_not_null()).then(pl.min(KEY).over("event", BURST))
         table = table.with_columns(burst.alias(BURST))
+        if STACK in table.columns:
+            table = table.with_columns(pl.col(STACK).replace_strict(stacks, default=None).cast(int))
         table = table.with_columns(cs.enum().cast(pl.String), cs.datetime().to_physical())
         yield from _fitted(table.rename({KEY: "_id"}), "items", shortened).iter_slices(BATCH)
 
@@ -118,6 +121,13 @@ def _visible(store: Embedded, columns: list[str]) -> Iterator[pl.DataFrame]:
         own = own.select(cs.by_name(KEY, *columns, require_all=False))
         members = files.scan(store.folder / file.members).rename({"burst": BURST, "time": TIME})
         yield own.collect().hstack(members.collect()).filter(shown)
+
+
+def _stack_keys(store: Embedded) -> dict[int, int]:
+    """The first key of each stack, which outlasts its number."""
+    stacked = [table[STACK, KEY] for table in _visible(store, []) if STACK in table.columns]
+    rows = pl.concat(stacked).drop_nulls().group_by(STACK).min().rows() if stacked else []
+    return dict(rows)
 
 
 def _fitted(table: pl.DataFrame, kind: str, shortened: Counter[str]) -> pl.DataFrame:
