@@ -13,7 +13,7 @@ from eventlens import Collection, listing
 from eventlens.edits.changes import Planner
 from eventlens.evaluate.simulator import simulate
 from eventlens.search import match, ranking, suggest, tally
-from eventlens.series import graph
+from eventlens.series import graph, nodes
 from eventlens.store import cache, files, large, rows, snapshot
 from eventlens.store.snapshot import read
 from eventlens.track import update, window
@@ -134,6 +134,13 @@ def test_series_are_kept_for_other_processes(stores, monkeypatch):
     assert stores[1].series() == expected != []
     monkeypatch.setattr(graph, "_find", None)
     assert list(graph._graph(read(stores[1].store, graph._kept)).series.values()) == expected
+
+
+def test_series_of_many_events_are_among_the_most_significant(stores, monkeypatch):
+    monkeypatch.setattr(nodes, "ALL_EVENTS", 50)
+    monkeypatch.setattr(nodes, "MOST_EVENTS", 50)
+    events = read(stores[1].store, lambda store: nodes.read_events(store, nodes.read_visits(store)))
+    assert set(events["id"]) == set(stores[0].events(all=True, limit=50)["id"])
 
 
 def test_changes_keep_the_indexes_true(tmp_path, monkeypatch):

@@ -8,12 +8,11 @@ import polars as pl
 from eventlens.listing import KM_PER_DEGREE
 from eventlens.store import files
 from eventlens.store.identity import KEY
-from eventlens.store.large import is_large
 from eventlens.store.shown import USER
 from eventlens.store.snapshot import Snapshot
 
-# Of a large store, only so many of the most significant events take part.
-MOST_EVENTS = 50_000
+# Of a store with more events than the first number, only the most significant take part.
+ALL_EVENTS, MOST_EVENTS = 100_000, 50_000
 # The small hours belong to the evening before.
 DAWN = pl.duration(hours=5)
 DAY = (pl.col("time") - DAWN).dt.date()
@@ -33,7 +32,7 @@ class Node(NamedTuple):
 
 def _among(store: Snapshot) -> str:
     leading = f"SELECT id FROM events ORDER BY significance DESC, id LIMIT {MOST_EVENTS}"
-    return f"WHERE id IN ({leading})" if is_large(store.db) else ""
+    return f"WHERE id IN ({leading})" if store.runs(last=1)[0].counts.events > ALL_EVENTS else ""
 
 
 def read_visits(store: Snapshot) -> pl.DataFrame:

@@ -6,8 +6,6 @@ others with a larger one. `leading` indexes the leading ones' terms. Triggers ke
 
 import sqlite3
 
-from eventlens.event_columns import DESCRIPTION
-
 LARGE = 1_000_000  # Events.
 LEADING, SAMPLED = 100_000, 100_000
 # Shorter events are found by their start alone.
@@ -57,6 +55,8 @@ def index_events(db: sqlite3.Connection, count: int, erase: bool = False) -> Non
 
 
 def _digest(db: sqlite3.Connection, step: int) -> None:
+    from eventlens.event_columns import DESCRIPTION  # It loads polars, which `--help` must not.
+
     query = "SELECT significance FROM events ORDER BY significance DESC LIMIT 1 OFFSET ?"
     leads = f"significance > {db.execute(query, [LEADING]).fetchone()[0]!r}"
     rows = f"SELECT id, {', '.join(DESCRIPTION)}, iif({leads}, 1, {step}) FROM events"
