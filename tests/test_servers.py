@@ -476,6 +476,10 @@ def test_several_processes_serve_with_no_store(published, addresses, tmp_path):
     [
         (["publish", "My Photos"], "a copy's name"),
         (["publish", "photos"], "set EVENTLENS_MONGODB"),
+        (
+            ["publish", "a", "--mongodb=mongodb://[::1]", "--opensearch=http://me@[::1]"],
+            "no password",
+        ),
         (["serve", "--workers", "2"], "go with --published"),
         (["serve", "--published", "a", "--store", "b"], "not both"),
     ],

@@ -73,4 +73,6 @@ def _address(server: str, given: str | None, scheme: str, example: str) -> str:
             f"--{server} or {variable} takes an address such as {example}. "
             "In a password, write @ / ? # : % as %40 %2F %3F %23 %3A %25."
         )
+    if re.match("https?://[^:@]*@", address):
+        raise InputError("OpenSearch's address names a user and no password: write USER:PASSWORD@")
     return address
