@@ -8,10 +8,10 @@ import polars as pl
 from eventlens.describe import describe_events
 from eventlens.event_types.stored import Typist
 from eventlens.evidence import for_detector
-from eventlens.items import SCHEMA, stack, with_media, without_unused_media
+from eventlens.items import SCHEMA, with_media, without_unused_media
 from eventlens.scale.placing import Placing
 from eventlens.scale.shares import Share
-from eventlens.scale.spread import WAS
+from eventlens.scale.spread import WAS, compact, expand
 from eventlens.scale.work import Work
 from eventlens.store import files
 from eventlens.store.identity import KEY
@@ -37,9 +37,7 @@ def deal(work: Work, number: int, task: Dealing) -> list[int]:
     rows, members = task.share.rows(work)[0].drop(WAS), task.placing.members(work, number)
     # Items in no event fill all lots evenly.
     lot = members["lot"].fill_null(members[KEY] % task.lots)
-    rows = without_unused_media(rows).with_columns(
-        members[own].alias(n) for n, own in _MEMBERS.items()
-    )
+    rows = compact(rows).with_columns(members[own].alias(n) for n, own in _MEMBERS.items())
     # In order of event, like values stand together and take little room.
     order = (lot * 2**40 + members["event"].fill_null(0)).arg_sort()
     lots, start = lot.gather(order).rle().struct.unnest(), 0
@@ -55,7 +53,7 @@ def files_of(lot: int, number: int) -> tuple[str, str]:
 
 def describe(work: Work, number: int, task: Describing) -> list[files.File]:
     """Gives the entries of the files that it wrote, still without names."""
-    rows = stack([work.table(name) for name in task.dealt]).rechunk()
+    rows = without_unused_media(expand([work.table(name) for name in task.dealt]))
     members, rows = rows.select(*_MEMBERS).rename(_MEMBERS), rows.drop(*_MEMBERS)
     written: list[files.File] = []
     order = members["event"].arg_sort(nulls_last=True)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from eventlens.items import SCHEMA, stack, with_media
+from eventlens.items import SCHEMA, stack
 from eventlens.read import ids
-from eventlens.scale.spread import WAS, owner_hashes
+from eventlens.scale.spread import WAS, expand, owner_hashes
 from eventlens.scale.work import Work
 from eventlens.store.identity import KEY, merge
 from eventlens.text.fingerprints import BASE
@@ -39,7 +39,7 @@ class Share:
 
         `narrow` rows may lack the inputs' other columns.
         """
-        rows = with_media(stack([self._read(work, part, narrow) for part in self.parts])).rechunk()
+        rows = expand([self._read(work, part, narrow) for part in self.parts])
         rows = rows if WAS in rows.columns else rows.with_columns(pl.lit(None, pl.Int64).alias(WAS))
         first_new = min((part.first_key for part in self.parts if part.first_key), default=None)
         if first_new is None or ids.are_distinct(rows["id"]):
@@ -57,13 +57,17 @@ class Share:
         if self.division:
             return 0
         if self.divisions > 1:
-            rows = pl.concat(work.table(part.name, ["user"]).unique() for part in self.parts)
+            named = (part.name for part in self.parts if "user" in part.columns)
+            rows = pl.concat(
+                [rows.select("user"), *(work.table(n, ["user"]).unique() for n in named)]
+            )
         return rows["user"].drop_nulls().n_unique()
 
     def _read(self, work: Work, part: Part, narrow: bool) -> pl.DataFrame:
         wanted = [name for name in part.columns if name in (*SCHEMA, KEY, WAS)]
         rows = work.table(part.name, wanted if narrow else None)
         if self.divisions > 1:
+            rows = expand([rows])
             day = pl.coalesce("taken", "uploaded").dt.epoch("d").cast(pl.Int64).fill_null(0)
             days = rows.select(day).to_series().to_numpy().view(np.uint64)
             mixed = (owner_hashes(rows) + days) * BASE >> 32

@@ -8,7 +8,7 @@ import polars as pl
 
 from eventlens.detection.clocks import HOUR, judge_clocks
 from eventlens.errors import InputError
-from eventlens.items import with_media, without_unused_media
+from eventlens.items import SCHEMA, stack, with_media
 from eventlens.read.pieces import Piece
 from eventlens.scale.work import Work
 from eventlens.store.identity import KEY, storable
@@ -60,7 +60,7 @@ def spread(work: Work, number: int, task: Spreading) -> dict[str, Any]:
     bucket = (owner_hashes(rows) >> 32) % task.buckets
     sizes = np.bincount(bucket.astype(np.int64), minlength=task.buckets)
     order, ends = np.argsort(bucket.astype(np.uint16), kind="stable"), np.cumsum(sizes)
-    lean = without_unused_media(rows).rechunk()
+    lean = compact(rows).rechunk()
     for at in np.flatnonzero(sizes):
         work.put_table(f"rows-{at}-{number}", lean[order[ends[at] - sizes[at] : ends[at]]])
     clocks = judge_clocks(rows.gather_every(task.every))
@@ -72,6 +72,20 @@ def spread(work: Work, number: int, task: Spreading) -> dict[str, Any]:
         "times": times.drop_nulls().to_list(),
         "local": rows.select(is_local.any()).item(),
     }
+
+
+def compact(rows: pl.DataFrame) -> pl.DataFrame:
+    """Rows as they wait on disk: with no empty field, and each source's name once."""
+    rows = rows.drop(name for name in SCHEMA if not rows[name].count())
+    return rows.cast({"source": pl.Categorical}) if rows.height else rows
+
+
+def expand(tables: list[pl.DataFrame]) -> pl.DataFrame:
+    """Undo `compact`, and join the tables."""
+    rows = stack(tables).rechunk().cast({"source": pl.String})
+    nulls = {dtype: pl.Series(dtype=dtype).clear(rows.height) for dtype in set(SCHEMA.dtypes())}
+    absent = {name: nulls[dtype] for name, dtype in SCHEMA.items() if name not in rows.columns}
+    return rows.with_columns(**absent).select(*SCHEMA, pl.exclude(*SCHEMA))
 
 
 def owner_hashes(rows: pl.DataFrame) -> np.ndarray:
