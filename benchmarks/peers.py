@@ -12,7 +12,8 @@ from scipy import sparse
 from sklearn.cluster import DBSCAN
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-EARTH_KM = 6371.0
+from eventlens.units import EARTH_KM
+
 LEAST_COSINE = 0.2
 # The weights of the winning entry of MediaEval 2013.
 WEIGHTS = {

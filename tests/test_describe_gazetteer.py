@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventlens.describe import gazetteer
+from eventlens import gazetteer
 from eventlens.describe.ranks import find_best
 from eventlens.text.fingerprints import fingerprint
 

@@ -9,8 +9,9 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import eventlens
+from eventlens.choices import CLASSES
 from eventlens.cli.commands import app
-from eventlens.event_types import CLASSES, classifier, prompts
+from eventlens.event_types import classifier, prompts
 from eventlens.event_types.fitting import fit
 from eventlens.event_types.words import built_in_lexicon, find_mentions
 from eventlens.text.words import index_words

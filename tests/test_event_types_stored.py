@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 
 import eventlens
 from eventlens import Collection, InputError
+from eventlens.choices import CLASSES
 from eventlens.cli.commands import app
-from eventlens.event_types import CLASSES
 from eventlens.event_types.classifier import load, untrained
 from eventlens.event_types.stored import PICTURES_PER_EVENT, choose_pictures
 from eventlens.vision import extra

@@ -12,6 +12,7 @@ import eventlens
 from benchmarks import accuracy, datasets, papers
 from eventlens.detection.explain import weigh_link
 from eventlens.detection.papers import fitting, neighbours, stages
+from eventlens.detection.papers.entity_types import tag_entities
 from eventlens.detection.papers.features import COLUMNS, pair_features, text_cosine
 from eventlens.detection.papers.model import PaperModel, shipped
 from eventlens.detection.papers.recipe import CLASSIFIERS, PAPERS, make_recipe
@@ -19,7 +20,6 @@ from eventlens.detection.papers.traits import gather_traits
 from eventlens.detection.pipeline import Settings, find_events
 from eventlens.errors import InputError
 from eventlens.evaluate.simulator import simulate
-from eventlens.text.entity_types import tag_entities
 from eventlens.text.lexicon import JOINING
 from eventlens.text.words import FIELDS, index_words
 from eventlens.vision.basic import unit

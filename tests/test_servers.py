@@ -30,7 +30,7 @@ from typer.testing import CliRunner
 
 from eventlens import Collection, InputError, Servers
 from eventlens.cli.commands import app
-from eventlens.edits.editor import Key
+from eventlens.editor import Key
 from eventlens.vision import extra
 from eventlens.web.app import create_app
 

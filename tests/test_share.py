@@ -1,12 +1,14 @@
 import io
 import re
 import zipfile
+from io import BytesIO
 from pathlib import Path
 
 import av
 import numpy as np
 import polars as pl
 import pytest
+from fastapi.testclient import TestClient
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
@@ -19,8 +21,9 @@ from eventlens.cli.commands import app
 from eventlens.evaluate.simulator import paint
 from eventlens.read.media.metadata import read_metadata
 from eventlens.read.media.xmp import read_xmp
-from eventlens.share import download, names, scrub
+from eventlens.share import names, scrub
 from eventlens.vision.decode import open_image
+from eventlens.web.app import create_app
 
 SERIAL, FOLDER = "SN7654321", "grandmas-house"
 STILLS = ["a.jpg", "b.png", "c.webp", "d.heic", "e.tif"]
@@ -113,10 +116,12 @@ def test_an_original_is_not_replaced_even_on_request(library):
         collection.share(event, "sheet", folder / "a.jpg", overwrite=True)
 
 
-def test_a_folder_downloads_as_a_zip(library, tmp_path):
+def test_a_folder_downloads_as_a_zip(library):
     collection, event, _ = library
-    file, media_type = download(collection, event, "copies", tmp_path, n=2)
-    assert media_type == "application/zip" and len(zipfile.ZipFile(file).namelist()) == 3
+    client = TestClient(create_app(collection), "http://localhost")
+    answer = client.get(f"/api/events/{event}/share/copies?n=2")
+    assert answer.headers["content-type"] == "application/zip"
+    assert len(zipfile.ZipFile(BytesIO(answer.content)).namelist()) == 3
 
 
 def test_a_table_gets_no_file_copied_and_its_text_stays_text(tmp_path):

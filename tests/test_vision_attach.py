@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from eventlens.errors import InputError
 from eventlens.read import read
+from eventlens.read.attach import attach_pictures
+from eventlens.read.vectors import read_vectors
 from eventlens.vision import decode
-from eventlens.vision.attach import attach_pictures
-from eventlens.vision.given import read_vectors
 from eventlens.vision.pictures import GIVEN, Pictures
 from tests.test_media_exports import jpeg, write
 

@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import eventlens
+from eventlens.read.attach import attach_pictures
 from eventlens.vision import web
-from eventlens.vision.attach import attach_pictures
 from eventlens.vision.decode import content_id
 from eventlens.vision.download import DownloadOptions, download_pictures
 from eventlens.vision.pictures import Pictures

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from eventlens.api import Result, demo, detect, score, train
-    from eventlens.collection import Collection, Event
+    from eventlens.collection import Collection
     from eventlens.edits.log import Edit
     from eventlens.errors import InputError
+    from eventlens.event import Event
     from eventlens.event_types.classify import classify
     from eventlens.event_types.labels import score_types
     from eventlens.servers.access import Servers
@@ -35,7 +36,7 @@ __all__ = [
 _MODULES = {
     "Collection": "collection",
     "Edit": "edits.log",
-    "Event": "collection",
+    "Event": "event",
     "InputError": "errors",
     "Result": "api",
     "Run": "store.runs",

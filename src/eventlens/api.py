@@ -10,7 +10,7 @@ from eventlens import stages
 from eventlens.choices import DEMO_STORE
 from eventlens.collection import Collection
 from eventlens.errors import InputError
-from eventlens.intake import Input
+from eventlens.items import Input
 from eventlens.options import Options
 from eventlens.progress import Progress, silent
 from eventlens.store.database import check_folder

@@ -11,3 +11,10 @@ ShareFormat = StrEnum("ShareFormat", ["story", "sheet", "copies", "xmp"])
 Vision = StrEnum("Vision", ["auto", "basic", "vlad", "siglip"])
 Audience = StrEnum("Audience", ["personal", "social"])
 LISTED_ITEMS, LISTED_USERS = 5, 2  # Either makes an event worth listing.
+
+# The types of events: the nine classes of MediaEval 2013.
+NON_EVENT, UNKNOWN = "non_event", "unknown"
+CLASSES = (
+    "concert", "conference", "exhibition", "fashion", "protest", "sports", "theater_dance",
+    "other", NON_EVENT,
+)  # fmt: skip

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -13,18 +12,20 @@ import polars as pl
 
 from eventlens.choices import STORE
 from eventlens.errors import InputError
+from eventlens.event import Event
 from eventlens.export import check_target, write_parts
 from eventlens.listing import Filters, Near, select_events
 from eventlens.progress import Progress, silent
-from eventlens.store.files import FOLDERS
+from eventlens.store.database import open_pictures
+from eventlens.store.lookup import find_event, protect_files
 from eventlens.store.runs import Run
 from eventlens.store.shown import all_cameras, as_shown, corrections_of
 from eventlens.store.snapshot import Snapshot, read
 
 if TYPE_CHECKING:
-    from eventlens.edits.editor import Editor
+    from eventlens.editor import Editor
     from eventlens.evaluate.chance import ChanceCheck
-    from eventlens.intake import Input
+    from eventlens.items import Input
     from eventlens.options import Options
     from eventlens.review.explaining import Explanation
     from eventlens.series.graph import Series
@@ -35,36 +36,6 @@ if TYPE_CHECKING:
     from eventlens.watch.feed import Change
 
 _LOG = logging.getLogger("eventlens")
-
-
-@dataclass(frozen=True)
-class Event:
-    """A row of `Collection.events`, with the event's items in `members`."""
-
-    id: int
-    name: str
-    start: datetime | None
-    end: datetime | None
-    items: int
-    users: int
-    lat: float | None
-    lon: float | None
-    place: str | None
-    tags: list[str]
-    reach: str | None
-    audience: str
-    type: str
-    significance: float
-    members: pl.DataFrame = field(repr=False, compare=False)
-    # The clock corrections that moved any of them.
-    cameras: pl.DataFrame = field(repr=False, compare=False)
-    _times: pl.Series = field(repr=False, compare=False)  # The time in effect of each member.
-
-    @property
-    def parts(self) -> "Parts":
-        from eventlens.series.parts import parts_of
-
-        return parts_of(self.members.with_columns(time=self._times))
 
 
 class Collection:
@@ -109,7 +80,7 @@ class Collection:
     @property
     def edit(self) -> "Editor":
         """Rename, type, merge and split events, move and hide items, pin covers, and undo."""
-        from eventlens.edits.editor import Editor
+        from eventlens.editor import Editor
 
         return Editor(self.store, self._progress)
 
@@ -178,7 +149,7 @@ class Collection:
         """One event with its items. The id of a merged event leads to the event that took it."""
 
         def query(store: Snapshot) -> Event:
-            found = self._find(store, id)
+            found = find_event(store, id)
             timed = store.members(found["id"].item(), guests=True)
             members, row = timed.drop("_key", "time"), found.row(0, named=True)
             cameras = corrections_of(members, store.cameras())
@@ -199,7 +170,7 @@ class Collection:
         from eventlens.summary.stored import summarize_members
 
         def query(store: Snapshot) -> pl.DataFrame:
-            members = store.members(self._find(store, id)["id"].item())
+            members = store.members(find_event(store, id)["id"].item())
             return summarize_members(store, members, n, since=since, until=until, method=method)
 
         return read(self.store, query).drop("_key", "time")
@@ -219,7 +190,7 @@ class Collection:
                 return find_series(store, id)
             if event is None:
                 return list(graph_of(store).series.values())
-            found = self._find(store, event)["id"].item()
+            found = find_event(store, event)["id"].item()
             return list(graph_of(store).of_event.get(found, []))
 
         return read(self.store, query)
@@ -265,9 +236,9 @@ class Collection:
             raise InputError(f"export items or events, not {what!r}")
         path = Path(path).expanduser()
         check_target(path)
-        self._protect(path)
 
         def write(store: Snapshot) -> int:
+            protect_files(store, path)
             order = "ORDER BY significance DESC, id" if store.fits_memory else "ORDER BY id"
             parts = store.shown_parts() if what == "items" else store.event_batches(order)
             return write_parts(parts, path)
@@ -296,14 +267,6 @@ class Collection:
 
         return publish(self.store, servers.link(), replace, self._progress)
 
-    def _find(self, store: Snapshot, id: int | str) -> pl.DataFrame:
-        if not (str(id).isdecimal() and len(str(id)) < 19):
-            raise InputError(f"{id!r} is no event id. `eventlens events` lists them.")
-        found = store.events("WHERE id = ?", [store.follow(int(id))])
-        if found.is_empty():
-            raise InputError(f"there is no event {id} in {self.store}")
-        return found
-
     def share(
         self,
         id: int | str,
@@ -316,15 +279,9 @@ class Collection:
         overwrite: bool = False,
     ) -> "Shared":
         """Write an event as a "story", a "sheet", or a folder of "copies" or "xmp" sidecars."""
-        from eventlens.share import write
+        from eventlens.share import Shelf, write
 
+        event = self.event(id)
+        shelf = Shelf(event, partial(self.summary, event.id), partial(open_pictures, self.store))
         options = {"exact_places": exact_places, "paths": paths, "overwrite": overwrite}
-        return write(self, self.event(id), format, Path(path).expanduser(), n=n, **options)
-
-    def _protect(self, path: Path) -> None:
-        if path.resolve().parent in [(self.store / name).resolve() for name in FOLDERS]:
-            raise InputError(f"{path} is among the store's own files. Choose another place.")
-        if path.exists():
-            for source in {source["source"] for run in self.runs() for source in run.inputs}:
-                if Path(source).exists() and path.samefile(source):
-                    raise InputError(f"{path} is an input of this store. Choose another name.")
+        return write(self.store, shelf, format, Path(path).expanduser(), n=n, **options)

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from eventlens.event_types import NON_EVENT
+from eventlens.choices import NON_EVENT
 
 SEPARATOR = " · "  # In a name, between what an event was, where and when.
 

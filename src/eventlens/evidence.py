@@ -9,7 +9,7 @@ import polars as pl
 from eventlens.errors import InputError
 from eventlens.items import CAMERAS, SCHEMA
 from eventlens.options import Detector, Plan
-from eventlens.people import assign_people
+from eventlens.people import assign_people, camera_name
 from eventlens.progress import Progress
 from eventlens.store.shown import SHIFT, STACK, USER, amended
 from eventlens.vision.pictures import Pictures
@@ -88,7 +88,7 @@ def _manual_clocks(raw: pl.DataFrame, named: pl.DataFrame, plan: Plan) -> dict[s
 
     A camera that --person renamed keeps its offset. That of one that was pruned lies idle.
     """
-    from eventlens.clocks.manual import camera_name, manual_offsets
+    from eventlens.clocks.manual import manual_offsets
 
     cameras = raw.with_columns(person=named["user"]).drop_nulls("taken")
     cameras = cameras.unique(["user", "device", "person"])

@@ -14,7 +14,7 @@ from typing import Any
 import polars as pl
 
 from eventlens.errors import InputError
-from eventlens.items import stack
+from eventlens.items import Input, stack
 from eventlens.options import Attachments, Plan
 from eventlens.progress import Progress, silent
 from eventlens.read import Reading, read
@@ -26,9 +26,6 @@ from eventlens.store.identity import KEY, Merge, merge
 from eventlens.store.prune import pruner, read_together
 from eventlens.store.writer import Writer
 from eventlens.vision.pictures import Pictures
-
-Input = Any
-"""A path, a polars or pandas DataFrame, or a list of these."""
 
 _TAKEOUT_PART = re.compile(r"(?i)(takeout(?:-\d{8}T\d{6}Z)?)[-\d ()]*(?:\.zip|\.tgz|\.tar\.gz)?")
 _FLICKR_PART = re.compile(r"(?i)(?:data-download-|\d+_[0-9a-f]+_part)\d+(?:\.zip)?")
@@ -78,7 +75,7 @@ def read_inputs(
 def _attach(
     rows: pl.DataFrame, asked: Attachments, pictures: Pictures, progress: Progress
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    from eventlens.vision.attach import attach_pictures
+    from eventlens.read.attach import attach_pictures
     from eventlens.vision.download import DownloadOptions
 
     images, vectors = (Path(p).expanduser() if p else None for p in (asked.images, asked.vectors))

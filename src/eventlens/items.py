@@ -1,8 +1,12 @@
 """The item table, which every source becomes and every later stage reads."""
 
 from datetime import datetime
+from typing import Any
 
 import polars as pl
+
+Input = Any
+"""A path, a polars or pandas DataFrame, or a list of these."""
 
 PRECISION = pl.Enum(["time", "day", "month", "year"])
 

@@ -4,14 +4,14 @@ import json
 import math
 import sqlite3
 from collections.abc import Callable, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple, TypedDict, Unpack
 
-from eventlens.choices import LISTED_ITEMS, LISTED_USERS, Audience, Order, Reach
+from eventlens.choices import CLASSES, LISTED_ITEMS, LISTED_USERS, UNKNOWN, Audience, Order, Reach
 from eventlens.errors import InputError
-from eventlens.event_types import CLASSES, UNKNOWN
 from eventlens.store.large import IS_LONG, LONG, is_large
+from eventlens.units import KM_PER_DEGREE, to_microseconds
 
 # A plus keeps SQLite from an index, which it would take however many events pass the test.
 WORTH_LISTING = f"(+items >= {LISTED_ITEMS} OR +users >= {LISTED_USERS})"
@@ -24,7 +24,6 @@ ORDER_BY = {
     Order.users: "users DESC, items DESC",
 }
 LARGEST_INTEGER = 2**63 - 1
-KM_PER_DEGREE = 111.195
 DEFAULT_KM = 25.0
 
 Near = tuple[float, float, float] | str
@@ -223,7 +222,7 @@ def _parse_near(text: str) -> tuple[float, float, float]:
     try:
         numbers = [float(part) for part in plain.replace(",", " ").split()]
     except ValueError:
-        from eventlens.describe.gazetteer import locate_town
+        from eventlens.gazetteer import locate_town
 
         town, _, last = plain.rpartition(",")
         try:
@@ -250,5 +249,4 @@ def _microseconds(bound: str | datetime | None, *, end: bool) -> int | None:
         return None
     from eventlens.read import parse_bound
 
-    since_epoch = parse_bound(bound, end=end).replace(tzinfo=None) - datetime(1970, 1, 1)
-    return since_epoch // timedelta(microseconds=1)
+    return to_microseconds(parse_bound(bound, end=end).replace(tzinfo=None))

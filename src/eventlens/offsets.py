@@ -4,13 +4,14 @@ import re
 from datetime import timedelta
 
 from eventlens.errors import InputError
+from eventlens.units import DAY, HOUR, MINUTE
 
-_UNITS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
+_UNITS = {"d": DAY, "h": HOUR, "m": MINUTE, "s": 1}
 _NUMBER = r"([0-9]{1,12}(?:\.[0-9]+)?)"
 _NAMES = ("d(?:ays?)?", "h(?:rs?|ours?)?", "m(?:ins?|inutes?)?", "s(?:ecs?|econds?)?")
 _WITH_UNITS = re.compile("".join(f"(?:{_NUMBER} ?{name} ?)?" for name in _NAMES))
 _LIKE_A_CLOCK = re.compile(r"()([0-9]{1,9})[:h]([0-5][0-9])(?::([0-5][0-9]))?")
-_LONGEST = 3000 * 366 * _UNITS["d"]
+_LONGEST = 3000 * 366 * DAY
 
 
 def parse_offset(given: str | timedelta) -> int:

@@ -10,6 +10,12 @@ def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).lower().split())
 
 
+def camera_name(user: str | None, device: str | None) -> str:
+    if user and device and not user.startswith(device):
+        return f"{user}/{device}"
+    return user or device or ""
+
+
 def assign_people(items: pl.DataFrame, people: Mapping[str, str]) -> tuple[pl.Series, list[str]]:
     """Each item's user under the mapping, and the mapping's names that match no item."""
     if not people:

@@ -17,8 +17,7 @@ import polars as pl
 from eventlens import __version__, intake
 from eventlens.edits.constraints import dress
 from eventlens.errors import InputError
-from eventlens.intake import Input
-from eventlens.items import SCHEMA
+from eventlens.items import SCHEMA, Input
 from eventlens.options import MODELS, Detector, Options, Plan, make_plan
 from eventlens.progress import Progress
 from eventlens.read import Reading

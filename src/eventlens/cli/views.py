@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from eventlens.choices import UNKNOWN
 from eventlens.cli.terminal import counted, say, say_json, say_table, shorten, warn
-from eventlens.collection import Collection, Event
-from eventlens.event_types import UNKNOWN
+from eventlens.collection import Collection
+from eventlens.event import Event
 from eventlens.export import as_exported
 from eventlens.offsets import format_offset
 from eventlens.series.graph import periods_if_quick

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eventlens.detection.clocks import HOUR, MINUTE
+from eventlens.units import HOUR, MINUTE
 
 # Seconds between two people's shots of one scene: from side by side to strolling apart.
 _LAGS = np.array([20, MINUTE, 3 * MINUTE, 8 * MINUTE, 20 * MINUTE, 20, MINUTE])

@@ -8,15 +8,10 @@ from difflib import get_close_matches
 import polars as pl
 
 from eventlens.errors import InputError
+from eventlens.people import camera_name
 
 _LONGEST = timedelta(days=366 * 3000)
 _SUGGESTIONS = 5
-
-
-def camera_name(user: str | None, device: str | None) -> str:
-    if user and device and not user.startswith(device):
-        return f"{user}/{device}"
-    return user or device or ""
 
 
 def manual_offsets(items: pl.DataFrame, manual: Mapping[str, timedelta]) -> pl.Series:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from eventlens.clocks.manual import camera_name, manual_offsets
+from eventlens.clocks.manual import manual_offsets
 from eventlens.items import CAMERAS
+from eventlens.people import camera_name
 from eventlens.progress import Progress, silent
 
 if TYPE_CHECKING:

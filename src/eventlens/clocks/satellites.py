@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from eventlens.detection.clocks import DAY, HOUR, MINUTE, WEEK
 from eventlens.read.zones import localise
+from eventlens.units import DAY, HOUR, MINUTE, WEEK
 
 TOLERANCE = 2 * MINUTE
 """A clock this close to right is left alone."""

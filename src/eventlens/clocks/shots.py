@@ -4,7 +4,9 @@ from datetime import date
 
 import polars as pl
 
-from eventlens.detection.clocks import DAY, FACTORY_DATES, MINUTE, judge_clocks
+from eventlens.detection.clocks import judge_clocks
+from eventlens.items import FACTORY_DATES
+from eventlens.units import DAY, MINUTE
 
 _SESSION_GAP = 45 * MINUTE
 _STRETCH_GAP = 45 * DAY

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from eventlens.clocks.manual import camera_name
 from eventlens.clocks.satellites import TOLERANCE, gps_offsets
 from eventlens.clocks.sightings import find_sightings
 from eventlens.clocks.verdicts import Verdict, judge_stretch
-from eventlens.detection.clocks import WEEK
+from eventlens.people import camera_name
+from eventlens.units import WEEK
 
 if TYPE_CHECKING:
     from eventlens.vision.looks import Looks

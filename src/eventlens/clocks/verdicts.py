@@ -8,7 +8,7 @@ import polars as pl
 
 from eventlens.clocks.consensus import Agreement, Scenes, agreements, on_the_beat
 from eventlens.clocks.satellites import TOLERANCE
-from eventlens.detection.clocks import DAY, HOUR, MINUTE
+from eventlens.units import DAY, HOUR, MINUTE
 
 if TYPE_CHECKING:
     from eventlens.vision.looks import Looks

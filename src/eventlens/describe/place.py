@@ -3,20 +3,14 @@
 import numpy as np
 import polars as pl
 
-from eventlens.describe.gazetteer import (
-    EARTH_KM,
-    chord,
-    find_towns,
-    load_countries,
-    load_towns,
-    to_points,
-)
 from eventlens.describe.ranks import gather
 from eventlens.describe.reach import REGIONAL_KM
 from eventlens.describe.voices import Voices
+from eventlens.gazetteer import chord, find_towns, load_countries, load_towns, to_points
 from eventlens.kernel import kernel
 from eventlens.text.fingerprints import fingerprint
 from eventlens.text.tokens import tokenize
+from eventlens.units import EARTH_KM
 
 CANDIDATES = 16
 # A town names an event that has at least half of its located items this close to its centre.

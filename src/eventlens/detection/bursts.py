@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from eventlens.detection import facts as f
-from eventlens.detection.clocks import DAY, HOUR, MINUTE
 from eventlens.detection.tracks import lay_tracks, sort_by
 from eventlens.kernel import kernel
 from eventlens.text.fingerprints import BASE, fingerprint
 from eventlens.text.words import Words
+from eventlens.units import DAY, EARTH_KM, HOUR, MINUTE
 
 LONGEST_PAUSE = HOUR
 LONGEST_STEP_KM = 1.0
@@ -87,9 +87,9 @@ def _to_points(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
     """Three rows of kilometres from the Earth's centre, which know no date line and no pole."""
     points, placed = np.full((3, len(lat)), np.nan), np.flatnonzero(~np.isnan(lat + lon))
     north, east = np.radians(lat[placed]), np.radians(lon[placed])
-    ring = f.EARTH_KM * np.cos(north)
+    ring = EARTH_KM * np.cos(north)
     for axis, value in enumerate(
-        (ring * np.cos(east), ring * np.sin(east), f.EARTH_KM * np.sin(north))
+        (ring * np.cos(east), ring * np.sin(east), EARTH_KM * np.sin(north))
     ):
         points[axis, placed] = value
     return points

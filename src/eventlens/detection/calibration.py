@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from eventlens.detection import facts as f
-from eventlens.detection.clocks import WEEK
 from eventlens.detection.decoys import (
     FEWEST_WEEKS,
     MOST_BURSTS,
@@ -20,6 +19,7 @@ from eventlens.detection.model import CALIBRATED, Model, correct, correction_ter
 from eventlens.detection.usage import Usual
 from eventlens.detection.world import Material
 from eventlens.threads import in_threads
+from eventlens.units import WEEK
 
 FEWEST_USERS = 50
 MOST_WORLDS = 4

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from eventlens.detection import facts as f
-from eventlens.detection.clocks import HOUR
 from eventlens.detection.usage import SPIKE, WEIGHT
 from eventlens.detection.world import World
 from eventlens.kernel import kernel
 from eventlens.threads import in_threads
+from eventlens.units import HOUR
 
 # A key remembers only its last few bursts, so a busy word or place costs no more than a rare one.
 MEMORY = 4

@@ -3,9 +3,7 @@
 import polars as pl
 
 from eventlens.items import FACTORY_DATES
-
-MINUTE, HOUR, DAY, WEEK = 60, 3600, 86_400, 604_800
-YEAR = 365 * DAY
+from eventlens.units import DAY, HOUR, MINUTE, YEAR
 
 # Where a restarted clock begins, in seconds since 1970, and for how many days it is known by that.
 _RESTARTS = [(-62_135_596_800, 60), (0, 60), (315_532_800, 60), (1_039_348_800, 1 / 24)]

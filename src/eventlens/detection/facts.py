@@ -4,8 +4,6 @@ import numpy as np
 
 from eventlens.detection.pooling import LEAST, MEAN, MOST, TOTAL, pool
 
-EARTH_KM = 6371.0
-
 # Times are seconds. START and END come from trusted clocks alone, the guesses from any.
 START, END, GUESS_START, GUESS_END, FIRST_UPLOAD, LAST_UPLOAD, OFFSET = range(7)
 # The mean position, in kilometres from the Earth's centre.

@@ -3,10 +3,10 @@
 import numpy as np
 
 from eventlens.detection import facts as f
-from eventlens.detection.clocks import HOUR
 from eventlens.detection.profiles import FOCUSED, SPIKED, TRAITS, Profiles
 from eventlens.detection.usage import EVENTFUL, FOCUS, PLAIN, RARITY, SPIKE, TAGGED, WEIGHT
 from eventlens.kernel import kernel
+from eventlens.units import HOUR
 
 # Name: the signal it belongs to, and what is added before the logarithm is taken.
 _PAIR = {

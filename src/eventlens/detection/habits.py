@@ -8,10 +8,10 @@ import polars as pl
 
 from eventlens.detection import facts as f
 from eventlens.detection.bursts import Bursts
-from eventlens.detection.clocks import DAY
 from eventlens.kernel import kernel
 from eventlens.text.bags import bag_words, group_rows
 from eventlens.text.words import Words
+from eventlens.units import DAY
 
 # Longer than a festival: a word that returns after this long is a habit.
 SPELL = 10 * DAY

@@ -5,7 +5,7 @@ import polars as pl
 
 from eventlens.detection import facts as f
 from eventlens.detection.bursts import Bursts
-from eventlens.detection.clocks import WEEK
+from eventlens.units import WEEK
 
 
 def list_members(bursts: Bursts, event: np.ndarray) -> pl.DataFrame:

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from eventlens.detection import facts as f
-from eventlens.detection.clocks import HOUR
 from eventlens.detection.pooling import MEAN, pool
 from eventlens.detection.usage import EVENTFUL, FOCUS, PLAIN, RARITY, SPIKE, TAGGED, WEIGHT
 from eventlens.detection.world import World
 from eventlens.kernel import kernel
 from eventlens.text.bags import group_rows
 from eventlens.text.fingerprints import BASE
+from eventlens.units import EARTH_KM, HOUR
 
 MOST_WORDS = 40
 # The columns of Profiles.norms, after those of WEIGHT, PLAIN and TAGGED.
@@ -78,7 +78,7 @@ def build_profiles(world: World, group: np.ndarray, pairs: np.ndarray) -> Profil
     blind = np.isnan(facts[:, f.START])
     facts[:, f.START], facts[:, f.END] = f.span(facts)
     # The mean of points on a sphere sinks below its surface as they spread.
-    depth = f.EARTH_KM**2 - np.einsum("ij,ij->i", facts[:, f.PLACE], facts[:, f.PLACE])
+    depth = EARTH_KM**2 - np.einsum("ij,ij->i", facts[:, f.PLACE], facts[:, f.PLACE])
     traits = {
         "bursts": np.bincount(group),
         "items": facts[:, f.ITEMS],

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from eventlens.detection.clocks import DAY, HOUR, MINUTE, judge_clocks
+from eventlens.detection.clocks import judge_clocks
 from eventlens.kernel import kernel
 from eventlens.text.distinct import number_distinct, number_hashes
 from eventlens.text.words import FIELDS, Words
+from eventlens.units import DAY, HOUR, MINUTE
 
 TITLE = FIELDS.index("title")
 

@@ -2,13 +2,14 @@
 
 import json
 import sqlite3
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import polars as pl
 
 from eventlens.edits.changes import Change
 from eventlens.edits.log import GROUPING, NEW
 from eventlens.edits.placing import place
+from eventlens.units import to_microseconds
 
 
 def record(db: sqlite3.Connection, change: Change) -> int:
@@ -43,7 +44,7 @@ def _append(db: sqlite3.Connection, change: Change, fresh: int) -> int:
             change.event or fresh,
             fresh if change.kind == "split" else None,
             change.name,
-            change.cut and (change.cut - datetime(1970, 1, 1)) // timedelta(microseconds=1),
+            change.cut and to_microseconds(change.cut),
             len(change.named),
             json.dumps(redirects),
         ),

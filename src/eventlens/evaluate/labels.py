@@ -5,8 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
+from eventlens.choices import CLASSES, UNKNOWN
 from eventlens.errors import InputError
-from eventlens.event_types import CLASSES, UNKNOWN
 from eventlens.read import read_table
 
 Labels = pl.DataFrame | str | Path

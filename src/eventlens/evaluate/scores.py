@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from eventlens.choices import NON_EVENT
 from eventlens.evaluate.labels import Labels, align
-
-NON_EVENT = "non_event"
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from eventlens.event_types import CLASSES, NON_EVENT, UNKNOWN, prompts
+from eventlens.choices import CLASSES, NON_EVENT, UNKNOWN
+from eventlens.event_types import prompts
 from eventlens.event_types.words import find_mentions, score_words
 from eventlens.model_files import open_arrays, save_arrays
 from eventlens.text.tokens import squash

@@ -11,9 +11,10 @@ import numpy as np
 import polars as pl
 from PIL import Image
 
+from eventlens.choices import UNKNOWN
 from eventlens.errors import InputError
 from eventlens.evaluate.labels import Labels
-from eventlens.event_types import UNKNOWN, classifier, fitting, paper
+from eventlens.event_types import classifier, fitting, paper
 from eventlens.event_types.labels import class_names, label_items
 from eventlens.event_types.loose import read_loose
 from eventlens.progress import Progress, silent
@@ -22,7 +23,7 @@ from eventlens.vision.extra import choose_descriptor, embed
 from eventlens.vision.pictures import Pictures
 
 if TYPE_CHECKING:
-    from eventlens.intake import Input
+    from eventlens.items import Input
 
 _SHOWN_PROBLEMS = 10
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from eventlens.choices import CLASSES
 from eventlens.errors import InputError
-from eventlens.event_types import CLASSES
 from eventlens.event_types.classifier import Classifier, softmax, untrained
 from eventlens.event_types.words import find_mentions
 from eventlens.text.bags import bag_words

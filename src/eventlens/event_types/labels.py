@@ -5,10 +5,10 @@ from pathlib import PureWindowsPath
 
 import polars as pl
 
+from eventlens.choices import NON_EVENT, UNKNOWN
 from eventlens.errors import InputError
 from eventlens.evaluate.labels import Labels, read_types
 from eventlens.evaluate.scores import ClassScores, score_classes
-from eventlens.event_types import NON_EVENT, UNKNOWN
 
 
 def class_names(names: pl.Series) -> pl.Series:

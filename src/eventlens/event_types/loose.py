@@ -11,6 +11,7 @@ import polars as pl
 from eventlens.items import SCHEMA
 from eventlens.progress import Progress
 from eventlens.read import ReadOptions, read
+from eventlens.read.attach import attach_pictures
 from eventlens.read.columns import check_mapping, has_time, recognise
 from eventlens.read.frames import read_frame
 from eventlens.read.media.files import MediaFile
@@ -20,7 +21,6 @@ from eventlens.read.nested import lift_nested
 from eventlens.read.reader import naming, read_rows
 from eventlens.read.sources import holds_pictures, read_file
 from eventlens.suffixes import MEDIA
-from eventlens.vision.attach import attach_pictures
 from eventlens.vision.pictures import Pictures
 
 

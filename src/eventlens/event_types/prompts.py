@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from eventlens.event_types import CLASSES
+from eventlens.choices import CLASSES
 
 SHIPPED = Path(__file__).with_name("prompts.npz")
 _TEMPLATES = ("{}", "a photo of {}.", "a news photo of {}.")

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from eventlens.choices import LISTED_ITEMS, LISTED_USERS
-from eventlens.event_types import NON_EVENT, UNKNOWN
+from eventlens.choices import LISTED_ITEMS, LISTED_USERS, NON_EVENT, UNKNOWN
 from eventlens.event_types.classifier import Classifier, load, untrained
 from eventlens.progress import Progress, silent
 

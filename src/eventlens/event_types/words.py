@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from eventlens.event_types import CLASSES, NON_EVENT
+from eventlens.choices import CLASSES, NON_EVENT
 from eventlens.text.bags import bag_words
 from eventlens.text.tokens import squash
 from eventlens.text.words import FIELDS, Words

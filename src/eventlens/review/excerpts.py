@@ -21,6 +21,7 @@ from eventlens.store.rows import Rows
 from eventlens.store.runs import Run
 from eventlens.store.shown import AMENDMENTS
 from eventlens.store.snapshot import Snapshot
+from eventlens.units import DAY_MICROSECONDS
 
 if TYPE_CHECKING:
     from eventlens.vision.looks import Looks
@@ -29,7 +30,7 @@ STEPS_A_WEEK = 7 * 24 * 4
 # A sample spans at least this many weeks on either side of the middle item.
 SAMPLE_WEEKS = 52
 _TIME = pl.col("time").dt.epoch("us")
-_STEP_LENGTH = 7 * 86_400_000_000 // STEPS_A_WEEK
+_STEP_LENGTH = 7 * DAY_MICROSECONDS // STEPS_A_WEEK
 _STEP = _TIME // _STEP_LENGTH
 
 

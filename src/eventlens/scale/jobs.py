@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from eventlens.progress import Progress
 from eventlens.scale.work import Work
-from eventlens.scale.workers import Workers
+from eventlens.workers import Workers
 
 # Each stage's words for the user, and its usual share of a run's time.
 STAGES = {

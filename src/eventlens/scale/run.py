@@ -13,13 +13,12 @@ from eventlens.detection.world import lifetime_of, reach_of
 from eventlens.edits.constraints import dress
 from eventlens.errors import InputError
 from eventlens.event_types.stored import make_typist
-from eventlens.intake import Input
-from eventlens.items import CAMERAS
+from eventlens.items import CAMERAS, Input
 from eventlens.options import Plan
 from eventlens.read import pieces
 from eventlens.read.model import InputRecord
 from eventlens.scale import cutting, finishing, spread
-from eventlens.scale.events import link_ranges
+from eventlens.scale.detecting import link_ranges
 from eventlens.scale.jobs import Jobs
 from eventlens.scale.parcels import files_of
 from eventlens.scale.placing import Arrangement, arrange, name_events

@@ -16,9 +16,9 @@ from eventlens.scale import cluster, sizes
 from eventlens.scale.jobs import Jobs
 from eventlens.scale.run import LargeRun, Load
 from eventlens.scale.work import Work
-from eventlens.scale.workers import Threads, Workers
 from eventlens.store.files import WORK
 from eventlens.store.writer import Writer
+from eventlens.workers import Threads, Workers
 
 # A job keeps about two cores busy.
 FEWEST_JOBS, MOST_JOBS = 2, 4

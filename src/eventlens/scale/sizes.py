@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from eventlens.intake import Input
+from eventlens.items import Input
 from eventlens.read.pieces import text_bytes
 
 # What a run may hold at once: about 2.5 million plain rows, in 3 GiB.

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from eventlens.detection.clocks import HOUR, judge_clocks
+from eventlens.detection.clocks import judge_clocks
 from eventlens.errors import InputError
 from eventlens.items import SCHEMA, stack, with_media
 from eventlens.read.pieces import Piece
@@ -14,6 +14,7 @@ from eventlens.scale.work import Work
 from eventlens.store.identity import KEY, storable
 from eventlens.text.fingerprints import BASE, fingerprint
 from eventlens.text.words import FIELDS
+from eventlens.units import HOUR
 
 WAS = "_was"
 """A stored item's event. Only the rows of the store have the column."""

@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from eventlens.distances import km_to
 from eventlens.series.likeness import EVOLVING_DAYS, HOURS_APART, TELLING_GAPS, distances, keeps_day
 from eventlens.series.network import as_features, log_odds
-from eventlens.series.nodes import km_apart
 
 COMMON_EVENTS = 60
 SPOT_DEGREES, SLOT_DEGREES = 0.005, 0.03
@@ -66,7 +66,7 @@ def weigh(members: pl.DataFrame, events: pl.DataFrame, words: pl.DataFrame) -> p
         .collect()
     )
     facts = events.select("id", "day", "hour", "users", "items", "lat", "lon")
-    after, km = pl.col("day") - pl.col("day_right"), km_apart("lat_right", "lon_right")
+    after, km = pl.col("day") - pl.col("day_right"), km_to(pl.col("lat_right"), pl.col("lon_right"))
     gap = pl.col("gap")
     # Whether the group itself keeps a weekday, and moves about.
     others = members.join(facts, "id").with_columns(

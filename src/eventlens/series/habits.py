@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from eventlens.series.nodes import Node, km_between
+from eventlens.distances import km_between
+from eventlens.series.nodes import Node
 
 VENUE_KM = 3
 MOST = 0.6

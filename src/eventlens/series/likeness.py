@@ -5,9 +5,9 @@ from math import ceil, floor
 
 import polars as pl
 
+from eventlens.distances import km_to
 from eventlens.series.cadence import MOST_MISSED, PERIODS
 from eventlens.series.network import as_features, log_odds
-from eventlens.series.nodes import km_apart
 
 EVOLVING_DAYS = 7
 HOURS_APART = ((pl.col("hour_right") - pl.col("hour") + 12) % 24 - 12).abs()
@@ -91,7 +91,7 @@ def compare(events: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
         .collect()
     )
     pairs = shared.join(facts, "id").join(facts, left_on="id_right", right_on="id")
-    gap, km = pl.col("day_right") - pl.col("day"), km_apart("lat_right", "lon_right")
+    gap, km = pl.col("day_right") - pl.col("day"), km_to(pl.col("lat_right"), pl.col("lon_right"))
     fewer = pl.min_horizontal("users", "users_right")
     one_person = pl.col("owner") == pl.col("owner_right")
     features = {

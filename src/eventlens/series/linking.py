@@ -8,11 +8,12 @@ from itertools import chain, pairwise
 
 import polars as pl
 
+from eventlens.distances import km_between
 from eventlens.series.cadence import SHARE, find_beat
 from eventlens.series.fit import refine
 from eventlens.series.habits import Habits, at_one_venue, is_one_person
 from eventlens.series.likeness import EVOLVING_DAYS, group_alike
-from eventlens.series.nodes import Node, km_between
+from eventlens.series.nodes import Node
 from eventlens.series.subjects import Subject, find_subjects, list_mentions, list_words
 
 LOCAL_KM = 100

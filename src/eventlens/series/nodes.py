@@ -1,11 +1,9 @@
 """What the graph knows of the stored events: when each really was, and who was there."""
 
-import math
 from typing import NamedTuple
 
 import polars as pl
 
-from eventlens.listing import KM_PER_DEGREE
 from eventlens.store import files
 from eventlens.store.identity import KEY
 from eventlens.store.shown import USER
@@ -15,7 +13,7 @@ from eventlens.store.snapshot import Snapshot
 ALL_EVENTS, MOST_EVENTS = 100_000, 50_000
 # The small hours belong to the evening before.
 DAWN = pl.duration(hours=5)
-DAY = (pl.col("time") - DAWN).dt.date()
+DATE = (pl.col("time") - DAWN).dt.date()
 
 
 class Node(NamedTuple):
@@ -43,7 +41,9 @@ def read_visits(store: Snapshot) -> pl.DataFrame:
         wanted = pl.col("event").is_in(ids.implode())
 
     def summed(visits: pl.DataFrame) -> pl.DataFrame:
-        return visits.group_by("event", "user", day=DAY).agg(pl.min("time", "key"), pl.sum("items"))
+        return visits.group_by("event", "user", day=DATE).agg(
+            pl.min("time", "key"), pl.sum("items")
+        )
 
     schema = {"event": pl.Int64(), "time": pl.Datetime(), "user": pl.String(), "key": pl.Int64()}
     one = pl.lit(1, pl.UInt32)
@@ -92,14 +92,3 @@ def read_events(store: Snapshot, visits: pl.DataFrame) -> pl.DataFrame:
     rows = store.db.execute(f"SELECT id, substr(terms, 1, 1000) FROM events {among}").fetchall()
     terms = pl.DataFrame(rows, {"id": pl.Int64, "terms": pl.String}, orient="row")
     return _with_days(store.events(among).join(terms, "id"), visits)
-
-
-def km_apart(lat: str, lon: str) -> pl.Expr:
-    """From the columns `lat` and `lon` to the two named ones."""
-    east = ((pl.col("lon") - pl.col(lon) + 180) % 360 - 180) * pl.col("lat").radians().cos()
-    return KM_PER_DEGREE * (east**2 + (pl.col("lat") - pl.col(lat)) ** 2).sqrt()
-
-
-def km_between(lat: float, lon: float, other_lat: float, other_lon: float) -> float:
-    east = ((lon - other_lon + 180) % 360 - 180) * math.cos(math.radians(lat))
-    return KM_PER_DEGREE * math.hypot(east, lat - other_lat)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from eventlens.series.nodes import DAY, km_between
+from eventlens.distances import km_between
+from eventlens.series.nodes import DATE
 from eventlens.text.lexicon import PLAIN, classify
 from eventlens.text.tokens import MACHINE_TAG, squash
 
@@ -28,7 +29,7 @@ def days_of(members: pl.DataFrame) -> pl.DataFrame:
 def parts_of(members: pl.DataFrame) -> Parts:
     """Both tables are empty for an event of one day or evening."""
     items = members.select("time", "user", "lat", "lon", "tags").drop_nulls("time")
-    if items.select(DAY.n_unique()).item() < 2:
+    if items.select(DATE.n_unique()).item() < 2:
         items = items.clear()
     time, spot = pl.col("time"), pl.col("spot")
     items = (

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from eventlens.series.nodes import km_apart
+from eventlens.distances import km_to
 
 AWAY_KM = 100
 HOME_DEGREES = 0.5
@@ -28,7 +28,7 @@ def find_trips(events: pl.DataFrame, visits: pl.DataFrame) -> pl.DataFrame:
         .sort("weeks", "row", "column", descending=True)
         .unique("user", keep="first")
     )
-    away = km_apart("home_lat", "home_lon") > AWAY_KM
+    away = km_to(pl.col("home_lat"), pl.col("home_lon")) > AWAY_KM
     goes_on = (
         pl.col("user").eq_missing(pl.col("user").shift()) & away.shift() & (day.diff() <= STEP_DAYS)
     )

@@ -1,7 +1,7 @@
 """Search in OpenSearch. Reading a query and expanding it are the store's own code."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 from itertools import islice
 from math import inf
@@ -18,8 +18,9 @@ from eventlens.search.query import express, name_years, read_query
 from eventlens.search.ranking import RELEVANCE, Hit
 from eventlens.search.results import HITS
 from eventlens.servers.link import WINDOW, Document, Link
-from eventlens.servers.queries import EPOCH, LISTED, every, order, passing, scored, some, words
+from eventlens.servers.queries import LISTED, every, order, passing, scored, some, words
 from eventlens.store.snapshot import EVENTS
+from eventlens.units import from_microseconds
 from eventlens.web.binning import Axis, Box
 
 BY_SCORE = ["_score", "id"]
@@ -134,7 +135,7 @@ class Hits:
         stats = self._aggregate(_stats("start"))["start"]
         if not stats["count"]:
             return None, None
-        first, last = (EPOCH + timedelta(microseconds=stats[end]) for end in ("min", "max"))
+        first, last = (from_microseconds(stats[end]) for end in ("min", "max"))
         return first, last
 
     def box(self) -> Box | None:

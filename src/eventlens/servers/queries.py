@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
-from eventlens.listing import KM_PER_DEGREE, Tests, ordering
+from eventlens.listing import Tests, ordering
 from eventlens.search.ranking import OTHER_YEAR
 from eventlens.servers.link import Document
+from eventlens.units import KM_PER_DEGREE, to_microseconds
 
-EPOCH = datetime(1970, 1, 1)
 LISTED = {"term": {"listed": True}}
 _PARTS = re.compile(r'"([^"]*)"(\*?)|([()]|OR)')
 _RANGES = {">=": "gte", "<": "lt"}
@@ -88,4 +88,4 @@ def order(sort: str) -> list[Any]:
 
 
 def _new_year(year: int) -> int:
-    return (datetime(year, 1, 1) - EPOCH) // timedelta(microseconds=1)
+    return to_microseconds(datetime(year, 1, 1))

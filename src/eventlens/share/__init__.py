@@ -1,5 +1,5 @@
 """One event as a story, a contact sheet, copies or XMP sidecars, for people without eventlens."""
 
-from eventlens.share.output import Download, Shared, download, guess_format, write
+from eventlens.share.output import Shared, Shelf, guess_format, pack, write
 
-__all__ = ["Download", "Shared", "download", "guess_format", "write"]
+__all__ = ["Shared", "Shelf", "guess_format", "pack", "write"]

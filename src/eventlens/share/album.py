@@ -5,18 +5,16 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
+from eventlens.event import Event
 from eventlens.event_columns import SEPARATOR
 from eventlens.export import as_exported
 from eventlens.share.names import Names, leaf
 from eventlens.text.captions import plain_caption
 from eventlens.text.tokens import MACHINE_TAG
-
-if TYPE_CHECKING:
-    from eventlens.collection import Event
 
 # How the reader names a camera that has no owner: after its serial number or its folder.
 _CAMERA = re.compile(r"(.+?) (?:#.+|\(.+\))", re.DOTALL)
@@ -46,7 +44,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Album:
-    event: "Event"
+    event: Event
     entries: list[Entry]
     tags: list[str]
     credits: list[tuple[str, int]]  # Of the entries, the keenest first.
@@ -58,7 +56,7 @@ class Album:
         return what, rest
 
 
-def make_album(event: "Event", rows: pl.DataFrame, exact_places: bool, paths: bool) -> Album:
+def make_album(event: Event, rows: pl.DataFrame, exact_places: bool, paths: bool) -> Album:
     credits = {} if paths else _camera_credits(event.members)
     stated = as_exported(rows.select("taken", "precision", "uploaded"))["taken"]
     # Outside its event's span lies only a time that the detector did not believe.

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,13 +14,13 @@ import polars as pl
 
 from eventlens.choices import ShareFormat
 from eventlens.errors import InputError
+from eventlens.event import Event
 from eventlens.event_columns import SEPARATOR
 from eventlens.share.album import Album, make_album
 from eventlens.share.names import safe
 from eventlens.store.database import open_pictures
 
 if TYPE_CHECKING:
-    from eventlens.collection import Collection, Event
     from eventlens.vision.pictures import Pictures
 
 SHOWN, MOST_SHOWN = 24, 300
@@ -50,7 +49,7 @@ class Download(NamedTuple):
 class Shelf(NamedTuple):
     """An event, and where its summary of so many items and its pictures come from."""
 
-    event: "Event"
+    event: Event
     summary: Callable[[int], pl.DataFrame]
     pictures: Callable[[], AbstractContextManager["Pictures"]]
 
@@ -63,8 +62,8 @@ def guess_format(path: Path) -> str:
 
 
 def write(
-    collection: "Collection",
-    event: "Event",
+    store: Path,
+    shelf: Shelf,
     format: str,
     path: Path,
     *,
@@ -75,11 +74,10 @@ def write(
 ) -> Shared:
     _check_request(format, n)
     _check_target(format, path, overwrite)
-    if collection.store.resolve() in path.resolve().parents:
+    if store.resolve() in path.resolve().parents:
         raise InputError(f"{path} is among the store's own files. Choose another place.")
-    if path.is_file() and _is_original(collection.store, path):
+    if path.is_file() and _is_original(store, path):
         raise InputError(f"{path} is one of the store's pictures. Choose another name.")
-    shelf = _shelf(collection, event)
     album = _album(shelf, format, n, exact_places, paths)
     target = path.resolve()
     # Inside an empty folder that is there already, as its parent may not be ours to write to.
@@ -95,21 +93,8 @@ def write(
     return Shared(path, len(album.entries), dict(Counter(filter(None, remarks))))
 
 
-def download(
-    collection: "Collection",
-    id: int | str,
-    format: str,
-    folder: Path,
-    *,
-    n: int | None = None,
-    exact_places: bool = False,
-) -> Download:
-    """One file, made in an empty `folder` that the caller removes. A folder comes as a zip."""
-    shelf = _shelf(collection, collection.event(id))
-    return pack(shelf, format, folder, n=n, exact_places=exact_places)
-
-
 def pack(shelf: Shelf, format: str, folder: Path, *, n: int | None, exact_places: bool) -> Download:
+    """One file, made in an empty `folder` that the caller removes. A folder comes as a zip."""
     _check_request(format, n)
     suffix, media_type = _DOWNLOADS[format]
     file = folder / (safe(shelf.event.name.replace(SEPARATOR, ", ")) + suffix)
@@ -121,11 +106,6 @@ def pack(shelf: Shelf, format: str, folder: Path, *, n: int | None, exact_places
                 archive.write(member, member.relative_to(target))
         shutil.rmtree(target)
     return Download(file, media_type)
-
-
-def _shelf(collection: "Collection", event: "Event") -> Shelf:
-    summary = partial(collection.summary, event.id)
-    return Shelf(event, summary, partial(open_pictures, collection.store))
 
 
 def _album(shelf: Shelf, format: str, n: int | None, exact_places: bool, paths: bool) -> Album:

@@ -6,10 +6,12 @@ others with a larger one. `leading` indexes the leading ones' terms. Triggers ke
 
 import sqlite3
 
+from eventlens.units import DAY_MICROSECONDS
+
 LARGE = 1_000_000  # Events.
 LEADING, SAMPLED = 100_000, 100_000
 # Shorter events are found by their start alone.
-LONG = 7 * 86_400_000_000
+LONG = 7 * DAY_MICROSECONDS
 IS_LONG = f"end - start > {LONG}"
 INDEXES = {
     # With all that a filter asks of, so that no listing reads the wide table through.

@@ -1,4 +1,4 @@
-"""Find the item that a user names."""
+"""Find the event, item or file that a user names."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,9 +7,30 @@ import polars as pl
 import polars.selectors as cs
 
 from eventlens.errors import InputError
+from eventlens.store.files import FOLDERS
 from eventlens.store.identity import ALSO, KEY
 from eventlens.store.shown import USER
 from eventlens.store.snapshot import Snapshot
+
+
+def find_event(store: Snapshot, id: int | str) -> pl.DataFrame:
+    """Its row, or that of the event that took it."""
+    if not (str(id).isdecimal() and len(str(id)) < 19):
+        raise InputError(f"{id!r} is no event id. `eventlens events` lists them.")
+    found = store.events("WHERE id = ?", [store.follow(int(id))])
+    if found.is_empty():
+        raise InputError(f"there is no event {id} in {store.folder}")
+    return found
+
+
+def protect_files(store: Snapshot, target: Path) -> None:
+    """Refuse to write among the store's files or over its inputs."""
+    if target.resolve().parent in [(store.folder / name).resolve() for name in FOLDERS]:
+        raise InputError(f"{target} is among the store's own files. Choose another place.")
+    if target.exists():
+        for source in {source["source"] for run in store.runs() for source in run.inputs}:
+            if Path(source).exists() and target.samefile(source):
+                raise InputError(f"{target} is an input of this store. Choose another name.")
 
 
 def find_keys(store: Snapshot, names: Sequence[str], users: Sequence[str]) -> list[int]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from eventlens.items import CAMERAS, MEDIA, without_unused_media
+from eventlens.people import camera_name
 from eventlens.store.identity import KEY, in_arrival_order
 
 # FURTHER lists the other events that an item belongs to, as hubs of the 2015 method do.
@@ -62,7 +63,6 @@ def _free_name(name: str, items: pl.DataFrame) -> str:
 
 def all_cameras(parts: Iterable[pl.DataFrame], corrected: pl.DataFrame) -> pl.DataFrame:
     """The `corrected` cameras, then a row for the rest of each camera's items."""
-    from eventlens.clocks.manual import camera_name
 
     key = ["user", "device"]
     done = corrected.group_by(key).agg(done=pl.sum("items"))

@@ -5,12 +5,12 @@ import polars as pl
 from eventlens.describe.terms import extend_terms
 from eventlens.detection.bursts import LONGEST_STEP_KM, SUBJECT_PAUSE
 from eventlens.detection.clocks import judge_clocks
+from eventlens.distances import km_to
 from eventlens.store.identity import KEY
 from eventlens.text.words import index_words
 
 # An event is detected and described again whenever its size passes a power of this.
 STEP = 1.25
-KM_PER_DEGREE = 111.2
 
 
 def find_continuing(new: pl.DataFrame, own: pl.DataFrame) -> pl.DataFrame:
@@ -30,8 +30,7 @@ def find_continuing(new: pl.DataFrame, own: pl.DataFrame) -> pl.DataFrame:
         tolerance=f"{SUBJECT_PAUSE}s",
         check_sortedness=False,
     )
-    north, east = (pl.col(axis) - pl.col(f"{axis}_right") for axis in ("lat", "lon"))
-    km = KM_PER_DEGREE * (north**2 + (east * pl.col("lat").radians().cos()) ** 2).sqrt()
+    km = km_to(pl.col("lat_right"), pl.col("lon_right"))
     near = nearest.filter(km.fill_null(0) <= LONGEST_STEP_KM).drop_nulls("event")
     return near.select(KEY, "burst", "time", "event")
 

@@ -7,13 +7,13 @@ import polars as pl
 from eventlens.edits.constraints import claimed, constrain, moved_keys
 from eventlens.evidence import for_detector, gather
 from eventlens.items import CAMERAS
-from eventlens.naming import for_naming
 from eventlens.options import Plan
 from eventlens.progress import Progress
 from eventlens.store.event_ids import assign_ids
 from eventlens.store.identity import KEY, Merge
 from eventlens.store.shown import FURTHER
 from eventlens.store.writer import Found, Writer
+from eventlens.track.naming import for_naming
 from eventlens.vision.pictures import Pictures
 
 if TYPE_CHECKING:

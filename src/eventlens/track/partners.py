@@ -7,7 +7,8 @@ import polars as pl
 
 from eventlens.store.large import is_large
 from eventlens.text.tokens import tokenize
-from eventlens.track.window import DAY, MARGIN
+from eventlens.track.window import MARGIN
+from eventlens.units import DAY_MICROSECONDS
 
 # The events taken for each user's day: by shared words, and by distance.
 BY_WORDS, BY_PLACE = 3, 1
@@ -18,7 +19,7 @@ COMMON = 300
 NEAR_DEGREES = 0.02
 TEXTS_READ = 3  # Of each user's day.
 
-_DAYS = f"id, start / {DAY}, end / {DAY}"
+_DAYS = f"id, start / {DAY_MICROSECONDS}, end / {DAY_MICROSECONDS}"
 # The events around each rounded latitude, longitude and day in a list, by a large store's index.
 _NEAR = (
     "id IN (SELECT events.id FROM (SELECT json_extract(value, '$[0]') AS y, "
@@ -26,7 +27,7 @@ _NEAR = (
     "LIMIT -1) CROSS JOIN events INDEXED BY by_place "
     f"ON lat BETWEEN y - {NEAR_DEGREES + 0.005} AND y + {NEAR_DEGREES + 0.005} "
     f"AND abs(lon - x) <= {NEAR_DEGREES + 0.005} "
-    f"AND day BETWEEN start / {DAY} - 1 AND end / {DAY} + 1)"
+    f"AND day BETWEEN start / {DAY_MICROSECONDS} - 1 AND end / {DAY_MICROSECONDS} + 1)"
 )
 
 
@@ -37,7 +38,7 @@ def find_partners(
 
     `own` holds the user, time and event of these users' stored items.
     """
-    outings = items[times["row"]].with_columns(day=times["time"] // DAY)
+    outings = items[times["row"]].with_columns(day=times["time"] // DAY_MICROSECONDS)
     outings = outings.with_columns(outing=pl.struct("user", "day").rank("dense"))
     found = [_own(own, outings), _by_words(db, outings), _by_place(db, outings)]
     return pl.concat(found).drop_nulls().unique()
@@ -46,7 +47,7 @@ def find_partners(
 def _own(own: pl.DataFrame, outings: pl.DataFrame) -> pl.Series:
     apart = (pl.col("time").dt.epoch("d") - pl.col("day")).abs()
     days = outings.select("user", "day").unique()
-    return own.join(days, "user").filter(apart <= MARGIN // DAY)["event"]
+    return own.join(days, "user").filter(apart <= MARGIN // DAY_MICROSECONDS)["event"]
 
 
 def _by_words(db: sqlite3.Connection, outings: pl.DataFrame) -> pl.Series:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from eventlens.errors import InputError
-from eventlens.intake import Input
+from eventlens.items import Input
 from eventlens.options import AUTO, Plan
 from eventlens.progress import Progress
 from eventlens.read.pieces import is_plain_table

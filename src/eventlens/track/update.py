@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from eventlens import __version__, intake
-from eventlens.items import stack
+from eventlens.items import Input, stack
 from eventlens.options import AUTO, Detector, Plan
 from eventlens.progress import Progress
 from eventlens.read import Reading
@@ -60,11 +60,11 @@ class Update:
     plan: Plan
     progress: Progress
     reading: Reading
-    sources: Sequence[intake.Input] = ()
+    sources: Sequence[Input] = ()
     parts: Sequence[Path] = ()  # Of exports, read again only to update their items.
     keys: Sequence[int] = ()  # Items to judge again although they are as they were.
     gone: Sequence[int] = ()
-    tables: Sequence[intake.Input] = ()  # Too large to be in `reading`.
+    tables: Sequence[Input] = ()  # Too large to be in `reading`.
     streamed: bool = False
 
     def apply(self) -> Outcome:

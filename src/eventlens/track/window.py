@@ -8,9 +8,9 @@ import polars as pl
 from eventlens.edits.constraints import companions
 from eventlens.store.identity import KEY
 from eventlens.store.rows import Rows
+from eventlens.units import DAY_MICROSECONDS
 
-DAY = 86_400_000_000  # Microseconds.
-MARGIN = 3 * DAY
+MARGIN = 3 * DAY_MICROSECONDS
 # The most items on either side of a touched time, so that a busy stream's window stays small.
 NEIGHBOURS = 8_000
 # As many on either side of the middle one, however far, show which words and places are usual.

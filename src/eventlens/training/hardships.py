@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from eventlens.detection.clocks import DAY, HOUR, YEAR
 from eventlens.items import PRECISION
 from eventlens.training.plain import between
+from eventlens.units import DAY, HOUR, YEAR
 
 
 def with_diarists(items: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:

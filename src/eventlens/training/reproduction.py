@@ -22,7 +22,7 @@ from eventlens.errors import InputError
 from eventlens.evaluate.labels import Labels
 from eventlens.evaluate.scores import score
 from eventlens.evaluate.simulator import simulate
-from eventlens.intake import Input
+from eventlens.items import Input
 from eventlens.options import Options, make_plan
 from eventlens.progress import Progress
 from eventlens.training.labelled import Labelled, read_labelled

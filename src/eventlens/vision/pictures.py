@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
-    from eventlens.scale.workers import Result, Workers
     from eventlens.vision.decode import Picture
+    from eventlens.workers import Result, Workers
 
 BASIC, GIVEN = "basic", "given"
 """The names of the one decode's descriptors and of those that the user brings."""

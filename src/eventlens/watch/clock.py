@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from eventlens.store.files import TIME
+from eventlens.units import DAY_MICROSECONDS
 
-DAY = 86_400_000_000
 VOTES, QUORUM = 300, 3
 _VOTE = pl.Schema({"user": pl.UInt64, "time": pl.Int64})
 
@@ -23,7 +23,7 @@ class Clock:
         user, moment = pl.col("user"), pl.col("time")
         arrived = items.select(user=pl.when(user.is_not_null()).then(user.hash()), time=TIME)
         # Local times run up to 14 hours ahead of UTC.
-        arrived = arrived.filter(moment <= time.time_ns() // 1000 + DAY)
+        arrived = arrived.filter(moment <= time.time_ns() // 1000 + DAY_MICROSECONDS)
         votes = pl.concat([pl.DataFrame(self.votes, _VOTE, orient="row"), arrived])
         is_latest = moment.rank("ordinal", descending=True).over("user") <= QUORUM
         votes = votes.filter(user.is_null() | is_latest).tail(VOTES)

@@ -7,9 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from eventlens.watch.clock import DAY, Clock
+from eventlens.units import DAY_MICROSECONDS
+from eventlens.watch.clock import Clock
 
-QUIET = 3 * DAY
+QUIET = 3 * DAY_MICROSECONDS
 PAGE = 10_000
 
 

@@ -14,10 +14,9 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from eventlens import __version__
-from eventlens.collection import Collection
 from eventlens.errors import InputError
 from eventlens.web import browse, edits, event, now, series
-from eventlens.web.backend import Source
+from eventlens.web.backend import Editable, Source
 from eventlens.web.embedded import Folder
 from eventlens.web.guard import Guard
 from eventlens.web.models import Problem
@@ -33,7 +32,7 @@ mimetypes.add_type("text/javascript", ".js")
 
 
 def create_app(
-    data: Collection | Source,
+    data: Editable | Source,
     *,
     token: str | None = None,
     tiles: str | None = None,
@@ -57,7 +56,7 @@ def create_app(
         },
     )
     # Only a collection takes edits.
-    app.state.collection = collection = data if isinstance(data, Collection) else None
+    app.state.collection = collection = data if isinstance(data, Editable) else None
     app.state.source = Folder(collection.store) if collection else data
     app.state.tiles, app.state.read_only = tiles, read_only or not collection
     app.include_router(browse.router)

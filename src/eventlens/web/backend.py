@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
-from typing import Protocol, TypeVar
+from pathlib import Path
+from typing import Protocol, TypeVar, runtime_checkable
 
 import polars as pl
 
+from eventlens.editor import Editor
 from eventlens.edits.log import Edit
 from eventlens.listing import Filters
 from eventlens.series.graph import Series
@@ -66,3 +68,13 @@ class Backend(Protocol):
 
 class Source(Protocol):
     def read(self, query: Callable[[Backend], T]) -> T: ...
+
+
+@runtime_checkable
+class Editable(Protocol):
+    """A `Collection`, as far as the server needs one."""
+
+    store: Path
+
+    @property
+    def edit(self) -> Editor: ...

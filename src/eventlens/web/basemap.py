@@ -64,7 +64,7 @@ def _rings() -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
 
 @cache
 def _towns() -> pl.DataFrame:
-    from eventlens.describe.gazetteer import load_towns
+    from eventlens.gazetteer import load_towns
 
     table = load_towns()
     x, y, z = table["point"].to_numpy().astype(float).T

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from eventlens.units import to_microseconds
+
 Box = tuple[float, float, float, float]
 WORLD: Box = (-180, -90, 180, 90)
 
@@ -19,7 +21,7 @@ class Axis(NamedTuple):
 def time_axis(start: datetime, end: datetime, bins: int) -> Axis:
     """The bins of `over_time`."""
     start, width, _ = _time_bins(start, end, bins)
-    return Axis((start - datetime(1970, 1, 1)) // timedelta(microseconds=1), width * 10**6)
+    return Axis(to_microseconds(start), width * 10**6)
 
 
 def space_axes(box: Box, side: int) -> dict[str, Axis]:

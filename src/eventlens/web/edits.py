@@ -5,7 +5,7 @@ from typing import Annotated, Literal, assert_never
 from fastapi import APIRouter, Body, HTTPException, Request
 from pydantic import BaseModel, ConfigDict, Field
 
-from eventlens.edits.editor import Key
+from eventlens.editor import Key
 from eventlens.edits.log import Edit
 from eventlens.web.parameters import LARGEST, Store
 

@@ -12,7 +12,7 @@ from fastapi.responses import FileResponse, Response
 from starlette.background import BackgroundTask
 
 from eventlens.choices import ShareFormat
-from eventlens.collection import Event
+from eventlens.event import Event
 from eventlens.items import CAMERAS
 from eventlens.read import parse_bound
 from eventlens.store.shown import as_members
@@ -137,7 +137,7 @@ def share(
     exact_places: bool = False,
 ) -> Response:
     """The event as a download. A folder comes as a zip file."""
-    from eventlens.share.output import Shelf, pack
+    from eventlens.share import Shelf, pack
 
     scratch = TemporaryDirectory(prefix="eventlens-")  # If sharing fails, it ends with the call.
 

@@ -1,11 +1,12 @@
 """What is happening now in a store that is being watched."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
+from eventlens.units import from_microseconds
 from eventlens.watch.feed import QUIET
 from eventlens.web import models
 from eventlens.web.backend import Backend
@@ -32,7 +33,7 @@ def now(source: Store, limit: Annotated[int, Query(ge=0, le=200)] = 8) -> Any:
         # An event that a wrong clock put in the future is not happening now.
         total, events = store.active(time + QUIET, limit)
         return {
-            "time": datetime(1970, 1, 1) + timedelta(microseconds=time),
+            "time": from_microseconds(time),
             "total": total,
             "events": show_events(store, events),
         }

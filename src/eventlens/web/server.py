@@ -13,11 +13,10 @@ from urllib.parse import quote
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
-from eventlens.collection import Collection
 from eventlens.errors import InputError
 from eventlens.store.snapshot import Snapshot, read
 from eventlens.web.app import create_app
-from eventlens.web.backend import Source
+from eventlens.web.backend import Editable, Source
 from eventlens.web.guard import is_loopback
 
 PORT, PORTS_TRIED = 8315, 20
@@ -25,7 +24,7 @@ SHORTEST_TOKEN = 8
 
 
 def serve(
-    data: Collection | Source,
+    data: Editable | Source,
     host: str,
     port: int | None,
     announce: Callable[[str], None],
@@ -40,7 +39,7 @@ def serve(
         raise InputError(f"a token takes {SHORTEST_TOKEN} or more ASCII characters, and no spaces")
     if tiles and not re.match(r"https?://(?=.*\{z\})(?=.*\{x\})(?=.*\{y\})", tiles):
         raise InputError("tiles takes an address such as https://tiles.example/{z}/{x}/{y}.png")
-    if isinstance(data, Collection):
+    if isinstance(data, Editable):
         read(data.store, Snapshot.load)
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]

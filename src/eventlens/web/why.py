@@ -7,13 +7,13 @@ These are facts about the stored event. The model's weights need the whole store
 import polars as pl
 
 from eventlens.detection.explain import lapse
+from eventlens.distances import km_to
 from eventlens.store.identity import KEY
 from eventlens.store.shown import BURST, STACK, TIME, amended
 from eventlens.web.details import words_of
 from eventlens.web.models import Signal, Why
 
 NEIGHBOURS, WORDS = 500, 6
-KM_PER_DEGREE = 111.2
 
 
 def why(stored: pl.DataFrame, key: int) -> Why:
@@ -32,7 +32,7 @@ def why(stored: pl.DataFrame, key: int) -> Why:
         seconds = others.select((pl.col(TIME) - item[TIME]).dt.total_seconds().abs().min()).item()
         evidence["time"] = f"this item and the closest other: {lapse(seconds / 3600)}"
     if item["lat"] is not None and others["lat"].count():
-        km = others.select(_km_from(item["lat"], item["lon"]).min()).item()
+        km = others.select(km_to(item["lat"], item["lon"]).min()).item()
         distance = f"{km * 1000:.0f} m" if km < 1 else f"{km:,.1f} km"
         evidence["place"] = f"{distance} from the nearest other item"
     near = members[max(0, row - NEIGHBOURS) : row + NEIGHBOURS]
@@ -56,11 +56,6 @@ def why(stored: pl.DataFrame, key: int) -> Why:
 
 def _others(count: int) -> str:
     return f"{count:,} other item{'' if count == 1 else 's'}"
-
-
-def _km_from(lat: float, lon: float) -> pl.Expr:
-    east = ((pl.col("lon") - lon + 180) % 360 - 180) * pl.col("lat").radians().cos()
-    return KM_PER_DEGREE * (east**2 + (pl.col("lat") - lat) ** 2).sqrt()
 
 
 def _shared_words(near: pl.DataFrame, row: int) -> list[str]:

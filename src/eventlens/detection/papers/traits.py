@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import polars as pl
 
-from eventlens.describe.gazetteer import to_points
 from eventlens.detection.clocks import judge_clocks
+from eventlens.detection.papers.entity_types import tag_entities
 from eventlens.detection.papers.recipe import CERTH2015
-from eventlens.text.entity_types import tag_entities
+from eventlens.gazetteer import to_points
 from eventlens.text.lexicon import JOINING
 from eventlens.text.words import FIELDS, Words
 

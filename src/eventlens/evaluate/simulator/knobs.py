@@ -8,8 +8,6 @@ import polars as pl
 
 from eventlens.errors import InputError
 
-HOUR = 3600
-DAY = 24 * HOUR
 START = datetime(2024, 4, 29)  # A Monday, so that day % 7 is the weekday.
 
 

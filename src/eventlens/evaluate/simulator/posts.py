@@ -5,14 +5,8 @@ import polars as pl
 
 from eventlens.evaluate.simulator import lexicon
 from eventlens.evaluate.simulator.dice import Dice, join_words, numbered, repeat, shuffled
-from eventlens.evaluate.simulator.knobs import (
-    DAY,
-    HOUR,
-    PostKnobs,
-    Simulation,
-    as_time,
-    require_size,
-)
+from eventlens.evaluate.simulator.knobs import PostKnobs, Simulation, as_time, require_size
+from eventlens.units import DAY, HOUR
 
 _DEFAULT = PostKnobs()
 _KEYWORDS = 10

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eventlens.choices import NON_EVENT
 from eventlens.errors import InputError
-from eventlens.event_types import NON_EVENT
 
 _COST, _VALIDATION = 5, 0.3
 

@@ -10,8 +10,8 @@ from zlib import error as ZlibError
 import numpy as np
 import polars as pl
 
+from eventlens.choices import NON_EVENT
 from eventlens.errors import InputError
-from eventlens.event_types import NON_EVENT
 from eventlens.event_types.paper.deciding import Decider
 from eventlens.event_types.paper.smal import Smal
 from eventlens.event_types.paper.topics import Topics

@@ -9,13 +9,13 @@ from eventlens.read.media.exports import Fields, Sidecars, joined, known, listed
 from eventlens.read.media.files import MediaFile
 from eventlens.read.media.problems import file_problems
 from eventlens.read.media.takeout_names import folder_name, is_sidecar_name, pair
+from eventlens.units import EPOCH
 
 _TRASH_WORDS = (
     "trash,bin,corbeille,papierkorb,papelera,cestino,prullenbak,lixeira,lixo,kosz,"
     "papperskorg,papirkurv,roskakori,koš,корзина,кошик,ゴミ箱,휴지통,回收站,垃圾桶"
 )
 _TRASH = frozenset(_TRASH_WORDS.split(","))
-_EPOCH = datetime(1970, 1, 1)
 
 
 def match_sidecars(files: Sequence[MediaFile]) -> Sidecars:
@@ -83,6 +83,6 @@ def _fields(data: Fields) -> Fields:
 def _instant(time: Any) -> datetime | None:
     try:
         seconds = int(record(time)["timestamp"])
-        return _EPOCH + timedelta(seconds=seconds) if seconds not in (0, -1) else None
+        return EPOCH + timedelta(seconds=seconds) if seconds not in (0, -1) else None
     except (KeyError, TypeError, ValueError, OverflowError):
         return None

@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from eventlens.describe.gazetteer import CITY_RADIUS, load_countries, load_towns
 from eventlens.errors import InputError
+from eventlens.gazetteer import CITY_RADIUS, load_countries, load_towns
 from eventlens.text.entities import find_entities
 from eventlens.text.fingerprints import fingerprint
 from eventlens.text.tokens import fold, squash, strip_markup

@@ -17,9 +17,9 @@ from eventlens.read.media.problems import file_problems
 from eventlens.read.media.scan import scan
 from eventlens.read.media.walk import walk
 from eventlens.read.model import PROBLEMS
+from eventlens.read.vectors import read_vectors
 from eventlens.suffixes import MEDIA, STILLS
 from eventlens.vision.download import DownloadOptions, download_pictures
-from eventlens.vision.given import read_vectors
 from eventlens.vision.pictures import GIVEN, Pictures
 
 # Numbers this long are a service's ids, so they name one photo wherever they are found.

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from eventlens.detection.calibration import fit_trials, has_decoys, restore
-from eventlens.detection.clocks import DAY
 from eventlens.detection.declared import join_declared
 from eventlens.detection.decoys import busy_weeks, choose_slabs
 from eventlens.detection.model import Model
@@ -18,6 +17,7 @@ from eventlens.scale.parcels import Stretch
 from eventlens.scale.ranges import Timeline
 from eventlens.scale.stitch import stitch
 from eventlens.scale.totals import Totals, sum_by_print
+from eventlens.units import DAY
 
 # Candidates reach this far back. Ahead, a range needs only the rest of its last events.
 BEFORE, AFTER = 30 * DAY, 14 * DAY

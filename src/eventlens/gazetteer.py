@@ -19,8 +19,8 @@ from eventlens.errors import InputError
 from eventlens.kernel import kernel
 from eventlens.text.fingerprints import fingerprint
 from eventlens.text.tokens import squash
+from eventlens.units import EARTH_KM
 
-EARTH_KM = 6371.0
 # Towns are sorted into cells, this many to a degree.
 CELLS = 4
 # Only towns of this size are much written about in other languages.
