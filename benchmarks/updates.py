@@ -14,7 +14,7 @@ from benchmarks.report import note, print_table
 from eventlens import Collection
 from eventlens.evaluate.scores import score
 from eventlens.evaluate.simulator import simulate
-from eventlens.track import update
+from eventlens.track import patching
 
 PARTS, FEW = 10, 1000
 
@@ -51,7 +51,7 @@ def accuracy(size: int, seed: int) -> None:
     for name, limits in (("default", {}), ("window preferred", forced)):
         for order in ("uploaded", "shuffled", "taken"):
             note(f"{order}, {name}")
-            with patch.dict(vars(update), limits):
+            with patch.dict(vars(patching), limits):
                 found, kept, windowed = in_parts(ordered(items, order), PARTS)
             f1 = score(truth, found, shuffles=1).f1
             rows.append([order, name, str(windowed), f"{f1:.4f}", f"{kept:.1%}"])

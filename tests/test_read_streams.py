@@ -461,7 +461,7 @@ def test_nobody_deletes_the_post_of_another(tmp_path):
 
 
 def test_a_delete_lasts_in_a_watched_store_that_detects_in_windows(tmp_path, monkeypatch):
-    monkeypatch.setattr("eventlens.track.update.SMALL", 5)
+    monkeypatch.setattr("eventlens.track.patching.SMALL", 5)
     store = eventlens.Collection(tmp_path / "store")
     posts = crowd(lambda n, text: post(f"u{n}", 1, text))
     deletes = [commit("u1", 1, operation="delete"), account("u2", "deleted")]

@@ -16,13 +16,13 @@ from eventlens.search import match, ranking, suggest, tally
 from eventlens.series import graph, nodes
 from eventlens.store import cache, files, large, rows, snapshot
 from eventlens.store.snapshot import read
-from eventlens.track import update, window
+from eventlens.track import patching, window
 
 ITEMS = simulate(4000, seed=3).items.sort("taken", "id")
 LIMITS = [
     (large, {"LARGE": 100, "LEADING": 40, "SAMPLED": 100}),
     (files, {"WHOLE_STORE": 100, "FILE_ROWS": 300, "ROW_GROUP": 100, "MARK_STEP": 10}),
-    (update, {"SMALL": 100}),
+    (patching, {"SMALL": 100}),
     (window, {"NEIGHBOURS": 100, "BACKGROUND": 200}),
     (rows, {"KEPT_FILES": 2}),
     (snapshot, {"EVENT_BATCH": 50}),
@@ -144,7 +144,7 @@ def test_series_of_many_events_are_among_the_most_significant(stores, monkeypatc
 
 
 def test_changes_keep_the_indexes_true(tmp_path, monkeypatch):
-    monkeypatch.setattr(update, "SCATTERED", 1)
+    monkeypatch.setattr(patching, "SCATTERED", 1)
     monkeypatch.setattr(graph, "QUICK_EVENTS", 0)
     store, late = Collection(tmp_path), pl.int_range(pl.len()) % 200 == 0
     with as_large():

@@ -18,7 +18,7 @@ from eventlens.progress import silent
 from eventlens.read import ReadOptions, read
 from eventlens.store import snapshot, writer
 from eventlens.store.database import writers_turn
-from eventlens.track import update, window
+from eventlens.track import patching, window
 from eventlens.track.finding import kept_whole
 
 FOREVER = 2**62
@@ -28,7 +28,7 @@ ITEMS = simulate(4000, seed=3).items.sort("taken", "id")
 @pytest.fixture(params=["window", "all"])
 def store(request, tmp_path, monkeypatch):
     if request.param == "window":
-        monkeypatch.setattr(update, "SMALL", 100)
+        monkeypatch.setattr(patching, "SMALL", 100)
         monkeypatch.setattr(window, "NEIGHBOURS", 100)
         monkeypatch.setattr(window, "BACKGROUND", 200)
     collection = Collection(tmp_path / "store")
@@ -66,7 +66,7 @@ def test_changes_tell_how_the_events_came_about(store):
     sizes = dict(store.events(all=True).select("id", "items").rows())
     for part in ITEMS.tail(500).iter_slices(50):
         counts = store.add(part).counts
-        assert (counts.recomputed < 2000) == (update.SMALL == 100)
+        assert (counts.recomputed < 2000) == (patching.SMALL == 100)
     check_whole(store)
     assert store.items()["id"].equals(ITEMS["id"].cast(pl.String))
     assert len(ask(store, "SELECT * FROM files")) <= 4
@@ -83,14 +83,14 @@ def test_stray_dates_leave_other_events_alone(store):
     strays = "1975-05-05 10:00", "2090-01-01 10:00", None
     counts = store.add(pl.DataFrame({"id": ["a", "b", "c"], "user": "x", "taken": strays})).counts
     check_whole(store)
-    if update.SMALL == 100:
+    if patching.SMALL == 100:
         assert counts.recomputed < 1000
         after = store.events(all=True, sort="start")
         assert after.filter(pl.col("id").is_in(before["id"].implode())).equals(before)
 
 
 def test_scattered_items_find_their_events(tmp_path, monkeypatch):
-    monkeypatch.setattr(update, "SMALL", 100)
+    monkeypatch.setattr(patching, "SMALL", 100)
     monkeypatch.setattr(window, "BACKGROUND", 200)
     whole, parts = Collection(tmp_path / "whole"), Collection(tmp_path / "parts")
     whole.add(ITEMS)
@@ -112,7 +112,7 @@ def test_scattered_items_find_their_events(tmp_path, monkeypatch):
 
 
 def test_photos_that_carry_on_a_burst_join_without_detection(tmp_path, monkeypatch):
-    monkeypatch.setattr(update, "SMALL", 100)
+    monkeypatch.setattr(patching, "SMALL", 100)
     monkeypatch.setattr(window, "BACKGROUND", 50)
     store = Collection(tmp_path / "store")
     store.add(ITEMS)

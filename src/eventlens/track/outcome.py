@@ -42,3 +42,11 @@ def with_rows(
         unreadable=counts.unreadable + sum(source.unreadable for source in inputs),
         bad_fields=counts.bad_fields + bad_fields,
     )
+
+
+def count_undated(members: pl.DataFrame) -> int:
+    return int((members["event"].is_null() & members["time"].is_null()).sum())
+
+
+def count_shared(events: pl.DataFrame) -> int:
+    return int((events["users"] > 1).sum())
