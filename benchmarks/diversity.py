@@ -103,7 +103,7 @@ def cell(method: str, places: list[Landmark], descriptor: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds diversity/")
     everywhere = list(landmarks(parser.parse_args().data / "diversity"))
     for held_out, name in ((False, "tuning"), (True, "held-out")):
         places = [place for place in everywhere if place.held_out == held_out]

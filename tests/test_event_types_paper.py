@@ -203,10 +203,10 @@ def test_bad_files_are_named(fitted, tmp_path):
     for name in ("topics.chances", "vlad.words", "tag_smal.values", "decider.weights"):
         for damaged in (arrays[name][:-1], np.array([{}])):
             np.savez(path, **arrays | {name: damaged})
-            with pytest.raises(InputError, match=r"bad\.npz: the model is damaged"):
+            with pytest.raises(InputError, match=r"bad\.npz is damaged"):
                 paper.load(path)
     path.write_text("id,type")
-    with pytest.raises(InputError, match=r"bad\.npz: not a model"):
+    with pytest.raises(InputError, match=r"bad\.npz is damaged, or is no model"):
         paper.load(path)
     with pytest.raises(InputError, match=r"bad\.npz: not a picture"):
         fitted[5].model.predict(images=[path])

@@ -170,8 +170,7 @@ def test_a_fitted_model_tells_pairs_apart_after_saving(case, labels, method, cla
     pairs, same = fitting.sample_pairs(method, traits, unseen, np.random.default_rng(0), 500)
     assert ((unseen[pairs[:, 0]] == unseen[pairs[:, 1]]) == same).all()
     model = PaperModel.load(tmp_path / "model", method)
-    chance = model.probabilities(case.items, words, None, traits.rows[pairs])
-    assert ((chance > 0.5) == same).mean() > 0.85
+    assert ((model.log_odds(pair_features(traits, pairs)) > 0) == same).mean() > 0.85
 
 
 def test_a_fifth_of_the_2015_negatives_are_hard(case, labels):
@@ -253,7 +252,9 @@ def test_an_explanation_adds_up_to_the_models_probability(case, method):
     events = accuracy.ours(case.items, method)
     a, b = (events == events.mode()[0]).arg_true()[:2]
     weighing = weigh_link(case.items, words, a, b, Settings(method))
-    expected = model.probabilities(case.items, words, None, np.array([[a, b]]))[0]
+    traits = traits_of(method, case.items)
+    [odds] = model.log_odds(pair_features(traits, traits.node[np.array([[a, b]])]))
+    expected = 1 / (1 + np.exp(-odds))
     assert weighing.linked
     assert weighing.probability == pytest.approx(expected, abs=1e-4)
 

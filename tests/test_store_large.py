@@ -73,12 +73,14 @@ def test_listings_are_the_same(stores, monkeypatch, few):
 def test_events_and_cameras_are_the_same(stores, monkeypatch):
     small, big = stores
     monkeypatch.setattr(cache, "TABLE_BYTES", 100_000)
+    monkeypatch.setattr(cache, "_latest", {})
+    monkeypatch.setattr(cache, "_in_use", {})
     expected = {id: small.event(id).members for id in small.events(limit=8)["id"]}
     with as_large():
         assert all(big.event(id).members.equals(members) for id, members in expected.items())
         cameras = big.cameras()
         kept = read(big.store, lambda store: list(store._cache.tables._tables.values()))
-    assert 0 < sum(table.estimated_size() for table, _ in kept) <= 100_000
+    assert 0 < sum(table.estimated_size() for table in kept) <= 100_000
     assert cameras.sort("user", "device").equals(small.cameras().sort("user", "device"))
 
 

@@ -16,9 +16,7 @@ from eventlens.training.sets import make_lesson
 
 
 def lesson(simulation):
-    return make_lesson(
-        "simulated", read([simulation.items]).items, simulation.truth.cast({"id": str})
-    )
+    return make_lesson(read([simulation.items]).items, simulation.truth.cast({"id": str}))
 
 
 def test_a_tiny_training_run_learns_and_is_saved(tmp_path):

@@ -12,7 +12,7 @@ import numpy as np
 
 from eventlens.errors import InputError
 
-MOST_BYTES = 64 * 2**20  # Packed or unpacked. Ours take well under one megabyte.
+MOST_BYTES = 64 * 2**20  # Packed or unpacked. Most of ours take under one megabyte.
 MOST_ARRAYS = 1000
 # What zipfile and NumPy raise for a broken archive, and a model's reader for misshapen arrays.
 _DAMAGE = (

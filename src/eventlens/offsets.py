@@ -11,7 +11,7 @@ _NUMBER = r"([0-9]{1,12}(?:\.[0-9]+)?)"
 _NAMES = ("d(?:ays?)?", "h(?:rs?|ours?)?", "m(?:ins?|inutes?)?", "s(?:ecs?|econds?)?")
 _WITH_UNITS = re.compile("".join(f"(?:{_NUMBER} ?{name} ?)?" for name in _NAMES))
 _LIKE_A_CLOCK = re.compile(r"()([0-9]{1,9})[:h]([0-5][0-9])(?::([0-5][0-9]))?")
-_LONGEST = 3000 * 366 * DAY
+LONGEST_OFFSET = 3000 * 366 * DAY
 
 
 def parse_offset(given: str | timedelta) -> int:
@@ -30,7 +30,7 @@ def parse_offset(given: str | timedelta) -> int:
         )
     parts = zip(match.groups(), _UNITS.values(), strict=True)
     seconds = round(sum(float(count or 0) * unit for count, unit in parts))
-    if seconds > _LONGEST:
+    if seconds > LONGEST_OFFSET:
         raise InputError(f"the clock offset {given!r} is over 3,000 years")
     return -seconds if text.startswith("-") else seconds
 

@@ -8,9 +8,9 @@ from difflib import get_close_matches
 import polars as pl
 
 from eventlens.errors import InputError
+from eventlens.offsets import LONGEST_OFFSET
 from eventlens.people import camera_name
 
-_LONGEST = timedelta(days=366 * 3000)
 _SUGGESTIONS = 5
 
 
@@ -29,7 +29,7 @@ def manual_offsets(items: pl.DataFrame, manual: Mapping[str, timedelta]) -> pl.S
     for name, offset in manual.items():
         if _fold(name) not in known:
             raise InputError(_unknown(name, cameras))
-        if abs(offset) > _LONGEST:
+        if abs(offset.total_seconds()) > LONGEST_OFFSET:
             raise InputError(f"the clock offset of {name!r} is over 3,000 years")
     chosen = [
         next((round(given[name].total_seconds()) for name in own if name in given), None)

@@ -92,7 +92,7 @@ def score_classes(
 
 def class_names(labels: pl.Series) -> pl.Series:
     """In lower case, with one spelling of non-event."""
-    return labels.str.to_lowercase().str.replace(r"^non?[-_ ]?event$", NON_EVENT)
+    return labels.str.strip_chars().str.to_lowercase().str.replace(r"^non?[-_ ]?event$", NON_EVENT)
 
 
 def _codes(labels: pl.Series) -> np.ndarray:

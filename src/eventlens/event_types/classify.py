@@ -14,8 +14,9 @@ from PIL import Image
 from eventlens.choices import UNKNOWN
 from eventlens.errors import InputError
 from eventlens.evaluate.labels import Labels
+from eventlens.evaluate.scores import class_names
 from eventlens.event_types import classifier, fitting, paper
-from eventlens.event_types.labels import class_names, label_items
+from eventlens.event_types.labels import label_items
 from eventlens.event_types.loose import read_loose
 from eventlens.progress import Progress, silent
 from eventlens.text.words import index_words

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from pathlib import PurePosixPath
 
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f<>:"/\\|?*\u2028-\u202e\u2066-\u2069]')
@@ -24,9 +25,9 @@ class Names:
     """Counts the uses of names, as a disk that ignores case and Unicode form would."""
 
     def __init__(self) -> None:
-        self._uses: dict[str, int] = {}
+        self._uses = Counter[str]()
 
     def use(self, name: str) -> int:
         key = unicodedata.normalize("NFC", name).casefold()
-        self._uses[key] = self._uses.get(key, 0) + 1
+        self._uses[key] += 1
         return self._uses[key]

@@ -2,11 +2,13 @@
 
 import threading
 from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 import polars as pl
+from cachetools import LRUCache
 
 T = TypeVar("T")
 
@@ -18,28 +20,28 @@ class Tables:
     """Parts of files. The least lately used go first. A key begins with the file's name."""
 
     def __init__(self) -> None:
-        self._tables: dict[tuple[Hashable, ...], tuple[pl.DataFrame, int]] = {}
+        self._tables = LRUCache[tuple[Hashable, ...], pl.DataFrame](TABLE_BYTES, _size)
         self._lock = threading.Lock()
 
     def get(self, key: tuple[Hashable, ...], read: Callable[[], pl.DataFrame]) -> pl.DataFrame:
         with self._lock:
             if key in self._tables:
-                self._tables[key] = self._tables.pop(key)
-                return self._tables[key][0]
+                return self._tables[key]
         table = read()
-        # The estimate leaves out the 16 bytes that each text's view takes.
-        size = int(table.estimated_size()) + 16 * table.height * table.dtypes.count(pl.String())
-        with self._lock:
-            self._tables[key] = table, size
-            held = sum(size for _, size in self._tables.values())
-            while held > TABLE_BYTES:
-                held -= self._tables.pop(next(iter(self._tables)))[1]
+        with self._lock, suppress(ValueError):  # It is larger than the whole cache.
+            self._tables[key] = table
         return table
 
     def keep(self, names: Iterable[str]) -> None:
         live = set(names)
         with self._lock:
-            self._tables = {key: kept for key, kept in self._tables.items() if key[0] in live}
+            for key in [key for key in self._tables if key[0] not in live]:
+                del self._tables[key]
+
+
+def _size(table: pl.DataFrame) -> int:
+    # The estimate leaves out the 16 bytes that each text's view takes.
+    return int(table.estimated_size()) + 16 * table.height * table.dtypes.count(pl.String())
 
 
 class RunCache:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import polars as pl
 
 from eventlens.store.identity import KEY
+from eventlens.store.shown import FURTHER
 
 FILE_ROWS = 250_000
 ROW_GROUP = 25_000
@@ -56,8 +57,8 @@ def with_members(file: File, name: str, members: pl.DataFrame) -> File:
     times = members["time"].drop_nulls().dt.epoch("us").sort()
     marks = [*times.gather_every(MARK_STEP), *times.tail(1)]
     events = members["event"]
-    if "_further" in members.columns:
-        events = pl.concat([events, members["_further"].explode().cast(events.dtype)])
+    if FURTHER in members.columns:
+        events = pl.concat([events, members[FURTHER].explode().cast(events.dtype)])
     return file._replace(members=name, events=json.dumps(_spans(events)), times=json.dumps(marks))
 
 

@@ -50,12 +50,5 @@ def find_changes(
     left = stored.filter(pl.col(KEY).is_in(leaving.implode()))
     users = pl.concat([fresh["user"], left["user"]]).drop_nulls().unique()
     counts = tally(held, reading, merged)
-    return Changes(
-        counts,
-        merged.is_no_change,
-        named,
-        users,
-        leaving,
-        fresh,
-        pl.concat([fresh[KEY], leaving, keys]),
-    )
+    touched = pl.concat([fresh[KEY], leaving, keys])
+    return Changes(counts, merged.is_no_change, named, users, leaving, fresh, touched)

@@ -36,12 +36,8 @@ def patch(
 ) -> Outcome | None:
     """None if it is better to detect over all items, which the caller `can_wait` for or not."""
     rows, held = writer.rows, previous.counts.items
-    counts, leaving, fresh, touched = (
-        changes.counts,
-        changes.leaving,
-        changes.fresh,
-        changes.touched,
-    )
+    counts, leaving, fresh = changes.counts, changes.leaving, changes.fresh
+    touched = changes.touched
     total = held + counts.added - counts.removed
     if total < SMALL or (can_wait and total > GROWTH * writer.fitted_on):
         return None

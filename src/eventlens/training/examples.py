@@ -8,7 +8,7 @@ import numpy as np
 
 from eventlens.detection import facts as f
 from eventlens.detection.decoys import hold_trials
-from eventlens.detection.model import Model, probability
+from eventlens.detection.model import KINDS, Model, probability
 from eventlens.detection.rounds import Round, pair_features, run_rounds
 from eventlens.detection.world import build_world
 from eventlens.training.sets import Lesson
@@ -24,6 +24,13 @@ class Examples(NamedTuple):
     """Whether the pair is of one event or, where `base` is set, real rather than a decoy."""
     base: np.ndarray
     weight: np.ndarray
+
+
+def by_kind(gathered: list[Examples]) -> Iterator[tuple[str, Examples]]:
+    """All the examples of photos, and all those of posts."""
+    every = Examples(*map(np.concatenate, zip(*gathered, strict=True)))
+    for kind, rows in zip(KINDS, (~every.posts, every.posts), strict=True):
+        yield kind, Examples(*(column[rows] for column in every))
 
 
 def gather(

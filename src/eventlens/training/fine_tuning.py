@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from eventlens.detection.model import KINDS, Model, load_model
+from eventlens.detection.model import Model, load_model
+from eventlens.detection.papers.stages import logit
 from eventlens.detection.rounds import THRESHOLDS
-from eventlens.training.examples import Examples, gather
+from eventlens.training.examples import Examples, by_kind, gather
 from eventlens.training.fitting import BATCH, fit_network
 from eventlens.training.sets import make_lesson
 
@@ -21,18 +22,16 @@ PASSES, STEPS = 30, (200, 3000)
 def fine_tune(items: pl.DataFrame, event: np.ndarray, rng: np.random.Generator) -> Model:
     """Each generation starts from the shipped model, with the last one's mistakes added."""
     items = items.with_columns(id=pl.int_range(pl.len()))
-    lesson = make_lesson("own", items, items.select("id", event=event).filter(event >= 0))
+    lesson = make_lesson(items, items.select("id", event=event).filter(event >= 0))
     model = shipped = load_model()
     gathered: list[Examples] = []
     with threadpool_limits(1, "blas"):
         for _ in range(GENERATIONS):
             gathered += gather(lesson, model, len(THRESHOLDS), rng)
-            every = Examples(*map(np.concatenate, zip(*gathered, strict=True)))
             networks = dict(shipped.networks)
-            for kind, rows in zip(KINDS, (~every.posts, every.posts), strict=True):
-                if rows.sum() >= FEWEST_PAIRS:
-                    steps = int(np.clip(PASSES * rows.sum() // BATCH, *STEPS))
-                    examples = Examples(*(column[rows] for column in every))
+            for kind, examples in by_kind(gathered):
+                if len(examples.x) >= FEWEST_PAIRS:
+                    steps = int(np.clip(PASSES * len(examples.x) // BATCH, *STEPS))
                     networks[kind] = fit_network(examples, steps, rng, start=networks[kind])
             model = Model(networks)
     return model
@@ -43,6 +42,6 @@ def with_threshold(model: Model, threshold: float) -> Model:
     networks = {}
     for kind, network in model.networks.items():
         last = network.layers[-1].copy()
-        last[-1] -= np.log(threshold / (1 - threshold))
+        last[-1] -= logit(threshold)
         networks[kind] = replace(network, layers=[*network.layers[:-1], last])
     return Model(networks)

@@ -1,4 +1,7 @@
-"""Fit a network to labelled pairs and decoy trials together, with Adam."""
+"""Fit a network to labelled pairs and decoy trials together, with Adam.
+
+The loss on decoys is our own, so scikit-learn cannot fit it, and PyTorch is too large to require.
+"""
 
 from itertools import pairwise
 

@@ -7,7 +7,7 @@ from eventlens.detection.features import FEATURES
 from eventlens.detection.model import KINDS, Model, Network
 from eventlens.detection.rounds import THRESHOLDS
 from eventlens.progress import Progress, silent
-from eventlens.training.examples import Examples, gather
+from eventlens.training.examples import Examples, by_kind, gather
 from eventlens.training.fitting import fit_network
 from eventlens.training.sets import Lesson, anonymous_lessons
 
@@ -35,12 +35,6 @@ def train_prior(lessons: list[Lesson], steps: int = 20_000, progress: Progress =
             gathered += [
                 found for lesson in lessons for found in gather(lesson, model, rounds, rng)
             ]
-            every = Examples(*map(np.concatenate, zip(*gathered, strict=True)))
             effort = steps if generation + 1 == GENERATIONS else steps // 4
-            model = Model(
-                {
-                    kind: fit_network(Examples(*(column[rows] for column in every)), effort, rng)
-                    for kind, rows in zip(KINDS, (~every.posts, every.posts), strict=True)
-                }
-            )
+            model = Model({kind: fit_network(own, effort, rng) for kind, own in by_kind(gathered)})
     return model

@@ -28,7 +28,6 @@ REAL_SETS = {
 
 @dataclass(frozen=True)
 class Lesson:
-    name: str
     material: Material
     label: np.ndarray | None
     """Each burst's true event, -1 where unknown."""
@@ -37,12 +36,10 @@ class Lesson:
     """Kept for a set with no labels."""
 
 
-def make_lesson(
-    name: str, items: pl.DataFrame, truth: pl.DataFrame | None, weight: float = 1.0
-) -> Lesson:
+def make_lesson(items: pl.DataFrame, truth: pl.DataFrame | None, weight: float = 1.0) -> Lesson:
     material = prepare(items, index_words(items), machine_tags=False)
     if truth is None:
-        return Lesson(name, material, None, weight, items)
+        return Lesson(material, None, weight, items)
     known = items.select("id", burst=material.bursts.of_item).join(truth, on="id")
     votes = (
         known.filter(pl.col("burst") >= 0)
@@ -52,7 +49,7 @@ def make_lesson(
     )
     label = np.full(len(material.bursts.owner), -1, np.int64)
     label[votes["burst"]] = votes["event"]
-    return Lesson(name, material, label, weight)
+    return Lesson(material, label, weight)
 
 
 def simulated_lessons(worlds: int) -> Iterator[Lesson]:
@@ -72,7 +69,7 @@ def simulated_lessons(worlds: int) -> Iterator[Lesson]:
         parts = [(excerpt(whole, rng), 6) for _ in range(4)]
         for items, weight in [(whole, 1 + 2 * (whole.height < 2000)), *parts]:
             items = thinned(items, rng, photos=kind is not _posts)
-            yield make_lesson("simulated", items.drop("event"), items.select("id", "event"), weight)
+            yield make_lesson(items.drop("event"), items.select("id", "event"), weight)
 
 
 def real_lessons(folder: Path, names: list[str]) -> Iterator[Lesson]:
@@ -82,11 +79,11 @@ def real_lessons(folder: Path, names: list[str]) -> Iterator[Lesson]:
         if truth_file:
             truth = read_table(folder / truth_file)
             truth = truth.rename({"cluster": "event", "document_id": "id"}, strict=False)
-        yield make_lesson(name, items, truth, weight)
+        yield make_lesson(items, truth, weight)
         # A thinner copy shows the same events at another density.
         for share in (0.5, 0.2):
             kept = np.random.default_rng(0).random(items.height) < share
-            yield make_lesson(name, items.filter(kept), truth, weight)
+            yield make_lesson(items.filter(kept), truth, weight)
 
 
 def anonymous_lessons(lesson: Lesson, model: Model) -> Iterator[Lesson]:
@@ -100,7 +97,7 @@ def anonymous_lessons(lesson: Lesson, model: Model) -> Iterator[Lesson]:
     truth = items.select("id", event=found.members["event"]).drop_nulls()
     for share in (0.7, 1.0):
         shown = pl.Series(np.random.default_rng(0).random(items.height) >= share)
-        yield make_lesson(lesson.name, items.with_columns(pl.when(shown).then("user")), truth, 2.0)
+        yield make_lesson(items.with_columns(pl.when(shown).then("user")), truth, 2.0)
 
 
 def _photos(rng: np.random.Generator, seed: int) -> Simulation:

@@ -93,9 +93,8 @@ class Folder:
         return replace(reading, items=reading.items.filter(is_due), problems=problems)
 
     def _stored_among(self, ids: pl.Series) -> pl.Series:
-        return Snapshot(self._store, self._db).items(["id"], pl.col("id").is_in(ids.implode()))[
-            "id"
-        ]
+        store = Snapshot(self._store, self._db)
+        return store.items(["id"], pl.col("id").is_in(ids.implode()))["id"]
 
 
 def _key(file: MediaFile) -> str:

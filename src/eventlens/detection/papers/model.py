@@ -2,19 +2,12 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 
-from eventlens.detection.papers.features import COLUMNS, FEATURES, pair_features
-from eventlens.detection.papers.traits import gather_traits
+from eventlens.detection.papers.features import COLUMNS, FEATURES
 from eventlens.kernel import kernel
 from eventlens.model_files import open_arrays, save_arrays
-from eventlens.text.words import Words
-
-if TYPE_CHECKING:
-    from eventlens.vision.looks import Looks
 
 FEATURE, LEFT, RIGHT = range(3)
 CUT, VALUE = range(2)
@@ -59,22 +52,6 @@ class PaperModel:
                 shares[feature] += self.values[child, VALUE] - self.values[node, VALUE]
                 node = child
         return float(start), shares
-
-    def probabilities(
-        self,
-        items: pl.DataFrame,
-        words: Words,
-        looks: "Looks | None",
-        pairs: np.ndarray,
-        entities: str = "fast",
-    ) -> np.ndarray:
-        """For pairs of item rows. A pair with an undated item has 0."""
-        traits = gather_traits(self.method, items, words, looks, entities)
-        nodes = traits.node[pairs]
-        dated, chance = (nodes >= 0).all(axis=1), np.zeros(len(pairs))
-        odds = self.log_odds(pair_features(traits, nodes[dated])).astype(np.float64)
-        chance[dated] = np.exp(-np.logaddexp(0, -odds))
-        return chance
 
     def save(self, path: Path) -> None:
         names = [part.name for part in fields(self)[1:]]

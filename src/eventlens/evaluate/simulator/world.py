@@ -13,7 +13,7 @@ from eventlens.evaluate.simulator.knobs import Knobs
 from eventlens.units import DAY, HOUR
 
 LANDMARKS_PER_CITY = 5
-KM_PER_DEGREE = 111.2
+KM_PER_DEGREE = 111.2  # Its own, rounded: the worlds behind the benchmarks depend on it.
 
 
 @dataclass(frozen=True)

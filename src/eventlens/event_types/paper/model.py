@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
-from zipfile import BadZipFile, ZipFile
-from zlib import error as ZlibError
 
 import numpy as np
 import polars as pl
@@ -16,8 +14,9 @@ from eventlens.event_types.paper.deciding import Decider
 from eventlens.event_types.paper.smal import Smal
 from eventlens.event_types.paper.topics import Topics
 from eventlens.event_types.paper.visual import Picture, Vlad
+from eventlens.model_files import method_of, open_arrays, save_arrays
 
-_RUN = "certh2013_run"
+_KIND = "certh2013 types"
 
 
 class Run(NamedTuple):
@@ -93,39 +92,29 @@ class TypeModel:
             for name, part in parts.items()
             for field in part.__match_args__
         }
-        with Path(path).open("wb") as file:
-            np.savez(file, allow_pickle=False, **{_RUN: self.run}, **arrays)
+        save_arrays(Path(path), _KIND, {"run": np.array(self.run), **arrays})
 
 
 def load(path: Path | str) -> TypeModel:
     """The file holds arrays only, so loading it runs no code."""
-    if not is_model(path):
-        raise InputError(f"{path}: not a model of the 2013 paper's event types.")
-    try:
-        with np.load(path, allow_pickle=False) as arrays:
+    with open_arrays(Path(path), _KIND) as arrays:
 
-            def part(name: str, kind: Any) -> Any:
-                return kind(*(arrays[f"{name}.{field}"] for field in kind.__match_args__))
+        def part(name: str, kind: Any) -> Any:
+            return kind(*(arrays[f"{name}.{field}"] for field in kind.__match_args__))
 
-            run = int(arrays[_RUN])
-            model = TypeModel(
-                run,
-                part("decider", Decider),
-                (part("topics", Topics), part("tag_smal", Smal)) if RUNS[run].tags else None,
-                (part("vlad", Vlad), part("visual_smal", Smal)) if RUNS[run].visual else None,
-            )
+        run = int(arrays["run"])
+        model = TypeModel(
+            run,
+            part("decider", Decider),
+            (part("topics", Topics), part("tag_smal", Smal)) if RUNS[run].tags else None,
+            (part("vlad", Vlad), part("visual_smal", Smal)) if RUNS[run].visual else None,
+        )
         model.predict(pl.Series([""]), [None])  # Arrays that do not fit together fail here.
-    except (BadZipFile, LookupError, TypeError, ValueError, ZlibError) as error:
-        raise InputError(f"{path}: the model is damaged: {error}") from error
     return model
 
 
-def is_model(path: Path | str) -> bool:
-    try:
-        with ZipFile(path) as archive:
-            return f"{_RUN}.npy" in archive.namelist()
-    except (OSError, BadZipFile):
-        return False
+def is_model(path: Path) -> bool:
+    return method_of(path) == _KIND
 
 
 def fuse(parts: Sequence[Embedded]) -> Embedded:
