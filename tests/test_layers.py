@@ -18,7 +18,7 @@ LAYERS = [
     "read gazetteer",
     "store detection evaluate",
     "clocks event_types listing summary",
-    "describe options search series",
+    "describe notebook options search series",
     "edits evidence intake event",
     "scale review share",
     "track",

@@ -33,6 +33,11 @@ class Result:
     problems: pl.DataFrame  # Unreadable rows and bad fields.
     cameras: pl.DataFrame  # The clock corrections.
 
+    def _repr_html_(self) -> str:
+        from eventlens.notebook import headings
+
+        return headings(self.events).html
+
 
 def detect(*inputs: Input, progress: Progress = silent, **options: Unpack[Options]) -> Result:
     """Find the events in files, folders or data frames as a new store would, and write nothing."""

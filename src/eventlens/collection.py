@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from eventlens.editor import Editor
     from eventlens.evaluate.chance import ChanceCheck
     from eventlens.items import Input
+    from eventlens.notebook import Gallery
     from eventlens.options import Options
     from eventlens.review.explaining import Explanation
     from eventlens.series.graph import Series
@@ -153,7 +154,9 @@ class Collection:
             timed = store.members(found["id"].item(), guests=True)
             members, row = timed.drop("_key", "time"), found.row(0, named=True)
             cameras = corrections_of(members, store.cameras())
-            return Event(**row, members=members, cameras=cameras, _times=timed["time"])
+            return Event(
+                **row, members=members, cameras=cameras, _times=timed["time"], _store=self.store
+            )
 
         return read(self.store, query)
 
@@ -174,6 +177,12 @@ class Collection:
             return summarize_members(store, members, n, since=since, until=until, method=method)
 
         return read(self.store, query).drop("_key", "time")
+
+    def show(self, table: pl.DataFrame, n: int = 4) -> "Gallery":
+        """For a notebook: a summary or other items, or events with `n` items of each."""
+        from eventlens.notebook import gallery
+
+        return read(self.store, lambda store: gallery(store, table, n))
 
     @overload
     def series(self, *, event: int | str | None = None) -> list["Series"]: ...

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -32,9 +33,15 @@ class Event:
     # The clock corrections that moved any of them.
     cameras: pl.DataFrame = field(repr=False, compare=False)
     _times: pl.Series = field(repr=False, compare=False)  # The time in effect of each member.
+    _store: Path | None = field(default=None, repr=False, compare=False)
 
     @property
     def parts(self) -> "Parts":
         from eventlens.series.parts import parts_of
 
         return parts_of(self.members.with_columns(time=self._times))
+
+    def _repr_html_(self) -> str | None:
+        from eventlens.notebook import of_event
+
+        return of_event(self._store, vars(self)).html if self._store else None
