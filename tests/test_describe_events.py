@@ -88,6 +88,7 @@ def test_a_name_says_what_where_and_when():
         ({"tags": "PrayForHarbour"}, "Pray For Harbour"),
         ({"tags": "regatta2010"}, "Regatta"),
         ({"tags": "Biennale de Lyon"}, "Biennale"),
+        ({"tags": "Lyon trip"}, "Trip"),
         ({"tags": "regatta,lastfm:event=12,upcoming:event=7"}, "Regatta"),
         ({"tags": "regatta,lione,france,december"}, "Regatta"),
         ({"tags": "regatta,Γαλλία,franciaország"}, "Regatta"),

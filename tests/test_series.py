@@ -100,6 +100,19 @@ def test_periods_are_found_and_a_landmark_or_habit_is_no_series(collection):
     assert [one.start.year for one in named(collection, "Harbour").occurrences] == YEARS
 
 
+@pytest.mark.parametrize(
+    ("editions", "name"),
+    [(["1st", "2nd", "3rd"], "Mia's birthday"), (["5th"] * 3, "Mia's 5th birthday")],
+)
+def test_a_series_is_named_without_the_number_of_one_edition(tmp_path, editions, name):
+    rows = []
+    for year, edition in enumerate(editions, 2020):
+        rows += occasion(f"Mia's {edition} birthday", datetime(year, 5, 14, 14), CREW, BERGEN)
+    collection = eventlens.Collection(tmp_path / "store")
+    collection.add(pl.DataFrame(rows).with_columns(tags="title"))
+    assert [series.name for series in collection.series()] == [name]
+
+
 def test_days_away_from_home_are_a_trip(collection):
     trip = named(collection, "Trip")
     assert (trip.kind, trip.user) == ("trip", "ada")

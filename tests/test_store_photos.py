@@ -87,6 +87,8 @@ def test_a_persons_folder_names_no_event():
         shoot(f"Harbour fair/{owner}/{n}.jpg", n, MAY + timedelta(minutes=n), f"Phone {n % 2}")
     [name] = eventlens.detect("Harbour fair").events["name"]
     assert name.startswith("Harbour fair")
+    named = eventlens.detect("Harbour fair", people={"Phone 0": "A. Lopez", "Phone 1": "B. Kim"})
+    assert named.events["tags"].to_list() == [["Harbour fair"]]
 
 
 def test_a_moved_folder_keeps_ids_and_events(photos):

@@ -61,10 +61,10 @@ def run_summary(collection: Collection, run: Run) -> None:
         top = collection.events(all=True, limit=TOP_EVENTS)
     if top.height:
         events(top, indent="  ", marks=read(collection.store, periods_if_quick))
-    if counts.added != counts.items or counts.unchanged:
+    if run.inputs and (counts.added != counts.items or counts.unchanged):
         say(
             f"This run: {counts.added:,} new, {counts.updated:,} updated, "
-            f"{counts.unchanged:,} already known."
+            f"{counts.unchanged:,} already known or repeated."
         )
     _method(run.settings)
     if run.settings["prune"]:

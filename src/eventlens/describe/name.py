@@ -111,7 +111,8 @@ def _drop_place(what: pl.Series, place: pl.Series) -> pl.Series:
     rows = pl.select(pl.lit(what).str.contains(pl.lit(place), literal=True)).to_series().arg_true()
     rest = what[rows].str.strip_suffix(" " + place[rows]).str.strip_prefix(place[rows] + " ")
     joiners = "|".join(JOINING)
-    return what.scatter(rows, rest.str.replace(rf"(?: (?:{joiners}))+$", "")) if len(rows) else what
+    rest = rest.str.replace(rf"(?: (?:{joiners}))+$", "")
+    return what.scatter(rows, capitalize(rest)) if len(rows) else what
 
 
 def _shorten(phrases: pl.Series) -> pl.Series:

@@ -14,7 +14,6 @@ from typing import Any
 import polars as pl
 
 from eventlens.errors import InputError
-from eventlens.series.linking import link_events
 from eventlens.series.nodes import read_events, read_visits
 from eventlens.series.subjects import what
 from eventlens.series.trips import find_trips
@@ -23,6 +22,7 @@ from eventlens.store.snapshot import Snapshot
 # Up to so many events, the graph takes a moment and a listing may ask for it in passing.
 QUICK_EVENTS = 20_000
 EPOCH = date(1970, 1, 1)
+_NUMBERED = re.compile(r"(?<!\S)#?\d\S*")
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,7 @@ class Graph:
 
 
 def graph_of(store: Snapshot) -> Graph:
-    return store.cached(
-        "event graph", lambda: _graph(_find(store) if is_quick(store) else _kept(store))
-    )
+    return store.cached("event graph", lambda: _graph(_kept(store)))
 
 
 def find_series(store: Snapshot, id: int | str) -> Series:
@@ -106,6 +104,8 @@ def _revived(series: dict[str, Any]) -> Series:
 
 
 def _find(store: Snapshot) -> list[Series]:
+    from eventlens.series.linking import link_events  # It loads numpy, which a listing need not.
+
     visits = read_visits(store)
     events = read_events(store, visits)
     chains = link_events(events)
@@ -118,7 +118,7 @@ def _find(store: Snapshot) -> list[Series]:
     found = []
     for one, ids in zip(chains, linked, strict=True):
         groups = [[rows[id] for id in group] for group in ids]
-        name = _commonest(chain(*groups), "what")[0]
+        name = _unnumbered(_commonest(chain(*groups), "what"))
         found.append(_series(groups, str(min(one.nodes).id), name, one.kind, one.period, None))
     for user, key, ids in trips.iter_rows():
         groups = [[rows[id] for id in group] for group in ids]
@@ -135,6 +135,12 @@ def _graph(found: list[Series]) -> Graph:
             of_event[event].append(series)
     found.sort(key=lambda series: (-series.significance, series.id))
     return Graph({series.id: series for series in found}, dict(of_event))
+
+
+def _unnumbered(names: list[str]) -> str:
+    """The first name, without a number that counts the editions: "5th Fair" beside "6th Fair"."""
+    bare = [" ".join(_NUMBERED.sub("", name).split()).strip(" ,:-") for name in names]
+    return bare[0] if bare[0] and bare[0] in bare[1:] else names[0]
 
 
 def _commonest(events: Iterable[dict[str, Any]], field: str) -> list[str]:

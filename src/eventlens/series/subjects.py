@@ -17,6 +17,7 @@ PHRASE_STRESS = 0.35  # Later terms form no phrases.
 SHORTEST_PIECE, VOWELS = 4, "[aeiou]"
 # Tags run words together, so a plural's s can be anywhere. Numbers count the editions.
 UNKEYED = r"s|[0-9]+"
+ORDINAL = r"(?i)\b[0-9]+(?:st|nd|rd|th|e|er|[eè]re|[eè]me|º|ª)\b"
 # A row's place among those of its `id`, which follow each other.
 _ROW = pl.int_range(pl.len())
 _RANK = _ROW - pl.when(pl.col("id").ne_missing(pl.col("id").shift())).then(_ROW).forward_fill()
@@ -36,7 +37,7 @@ def what(events: pl.DataFrame) -> pl.Series:
 
 
 def _key(text: pl.Expr) -> pl.Expr:
-    return squash(text).str.replace_all(UNKEYED, "")
+    return squash(text.str.replace_all(ORDINAL, "")).str.replace_all(UNKEYED, "")
 
 
 def list_mentions(events: pl.DataFrame) -> pl.DataFrame:

@@ -12,7 +12,8 @@ _LONGEST_OCCASION = timedelta(days=31)
 
 def for_naming(stored: pl.DataFrame, items: pl.DataFrame, event: pl.Series) -> pl.DataFrame:
     """The detector's `items`, without the words of people's folders and of the library's own."""
-    items = _tell_homes(items.with_columns(stored["title"], stored["tags"], event=event))
+    as_read = stored.select("title", "tags", camera="user")
+    items = _tell_homes(items.with_columns(*as_read, event=event))
     paths = items["folder"].drop_nulls().unique()
     shared = set.intersection(*(set(path.split(",")) for path in paths))
     kinds = items.select("folder", "person").drop_nulls("folder").unique()
@@ -36,14 +37,14 @@ def _tell_homes(items: pl.DataFrame) -> pl.DataFrame:
 
     No event is named after its user, so an occasion's folder is taken out of the camera's name.
     """
-    user, home = pl.col("user"), pl.col("home")
-    named = pl.when(user.str.starts_with(pl.col("device") + " (")).then(user)
+    user, camera, home = pl.col("user"), pl.col("camera"), pl.col("home")
+    named = pl.when(camera.str.starts_with(pl.col("device") + " (")).then(camera)
     items = items.with_columns(home=named.str.extract(r"^.*(?:/| \()([^/]*)\)$"))
     items = items.with_columns(meets=home.drop_nulls().n_unique().over("event") > 1)
     lasts = (pl.max("taken") - pl.min("taken") > _LONGEST_OCCASION).fill_null(False)
-    is_person = ((pl.col("meets").mean() > 0.5) | lasts).over("user")
+    is_person = ((pl.col("meets").mean() > 0.5) | lasts).over("camera")
     nameless = "#" + user.hash().cast(pl.String)
     return items.with_columns(
         person=pl.when(is_person).then(home),
-        user=pl.when(home.is_not_null() & ~is_person).then(nameless).otherwise(user),
+        user=pl.when(home.is_not_null(), ~is_person, user == camera).then(nameless).otherwise(user),
     )
