@@ -1,12 +1,9 @@
 import json
-import shutil
-import socket
-import threading
 from datetime import datetime, timedelta
 
 import polars as pl
 import pytest
-import uvicorn
+from browsing import CHROMIUM, serving
 from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
@@ -78,11 +75,11 @@ def collection(tmp_path_factory):
 
 @pytest.fixture
 def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+    if not CHROMIUM:
         pytest.skip("there is no chromium on the PATH")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic"])
 
 
 def named(collection, name):
@@ -219,34 +216,25 @@ def test_the_api(collection):
 
 
 def test_the_pages(collection, browser):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = uvicorn.Server(
-            uvicorn.Config(create_app(collection), log_level="error", ws="none")
+    with serving(lambda site: collection) as site:
+        site, page, faults = (
+            f"{site}",
+            browser.new_page(),
+            [],
         )
-        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
-        thread.start()
-        try:
-            site, page, faults = (
-                f"http://127.0.0.1:{listener.getsockname()[1]}",
-                browser.new_page(),
-                [],
-            )
-            page.on("pageerror", faults.append)
-            page.goto(f"{site}/series")
-            page.get_by_role("heading", name="Harbour Regatta").click()
-            cards = page.get_by_role("region", name="Occurrences").get_by_role("link")
-            expect(cards).to_have_count(4)
-            cards.nth(2).click()
-            panel = page.get_by_role("region", name="Series")
-            expect(panel).to_contain_text("Yearly · 4 occurrences")
-            expect(panel.locator("[aria-current]")).to_contain_text("2019")
-            page.goto(f"{site}/events/{collection.search('fiddle')['id'][0]}")
-            page.get_by_role("region", name="Sub-events").get_by_role("button").first.click()
-            expect(page.locator("section.all > header .muted")).to_have_text("9")
-            assert faults == []
-        finally:
-            server.should_exit = True
-            thread.join()
+        page.on("pageerror", faults.append)
+        page.goto(f"{site}/series")
+        page.get_by_role("heading", name="Harbour Regatta").click()
+        cards = page.get_by_role("region", name="Occurrences").get_by_role("link")
+        expect(cards).to_have_count(4)
+        cards.nth(2).click()
+        panel = page.get_by_role("region", name="Series")
+        expect(panel).to_contain_text("Yearly · 4 occurrences")
+        expect(panel.locator("[aria-current]")).to_contain_text("2019")
+        page.goto(f"{site}/events/{collection.search('fiddle')['id'][0]}")
+        page.get_by_role("region", name="Sub-events").get_by_role("button").first.click()
+        expect(page.locator("section.all > header .muted")).to_have_text("9")
+        assert faults == []
 
 
 def test_the_simulator_keeps_series_in_its_truth_only():

@@ -16,12 +16,12 @@ from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
 from typer.testing import CliRunner
 
-from eventlens import Collection, InputError
+from eventlens import Collection, InputError, file_names
 from eventlens.cli.commands import app
 from eventlens.evaluate.simulator import paint
 from eventlens.read.media.metadata import read_metadata
 from eventlens.read.media.xmp import read_xmp
-from eventlens.share import names, scrub
+from eventlens.share import scrub
 from eventlens.vision.decode import open_image
 from eventlens.web.app import create_app
 
@@ -160,7 +160,7 @@ def test_a_file_that_has_changed_gives_its_preview_and_says_so(tmp_path):
 @settings(derandomize=True)
 @given(st.text(max_size=300) | st.sampled_from(["..", "CON.jpg", "a/../b", "花" * 200]))
 def test_any_name_becomes_one_safe_part(name):
-    safe = names.safe(name)
+    safe = file_names.safe(name)
     assert 0 < len(safe.encode()) < 240 and safe == safe.strip(". ")
     assert not re.search(r'[<>:"/\\|?*\x00-\x1f]|^CON\b', safe)
 

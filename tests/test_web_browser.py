@@ -2,9 +2,6 @@
 
 import math
 import re
-import shutil
-import socket
-import threading
 import zipfile
 from datetime import datetime, timedelta
 from urllib.parse import parse_qsl, urlsplit
@@ -13,14 +10,12 @@ import av
 import numpy as np
 import polars as pl
 import pytest
-import uvicorn
+from browsing import CHROMIUM, serving
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import eventlens
-from eventlens.web.app import create_app
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on the PATH")
 expect.set_options(timeout=30_000)
 
@@ -93,15 +88,8 @@ def make_store(folder, site):
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        site = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        app = create_app(make_store(tmp_path_factory.mktemp("browser"), site))
-        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
-        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
-        thread.start()
+    with serving(lambda site: make_store(tmp_path_factory.mktemp("browser"), site)) as site:
         yield site
-        server.should_exit = True
-        thread.join()
 
 
 @pytest.fixture(scope="module")

@@ -6,12 +6,12 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import polars as pl
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from eventlens.errors import InputError
 from eventlens.export import as_exported
 from eventlens.store.snapshot import Snapshot, read
 from eventlens.summary.stored import summarize_members
+from eventlens.templates import render
 from eventlens.text.captions import plain_caption
 
 # A notebook keeps every thumbnail in its file.
@@ -76,12 +76,4 @@ def _cards(store: Snapshot, items: pl.DataFrame) -> list[dict[str, str]]:
 
 
 def _render(sections: list[Any], shown: int, total: int, noun: str) -> Gallery:
-    environment = Environment(
-        loader=PackageLoader("eventlens", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    template = environment.get_template("notebook.html")
-    return Gallery(template.render(sections=sections, shown=shown, total=total, noun=noun))
+    return Gallery(render("notebook.html", sections=sections, shown=shown, total=total, noun=noun))

@@ -12,7 +12,7 @@ import polars as pl
 from eventlens.event import Event
 from eventlens.event_columns import SEPARATOR
 from eventlens.export import as_exported
-from eventlens.share.names import Names, leaf
+from eventlens.file_names import Names, leaf
 from eventlens.text.captions import plain_caption
 from eventlens.text.tokens import MACHINE_TAG
 

@@ -7,8 +7,8 @@ import polars as pl
 
 from eventlens.errors import InputError
 from eventlens.export import write_csv
+from eventlens.file_names import safe
 from eventlens.share.album import Album, Entry
-from eventlens.share.names import safe
 from eventlens.share.pixels import Pixels
 from eventlens.share.scrub import copy_clean
 

@@ -16,8 +16,8 @@ from eventlens.choices import ShareFormat
 from eventlens.errors import InputError
 from eventlens.event import Event
 from eventlens.event_columns import SEPARATOR
+from eventlens.file_names import safe
 from eventlens.share.album import Album, make_album
-from eventlens.share.names import safe
 from eventlens.store.database import open_pictures
 
 if TYPE_CHECKING:

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from eventlens.share.album import Album, Entry
 from eventlens.share.pixels import Pixels
+from eventlens.templates import render
 
 _LONG_SIDE = 1280
 
@@ -28,14 +27,8 @@ def write_story(album: Album, pixels: Pixels, path: Path) -> None:
     pictured = [card for card in cards if card.source]
     wide = [card for card in pictured if card.width > card.height and card.width >= 640]
     from_cameras = any(album.event.members[name].count() for name in ("device", "uploaded"))
-    environment = Environment(
-        loader=PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    page = environment.get_template("story.html").render(
+    page = render(
+        "share/story.html",
         album=album,
         cover=wide[len(wide) // 2] if wide else None,
         noun="photo" if pictured or from_cameras else "post",

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from lxml import etree
 
+from eventlens.file_names import Names
 from eventlens.share.album import Album, Entry
-from eventlens.share.names import Names
 from eventlens.suffixes import RAWS
 
 _SPACES = {

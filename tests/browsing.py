@@ -1,0 +1,28 @@
+"""A server on the loopback, and a browser to visit it."""
+
+import shutil
+import socket
+import threading
+from contextlib import contextmanager
+
+import uvicorn
+
+from eventlens.web.app import create_app
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+@contextmanager
+def serving(make_collection):
+    """The address of a served collection, which may need that address to be made."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        site = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        app = create_app(make_collection(site))
+        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        try:
+            yield site
+        finally:
+            server.should_exit = True
+            thread.join()
