@@ -99,10 +99,10 @@ def test_forgotten_pictures_leave_no_bytes(pictures, tmp_path):
 
 
 def test_without_the_extra(pictures, monkeypatch):
-    monkeypatch.setattr(extra, "find_spec", lambda module: None)
+    monkeypatch.setattr("eventlens.extras.find_spec", lambda module: None)
     assert load_looks(table("a"), pictures).best_name == "basic"
     for name in ("vlad", "siglip"):
-        with pytest.raises(InputError, match=r"eventlens\[vision\]"):
+        with pytest.raises(InputError, match="vision extra"):
             load_looks(table("a"), pictures, name)
 
 

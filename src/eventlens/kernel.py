@@ -1,6 +1,7 @@
 """Hot loops: compiled once by numba, kept on disk, and free to run on several threads."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 from numba import njit
@@ -23,5 +24,7 @@ def kernel(function: Function) -> Function:
     """A kernel makes no arrays, so needs no reference counts. It divides by zero as numpy does."""
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
     compiled: Any = njit(**options)(function)
-    compiled._cache = _QuickCache(function)
+    # Where neither the install nor the home folder can be written, each run compiles anew.
+    with suppress(RuntimeError):
+        compiled._cache = _QuickCache(function)
     return cast(Function, compiled)

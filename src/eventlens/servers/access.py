@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Callable
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from eventlens.errors import InputError
+from eventlens.extras import need_extra
 
 if TYPE_CHECKING:
     from eventlens.servers.link import Link
@@ -19,8 +19,7 @@ class Servers:
     def __init__(
         self, name: str, *, mongodb: str | None = None, opensearch: str | None = None
     ) -> None:
-        if not (find_spec("pymongo") and find_spec("opensearchpy")):
-            raise InputError("servers need the server extra: pip install 'eventlens[server]'")
+        need_extra("a published copy", "server", "pymongo", "opensearchpy")
         if not re.fullmatch("[a-z0-9][a-z0-9_-]{0,39}", name):
             raise InputError("a copy's name takes up to 40 of a-z, 0-9, - and _, such as my-photos")
         self.name = name

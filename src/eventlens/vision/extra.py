@@ -5,12 +5,12 @@ import threading
 from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
-from importlib.util import find_spec
 
 import numpy as np
 from PIL import Image
 
 from eventlens.errors import InputError
+from eventlens.extras import are_installed, need_extra
 from eventlens.progress import Progress
 from eventlens.vision.pictures import BASIC, Pictures
 
@@ -20,7 +20,7 @@ _ONE_AT_A_TIME = threading.Lock()  # A worker may have several threads, but has 
 
 
 def is_installed(name: str) -> bool:
-    return all(find_spec(module) for module in _NEEDS[name])
+    return are_installed(*_NEEDS[name])
 
 
 def choose_descriptor(vision: str) -> str:
@@ -29,8 +29,7 @@ def choose_descriptor(vision: str) -> str:
         return "siglip" if is_installed("siglip") else BASIC
     if vision not in _NEEDS:
         raise InputError(f"vision must be auto, basic, vlad or siglip, not {vision!r}")
-    if not is_installed(vision):
-        raise InputError(f"{vision} needs the vision extra: pip install 'eventlens[vision]'")
+    need_extra(vision, "vision", *_NEEDS[vision])
     return str(vision)
 
 

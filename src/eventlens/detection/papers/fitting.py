@@ -1,6 +1,5 @@
 """Fit a paper's same-event model to labelled items. Needs scikit-learn."""
 
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +11,7 @@ from eventlens.detection.papers.model import PaperModel
 from eventlens.detection.papers.recipe import CERTH2013, CERTH2015, make_recipe
 from eventlens.detection.papers.traits import Traits, gather_traits
 from eventlens.errors import InputError
+from eventlens.extras import need_extra
 from eventlens.text.bags import group_rows
 from eventlens.text.words import Words
 
@@ -89,8 +89,7 @@ def _hard_negatives(
 
 
 def fit_pairs(method: str, features: np.ndarray, same: np.ndarray, classifier: str) -> PaperModel:
-    if not find_spec("sklearn"):
-        raise InputError("training needs the train extra: pip install 'eventlens[train]'")
+    need_extra("training", "train", "sklearn")
     from sklearn.ensemble import GradientBoostingClassifier
     from sklearn.linear_model import LogisticRegression
     from sklearn.svm import LinearSVC

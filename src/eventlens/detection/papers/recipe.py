@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from typing import Any
 
 from eventlens.errors import InputError
+from eventlens.extras import need_extra
 
 CERTH2013, CERTH2015 = PAPERS = ("certh2013", "certh2015")
 CLASSIFIERS = ("svm", "trees")
@@ -59,7 +59,7 @@ def make_recipe(method: str, tuning: Mapping[str, Any]) -> Recipe:
             valid, wanted = isinstance(value, int | float) and 0 < value < 1, "between 0 and 1"
         if not valid:
             raise InputError(f"{name} must be {wanted}, not {value!r}")
-    if given.get("entities") == "bert" and not (find_spec("torch") and find_spec("transformers")):
-        raise InputError("the bert tagger needs the ner extra: pip install 'eventlens[ner]'")
+    if given.get("entities") == "bert":
+        need_extra("the bert tagger", "ner", "torch", "transformers")
     run = _RUNS.get(given.pop("run", 0), {})
     return replace(_DEFAULTS[method], **(run | given))

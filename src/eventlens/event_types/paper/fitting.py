@@ -1,7 +1,6 @@
 """Fit the paper's runs to labelled rows, helped by unlabelled ones."""
 
 from collections.abc import Iterable, Sequence
-from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from eventlens.event_types.paper.model import RUNS, Embedded, TypeModel, answer,
 from eventlens.event_types.paper.smal import SIZE, fit_smal
 from eventlens.event_types.paper.topics import fit_topics
 from eventlens.event_types.paper.visual import Picture, fit_vlad
+from eventlens.extras import need_extra
 
 Labels = Sequence[str | None] | pl.Series
 _LABELS_PER_EIGENFUNCTION, _FEWEST_EIGENFUNCTIONS = 10, 10
@@ -51,7 +51,7 @@ def fit_runs(
     authors' 500, as the SVMs would merely memorise a small set with so many.
     """
     runs = list(runs)
-    names = class_names(pl.Series(labels).cast(pl.String).str.strip_chars()).replace("", None)
+    names = class_names(pl.Series(labels).cast(pl.String)).replace("", None)
     _check(runs, tags, images, names)
     labelled, known = names.is_not_null().to_numpy(), np.array(names.drop_nulls().to_list())
     by_tags = by_sight = None
@@ -97,5 +97,4 @@ def _check(
     count_rows(labels=names, tags=tags, images=images)
     if (count := names.drop_nulls().n_unique()) < 2:
         raise InputError(f"The labels must name at least 2 types, not {count}.")
-    if not find_spec("sklearn"):
-        raise InputError("Fitting needs scikit-learn: pip install 'eventlens[train]'")
+    need_extra("fitting", "train", "sklearn")

@@ -10,6 +10,7 @@ from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from eventlens.errors import InputError
+from eventlens.extras import need_extra
 from eventlens.threads import in_threads
 from eventlens.vision.basic import unit
 from eventlens.vision.decode import THUMBNAIL_SIDE, UnreadablePicture, open_image
@@ -99,9 +100,7 @@ def _sums(pictures: Sequence[Picture], words: np.ndarray) -> np.ndarray:
 
 def _each(work: Callable[[Picture], np.ndarray], pictures: Sequence[Picture]) -> list[np.ndarray]:
     if any(picture is not None for picture in pictures):
-        try:
-            import_module("cv2")  # Before the threads: they could see it half loaded.
-        except ImportError:
-            raise InputError("Dense SIFT needs OpenCV: pip install 'eventlens[vision]'") from None
+        need_extra("dense SIFT", "vision", "cv2")
+        import_module("cv2")  # Before the threads: they could see it half loaded.
     with threadpool_limits(1):  # The pictures already share out the cores.
         return in_threads(work, pictures)
