@@ -36,8 +36,8 @@ def _append(db: sqlite3.Connection, change: Change, fresh: int) -> int:
     redirects = db.execute(
         "SELECT id, event FROM redirects WHERE event IN (SELECT value FROM json_each(?))", [events]
     ).fetchall()
-    (edit,) = db.execute(
-        "INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0) RETURNING id",
+    db.execute(
+        "INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
         (
             datetime.now(UTC).replace(microsecond=0).isoformat(),
             change.kind,
@@ -48,7 +48,8 @@ def _append(db: sqlite3.Connection, change: Change, fresh: int) -> int:
             len(change.named),
             json.dumps(redirects),
         ),
-    ).fetchone()
+    )
+    (edit,) = db.execute("SELECT last_insert_rowid()").fetchone()
     grouped = change.items.select("key", "part", "was").rows()
     rows = grouped if change.kind in GROUPING else [(key, None, None) for key in set(change.named)]
     db.executemany(f"INSERT INTO edit_items VALUES ({edit}, ?, ?, ?)", rows)
@@ -56,8 +57,9 @@ def _append(db: sqlite3.Connection, change: Change, fresh: int) -> int:
 
 
 def _mark_undone(db: sqlite3.Connection, change: Change) -> int:
+    db.execute("UPDATE edits SET undone = 1 WHERE id = ?", [change.undoes])
     edit, redirects = db.execute(
-        "UPDATE edits SET undone = 1 WHERE id = ? RETURNING id, redirects", [change.undoes]
+        "SELECT id, redirects FROM edits WHERE id = ?", [change.undoes]
     ).fetchone()
     if change.kind in GROUPING:
         revived = set(change.items["part"].drop_nulls())

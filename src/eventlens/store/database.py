@@ -1,12 +1,14 @@
 """The store's SQLite database: its format, and how it is opened and locked."""
 
+import math
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 from eventlens.errors import InputError
 from eventlens.progress import Progress
@@ -91,11 +93,13 @@ def connect(folder: Path, *, create: bool = False) -> Iterator[sqlite3.Connectio
     options = "mode=rwc" if create else "mode=rw"
     if not os.access(folder, os.W_OK) and not (folder / f"{DATABASE}-wal").exists():
         options = "immutable=1"  # Otherwise even a reader has to create the WAL's index.
-    uri = f"{path.resolve().as_uri()}?{options}"
+    # Not `as_uri`: it makes a host of a Windows share's server, which SQLite refuses.
+    uri = f"file:{quote(bytes(path.resolve()), safe='')}?{options}"
     try:
         with closing(_open(uri, create)) as db:
             if not has_tables(db, folder) and create:
                 _create(db)
+            _add_missing_maths(db)
             yield db
     except sqlite3.OperationalError as error:
         raise OSError(f"cannot use {path}: {error}") from error
@@ -118,6 +122,17 @@ def _open(uri: str, writes: bool) -> sqlite3.Connection:
         db = opening()
         db.execute("PRAGMA locking_mode = EXCLUSIVE")
     return db
+
+
+def _add_missing_maths(db: sqlite3.Connection) -> None:
+    """They are an option of SQLite's build, and before 3.35 there are none."""
+    if not db.execute("SELECT sqlite_compileoption_used('ENABLE_MATH_FUNCTIONS')").fetchone()[0]:
+        for function in (math.cos, math.pow, math.radians, math.sin):
+            db.create_function(function.__name__, -1, partial(_or_null, function))
+
+
+def _or_null(function: Callable[..., float], *values: float | None) -> float | None:
+    return None if None in values else function(*values)
 
 
 def open_pictures(folder: Path) -> "closing[Pictures]":

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field
 
 import polars as pl
+from xxhash import xxh3_64_intdigest
 
 from eventlens.store.files import TIME
 from eventlens.units import DAY_MICROSECONDS
@@ -21,7 +22,11 @@ class Clock:
     def after(self, items: pl.DataFrame) -> "Clock":
         """The time that a tenth of the votes have reached. A user casts only `QUORUM` of them."""
         user, moment = pl.col("user"), pl.col("time")
-        arrived = items.select(user=pl.when(user.is_not_null()).then(user.hash()), time=TIME)
+        # Votes are stored, and polars' own hashes change with its version.
+        names = items["user"].drop_nulls().unique()
+        hashes = pl.Series([xxh3_64_intdigest(name.encode()) for name in names], dtype=pl.UInt64)
+        arrived = items.select(user.replace_strict(names, hashes, default=None), time=TIME)
+        arrived = arrived.cast(_VOTE)
         # Local times run up to 14 hours ahead of UTC.
         arrived = arrived.filter(moment <= time.time_ns() // 1000 + DAY_MICROSECONDS)
         votes = pl.concat([pl.DataFrame(self.votes, _VOTE, orient="row"), arrived])

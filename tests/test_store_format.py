@@ -1,0 +1,164 @@
+"""The store's format is frozen. scripts/freeze_store.py wrote the archives in tests/stores."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from functools import partialmethod
+
+import numpy as np
+import polars as pl
+import pytest
+from fastapi.testclient import TestClient
+from typer.testing import CliRunner
+
+import eventlens
+from eventlens.cli.commands import app
+from eventlens.items import SCHEMA
+from eventlens.store.database import DATABASE, FORMAT, PICTURES
+from eventlens.web.app import create_app
+from scripts.freeze_store import ARCHIVES, answers, append, build, events_by_item, outing
+
+
+def unpack(format, folder):
+    shutil.unpack_archive(ARCHIVES / f"format-{format}.zip", folder)
+    return eventlens.Collection(folder / "store")
+
+
+@pytest.fixture(params=range(1, FORMAT + 1))
+def frozen(request, tmp_path):
+    return unpack(request.param, tmp_path / "ä 100% #1")
+
+
+def sql(path, statement, *values):
+    with closing(sqlite3.connect(path)) as db, db:
+        return db.execute(statement, values).fetchall()
+
+
+def layout(store):
+    """Every table, column, array and JSON field in a store, without the values."""
+    found = {
+        f"{name}: {' '.join(statement.split())}"
+        for name in (DATABASE, PICTURES)
+        # The search index's inner tables are SQLite's to change.
+        for (statement,) in sql(
+            store / name, "SELECT sql FROM sqlite_master WHERE sql NOT NULL AND name NOT GLOB ?",
+            "search_*",
+        )
+    }  # fmt: skip
+    for file in store.glob("*/*.parquet"):
+        found |= {f"{file.parent.name}: {pair}" for pair in pl.read_parquet_schema(file).items()}
+    for file in store.glob("models/*"):
+        with np.load(file) as model:
+            found |= {f"{model['method']} model: {name}" for name in model}
+    for (counts,) in sql(store / DATABASE, "SELECT counts FROM runs"):
+        found |= {f"counts: {name}" for name in json.loads(counts)}
+    vectors = sql(store / PICTURES, "SELECT name, length(vector) FROM vectors")
+    return found | {f"vectors: {pair}" for pair in vectors}
+
+
+def test_the_layout_changes_only_with_the_format_number(tmp_path):
+    written, frozen = build(tmp_path / "new").store, unpack(FORMAT, tmp_path / "old").store
+    assert layout(written) == layout(frozen), "raise FORMAT, and run scripts/freeze_store.py"
+    assert set(SCHEMA) <= set(pl.read_parquet_schema(next(frozen.glob("items/*"))))
+
+
+def test_it_reads_as_it_did(frozen):
+    expected = json.loads((frozen.store.parent / "answers.json").read_bytes())
+    assert answers(frozen) == expected
+    event = events_by_item(frozen)
+    merge = next(edit for edit in frozen.edit.log() if edit.kind == "merge")
+    [(merged,)] = sql(frozen.store / DATABASE, "SELECT id FROM redirects")
+    assert frozen.event(merged).id == merge.event == event["market0"] != merged
+    assert frozen.search("zephyr")["id"].to_list() == [event["regatta0"]]
+    assert frozen.search("circus")["id"].to_list() == [event["circus0"]]
+    assert frozen.summary(event["parade0"], 3).height == 3
+    assert frozen.explain("kites0", "kites1").summary
+
+
+def test_its_pictures_are_served_without_their_files(frozen):
+    items = pl.read_parquet(frozen.store / "items", glob=False)
+    photos = items.filter(pl.col("picture").is_not_null())
+    with TestClient(create_app(frozen), base_url="http://localhost") as client:
+        for key in photos["_key"]:
+            assert client.get(f"/api/v1/items/{key}/thumb").content.startswith(b"\xff\xd8")
+    assert photos.height == 4
+
+
+def test_it_grows_and_keeps_its_edits_and_models(frozen):
+    before, model = events_by_item(frozen), frozen.runs()[-1].settings["model"]
+    folder = frozen.store.parent
+    run = frozen.add(folder / "photos", pl.DataFrame(outing("harvest", 20)), vision="basic")
+    assert (run.counts.added, run.settings["model"]) == (8, model)
+    assert events_by_item(frozen).items() > before.items()
+    assert frozen.event(before["regatta0"]).name.startswith("Zephyr cup")
+    assert frozen.event(before["kites0"]).type == "picnic"
+    assert frozen.cameras(corrected=True)["seconds"].to_list() == [3600]
+
+    frozen.edit.undo(next(edit.id for edit in frozen.edit.log() if edit.kind == "merge"))
+    after = events_by_item(frozen)
+    assert after["parade0"] == before["parade0"] != after["market0"]
+
+
+def test_its_watch_goes_on_where_it_stopped(frozen):
+    path = frozen.store.parent.resolve() / "watched.jsonl"
+    moving = "UPDATE watching SET name = ? WHERE name GLOB 'lines *'"
+    sql(frozen.store / DATABASE, moving, f"lines {path}")
+    append(path, outing("circus", 9, range(8, 10)))
+    changes = list(frozen.watch(path, once=True, vision="basic"))
+    assert (changes[-1].kind, changes[-1].items) == ("grew", 10)
+    assert frozen.runs()[-1].inputs[0]["rows"] == 2
+    votes = json.loads(
+        *sql(frozen.store / DATABASE, "SELECT value FROM watching WHERE name = ?", "clock")[0]
+    )["votes"]
+    assert len({user for user, _ in votes} - {None}) == 2, "users hash as they did"
+
+
+def test_a_frame_is_known_again_when_polars_hashes_differently(tmp_path, monkeypatch):
+    """The name of a frame's source is the one stored value that comes from polars' hashes."""
+    odd = [{"title": "no id"}, {"id": "twin", "title": "a"}, {"id": "twin", "title": "b"}]
+    frame, collection = pl.DataFrame(outing("kites", 0) + odd), eventlens.Collection(tmp_path)
+    first = collection.add(frame)
+    before = collection.items()
+    monkeypatch.setattr(pl.DataFrame, "hash_rows", partialmethod(pl.DataFrame.hash_rows, seed=1))
+    assert collection.add(frame).inputs[0]["source"] != first.inputs[0]["source"]
+    assert collection.items().equals(before)
+
+
+def test_it_is_searched_by_an_sqlite_without_maths(frozen, monkeypatch):
+    def ask():
+        return [frozen.search("zephyr")["score"].item(), *frozen.events(near=(45, 5, 15))["id"]]
+
+    def connect_without(*arguments, connect=sqlite3.connect, **options):
+        db = connect(*arguments, **options)
+        db.create_function("sqlite_compileoption_used", 1, lambda option: 0)
+        for name in ("cos", "pow", "radians", "sin"):
+            db.create_function(name, -1, lambda *values: 1 / 0)
+        return db
+
+    expected = ask()
+    monkeypatch.setattr(sqlite3, "connect", connect_without)
+    assert ask() == pytest.approx(expected)
+    assert len(expected) == 3
+
+
+USES = [
+    *("detect", "detect table.csv", "detect table.csv --out-of-core", "watch watched.jsonl --once"),
+    *("events", "search cup", "show 3", "series", "summary 3", "explain kites0 kites1", "check"),
+    *("export items -o out.csv", "share 3 -o out.html", "remove kites0", "cameras", "runs"),
+    *("edit rename 3 x", "edit undo", "edit log", "edit hide kites0", "serve", "demo"),
+]
+
+
+@pytest.mark.parametrize("use", USES)
+def test_a_newer_store_is_refused_and_left_untouched(use, tmp_path, monkeypatch):
+    def contents():
+        return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+
+    sql(unpack(FORMAT, tmp_path).store / DATABASE, f"PRAGMA user_version = {FORMAT + 1}")
+    before = contents()
+    monkeypatch.chdir(tmp_path)
+    result = CliRunner().invoke(app, [*use.split(), "--store", "store"])
+    assert result.exit_code == 2
+    assert f"store format {FORMAT + 1}, which is newer" in result.output
+    assert contents() == before
