@@ -217,11 +217,7 @@ def test_the_api(collection):
 
 def test_the_pages(collection, browser):
     with serving(lambda site: collection) as site:
-        site, page, faults = (
-            f"{site}",
-            browser.new_page(),
-            [],
-        )
+        page, faults = browser.new_page(), []
         page.on("pageerror", faults.append)
         page.goto(f"{site}/series")
         page.get_by_role("heading", name="Harbour Regatta").click()

@@ -6,10 +6,9 @@ import polars as pl
 from eventlens.describe.voices import Voices
 from eventlens.items import PRECISION
 
-# In minutes.
-HOUR, DAY = 60, 24 * 60
+HOUR_MINUTES, DAY_MINUTES = 60, 24 * 60
 # An evening that ends before this hour belongs to the day on which it began.
-DAWN = 5 * HOUR
+DAWN = 5 * HOUR_MINUTES
 # Leave out 1/n of an event's items at each end. Those that lie further from the rest than so many
 # days, plus so many times the span of the rest, are strays: wrong clocks or late posts.
 STRAYS = [(4, 21, 3), (10, 1, 0.25)]
@@ -32,15 +31,19 @@ def date_events(items: pl.DataFrame, time: pl.Series, voices: Voices) -> pl.Data
     first, last = keys[starts], keys[ends]
     for n, days, times in STRAYS:
         early, late = keys[starts + sizes // n], keys[ends - sizes // n]
-        slack = np.where(finest >= MONTH, last - first, days * DAY + times * (late - early))
+        slack = np.where(finest >= MONTH, last - first, days * DAY_MINUTES + times * (late - early))
         slack = slack.astype(np.int64)
         first = keys[np.searchsorted(keys, np.maximum(first, early - slack))]
         last = keys[np.searchsorted(keys, np.minimum(last, late + slack), "right") - 1]
     first, last = first - origin, last - origin
 
-    evening = (last - first < 12 * HOUR) & (last % DAY < DAWN) & (finest == EXACT)
+    evening = (last - first < 12 * HOUR_MINUTES) & (last % DAY_MINUTES < DAWN) & (finest == EXACT)
     spans = pl.DataFrame(
-        {"first": first // DAY, "last": np.where(evening, first, last) // DAY, "finest": finest}
+        {
+            "first": first // DAY_MINUTES,
+            "last": np.where(evening, first, last) // DAY_MINUTES,
+            "finest": finest,
+        }
     )
     dated = time.gather(voices.rows[starts]).is_not_null()
     written = spans.unique().with_columns(when=_write_span())
