@@ -79,9 +79,11 @@ def test_it_reads_as_it_did(frozen):
 def test_its_pictures_are_served_without_their_files(frozen):
     items = pl.read_parquet(frozen.store / "items", glob=False)
     photos = items.filter(pl.col("picture").is_not_null())
+    event = events_by_item(frozen)[photos["id"][0]]
     with TestClient(create_app(frozen), base_url="http://localhost") as client:
         for key in photos["_key"]:
-            assert client.get(f"/api/v1/items/{key}/thumb").content.startswith(b"\xff\xd8")
+            thumbnail = client.get(f"/api/events/{event}/items/{key}/thumb")
+            assert thumbnail.content.startswith(b"\xff\xd8")
     assert photos.height == 4
 
 
