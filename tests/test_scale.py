@@ -1,22 +1,27 @@
 import errno
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
-from eventlens import Collection, InputError
+from eventlens import Collection, InputError, detect
+from eventlens.cli.commands import app
 from eventlens.detection import calibration
 from eventlens.evaluate.scores import score
 from eventlens.evaluate.simulator import simulate
-from eventlens.scale import cutting, finishing, jobs, linking, ranges, sizes, spread
+from eventlens.scale import cutting, finishing, jobs, linking, namesakes, ranges, sizes, spread
 from eventlens.scale.stitch import stitch
 from eventlens.store import files
 from tests.test_track_updates import check_whole
 
 ITEMS = simulate(12_000, seed=5, days=700).items
+FEW = ITEMS.head(3000)
 
 
 @pytest.fixture(autouse=True)
@@ -111,19 +116,87 @@ def test_repeats_and_bad_rows_are_accounted_for_across_pieces(tmp_path):
     check_whole(store)
 
 
+NUMBERED = FEW.with_columns(id=pl.int_range(pl.len()) % 1500)
+
+
+@pytest.mark.parametrize(
+    "first, name, second",
+    [
+        (FEW.drop("user"), "other.csv", FEW),
+        (FEW, "items.csv", FEW.with_columns(pl.col("user") + "x")),
+        (FEW.drop("user", "uploaded"), "items.csv", FEW.drop("user", "uploaded", "title")),
+        (NUMBERED.head(1500), "items.csv", NUMBERED.tail(1500)),
+        (NUMBERED, "other.csv", FEW.head(5)),
+    ],
+    ids=["user unknown", "user renamed", "words changed", "overwritten", "ids repeat"],
+)
+def test_rows_with_one_id_are_compared_whoever_owns_them(
+    tmp_path, monkeypatch, first, name, second
+):
+    monkeypatch.setattr(sizes, "SMALLEST_PIECE", 150_000)
+    store = Collection(tmp_path / "store")
+    for items, file in (first, "items.csv"), (second, name):
+        counts = store.add(source := saved(tmp_path, items, file), out_of_core=True).counts
+        expected = in_memory(tmp_path, source)
+    assert store.items().drop("event").equals(expected.items().drop("event"))
+    assert counts.updated == expected.runs()[-1].counts.updated
+    check_whole(store)
+
+
+def test_a_filter_may_leave_nothing(tmp_path):
+    store = Collection(tmp_path / "store")
+    counts = store.add(saved(tmp_path), since="2090-01-01", until="2090-01-02").counts
+    assert (counts.items, counts.filtered) == (0, ITEMS.height)
+    assert store.add(FEW).counts.items == FEW.height
+    check_whole(store)
+
+
+def test_an_input_column_may_be_named_as_one_of_ours(tmp_path):
+    store = Collection(tmp_path / "store")
+    store.add(FEW.with_columns(_further=7, _time=8), out_of_core=True)
+    assert store.items().select("input__further", "input__time").unique().rows() == [(7, 8)]
+
+
+def test_what_memory_cannot_hold_is_refused_at_once(tmp_path, monkeypatch):
+    source, store = saved(tmp_path), Collection(tmp_path / "store")
+    for kind in ("virtual_memory", "swap_memory"):
+        monkeypatch.setattr(psutil, kind, lambda: SimpleNamespace(total=2**20))
+    with pytest.raises(InputError, match="GiB of memory"):
+        detect(source)
+    store.add(source)
+    with pytest.raises(InputError, match="GiB of memory"):
+        store.add(people={"Ana": ITEMS["user"].drop_nulls()[0]})
+
+
+def test_ctrl_c_says_that_the_run_resumes(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(cutting, "cut", interrupt)
+    command = ["detect", str(saved(tmp_path)), "--store", str(tmp_path / "store")]
+    result = CliRunner().invoke(app, command)
+    assert result.exit_code == 130 and "same command again" in result.stderr
+
+
 def test_twins_without_ids_are_all_kept(tmp_path):
     rows = ITEMS.drop("id")
     store = Collection(tmp_path / "store")
     source = saved(tmp_path, pl.concat([rows, rows.head(20)]))
     assert store.add(source).counts.added == ITEMS.height + 20
     assert store.add(source).counts.added == 0
+    assert store.items()["id"].sort().equals(in_memory(tmp_path, source).items()["id"].sort())
 
 
 @pytest.mark.parametrize(
-    "module, job", [(spread, "spread"), (cutting, "cut"), (linking, "link"), (finishing, "deal"), (finishing, "describe")]
-)  # fmt: skip
+    "module, job",
+    [
+        *((spread, "spread"), (namesakes, "match"), (namesakes, "pull"), (cutting, "cut")),
+        *((linking, "link"), (finishing, "deal"), (finishing, "describe")),
+    ],
+)
 def test_an_interrupted_run_resumes(tmp_path, monkeypatch, module, job):
-    source, calls, real = saved(tmp_path), [], getattr(module, job)
+    source, calls = saved(tmp_path, pl.concat([ITEMS, ITEMS.gather_every(50)])), []
+    real = getattr(module, job)
     unbroken, store = Collection(tmp_path / "unbroken"), Collection(tmp_path / "store")
     unbroken.add(source)
 

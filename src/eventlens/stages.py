@@ -32,7 +32,7 @@ from eventlens.store.snapshot import Snapshot, read
 from eventlens.store.writer import Found, writing
 from eventlens.track.finding import find
 from eventlens.track.outcome import Outcome
-from eventlens.track.spilling import split_inputs
+from eventlens.track.spilling import check_memory, split_inputs
 from eventlens.track.update import Update
 from eventlens.vision.pictures import Pictures
 
@@ -45,6 +45,7 @@ def run_in_memory(
     plan, sources = make_plan(options, {}), intake.flatten(inputs)
     if not sources:
         raise InputError("name at least one input")
+    check_memory(plan, sources)
     with closing(Pictures(None)) as pictures, picture_work(plan.cluster, pictures):
         with _loading_detector(True):
             reading = intake.read_inputs(sources, plan, pictures, progress)
@@ -129,7 +130,7 @@ def remove(folder: Path, items: Sequence[str], users: Sequence[str], progress: P
 @contextmanager
 def _amending(folder: Path, progress: Progress) -> Iterator[tuple[Update, Run]]:
     """A run that reads nothing, with the settings of the one before."""
-    read(folder, lambda store: None)
+    read(folder, lambda store: None)  # Refuses a missing store, which `writing` would create.
     with writing(folder, progress) as writer, open_pictures(folder) as pictures:
         assert writer.previous
         plan = replace(make_plan({}, {}), detector=Detector.of(writer.previous.settings, folder))

@@ -30,6 +30,10 @@ def command(function: Callable[..., None], group: Typer = app) -> Callable[..., 
             sys.stdout.flush()
         except BrokenPipeError:
             raise  # Typer ends quietly.
+        except KeyboardInterrupt as stop:
+            for note in getattr(stop, "__notes__", ()):
+                warn(note)
+            raise
         except (InputError, OSError) as error:
             warn(f"eventlens: {error}")
             bad_path = FileNotFoundError | NotADirectoryError | PermissionError

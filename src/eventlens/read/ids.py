@@ -3,11 +3,10 @@
 import hashlib
 from collections.abc import Iterable
 
-import numpy as np
 import polars as pl
 
-from eventlens.items import SCHEMA
-from eventlens.read.values import as_text
+from eventlens.items import SCHEMA, are_distinct
+from eventlens.read.values import as_text, patch
 
 _HASH_LENGTH = 20
 _CONTENT = ["user", "title", "description", "tags", "device", "path", "url"]
@@ -20,6 +19,13 @@ def fill_ids(items: pl.DataFrame) -> pl.DataFrame:
         return items
     rows = items.filter(missing)
     return _with_ids(items, missing, rows.with_columns(id=_hashes(rows)))
+
+
+def stems(ids: pl.Series) -> pl.Series:
+    """Each id, without the number that `fill_ids` gives a twin."""
+    is_long = ids.str.len_bytes() > _HASH_LENGTH + 1
+    twin = rf"^([0-9a-f]{{{_HASH_LENGTH}}})-\d+$"
+    return patch(ids, is_long, lambda some: some.str.replace(twin, "$1"))
 
 
 def renumber_twins(items: pl.DataFrame) -> pl.DataFrame:
@@ -56,11 +62,6 @@ def _hashes(rows: pl.DataFrame) -> pl.Series:
 def _with_ids(items: pl.DataFrame, where: pl.Series, rows: pl.DataFrame) -> pl.DataFrame:
     ids = rows.select(_numbered(pl.col("id"), "-", _occurrence(rows))).to_series()
     return items.with_columns(items["id"].clone().scatter(where.arg_true(), ids))
-
-
-def are_distinct(ids: pl.Series) -> bool:
-    hashes = np.sort(ids.hash().to_numpy())
-    return bool((hashes[1:] != hashes[:-1]).all())
 
 
 def exact_repeats(items: pl.DataFrame) -> pl.Series | None:

@@ -30,7 +30,7 @@ class Cutting(NamedTuple):
 
 
 def cut(work: Work, number: int, task: Cutting) -> dict[str, int]:
-    rows, updated = task.share.rows(work, narrow=True)
+    rows = task.share.rows(work, narrow=True)
     items = for_detector(rows.select(SCHEMA.names()))
     material = prepare(items, index_words(items), task.machine_tags, task.instants)
     bursts, facts = material.bursts, material.bursts.facts
@@ -54,7 +54,6 @@ def cut(work: Work, number: int, task: Cutting) -> dict[str, int]:
     return {
         "items": rows.height,
         "added": int((rows[KEY] >= task.first_new).sum()),
-        "updated": updated,
         "users": task.share.users(work, rows),
         "undated": burst.null_count(),
     }

@@ -34,7 +34,7 @@ class Describing(NamedTuple):
 
 def deal(work: Work, number: int, task: Dealing) -> list[int]:
     """Gives the lots that got rows."""
-    rows, members = task.share.rows(work)[0].drop(WAS), task.placing.members(work, number)
+    rows, members = task.share.rows(work).drop(WAS), task.placing.members(work, number)
     # Items in no event fill all lots evenly.
     lot = members["lot"].fill_null(members[KEY] % task.lots)
     rows = compact(rows).with_columns(members[own].alias(n) for n, own in _MEMBERS.items())

@@ -12,6 +12,9 @@ from eventlens.workers import Workers
 # Each stage's words for the user, and its usual share of a run's time.
 STAGES = {
     "spread": ("reading and spreading rows", 0.24),
+    "match": ("comparing ids", 0.0),
+    "pull": ("gathering rows with one id", 0.0),
+    "fold": ("folding rows with one id", 0.0),
     "cut": ("cutting bursts", 0.20),
     "count": ("counting words", 0.03),
     "calibrate": ("calibrating on decoys", 0.0),

@@ -17,15 +17,15 @@ from eventlens.items import CAMERAS, Input
 from eventlens.options import Plan
 from eventlens.read import pieces
 from eventlens.read.model import InputRecord
-from eventlens.scale import cutting, finishing, spread
+from eventlens.scale import cutting, finishing, namesakes, spread
 from eventlens.scale.detecting import link_ranges
 from eventlens.scale.jobs import Jobs
 from eventlens.scale.parcels import files_of
 from eventlens.scale.placing import Arrangement, arrange, name_events
 from eventlens.scale.ranges import Timeline
-from eventlens.scale.shares import Share, plan_shares
+from eventlens.scale.shares import Share, give_keys, plan_shares
 from eventlens.scale.sizes import Sizes
-from eventlens.store.event_ids import EventIds
+from eventlens.store.event_ids import EventIds, assign_ids
 from eventlens.store.files import File
 from eventlens.store.identity import KEY
 from eventlens.store.runs import Counts
@@ -64,7 +64,10 @@ class LargeRun:
     def take_in(self, load: Load) -> Taken:
         notes = self._spread(load)
         first_key = max([self.writer.next_key, *(load.fresh[KEY].top_k(1) + 1)])
-        shares, next_key = plan_shares(notes, first_key, self.writer.run)
+        next_key = give_keys(notes, first_key)
+        settled = namesakes.settle(self.jobs, notes, first_key, self.writer.run)
+        self.jobs.work.discard(*(f"ids-{number}" for number in range(len(notes))))
+        shares = plan_shares(settled)
         times = np.sort([time for note in notes for time in note["times"]] or [0])
         instants = not any(note["local"] for note in notes)
         common = self.plan.detector.machine_tags, instants, reach_of(lifetime_of(times)), first_key
@@ -73,10 +76,10 @@ class LargeRun:
         counts = replace(
             Counts.zero(),
             bad_fields=sum(note["bad_fields"] for note in notes),
-            users=sum(note["users"] for note in cut),
+            updated=sum(note.get("updated", 0) for note in settled),
             **{
                 name: sum(note[name] for note in cut)
-                for name in ("items", "added", "updated", "undated")
+                for name in ("items", "added", "users", "undated")
             },
         )
         inputs = pieces.total(
@@ -91,6 +94,8 @@ class LargeRun:
     def detect(self, taken: Taken) -> Found:
         """Writes the files and the events, which the caller has only to publish."""
         work, writer, shares = self.jobs.work, self.writer, range(len(taken.shares))
+        if not shares:
+            return self._nothing()
         timings = [work.table(f"timing-{share}") for share in shares]
         share_starts = np.cumsum([0, *(timing.height for timing in timings)])
         timing = pl.concat(timings, rechunk=True)
@@ -113,6 +118,12 @@ class LargeRun:
         return Found(
             pl.DataFrame(), pl.DataFrame(), ids, CAMERAS.to_frame(), calibration, is_written=True
         )
+
+    def _nothing(self) -> Found:
+        writer, none = self.writer, pl.Series(dtype=pl.Int64)
+        ids = assign_ids(none, none, writer.next_event)
+        writer.write_events(ids, [], None, dress)
+        return Found(pl.DataFrame(), pl.DataFrame(), ids, CAMERAS.to_frame(), {}, is_written=True)
 
     def _spread(self, load: Load) -> list[dict[str, Any]]:
         work, sizes = self.jobs.work, self.sizes

@@ -45,7 +45,11 @@ def large_run(
         width = plan.jobs or min(max(pl.thread_pool_size() // 2, FEWEST_JOBS), MOST_JOBS)
         workers: Workers = remote or Threads(width)
         work = Work(root, "lz4" if size.total > sizes.TIGHT_BYTES else "uncompressed")
-        yield LargeRun(Jobs(work, workers, progress), writer, plan, size)
+        try:
+            yield LargeRun(Jobs(work, workers, progress), writer, plan, size)
+        except KeyboardInterrupt as stop:
+            stop.add_note("Stopped. Give the same command again, and it goes on from here.")
+            raise
     writer.afterwards(work.remove)
 
 

@@ -34,6 +34,11 @@ class Sizes:
         return self.total <= IN_MEMORY_BYTES
 
     @property
+    def least_memory(self) -> int:
+        """For a run in memory. Plain rows take twice this, and long ones less."""
+        return 3 * self.total
+
+    @property
     def piece_bytes(self) -> int:
         return min(max(self.total // MOST_PIECES, SMALLEST_PIECE), LARGEST_PIECE)
 

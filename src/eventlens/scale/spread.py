@@ -9,6 +9,7 @@ import polars as pl
 from eventlens.detection.clocks import judge_clocks
 from eventlens.errors import InputError
 from eventlens.items import SCHEMA, stack, with_media
+from eventlens.read.ids import stems
 from eventlens.read.pieces import Piece
 from eventlens.scale.work import Work
 from eventlens.store.identity import KEY, storable
@@ -18,6 +19,8 @@ from eventlens.units import HOUR
 
 WAS = "_was"
 """A stored item's event. Only the rows of the store have the column."""
+# An id's print, and its row among those of a piece's files.
+ID = np.dtype([("print", "<u8"), ("row", "<u4")])
 
 
 @dataclass(frozen=True)
@@ -58,21 +61,41 @@ def spread(work: Work, number: int, task: Spreading) -> dict[str, Any]:
         }
     else:
         rows = piece.rows() if isinstance(piece, Stored) else piece
-    bucket = (owner_hashes(rows) >> 32) % task.buckets
-    sizes = np.bincount(bucket.astype(np.int64), minlength=task.buckets)
-    order, ends = np.argsort(bucket.astype(np.uint16), kind="stable"), np.cumsum(sizes)
-    lean = compact(rows).rechunk()
-    for at in np.flatnonzero(sizes):
-        work.put_table(f"rows-{at}-{number}", lean[order[ends[at] - sizes[at] : ends[at]]])
+    files, order = put_rows(work, number, rows, task.buckets)
+    prints = (fingerprint(stems(rows["id"])).value * BASE)[order]
+    by_id, starts = _by_bucket(prints, task.buckets)
+    listed = np.empty(rows.height, ID)
+    listed["print"], listed["row"] = prints[by_id], by_id
+    work.put_array(f"ids-{number}", listed)
     clocks = judge_clocks(rows.gather_every(task.every))
     times = clocks.select(pl.when("wrong").then("uploaded").otherwise("shot")).to_series()
     is_local = pl.col("utc_offset").is_null() & pl.coalesce("taken", "uploaded").is_not_null()
     return note | {
-        "sizes": sizes.tolist(),
-        "columns": lean.columns,
+        **files,
+        "starts": starts.tolist(),
         "times": times.drop_nulls().to_list(),
         "local": rows.select(is_local.any()).item(),
     }
+
+
+def put_rows(
+    work: Work, piece: int, rows: pl.DataFrame, buckets: int
+) -> tuple[dict[str, Any], np.ndarray]:
+    """Write a file for each bucket. Gives a note of them, and the order of their rows."""
+    order, starts = _by_bucket(owner_hashes(rows), buckets)
+    lean, sizes = compact(rows).rechunk(), np.diff(starts)
+    files = {}
+    for at in np.flatnonzero(sizes):
+        files[str(at)] = name = f"rows-{at}-{piece}"
+        work.put_table(name, lean[order[starts[at] : starts[at + 1]]])
+    return {"files": files, "sizes": sizes.tolist(), "columns": lean.columns}, order
+
+
+def _by_bucket(hashes: np.ndarray, buckets: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows in order of their buckets, and where each bucket starts."""
+    bucket = ((hashes >> 32) % buckets).astype(np.uint16)
+    sizes = np.bincount(bucket, minlength=buckets)
+    return np.argsort(bucket, kind="stable"), np.append(0, np.cumsum(sizes))
 
 
 def compact(rows: pl.DataFrame) -> pl.DataFrame:

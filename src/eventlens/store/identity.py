@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 import polars as pl
 import polars.selectors as cs
 
-from eventlens.items import stack
-from eventlens.read.ids import are_distinct
+from eventlens.items import are_distinct, stack
 
 KEY = "_key"
 """An item's number in order of arrival: unique in a store, and never changed or reused."""
@@ -21,7 +20,8 @@ COPIES = "_copies"
 """JSON of what each copy of a file said. Null unless there are several."""
 # Our own columns, and the names that polars takes for patterns.
 RESERVED = re.compile(
-    r"event|_(key|also|copies|row|seen|was|burst|time|user|shift|stack)|\*|\^.*\$", re.DOTALL
+    r"event|_(key|also|copies|row|seen|was|burst|time|user|shift|stack|further)|\*|\^.*\$",
+    re.DOTALL,
 )
 
 TEXT_FIELDS = ("title", "description", "tags", "path", "url")

@@ -9,7 +9,7 @@ from eventlens.errors import InputError
 from eventlens.items import Input
 from eventlens.options import AUTO, Plan
 from eventlens.progress import Progress
-from eventlens.read.pieces import is_plain_table
+from eventlens.read.pieces import is_plain_table, text_bytes
 from eventlens.read.sources import holds_pictures
 from eventlens.scale.sizes import Sizes
 from eventlens.store.runs import Counts, Run
@@ -43,11 +43,32 @@ def split_inputs(
 ) -> tuple[list[Input], list[Input]]:
     """The tables to be read in pieces, and the inputs to be read whole."""
     if not can_spill(plan, previous, sources):
+        check_memory(plan, sources, previous.counts.items if previous else 0)
         return [], list(sources)
     if not (plan.out_of_core or (plan.cluster and not previous)) and Sizes.of(sources, 0).fits:
         return [], list(sources)
     tables = [source for source in sources if is_plain_table(source)]
     return tables, [source for source in sources if not any(source is one for one in tables)]
+
+
+def check_memory(plan: Plan, sources: Sequence[Input], stored_items: int = 0) -> None:
+    """Refuse a run in memory that this machine plainly cannot hold."""
+    tables = [one for one in sources if not (isinstance(one, Path) and holds_pictures(one))]
+    sizes, reading = [text_bytes(table) for table in tables], plan.reading
+    # Inputs are filtered one by one, and little may be left of each.
+    is_filtered = reading.since or reading.until or reading.bbox
+    size = Sizes(max(sizes, default=0) if is_filtered else sum(sizes), stored_items)
+    if size.fits:
+        return
+    import psutil
+
+    held = psutil.virtual_memory().total + psutil.swap_memory().total
+    if size.least_memory > held:
+        raise InputError(
+            f"this run needs over {size.least_memory / 2**30:.0f} GiB of memory, and the machine "
+            f"has {held / 2**30:.0f}. Only tables that go into a store by the auto method, with no "
+            "pictures, --person or --clock, can be of any size. Leave those out, or give less."
+        )
 
 
 def detect_out_of_core(
