@@ -65,7 +65,7 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
 
 
 def test_the_store_page_describes_this_format():
-    text = page("docs/store.md")
+    text = page("docs/architecture.md") + page("docs/store.md")
     tables = re.findall(r"TABLE (\w+)", " ".join(database.TABLES))
     assert all(f"| `{table}` |" in text for table in tables)
     assert f"format version is {database.FORMAT}" in text

@@ -1,4 +1,4 @@
-"""The contract of both backends, and publishing, against real servers. See docs/servers.md."""
+"""The contract of both backends, and publishing, against real servers. See docs/architecture.md."""
 
 import io
 import logging
@@ -112,7 +112,7 @@ def assert_same_answers(collection, servers, *more):
 def addresses():
     # Not the usual variables, which may name servers that are in use.
     if not (given := os.environ.get("EVENTLENS_TEST_SERVERS")):
-        pytest.skip("EVENTLENS_TEST_SERVERS names no MongoDB and OpenSearch: see docs/servers.md")
+        pytest.skip("EVENTLENS_TEST_SERVERS names no MongoDB and OpenSearch: see docs/architecture.md")
     return dict(zip(("mongodb", "opensearch"), given.split(), strict=True))
 
 
