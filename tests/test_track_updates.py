@@ -17,7 +17,7 @@ from eventlens.evaluate.simulator import simulate, simulate_trip
 from eventlens.progress import silent
 from eventlens.read import ReadOptions, read
 from eventlens.store import snapshot, writer
-from eventlens.store.database import writers_turn
+from eventlens.store.turns import writers_turn
 from eventlens.track import patching, window
 from eventlens.track.finding import kept_whole
 

@@ -99,10 +99,8 @@ class LargeRun:
         timings = [work.table(f"timing-{share}") for share in shares]
         share_starts = np.cumsum([0, *(timing.height for timing in timings)])
         timing = pl.concat(timings, rechunk=True)
-        timeline, prior = (
-            Timeline(timing["guess"].to_numpy(), share_starts),
-            self.plan.detector.settings().prior(),
-        )
+        timeline = Timeline(timing["guess"].to_numpy(), share_starts)
+        prior = self.plan.detector.settings().prior()
         del timings
         with threadpool_limits(1, "blas"):
             start = timing["start"].to_numpy()
@@ -141,7 +139,9 @@ class LargeRun:
 
     def _pieces(self, load: Load) -> Iterator[pieces.Piece | spread.Stored | pl.DataFrame]:
         for file in self.writer.files():
-            items, members = ((self.writer.folder / name).read_bytes() for name in file[:2])
+            items, members = (
+                (self.writer.folder / name).read_bytes() for name in (file.items, file.members)
+            )
             yield spread.Stored(items, members, load.leaving)
         yield from [load.fresh] if load.fresh.height else []
         yield from pieces.cut(load.tables, self.plan.reading, self.sizes.piece_bytes)
@@ -157,9 +157,8 @@ class LargeRun:
             finishing.Dealing(*pair, lots) for pair in zip(taken.shares, placings, strict=True)
         )
         dealt: list[list[str]] = [[] for _ in range(lots)]
-        for number, reached in enumerate(
-            self.jobs.run("deal", finishing.deal, tasks, len(taken.shares))
-        ):
+        notes = self.jobs.run("deal", finishing.deal, tasks, len(taken.shares))
+        for number, reached in enumerate(notes):
             for at in reached:
                 dealt[at].append(f"dealt-{at}-{number}")
             if (share := taken.shares[number]).division == share.divisions - 1:
@@ -169,9 +168,8 @@ class LargeRun:
     def _describe(self, dealt: list[list[str]]) -> Iterator[pl.DataFrame]:
         work, typist = self.jobs.work, make_typist(self.plan.detector.type_model_file)
         tasks = (finishing.Describing(names, typist) for names in dealt)
-        for lot, written in enumerate(
-            self.jobs.run("describe", finishing.describe, tasks, len(dealt))
-        ):
+        notes = self.jobs.run("describe", finishing.describe, tasks, len(dealt))
+        for lot, written in enumerate(notes):
             work.discard(*dealt[lot])
             for number, file in enumerate(written):
                 self.writer.adopt(

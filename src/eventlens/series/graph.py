@@ -1,16 +1,16 @@
 """A store's series, worked out on first use and kept for the run."""
 
-import json
 import re
 import secrets
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import chain
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from eventlens.errors import InputError
@@ -18,10 +18,10 @@ from eventlens.series.nodes import read_events, read_visits
 from eventlens.series.subjects import what
 from eventlens.series.trips import find_trips
 from eventlens.store.snapshot import Snapshot
+from eventlens.units import EPOCH
 
 # Up to so many events, the graph takes a moment and a listing may ask for it in passing.
 QUICK_EVENTS = 20_000
-EPOCH = date(1970, 1, 1)
 _NUMBERED = re.compile(r"(?<!\S)#?\d\S*")
 
 
@@ -85,22 +85,14 @@ def periods_if_quick(store: Snapshot) -> dict[int, str]:
 def _kept(store: Snapshot) -> list[Series]:
     """The series that any process has found for this run. The next run deletes the file."""
     path = store.folder / "series" / f"{store.runs(last=1)[0].id:06}.json"
-    with suppress(OSError, ValueError):
-        return [_revived(one) for one in json.loads(path.read_bytes())]
+    with suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode(path.read_bytes(), type=list[Series])
     found, draft = _find(store), path.with_stem(f"{secrets.randbits(64):020}")
     with suppress(OSError):  # A store may be read-only.
         path.parent.mkdir(exist_ok=True)
-        draft.write_text(json.dumps([asdict(one) for one in found], default=str))
+        draft.write_bytes(msgspec.json.encode(found))
         draft.replace(path)
     return found
-
-
-def _revived(series: dict[str, Any]) -> Series:
-    def dated(record: dict[str, Any]) -> dict[str, Any]:
-        return record | {name: date.fromisoformat(record[name]) for name in ("start", "end")}
-
-    occurrences = [Occurrence(**dated(one)) for one in series["occurrences"]]
-    return Series(**dated(series | {"occurrences": occurrences}))
 
 
 def _find(store: Snapshot) -> list[Series]:
@@ -162,8 +154,8 @@ def _series(
     groups = [sorted(group, key=lambda event: -event["significance"]) for group in groups]
     occurrences = [
         Occurrence(
-            start=EPOCH + timedelta(group[0]["first"]),
-            end=EPOCH + timedelta(group[0]["last"]),
+            start=EPOCH.date() + timedelta(group[0]["first"]),
+            end=EPOCH.date() + timedelta(group[0]["last"]),
             items=sum(event["items"] for event in group),
             events=[event["id"] for event in group],
         )

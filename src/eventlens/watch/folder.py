@@ -16,8 +16,9 @@ from eventlens.read.media.gather import gather
 from eventlens.read.media.library import read_library
 from eventlens.read.media.takeout_names import is_sidecar_name
 from eventlens.read.media.walk import walk
-from eventlens.store.database import open_pictures, writers_turn
+from eventlens.store.database import open_pictures
 from eventlens.store.snapshot import Snapshot
+from eventlens.store.turns import writers_turn
 from eventlens.suffixes import MEDIA
 from eventlens.watch.batches import Batch, Warn, unreadable
 from eventlens.watch.feed import recall

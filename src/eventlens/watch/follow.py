@@ -20,7 +20,8 @@ from eventlens.progress import silent
 from eventlens.read import ReadOptions, read
 from eventlens.read.media.files import printable
 from eventlens.store import snapshot
-from eventlens.store.database import check_folder, connect, writers_turn
+from eventlens.store.database import check_folder, connect
+from eventlens.store.turns import writers_turn
 from eventlens.watch.batches import Batch, Source, Warn
 from eventlens.watch.feed import Change, advance, begin, changes_after, recall, remember, tick
 from eventlens.watch.folder import Folder
