@@ -18,10 +18,10 @@ from eventlens.options import make_plan
 from eventlens.scale import cluster, cutting, ranges, sizes
 from eventlens.scale.cluster import connect, picture_work, shared_folder
 from eventlens.scale.work import Work
-from eventlens.scale.workers import Threads
 from eventlens.store.database import PICTURES
 from eventlens.vision import decode, extra
 from eventlens.vision.pictures import Pictures
+from eventlens.workers import Threads
 
 pytest.importorskip("distributed")
 SECRET = "hunter2"
@@ -97,10 +97,10 @@ def test_another_version_is_refused(farm, monkeypatch):
 
 
 def test_a_missing_extra_is_named(monkeypatch, closed_port):
-    monkeypatch.setattr(cluster, "find_spec", lambda module: None)
-    with pytest.raises(InputError, match=r"\[cluster\]"), connect(f"127.0.0.1:{closed_port}"):
+    monkeypatch.setattr("eventlens.extras.find_spec", lambda module: None)
+    with pytest.raises(InputError, match="cluster extra"), connect(f"127.0.0.1:{closed_port}"):
         pass
-    with pytest.raises(InputError, match=r"eventlens\[cluster\]"):
+    with pytest.raises(InputError, match="cluster extra"):
         shared_folder("memory://work")
 
 

@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from importlib import metadata
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from eventlens import __version__
 from eventlens.errors import InputError
+from eventlens.extras import need_extra
 from eventlens.scale.work import Work
-from eventlens.scale.workers import Argument, Result, in_order
+from eventlens.workers import Argument, Result, in_order
 
 if TYPE_CHECKING:
     from eventlens.vision.pictures import Pictures
@@ -31,7 +31,7 @@ _GONE = "the Dask scheduler went away: start it, and run this again"
 @contextmanager
 def connect(address: str) -> Iterator["Cluster"]:
     """The workers of the scheduler at `address`, once they are found fit for our jobs."""
-    _need_extra("--cluster", "distributed")
+    need_extra("--cluster", "cluster", "distributed")
     if not address.strip():  # Dask would start a cluster of its own.
         raise InputError("--cluster needs an address, such as tcp://HOST:8786")
     if "@" in address or "?" in address:
@@ -66,7 +66,7 @@ def shared_folder(url: str) -> Path:
     """A folder or an fsspec URL, in a form that means the same on every worker."""
     if "://" not in url:
         return Path(url).expanduser().resolve()
-    _need_extra("a URL as --work", "upath")
+    need_extra("a URL as --work", "cluster", "upath")
     from eventlens.scale.remote import open_folder
 
     return open_folder(url)
@@ -90,7 +90,7 @@ class Cluster:
                 has = f"eventlens {version}" if isinstance(version, str) else "no eventlens"
                 raise InputError(
                     f"the worker at {worker} has {has}: "
-                    f"install 'eventlens[cluster]=={__version__}' on every worker"
+                    f"install eventlens {__version__} with its cluster extra on every worker"
                 )
 
     def check_folder(self, root: Path) -> None:
@@ -181,8 +181,3 @@ def _is_news(record: logging.LogRecord) -> bool:
 def _answer(work: Work, name: str) -> str:
     work.put(answer := f"{name}-{uuid4().hex}", work.get(name))
     return answer
-
-
-def _need_extra(what: str, module: str) -> None:
-    if not find_spec(module):
-        raise InputError(f"{what} needs the cluster extra: pip install 'eventlens[cluster]'")
