@@ -27,6 +27,8 @@ CELLS = 4
 FAMOUS_POPULATION = 100_000
 # Nearer than the first a point is in a town, and beyond the second it is near none.
 IN_KM, NEAR_KM = 15.0, 80.0
+# A town's radius is the first times its population to the power of the second.
+RADIUS_KM, RADIUS_POWER = 0.06, 0.36
 # A city (200,000 people) names its small suburbs (under 50,000) this far beyond its own radius.
 SPRAWL, CITY_RADIUS, SUBURB_RADIUS = 1.5, 4.9, 2.95
 # The languages in which a country's name is known as such.
@@ -199,5 +201,5 @@ def _build_towns() -> pl.DataFrame:
         cell=row * 360 * CELLS + column,
         point=pl.Series(to_points(towns["latitude"].to_numpy(), towns["longitude"].to_numpy())),
         # How far a town's name carries, in km: 1 for a village, 7 for Lyon, 19 for London.
-        radius=0.06 * pl.col("population").clip(1000) ** 0.36,
+        radius=RADIUS_KM * pl.col("population").clip(1000) ** RADIUS_POWER,
     ).sort("cell", maintain_order=True)

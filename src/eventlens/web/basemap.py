@@ -64,13 +64,13 @@ def _rings() -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
 
 @cache
 def _towns() -> pl.DataFrame:
-    from eventlens.gazetteer import load_towns
+    from eventlens.gazetteer import RADIUS_KM, RADIUS_POWER, load_towns
 
     table = load_towns()
     x, y, z = table["point"].to_numpy().astype(float).T
     return table.select(
         "name",
-        population=((pl.col("radius") / 0.06) ** (1 / 0.36)).round().cast(pl.Int64),
+        population=((pl.col("radius") / RADIUS_KM) ** (1 / RADIUS_POWER)).round().cast(pl.Int64),
         lat=np.degrees(np.arctan2(z, np.hypot(x, y))).round(4),
         lon=np.degrees(np.arctan2(y, x)).round(4),
     ).sort("population", descending=True)
