@@ -91,6 +91,12 @@ def stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(cast, how="diagonal")
 
 
+def are_distinct(ids: pl.Series) -> bool:
+    hashes = ids.hash().to_numpy(writable=True)
+    hashes.sort()
+    return bool((hashes[1:] != hashes[:-1]).all())
+
+
 def without_unused_media(items: pl.DataFrame) -> pl.DataFrame:
     return items.drop(name for name in MEDIA if name in items.columns and not items[name].count())
 

@@ -71,7 +71,7 @@ def find_keywords(
     # Below one event in a thousand, rarer is no better: the rarest words are mostly slips.
     rarity = np.log1p(voices.events / (common + 1 + voices.events / 1000)) / np.log(1000)
     # A word that keeps coming back but that no two people use is someone's signature.
-    rarity *= WORTH[kind] * np.where(people > 1, 1, np.where(spread > 2, 0.5, 0.8))
+    rarity *= np.take(WORTH, kind) * np.where(people > 1, 1, np.where(spread > 2, 0.5, 0.8))
     by_day, score = np.argsort(day, kind="stable"), np.empty(len(terms), np.float32)
     since = np.searchsorted(day[by_day], day[by_day] - SPIKE_DAYS)
     until = np.searchsorted(day[by_day], day[by_day] + SPIKE_DAYS, "right")

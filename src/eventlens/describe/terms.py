@@ -8,6 +8,7 @@ from eventlens.describe.passages import Passages
 from eventlens.describe.ranks import find_best, gather, join_groups
 from eventlens.describe.voices import Voices
 from eventlens.kernel import kernel
+from eventlens.prefetch import AHEAD, prefetch
 from eventlens.text.distinct import number_distinct
 from eventlens.text.entities import find_entities
 from eventlens.text.lexicon import JOINER, JUNK
@@ -145,6 +146,7 @@ def _collect(
             latest[keywords[at]] = max(latest[keywords[at]], event)
             end += 1
         for text in range(text_starts[event], text_starts[event + 1]):
+            prefetch(text_terms, first[min(text + 2 * AHEAD, len(first) - 1)])
             for at in range(first[text], last[text]):
                 term = terms[end] = text_terms[at]
                 end += latest[term] < event

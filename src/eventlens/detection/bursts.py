@@ -8,6 +8,7 @@ import polars as pl
 from eventlens.detection import facts as f
 from eventlens.detection.tracks import lay_tracks, sort_by
 from eventlens.kernel import kernel
+from eventlens.prefetch import AHEAD, prefetch
 from eventlens.text.fingerprints import BASE, fingerprint
 from eventlens.text.words import Words
 from eventlens.units import DAY, EARTH_KM, HOUR, MINUTE
@@ -137,6 +138,9 @@ def _mark_cuts(
     """`by_words` marks items whose times cannot show that they belong with the one before."""
     placed = 0
     for i in range(1, len(opens)):
+        for field in range(text.shape[1]):
+            prefetch(starts, text[min(i + 2 * AHEAD, len(opens) - 1), field])
+            prefetch(terms, starts[text[min(i + AHEAD, len(opens) - 1), field]])
         pause = clock[i] - clock[i - 1]
         step = 0.0
         for axis in range(3):

@@ -8,6 +8,7 @@ from eventlens.detection import facts as f
 from eventlens.detection.usage import SPIKE, WEIGHT
 from eventlens.detection.world import World
 from eventlens.kernel import kernel
+from eventlens.prefetch import prefetch
 from eventlens.threads import in_threads
 from eventlens.units import HOUR
 
@@ -98,8 +99,11 @@ def _sweep(
     `ballot` has each burst's votes beside its time.
     """
     found = 0
-    for burst in order:
-        voters = 0
+    for step, burst in enumerate(order):
+        voters, coming = 0, order[min(step + 1, len(order) - 1)]
+        prefetch(keys, starts[order[min(step + 4, len(order) - 1)]])
+        for at in range(starts[coming], starts[coming + 1]):
+            prefetch(holder, keys[at])
         for at in range(starts[burst], starts[burst + 1]):
             key, other, its_weight = keys[at], burst, weight[at]
             for slot in range(holder.shape[1]):

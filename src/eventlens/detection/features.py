@@ -6,6 +6,7 @@ from eventlens.detection import facts as f
 from eventlens.detection.profiles import FOCUSED, SPIKED, TRAITS, Profiles
 from eventlens.detection.usage import EVENTFUL, FOCUS, PLAIN, RARITY, SPIKE, TAGGED, WEIGHT
 from eventlens.kernel import kernel
+from eventlens.prefetch import AHEAD, prefetch
 from eventlens.units import HOUR
 
 # Name: the signal it belongs to, and what is added before the logarithm is taken.
@@ -81,8 +82,21 @@ def _measure(
     weights: np.ndarray,
     norms: np.ndarray,
 ) -> None:
+    last = len(pairs) - 1
     for p in range(len(pairs)):
         a, b = pairs[p, 0], pairs[p, 1]
+        later, soon = pairs[min(p + AHEAD, last), 1], pairs[min(p + AHEAD // 2, last), 1]
+        prefetch(word_starts, later)
+        prefetch(owner_starts, later)
+        prefetch(facts, soon)
+        prefetch(facts[soon], f.Z)
+        prefetch(crowds, soon)
+        prefetch(traits, soon)
+        prefetch(norms, soon)
+        prefetch(owners, owner_starts[soon])
+        prefetch(words, word_starts[soon])
+        for at in range(word_starts[soon], min(word_starts[soon + 1], word_starts[soon] + 12), 2):
+            prefetch(weights, at)
         if p == 0 or pairs[p - 1, 0] != a:
             for at in range(word_starts[a], word_starts[a + 1]):
                 slot_of[words[at]] = at

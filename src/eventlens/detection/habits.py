@@ -9,6 +9,7 @@ import polars as pl
 from eventlens.detection import facts as f
 from eventlens.detection.bursts import Bursts
 from eventlens.kernel import kernel
+from eventlens.prefetch import AHEAD, prefetch
 from eventlens.text.bags import bag_words, group_rows
 from eventlens.text.words import Words
 from eventlens.units import DAY
@@ -98,7 +99,11 @@ def _count_spells(
     for owner in range(len(owner_starts) - 1):
         opened, spells = -np.inf, 0
         for i in range(owner_starts[owner], owner_starts[owner + 1]):
-            burst = bursts[i]
+            burst, soon = bursts[i], starts[bursts[min(i + AHEAD // 2, len(bursts) - 1)]]
+            prefetch(starts, bursts[min(i + AHEAD, len(bursts) - 1)])
+            prefetch(keys, soon)
+            prefetch(owned, soon)
+            prefetch(novelty, soon)
             if when[burst] - opened > SPELL:
                 opened, spells = when[burst], spells + 1
             for at in range(starts[burst], starts[burst + 1]):

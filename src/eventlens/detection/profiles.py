@@ -9,8 +9,10 @@ from eventlens.detection.pooling import MEAN, pool
 from eventlens.detection.usage import EVENTFUL, FOCUS, PLAIN, RARITY, SPIKE, TAGGED, WEIGHT
 from eventlens.detection.world import World
 from eventlens.kernel import kernel
+from eventlens.prefetch import AHEAD, prefetch
 from eventlens.text.bags import group_rows
 from eventlens.text.fingerprints import BASE
+from eventlens.threads import together
 from eventlens.units import EARTH_KM, HOUR
 
 MOST_WORDS = 40
@@ -56,25 +58,10 @@ class Profiles(NamedTuple):
 def build_profiles(world: World, group: np.ndarray, pairs: np.ndarray) -> Profiles:
     """Words are pooled only for the groups in `pairs`."""
     groups = int(group.max()) + 1
-    paired = np.zeros(groups, np.bool_)
-    paired[pairs] = True
-    uses = world.words
-    member_starts, members = group_rows(np.where(paired[group], group, np.int32(-1)), groups)
-    word_starts, norms = np.zeros(groups + 1, np.int64), np.zeros((groups, 7), np.float32)
-    words, weights = np.empty_like(uses.keys), np.empty_like(world.weights)
-    slot_of = np.full(int(uses.keys.max(initial=0)) + 1, -1, np.int32)
-    nudge = (1 + world.prints * BASE // 2**60 / 32).astype(np.float32)
-    _pool_words(
-        member_starts, members, uses.starts, uses.keys, world.weights, slot_of, nudge,
-        word_starts, words, weights, norms,
-    )  # fmt: skip
-
-    held = np.sort((group.astype(np.int64) << 32) | world.owner)
-    held = held[np.diff(held, prepend=-1) != 0]
+    (word_starts, words, weights, norms), (held, facts, crowds) = together(
+        lambda: _words_of(world, group, groups, pairs), lambda: _facts_of(world, group, groups)
+    )
     owner_counts = np.bincount(held >> 32, minlength=groups)
-
-    facts = f.pool_facts(world.facts, group, groups)
-    crowds = pool(world.crowds, [MEAN] * world.crowds.shape[1], group, groups)
     blind = np.isnan(facts[:, f.START])
     facts[:, f.START], facts[:, f.END] = f.span(facts)
     # The mean of points on a sphere sinks below its surface as they spread.
@@ -113,6 +100,31 @@ def build_profiles(world: World, group: np.ndarray, pairs: np.ndarray) -> Profil
     )
 
 
+def _words_of(
+    world: World, group: np.ndarray, groups: int, pairs: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    paired = np.zeros(groups, np.bool_)
+    paired[pairs] = True
+    uses = world.words
+    member_starts, members = group_rows(np.where(paired[group], group, np.int32(-1)), groups)
+    word_starts, norms = np.zeros(groups + 1, np.int64), np.zeros((groups, 7), np.float32)
+    words, weights = np.empty_like(uses.keys), np.empty_like(world.weights)
+    slot_of = np.full(int(uses.keys.max(initial=0)) + 1, -1, np.int32)
+    nudge = (1 + world.prints * BASE // 2**60 / 32).astype(np.float32)
+    _pool_words(
+        member_starts, members, uses.starts, uses.keys, world.weights, slot_of, nudge,
+        word_starts, words, weights, norms,
+    )  # fmt: skip
+    return word_starts, words, weights, norms
+
+
+def _facts_of(world: World, group: np.ndarray, groups: int) -> tuple[np.ndarray, ...]:
+    """The distinct pairs of group and owner, packed and sorted; then facts and crowds by group."""
+    held = np.sort((group.astype(np.int64) << 32) | world.owner)
+    crowds = pool(world.crowds, [MEAN] * world.crowds.shape[1], group, groups)
+    return held[np.diff(held, prepend=-1) != 0], f.pool_facts(world.facts, group, groups), crowds
+
+
 @kernel
 def _pool_words(
     member_starts: np.ndarray,
@@ -133,6 +145,10 @@ def _pool_words(
         worded, length = 0, 0.0
         for member in range(member_starts[g], member_starts[g + 1]):
             burst, square = members[member], 0.0
+            soon = use_starts[members[min(member + AHEAD // 2, len(members) - 1)]]
+            prefetch(keys, soon)
+            for at in range(soon, soon + 8, 2):
+                prefetch(use_weights, at)
             for at in range(use_starts[burst], use_starts[burst + 1]):
                 slot = slot_of[keys[at]]
                 square += use_weights[at, WEIGHT] ** 2

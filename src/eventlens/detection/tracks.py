@@ -9,6 +9,7 @@ from eventlens.detection.clocks import judge_clocks
 from eventlens.kernel import kernel
 from eventlens.text.distinct import number_distinct, number_hashes
 from eventlens.text.words import FIELDS, Words
+from eventlens.threads import together
 from eventlens.units import DAY, HOUR, MINUTE
 
 TITLE = FIELDS.index("title")
@@ -27,11 +28,14 @@ def lay_tracks(items: pl.DataFrame, words: Words, instants: bool) -> Tracks:
     text_hash = np.zeros(len(words.starts) - 1, np.int64)
     _hash_texts(words.starts, words.terms, text_hash)
     hashes, col = text_hash[words.text], pl.col
-    table = judge_clocks(items).with_columns(
+    clocks, user, device = together(
+        lambda: judge_clocks(items), lambda: _rank(items["user"]), lambda: _rank(items["device"])
+    )
+    table = clocks.with_columns(
         *items.select("lat", "lon"),
         zone=items["utc_offset"].cast(pl.Int64) * MINUTE,
-        user=_rank(items["user"]),
-        device=_rank(items["device"]),
+        user=user,
+        device=device,
         post=_find_posts(items, words),
         file=items["kind"].is_not_null(),
         tags=hashes[:, 0],

@@ -9,7 +9,7 @@ import polars as pl
 
 from eventlens.search.index import Index, all_of, any_of, quote
 from eventlens.search.ranking import Hit
-from eventlens.text.lexicon import PLAIN, classify
+from eventlens.text.lexicon import PLAIN, kind_of
 from eventlens.text.tokens import fold, squash
 
 MOST_PAIRS, TERMS_TRIED = 10, 16
@@ -84,7 +84,7 @@ def _shared_terms(index: Index, lenders: list[int], quorum: float) -> list[_Term
     """The marks that most of these events have, less their towns and vague words."""
     marks, key = _marks(index, lenders), pl.col("key")
     uses = (
-        marks.filter(classify(marks["key"]) == PLAIN, key.str.len_bytes() > 2)
+        marks.filter(kind_of(key) == PLAIN, key.str.len_bytes() > 2)
         .filter(key.ne_missing(squash(pl.col("place"))))
         .select("key", "id", "shown", spaced=fold(pl.col("shown")).str.replace_all(r"[\W_]+", " "))
         .rows()

@@ -6,7 +6,7 @@ import polars as pl
 
 from eventlens.distances import km_between
 from eventlens.series.nodes import DATE
-from eventlens.text.lexicon import PLAIN, classify
+from eventlens.text.lexicon import PLAIN, kind_of
 from eventlens.text.tokens import MACHINE_TAG, squash
 
 PAUSE = pl.duration(hours=2)
@@ -81,10 +81,8 @@ def _names(items: pl.DataFrame) -> pl.DataFrame:
     tags = items.select(
         "part", "user", size=pl.len().over("part"), name=pl.col("tags").str.split(",")
     ).explode("name")
-    distinct = tags["name"].drop_nulls().unique()
-    telling = distinct.filter(
-        classify(distinct.to_frame().select(squash(name)).to_series()) == PLAIN
-    )
+    distinct = tags.select(name.drop_nulls().unique()).with_columns(key=squash(name))
+    telling = distinct.filter(kind_of(pl.col("key")) == PLAIN)["name"]
     own = uses / uses.sum().over("name")
     return (
         tags.filter(name.is_in(telling.implode()), ~name.str.contains(MACHINE_TAG))

@@ -18,7 +18,7 @@ from eventlens.export import write_csv
 from eventlens.items import without_unused_media
 from eventlens.progress import Progress
 from eventlens.store import events, files, large
-from eventlens.store.database import connect, writers_turn
+from eventlens.store.database import connect
 from eventlens.store.event_ids import EventIds
 from eventlens.store.files import File
 from eventlens.store.identity import KEY, Merge
@@ -26,6 +26,7 @@ from eventlens.store.rows import Rows
 from eventlens.store.runs import Run
 from eventlens.store.shown import AMENDMENTS
 from eventlens.store.snapshot import Snapshot, damaged
+from eventlens.store.turns import writers_turn
 
 # How many runs of streams a store keeps.
 STREAMED_RUNS = 1000
@@ -54,6 +55,7 @@ class Writer:
         self._background = background
         self._jobs: list[Future[None]] = []
         self._parts: list[files.Part] = []
+        self._item_files: list[Callable[[], None]] = []  # Those still to write.
         self._files: list[File] = []
         self._bounded = pl.DataFrame()
         self.runs = store.runs
@@ -102,16 +104,23 @@ class Writer:
 
         def write() -> None:
             items = without_unused_media(merge.items)
-            for part in files.new_parts(items, self._parts, self.run):
-                files.write(self.folder / part.name, items, part.rows)
-                self._parts.append(part)
+            new = files.new_parts(items, self._parts, self.run)
+            self._parts += new
+            self._item_files = [
+                partial(files.write, self.folder / part.name, items, part.rows) for part in new
+            ]
+            # Half fill the gaps that detection leaves on a core, and half those of saving events.
+            for _ in range(len(new) // 2):
+                self._item_files.pop()()
 
         self._jobs.append(self._background.submit(write))
 
     def write_members(self, members: pl.DataFrame) -> None:
-        """Start writing the event, burst and time of each row given to `write_items`."""
+        """Start writing the rest of `write_items`, and each of its rows' event, burst and time."""
 
         def write() -> None:
+            while self._item_files:
+                self._item_files.pop()()
             for number, part in enumerate(self._parts):
                 name = files.file_name("members", self.run, number)
                 files.write(self.folder / name, members, part.rows)

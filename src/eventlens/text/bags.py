@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eventlens.kernel import kernel
+from eventlens.prefetch import AHEAD, prefetch
 from eventlens.text.words import Words
 from eventlens.threads import in_threads
 
@@ -98,6 +99,7 @@ def _fill(
                     and first_term[item, field] == low
                     and last_term[item, field] == high
                 ):
+                    prefetch(text_terms, first_term[min(item + AHEAD, len(first_term) - 1), field])
                     item, repeats = item + 1, repeats + 1
                 for at in range(low, high):
                     term = text_terms[at]

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from eventlens.kernel import kernel
+from eventlens.prefetch import AHEAD, prefetch
 
 
 class Chunks(NamedTuple):
@@ -79,7 +80,8 @@ def _number(
             slot = (slot + 1) & mask
         table[slot] = number
     while done < len(hashes) and 2 * count < mask:
-        value = hashes[done]
+        value, coming = hashes[done], hashes[min(done + 2 * AHEAD, len(hashes) - 1)]
+        prefetch(table, np.int64(coming >> np.uint64(24)) & mask)
         slot = np.int64(value >> np.uint64(24)) & mask
         while table[slot] >= 0 and seen[table[slot]] != value:
             slot = (slot + 1) & mask

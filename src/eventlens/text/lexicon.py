@@ -1,7 +1,11 @@
 """Words that make poor names. All are folded, as the tokenizer leaves them."""
 
-import numpy as np
+from typing import TYPE_CHECKING
+
 import polars as pl
+
+if TYPE_CHECKING:
+    import numpy as np
 
 # They join the words of a phrase, and neither open nor close one.
 JOINING = """
@@ -79,7 +83,7 @@ CALENDAR = """
 """.split()  # noqa: SIM905
 
 PLAIN, WEAK, DATE, JOINER, NUMBER, JUNK = range(6)
-WORTH = np.array([1, 0.15, 0.1, 0, 0, 0])
+WORTH = (1, 0.15, 0.1, 0, 0, 0)
 """What a word of each kind counts for in a name."""
 
 _KINDS = {
@@ -89,9 +93,12 @@ _KINDS = {
 }
 
 
-def classify(tokens: pl.Series) -> np.ndarray:
-    """The kind of each folded token."""
-    token = pl.first()
+def classify(tokens: pl.Series) -> "np.ndarray":
+    return tokens.to_frame().select(kind_of(pl.first())).to_series().to_numpy(writable=True)
+
+
+def kind_of(token: pl.Expr) -> pl.Expr:
+    """The kind of a folded token."""
     by_shape = (
         pl.when(token.str.contains(r"^\d+(?:st|nd|rd|th|e|er|eme)?$"))
         .then(NUMBER)
@@ -104,5 +111,4 @@ def classify(tokens: pl.Series) -> np.ndarray:
         .then(JOINER)
         .otherwise(PLAIN)
     )
-    kind = token.replace_strict(_KINDS, default=by_shape, return_dtype=pl.Int8)
-    return tokens.to_frame().select(kind).to_series().to_numpy(writable=True)
+    return token.replace_strict(_KINDS, default=by_shape, return_dtype=pl.Int8)

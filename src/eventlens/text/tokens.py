@@ -22,8 +22,11 @@ _ADDRESS = r"(?i)https?://\S*|www\.\S+"
 
 def fold(text: pl.Expr) -> pl.Expr:
     """Lower-case text without accents, the same for every Unicode form."""
-    bare = text.str.normalize("NFKD").str.to_lowercase().str.replace_all(_ACCENTS, "")
-    return bare.str.replace_many(_PLAIN_LETTERS).str.normalize("NFC")
+    # Normalising is slow, and ASCII needs none.
+    other = pl.when(text.str.len_bytes() > text.str.len_chars()).then(text)
+    bare = other.str.normalize("NFKD").str.to_lowercase().str.replace_all(_ACCENTS, "")
+    plain = bare.str.replace_many(_PLAIN_LETTERS).str.normalize("NFC")
+    return plain.fill_null(text.str.to_lowercase())
 
 
 def squash(text: pl.Expr) -> pl.Expr:

@@ -41,6 +41,8 @@ def find(
     items, keys = evidence.items, merged.items[KEY]
     progress("indexing words")
     words = index_words(items)
+    if writer:
+        writer.write_items(merged)
     detection = find_events(items, words, plan.detector.settings(), progress, looks=evidence.looks)
     detected = detection.members
     before = pl.Series(dtype=pl.Int64) if before is None else before
@@ -61,8 +63,7 @@ def find(
     typist = make_typist(plan.detector.type_model_file, evidence.looks, pictures, progress)
     events = describe_events(items, words, detected, typist)
     if writer:
-        # Not sooner: saving the events is the step that leaves a core idle.
-        writer.write_items(merged)
+        # Not sooner: saving the events leaves a core idle.
         writer.write_members(members)
     events = events.with_columns(id=ids.ids.gather(events["event"]))
     return Found(members, events, ids, evidence.cameras, detection.calibration)

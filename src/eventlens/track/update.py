@@ -88,6 +88,7 @@ class Update:
             undated=count_undated(found.members),
             users=found.members.get_column(USER, default=merged.items["user"])
             .drop_nulls()
+            .hash()
             .n_unique(),
             events=found.events.height,
             shared_events=count_shared(found.events),
