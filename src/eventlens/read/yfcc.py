@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 
-import numpy as np
 import polars as pl
 
 from eventlens.read.content import Content
@@ -53,6 +52,8 @@ def yfcc_columns(head: bytes) -> list[str]:
 
 
 def read_yfcc(content: Content, names: list[str]) -> RawTable:
+    import numpy as np
+
     from eventlens.read.form_rows import COPY, DECODE, DECODE_LIST, SKIP, rewrite
 
     special = ((_REDUNDANT, SKIP), (_ENCODED, DECODE), (_LISTS, DECODE_LIST))
