@@ -138,6 +138,14 @@ def test_series_are_kept_for_other_processes(stores, monkeypatch):
     assert list(graph._graph(read(stores[1].store, graph._kept)).series.values()) == expected
 
 
+def test_series_that_a_removal_overtook_are_not_kept(tmp_path, monkeypatch):
+    (store := Collection(tmp_path)).add(ITEMS.head(200))
+    monkeypatch.setattr(graph, "QUICK_EVENTS", 0)
+    monkeypatch.setattr(graph, "_find", lambda _: store.remove(ITEMS["id"][0]) and [])
+    store.series()
+    assert store.runs()[-1].counts.removed == 1 and not list(tmp_path.glob("series/*"))
+
+
 def test_series_of_many_events_are_among_the_most_significant(stores, monkeypatch):
     monkeypatch.setattr(nodes, "ALL_EVENTS", 50)
     monkeypatch.setattr(nodes, "MOST_EVENTS", 50)

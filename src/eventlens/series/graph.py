@@ -17,7 +17,7 @@ from eventlens.errors import InputError
 from eventlens.series.nodes import read_events, read_visits
 from eventlens.series.subjects import what
 from eventlens.series.trips import find_trips
-from eventlens.store.snapshot import Snapshot
+from eventlens.store.snapshot import Snapshot, read
 from eventlens.units import EPOCH
 
 # Up to so many events, the graph takes a moment and a listing may ask for it in passing.
@@ -84,7 +84,8 @@ def periods_if_quick(store: Snapshot) -> dict[int, str]:
 
 def _kept(store: Snapshot) -> list[Series]:
     """The series that any process has found for this run. The next run deletes the file."""
-    path = store.folder / "series" / f"{store.runs(last=1)[0].id:06}.json"
+    run = store.runs(last=1)[0].id
+    path = store.folder / "series" / f"{run:06}.json"
     with suppress(OSError, msgspec.DecodeError):
         return msgspec.json.decode(path.read_bytes(), type=list[Series])
     found, draft = _find(store), path.with_stem(f"{secrets.randbits(64):020}")
@@ -92,6 +93,9 @@ def _kept(store: Snapshot) -> list[Series]:
         path.parent.mkdir(exist_ok=True)
         draft.write_bytes(msgspec.json.encode(found))
         draft.replace(path)
+        # A run that ended meanwhile may have removed a user whom the file names.
+        if read(store.folder, lambda now: now.runs(last=1)[0].id) != run:
+            path.unlink()
     return found
 
 
