@@ -8,6 +8,9 @@ import polars as pl
 from eventlens.choices import CLASSES, UNKNOWN
 from eventlens.errors import InputError
 from eventlens.read import read_table
+from eventlens.read.content import NOT_UTF8
+from eventlens.read.reader import naming
+from eventlens.read.sources import opening, tell_format
 
 Labels = pl.DataFrame | str | Path
 
@@ -128,16 +131,20 @@ def _read(path: Path) -> pl.DataFrame:
 
 def _read_pairs(path: Path) -> pl.DataFrame | None:
     """Read the official lines of an id and a label; None for a table, which has a header."""
-    try:
-        lines = pl.read_lines(path, name="line", glob=False)["line"].str.strip_chars("\ufeff \t\r")
-    except (OSError, pl.exceptions.PolarsError):
-        return None  # The table reader knows more formats, and words the error.
+    with naming(path), opening(path.expanduser()) as content:
+        if tell_format(content.head, path.name) != "delimited":
+            return None
+        lines = pl.concat(content.with_line_feeds().lines())["text"].str.strip_chars(" \t\r")
+    # R and spreadsheets quote values that do not need it.
+    lines = lines.str.replace_all(r'"([^\s,;"]*)"', "$1")
     lines = lines.filter(lines != "")
     if lines.is_empty():
         return None
     pattern = next((one for one in _PAIRS if lines.str.contains(one).all()), None)
     if pattern is None:
         return None
+    if lines.str.contains("\ufffd", literal=True).any():
+        raise InputError(f"{path}: {NOT_UTF8}")
     pairs = lines.str.extract_groups(pattern).struct.unnest()
     first = [cell or "" for cell in pairs.row(0)]
     has_digit = pairs["id"].str.contains(r"\d")

@@ -5,14 +5,10 @@ from pathlib import PureWindowsPath
 
 import polars as pl
 
-from eventlens.choices import NON_EVENT, UNKNOWN
+from eventlens.choices import UNKNOWN
 from eventlens.errors import InputError
 from eventlens.evaluate.labels import Labels, read_types
-from eventlens.evaluate.scores import ClassScores, score_classes
-
-
-def class_names(names: pl.Series) -> pl.Series:
-    return names.str.strip_chars().str.to_lowercase().str.replace(r"^non?[-_ ]?event$", NON_EVENT)
+from eventlens.evaluate.scores import ClassScores, class_names, score_classes
 
 
 def label_items(items: pl.DataFrame, labels: Labels) -> tuple[pl.Series, list[str]]:
@@ -26,7 +22,8 @@ def label_items(items: pl.DataFrame, labels: Labels) -> tuple[pl.Series, list[st
             if found.setdefault(row, label) != label:
                 raise InputError(f"{name!r} has two labels: {found[row]!r} and {label!r}")
     if not found:
-        raise InputError("no label has the id or the file name of an input")
+        example = f"; the first names {given['id'][0]!r}" if given.height else ""
+        raise InputError(f"no label has the id or the file name of an input{example}")
     strays = [name for name, rows in zip(given["id"], matches, strict=True) if not rows]
     return pl.Series([found.get(row) for row in range(items.height)], dtype=pl.String), strays
 

@@ -8,7 +8,7 @@ import polars as pl
 from eventlens.errors import InputError
 from eventlens.items import PRECISION, SCHEMA
 from eventlens.read import columns
-from eventlens.read.dates import AMBIGUOUS, NOT_A_DATE, parse_offset
+from eventlens.read.dates import AMBIGUOUS, EXCEL_DAY_OF_1970, NOT_A_DATE, parse_offset
 from eventlens.read.flickr import apply_flickr_codes
 from eventlens.read.model import COMMAS, DateOrder, Habits
 from eventlens.read.places import read_degrees, split_position
@@ -80,7 +80,20 @@ def is_clock(dates: pl.Series, clocks: pl.Series) -> bool:
 def _date_and_clock(dates: pl.Series, clocks: pl.Series) -> tuple[pl.Series, pl.Series]:
     # A spreadsheet keeps a time of day on its day zero, and a date at midnight.
     date = trimmed(dates).str.replace(r"[ T]00:00:00(\.0+)?$", "")
-    return date, trimmed(clocks).str.extract(_CLOCK)
+    clock = trimmed(clocks)
+    # Without their formats, these are a count of days and a share of a day.
+    date = patch(date, date.str.contains(r"^[1-9][0-9]{4}$"), _from_day_count)
+    clock = patch(clock, clock.str.contains(r"^0[.,][0-9]+$"), _from_day_share)
+    return date, clock.str.extract(_CLOCK)
+
+
+def _from_day_count(days: pl.Series) -> pl.Series:
+    return (days.cast(pl.Int32) - EXCEL_DAY_OF_1970).cast(pl.Date).cast(pl.String)
+
+
+def _from_day_share(shares: pl.Series) -> pl.Series:
+    seconds = (shares.str.replace(",", ".").cast(pl.Float64) * 86_400).round().clip(0, 86_399)
+    return (seconds.cast(pl.Int64) * 10**9).cast(pl.Time).cast(pl.String)
 
 
 def _with_clock(dates: pl.Series, clocks: pl.Series, report: Report) -> pl.Series:

@@ -10,7 +10,6 @@ import polars as pl
 from eventlens.errors import InputError
 from eventlens.items import SCHEMA
 
-MAX_COLUMNS = 5_000
 HEADER_SEARCH_ROWS = 50
 
 _POST_TEXT = "fulltext text tweettext tweet content message body"
@@ -118,11 +117,6 @@ def carried(cells: pl.DataFrame, used: Iterable[str]) -> list[pl.Series]:
             name = _unused(f"input_{name}", {*others.columns, *renamed})
         renamed[name] = column.alias(name)
     return list(renamed.values())
-
-
-def check_width(columns: int) -> None:
-    if columns > MAX_COLUMNS:
-        raise InputError(f"has {columns:,} columns; the limit is {MAX_COLUMNS:,}")
 
 
 def _unused(name: str, taken: Mapping[str, object] | set[str]) -> str:

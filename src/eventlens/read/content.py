@@ -2,25 +2,65 @@
 
 import codecs
 import io
+import mmap
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
 
 from eventlens.errors import InputError
+from eventlens.read.limits import (
+    FREE_BYTES,
+    MAX_EXPANSION,
+    MAX_LINE_BYTES,
+    check_cells,
+    check_expansion,
+    check_line,
+)
 
 NOT_UTF8 = "some bytes are not UTF-8; save the file as UTF-8"
-MAX_LINE_BYTES = 64 << 20
 _HEAD_BYTES = 1 << 18
+_WIDE = 40
+_SIP_BYTES = 1 << 14
+_STEP_BYTES = 1 << 20
 _BLOCK_BYTES = 8 << 20
 
 ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
-_DECOMPRESSORS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": ZSTD, b"BZh": "bz2"}
+_DECOMPRESSORS = {b"\x1f\x8b": "zlib_ng.gzip_ng", b"\x28\xb5\x2f\xfd": ZSTD, b"BZh": "bz2"}
+
+
+class _Sipped(io.BufferedReader):
+    """Hands a decompressor little at a time, so that `tell` says how much it has used."""
+
+    def readinto(self, buffer: Any) -> int:
+        return super().readinto(memoryview(buffer)[:_SIP_BYTES])
+
+
+@dataclass
+class _Stream:
+    """Counts what it hands out, to stop a decompression bomb before it fills the memory."""
+
+    file: IO[bytes]
+    packed_position: Callable[[], int]
+    position: int = 0
+
+    def take(self, size: int, *, line: bool = False) -> bytes:
+        try:
+            data = self.file.readline(size) if line else self.file.read(size)
+        except MemoryError:
+            raise
+        except Exception as error:  # Each decompressor has error types of its own.
+            raise InputError(f"is damaged or cut short: {error}") from error
+        self.position += len(data)
+        check_expansion(self.position, self.packed_position())
+        return data
 
 
 @dataclass(frozen=True)
@@ -34,17 +74,33 @@ class Content:
         """The start of the file, from which to tell its format and layout."""
         return self.read(_HEAD_BYTES)
 
-    def read(self, size: int = -1) -> bytes:
+    def read(self, size: int | None = None) -> bytes:
+        whole = io.BytesIO()
         with self._open() as stream:
-            return _take(stream, size).removeprefix(codecs.BOM_UTF8)
+            if size is not None:
+                return stream.take(size).removeprefix(codecs.BOM_UTF8)
+            while block := stream.take(_STEP_BYTES):
+                whole.write(block if whole.tell() else block.removeprefix(codecs.BOM_UTF8))
+        return whole.getvalue()
 
     def blocks(self, size: int = _BLOCK_BYTES, *, whole_lines: bool = True) -> Iterator[bytes]:
         with self._open() as stream:
-            while block := _take(stream, size):
-                rest = _take(stream, MAX_LINE_BYTES, line=True) if whole_lines else b""
-                if len(rest) == MAX_LINE_BYTES:
-                    raise InputError(f"has a line of more than {MAX_LINE_BYTES >> 20} MiB")
+            while block := stream.take(size):
+                if stream.position > MAX_EXPANSION * stream.packed_position():
+                    self.read(FREE_BYTES + 1)  # Refuse a bomb before its start is parsed.
+                rest = stream.take(MAX_LINE_BYTES, line=True) if whole_lines else b""
+                check_line(len(rest))
                 yield block.removeprefix(codecs.BOM_UTF8) + rest
+
+    @property
+    def has_old_line_ends(self) -> bool:
+        """Excel for the Mac can end lines with a bare carriage return."""
+        return self.head.count(b"\r") > 2 * self.head.count(b"\n")
+
+    def with_line_feeds(self) -> "Content":
+        if not self.has_old_line_ends:
+            return self
+        return Content(re.sub(rb"\r\n?", b"\n", self.read()), is_text=True)
 
     def lines(self) -> Iterator[pl.DataFrame]:
         """Blocks of lines, counted from 1."""
@@ -54,30 +110,47 @@ class Content:
             first += lines.height
             yield lines
 
+    def stored_bytes(self) -> int:
+        return len(self.origin) if isinstance(self.origin, bytes) else self.origin.stat().st_size
+
     def text_bytes(self) -> int:
         """The size once decompressed, estimated from how much the start grows."""
-        size = len(self.origin) if isinstance(self.origin, bytes) else self.origin.stat().st_size
+        size = self.stored_bytes()
         if not self._decompressor:
             return size
-        with self._stored() as stored, import_module(self._decompressor).open(stored) as stream:
-            grown = len(_take(stream, min(max(size // 8, 2 << 20), 32 << 20)))
-            return size * grown // stored.tell()
+        with self._open(parallel=False) as stream:
+            grown = len(stream.take(min(max(size // 8, 2 << 20), 32 << 20)))
+            return size * grown // stream.packed_position()
+
+    def for_csv(self, columns: int) -> Path | bytes:
+        """As `for_polars`, once no line is too long and padding short ones would cost little."""
+        source = self.for_polars()
+        if columns > _WIDE:
+            blocks = Content(source, is_text=True).blocks()
+            sizes = [(block.count(b"\n"), len(block)) for block in blocks]
+            check_cells(sum(lines for lines, _ in sizes), columns, sum(size for _, size in sizes))
+        if isinstance(source, bytes):
+            _check_lines(source)
+        elif self.stored_bytes() >= MAX_LINE_BYTES:
+            with source.open("rb") as file:
+                _check_lines(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        return source
 
     def for_polars(self) -> Path | bytes:
-        """polars maps plain files into memory, and inflates gzip faster than Python does."""
-        return self.origin if self._decompressor in (None, "gzip") else self.read()
+        """polars maps a plain file into memory, but would inflate any other without a limit."""
+        return self.read() if self._decompressor else self.origin
 
-    def _stored(self) -> IO[bytes]:
-        return io.BytesIO(self.origin) if isinstance(self.origin, bytes) else self.origin.open("rb")
-
-    def _open(self) -> IO[bytes]:
-        origin = io.BytesIO(self.origin) if isinstance(self.origin, bytes) else self.origin
-        if self._decompressor == "bz2" and isinstance(origin, Path):
+    @contextmanager
+    def _open(self, *, parallel: bool = True) -> Iterator[_Stream]:
+        origin, decompressor = self.origin, self._decompressor
+        if parallel and decompressor == "bz2" and isinstance(origin, Path):
             # Four times as fast as Python's bz2 on one core, and it uses them all.
-            return import_module("indexed_bzip2").open(str(origin), parallelization=0)
-        if self._decompressor:
-            return import_module(self._decompressor).open(origin)
-        return origin.open("rb") if isinstance(origin, Path) else origin
+            with import_module("indexed_bzip2").open(str(origin), parallelization=0) as file:
+                yield _Stream(file, lambda: file.tell_compressed() // 8)
+            return
+        stored = _Sipped(io.BytesIO(origin) if isinstance(origin, bytes) else io.FileIO(origin))
+        with stored, import_module(decompressor).open(stored) if decompressor else stored as file:
+            yield _Stream(file, stored.tell)
 
     @cached_property
     def _decompressor(self) -> str | None:
@@ -89,6 +162,13 @@ class Content:
             with self.origin.open("rb") as stream:
                 start = stream.read(4)
         return next((_DECOMPRESSORS[m] for m in _DECOMPRESSORS if start.startswith(m)), None)
+
+
+def _check_lines(text: bytes | mmap.mmap) -> None:
+    """A line that is too long covers a multiple of the limit, so only those places are read."""
+    for place in range(0, len(text), MAX_LINE_BYTES):
+        end = text.find(b"\n", place)
+        check_line((len(text) if end < 0 else end) - text.rfind(b"\n", 0, place) - 1)
 
 
 def split_lines(block: bytes, first: int) -> pl.DataFrame:
@@ -106,10 +186,3 @@ def without_half_emoji(lines: pl.Series) -> pl.Series:
 
 def join_lines(text: pl.Series) -> bytes:
     return text.str.join("\n").cast(pl.Binary).item() + b"\n"
-
-
-def _take(stream: IO[bytes], size: int, *, line: bool = False) -> bytes:
-    try:
-        return stream.readline(size) if line else stream.read(size)
-    except Exception as error:  # Each decompressor has error types of its own.
-        raise InputError(f"is damaged or cut short: {error}") from error

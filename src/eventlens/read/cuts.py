@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from eventlens.read.content import Content
-from eventlens.read.delimited import Layout, find_layout, has_old_line_ends, read_laid_out
+from eventlens.read.delimited import Layout, find_layout, read_laid_out
 from eventlens.read.frames import frame_table, reading_parquet
 from eventlens.read.json_files import is_json_lines, is_stream, read_json_lines
 from eventlens.read.model import RawTable
@@ -50,12 +50,14 @@ def file_cutter(content: Content, name: str, mapping: Mapping[str, str]) -> Cutt
     match tell_format(head, name):
         case "parquet":
             return partial(_parquet_parts, content)
+        case _ if content.has_old_line_ends:
+            return None
         case "yfcc":
             parse = partial(read_yfcc, names=yfcc_columns(head))
             return partial(_line_parts, content, parse)
         case "json" if is_json_lines(head) and not is_stream(head):
             return partial(_line_parts, content, partial(_read_records, mapping=mapping))
-        case "delimited" if not has_old_line_ends(head):
+        case "delimited":
             return partial(_delimited_parts, content, find_layout(head, mapping))
     return None
 

@@ -47,7 +47,7 @@ _REWRITES = {
     r"^([0-9]{4,8})\.0$": "$1",
 }
 _FILLER = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|\bat\b|\(.*\)|\[.*\]"
-_EXCEL_DAY_OF_1970 = 25_569
+EXCEL_DAY_OF_1970 = 25_569
 
 
 def parse_dates(texts: pl.Series, order: DateOrder | None) -> pl.DataFrame:
@@ -79,7 +79,7 @@ def parse_dates(texts: pl.Series, order: DateOrder | None) -> pl.DataFrame:
     number = pl.col("text").str.replace(",", ".").cast(pl.Float64, strict=False)
     is_serial = number.is_between(10_000, 100_000, closed="left")
     # Serial days hold too few digits for fractions of a second.
-    serial = ((number - _EXCEL_DAY_OF_1970) * 86_400).round() * 1e6
+    serial = ((number - EXCEL_DAY_OF_1970) * 86_400).round() * 1e6
     days = pl.when(is_serial).then(serial.cast(pl.Int64, strict=False).cast(pl.Datetime("us")))
     counted = days.when(number.abs() >= 1e8).then(from_epoch(number))
 

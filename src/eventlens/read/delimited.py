@@ -6,15 +6,18 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 import polars as pl
 
 from eventlens.read import columns
-from eventlens.read.content import MAX_LINE_BYTES, NOT_UTF8, Content, join_lines
+from eventlens.read.content import NOT_UTF8, Content, join_lines
+from eventlens.read.limits import MAX_LINE_BYTES, check_line, check_width
 from eventlens.read.model import BadLine, RawTable
 
 _BROKEN_QUOTE = "a quote is not closed or not doubled"
 _SEPARATORS = ",\t;|"
+_RETRIED_LINES = 20
 
 
 @dataclass(frozen=True)
@@ -43,28 +46,27 @@ class Layout:
 
 
 def read_delimited(content: Content, mapping: Mapping[str, str]) -> RawTable:
-    if has_old_line_ends(content.head):
-        content = Content(re.sub(rb"\r\n?", b"\n", content.read()))
     return read_laid_out(content, find_layout(content.head, mapping))
 
 
-def has_old_line_ends(head: bytes) -> bool:
-    return head.count(b"\r") > 2 * head.count(b"\n")
-
-
 def read_laid_out(content: Content, layout: Layout) -> RawTable:
-    columns.check_width(len(layout.header))
+    check_width(len(layout.header))
+    source = content.for_csv(len(layout.header))
     kind = "tsv" if layout.separator == "\t" else "csv"
     if not layout.padded:
         try:
-            cells = _parse(content.for_polars(), layout, skip=layout.skip)
+            cells = _parse(source, layout, skip=layout.skip)
         except (pl.exceptions.PolarsError, OSError):
             pass
         else:
-            if not (_has_fragments(cells, layout, content) or _has_inner_rows(cells, layout)):
+            longest = [cast(int, column.str.len_bytes().max() or 0) for column in cells]
+            check_line(max(longest))
+            if not (
+                _has_fragments(cells, layout, content) or _has_inner_rows(cells, longest, layout)
+            ):
                 named = columns.name_columns(cells, layout.header)
                 return RawTable(named, kind, lambda: _first_lines(cells, layout))
-    rows, bad_lines = _mend(content, layout)
+    rows, bad_lines = _mend(Content(source, is_text=True), layout)
     named = columns.name_columns(rows.drop("line"), layout.header)
     return RawTable(named, kind, lambda: rows["line"], bad_lines)
 
@@ -127,9 +129,9 @@ def _has_fragments(cells: pl.DataFrame, layout: Layout, content: Content) -> boo
     return any(lines.filter(is_suspect).filter(is_short).height for lines in content.lines())
 
 
-def _has_inner_rows(cells: pl.DataFrame, layout: Layout) -> bool:
+def _has_inner_rows(cells: pl.DataFrame, longest: list[int], layout: Layout) -> bool:
     # No shorter value can hold a date and a row's separators.
-    long = (column for column in cells if (column.str.len_bytes() > 16 + cells.width).any())
+    long = (cells.to_series(n) for n, size in enumerate(longest) if size > 16 + cells.width)
     broken = (values.filter(values.str.contains("\n", literal=True)) for values in long)
     return any(len(values) and values.str.contains(layout.inner_row).any() for values in broken)
 
@@ -140,12 +142,16 @@ def _mend(content: Content, layout: Layout) -> tuple[pl.DataFrame, list[BadLine]
     lines = pl.concat(content.lines()).slice(layout.skip)
     text, width = lines["text"].rechunk(), len(layout.header)
     plain = _are_plain_rows(text, layout)
-    mended, bad_lines, resume = [], [], 0
+    mended, bad_lines, resume, searched = [], [], 0, 0
     continued: list[int] = []
     for start in (~plain).arg_true():
         if start < resume or not text[start].strip():
             continue
-        cells, height, flaw = _read_row(text, start, layout)
+        # Lines that an open quote has run through already are not all searched again.
+        stop = min(start + _RETRIED_LINES, len(text)) if start + 1 < searched else len(text)
+        cells, height, flaw = _read_row(text, range(start, stop), layout)
+        searched = max(searched, start + height)
+        height = 1 if flaw else height
         resume = start + height
         continued += range(start + 1, resume)
         if any(cell.strip() for cell in cells[width:]) or len(cells) <= layout.time:
@@ -176,10 +182,10 @@ def _are_plain_rows(text: pl.Series, layout: Layout) -> pl.Series:
     return well_quoted & (separators == len(layout.header) - 1) & ~text.str.contains("\ufffd")
 
 
-def _read_row(text: pl.Series, start: int, layout: Layout) -> tuple[list[str], int, str | None]:
-    """The cells of the row that starts at this line, how many lines it takes, and any flaw."""
-    width = len(layout.header)
-    following = (f"{text[index]}\n" for index in range(start, len(text)))
+def _read_row(text: pl.Series, lines: range, layout: Layout) -> tuple[list[str], int, str | None]:
+    """The cells of the row at the first of these lines, how many were read, and any flaw."""
+    width, start = len(layout.header), lines.start
+    following = (f"{text[index]}\n" for index in lines)
     reader = csv.reader(following, delimiter=layout.separator, skipinitialspace=True, strict=True)
     with suppress(csv.Error):
         cells = next(reader)
@@ -190,5 +196,5 @@ def _read_row(text: pl.Series, start: int, layout: Layout) -> tuple[list[str], i
         with suppress(csv.Error):
             cells = next(csv.reader([text[start]], delimiter=layout.separator, quoting=quoting))
             if len(cells) == width:
-                return cells, 1, _BROKEN_QUOTE
-    return [], 1, _BROKEN_QUOTE
+                return cells, reader.line_num, _BROKEN_QUOTE
+    return [], reader.line_num, _BROKEN_QUOTE

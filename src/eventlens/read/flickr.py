@@ -19,6 +19,12 @@ _LICENCES = {
     "8": "United States Government Work",
     "9": "CC0 1.0",
     "10": "Public Domain Mark",
+    "11": "CC BY 4.0",
+    "12": "CC BY-SA 4.0",
+    "13": "CC BY-ND 4.0",
+    "14": "CC BY-NC 4.0",
+    "15": "CC BY-NC-SA 4.0",
+    "16": "CC BY-NC-ND 4.0",
 }
 # 8 is "circa", a year or so.
 _GRANULARITIES = {"4": "month", "6": "year", "8": "year"}

@@ -5,12 +5,17 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
 from eventlens.errors import InputError
-from eventlens.read.columns import check_width, name_columns
+from eventlens.read.columns import name_columns
 from eventlens.read.content import Content
+from eventlens.read.limits import check_expansion, check_width
 from eventlens.read.model import RawTable
 from eventlens.read.values import text_column
+
+# Parquet keeps a repeated value only once, so shrinks more than text does.
+_PARQUET_EXPANSION = 1_000
 
 
 def read_parquet(content: Content) -> RawTable:
@@ -21,9 +26,20 @@ def read_parquet(content: Content) -> RawTable:
 @contextmanager
 def reading_parquet(content: Content) -> Iterator[pl.LazyFrame]:
     try:
-        yield pl.scan_parquet(content.for_polars(), glob=False)
+        rows = pl.scan_parquet(content.for_polars(), glob=False)
+        check_expansion(_least_bytes(rows), content.stored_bytes(), _PARQUET_EXPANSION)
+        yield rows
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"is a damaged Parquet file: {str(error).splitlines()[0]}") from error
+
+
+def _least_bytes(rows: pl.LazyFrame) -> int:
+    """A byte for each cell, and the text that the first rows suggest. No text is copied."""
+    check_width(width := rows.collect_schema().len())
+    lengths = cs.string().str.len_bytes(), (cs.categorical() | cs.enum()).cat.len_bytes()
+    means = rows.head(1000).select(length.mean() for length in lengths).collect()
+    text = sum(column.sum() for column in means)
+    return int(rows.select(pl.len()).collect().item() * (width + text))
 
 
 def read_frame(frame: Any) -> RawTable:

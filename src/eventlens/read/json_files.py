@@ -10,10 +10,11 @@ from typing import Any
 import polars as pl
 
 from eventlens.errors import InputError
-from eventlens.read.columns import check_width, has_time, key, recognise
+from eventlens.read.columns import has_time, key, recognise
 from eventlens.read.content import NOT_UTF8, Content, join_lines, without_half_emoji
+from eventlens.read.limits import TOO_DEEP, check_cells, check_width
 from eventlens.read.model import BadLine, RawTable
-from eventlens.read.values import text_table
+from eventlens.read.values import stack, text_table
 
 # Keys under which replies and exports keep their records.
 _ENVELOPES = frozenset(
@@ -39,6 +40,7 @@ SCRIPT_PREFIX = re.compile(r"\s*(jsonFlickrApi\(|window\.YTD[\w.]* *=)")
 # How Mastodon's streaming API begins over HTTP.
 SERVER_SENT = re.compile(r"(:\)|:thump|event: [\w.]+)\s*(\n|$)")
 _SAMPLE = 20
+_INFERRED = 2_000
 _NOT_SPACE = re.compile(r"\S")
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -114,7 +116,7 @@ def read_json_lines(given: Iterable[pl.DataFrame], mapping: Mapping[str, str]) -
         bad_lines += [BadLine(line, text, NOT_UTF8, kept=True) for line, text in damaged.rows()]
         blocks.append(cells)
         numbers.append(starts)
-    cells = _merge_spellings(pl.concat(blocks, how="diagonal"))
+    cells = _merge_spellings(stack(blocks))
     return RawTable(cells, "jsonl", lambda: pl.concat(numbers), bad_lines)
 
 
@@ -123,10 +125,16 @@ def _parse_block(lines: pl.Series, mapping: Mapping[str, str]) -> pl.DataFrame |
     # polars recurses into nested values without a limit.
     if lines.is_empty() or (lines.str.count_matches(r"[\[{]") > 500).any():
         return None
-    data = join_lines(without_half_emoji(lines))
+    # It also takes quadratic time over many different keys, so is shown few lines at once.
+    lines = without_half_emoji(lines)
+    names: dict[str, pl.DataType] = {}
+    parts = [join_lines(lines.slice(n, _INFERRED)) for n in range(0, len(lines), _INFERRED)]
+    data = b"".join(parts)
     with suppress(pl.exceptions.PolarsError):
-        names = pl.scan_ndjson(data, infer_schema_length=None).collect_schema().names()
-        check_width(len(names))
+        for part in parts:
+            names |= pl.scan_ndjson(part, infer_schema_length=None).collect_schema()
+            check_width(len(names))
+            check_cells(len(lines), len(names), len(data))
         if has_time(recognise(names, mapping)):
             cells = pl.read_ndjson(data, schema=dict.fromkeys(names, pl.String))
             return cells if cells.height == len(lines) else None
@@ -265,4 +273,4 @@ def _merge_spellings(cells: pl.DataFrame) -> pl.DataFrame:
 def _cause(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
         return f"not valid JSON: {error.msg} (column {error.colno})"
-    return "nested too deeply" if isinstance(error, RecursionError) else str(error)
+    return TOO_DEEP if isinstance(error, RecursionError) else str(error)

@@ -1,5 +1,6 @@
 """Read each input, clean it, filter it, and account for every row."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -18,6 +19,7 @@ from eventlens.read.clean import clean
 from eventlens.read.combine import combine
 from eventlens.read.filters import item_filter
 from eventlens.read.frames import read_frame
+from eventlens.read.limits import TOO_DEEP
 from eventlens.read.model import InputRecord, RawTable, Reading, ReadOptions
 from eventlens.read.nested import lift_nested
 from eventlens.read.report import Report
@@ -122,6 +124,10 @@ def naming(name: object) -> Iterator[None]:
         raise InputError(f"{name}: {error}") from error
     except pl.exceptions.PolarsError as error:  # Such as a column of bytes named as a title.
         raise InputError(f"{name}: cannot be read: {str(error).splitlines()[0]}") from error
+    except RecursionError as error:
+        raise InputError(f"{name}: {TOO_DEEP}") from error
+    except MemoryError as error:
+        raise InputError(f"{name}: does not fit in memory; split it into smaller files") from error
 
 
 def read_rows(
@@ -180,6 +186,8 @@ def clean_rows(
     fields = columns.recognise(cells.columns, {} if table.format == "stream" else options.columns)
     if not columns.has_time(fields):
         names = ", ".join(repr(name[:40]) for name in cells.columns[:20])
+        if any(re.match(r"\d{4}[-:/]\d\d[-:/]\d\d", name) for name in cells.columns):
+            raise InputError(f"has no time column: add a header, as the first row holds {names}")
         raise InputError(f"has no time column; name it with --column taken=NAME. It has {names}")
 
     if table.format == "csv" and set(SCHEMA) - set(MEDIA) <= set(cells.columns):

@@ -59,9 +59,10 @@ def read_content(
 
             return [read_xml(content)]
         case "json":
-            return [read_json(content, mapping, private)]
-        case "yfcc":
-            return [read_yfcc(content, yfcc_columns(content.head))]
+            return [read_json(content.with_line_feeds(), mapping, private)]
+    content = content.with_line_feeds()
+    if names := yfcc_columns(content.head):
+        return [read_yfcc(content, names)]
     return [read_delimited(content, mapping)]
 
 

@@ -6,10 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from eventlens.read.columns import check_width
+from eventlens.read.limits import check_cells, check_width
 
 # How databases, R, pandas and spreadsheets write a missing value.
 MISSING = ["", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "None", "NULL", "null", "\\N"]
+# About what a short name and its value take in JSON or XML.
+_FIELD_BYTES = 20
 
 
 def patch(values: pl.Series, where: pl.Series, fix: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -56,15 +58,30 @@ def text_column(name: str, values: Iterable[Any]) -> pl.Series:
     texts = [value if value is None or type(value) is str else _text(value) for value in values]
     try:
         return pl.Series(name, texts, pl.String)
-    except UnicodeEncodeError:  # Half an emoji, where a post was cut short.
-        return pl.Series(name, [t and t.encode(errors="replace").decode() for t in texts])
+    except UnicodeEncodeError:
+        return pl.Series(_encodable(name), [text and _encodable(text) for text in texts])
 
 
 def text_table(records: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
     names = dict.fromkeys(name for layout in dict.fromkeys(map(tuple, records)) for name in layout)
     check_width(len(names))
-    columns = {name: text_column(name, [record.get(name) for record in records]) for name in names}
-    return pl.DataFrame(columns)
+    check_cells(len(records), len(names), _FIELD_BYTES * sum(map(len, records)))
+    columns = (text_column(name, [record.get(name) for record in records]) for name in names)
+    return pl.DataFrame({column.name: column for column in columns})
+
+
+def stack(blocks: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Tables of text one below the other, with the columns of them all."""
+    names = {name for block in blocks for name in block.columns}
+    filled = sum(column.count() for block in blocks for column in block)
+    check_width(len(names))
+    check_cells(sum(map(len, blocks)), len(names), _FIELD_BYTES * filled)
+    return pl.concat(blocks, how="diagonal")
+
+
+def _encodable(text: str) -> str:
+    """A post that was cut short can end in half an emoji."""
+    return text.encode(errors="replace").decode()
 
 
 def _text(value: Any) -> str:

@@ -10,8 +10,12 @@ import polars.selectors as cs
 
 from eventlens.errors import InputError
 from eventlens.read.columns import find
+from eventlens.read.content import NOT_UTF8, Content, split_lines
+from eventlens.read.frames import reading_parquet
+from eventlens.read.limits import check_zip
 
 MAX_WIDTH = 100_000
+_HEAD_BYTES = 4 << 20
 _SEPARATORS = "\t;|, "
 
 
@@ -56,7 +60,8 @@ def _match(
     lines = keys.cast(pl.String).str.strip_chars().to_frame("id").with_row_index("line")
     lines = lines.filter(pl.col("id").is_in(ids.implode()))
     if lines.is_empty() and len(ids):
-        raise InputError(f"names none of the items; their ids are like {ids[0]!r}")
+        own = f", and its own like {keys.drop_nulls()[-1]!r:.80}" if keys.count() else ""
+        raise InputError(f"names none of the items; their ids are like {ids[0]!r}{own}")
     lines = lines.with_columns(first=pl.col("line").min().over("id"))
     for line, id, first in lines.filter(pl.col("line") != pl.col("first")).iter_rows():
         if not np.array_equal(vectors[line], vectors[first], equal_nan=True):
@@ -71,6 +76,7 @@ def _from_numpy(path: Path) -> tuple[pl.Series | None, np.ndarray]:
         if isinstance(loaded, np.ndarray):
             return None, loaded
         with loaded:
+            check_zip(loaded.zip)
             arrays = {name.lower(): np.asarray(loaded[name]) for name in loaded.files}
     except ValueError as error:
         if "object" in str(error).lower():
@@ -84,7 +90,8 @@ def _from_numpy(path: Path) -> tuple[pl.Series | None, np.ndarray]:
 
 
 def _from_parquet(path: Path) -> tuple[pl.Series, np.ndarray]:
-    table = pl.read_parquet(path, glob=False)
+    with reading_parquet(Content(path)) as rows:
+        table = rows.collect()
     key = find(table.columns, "id") or table.columns[0]
     values = table.drop(key).select(cs.list() | cs.array())
     if values.width != 1:
@@ -98,24 +105,36 @@ def _from_parquet(path: Path) -> tuple[pl.Series, np.ndarray]:
 
 
 def _from_text(path: Path) -> tuple[pl.Series, np.ndarray]:
-    head = pl.read_csv(
-        path, has_header=False, separator="\0", quote_char=None, n_rows=50, infer_schema=False,
-        glob=False,
-    ).to_series().str.strip_chars(_SEPARATORS).replace("", None).drop_nulls()  # fmt: skip
-    last = head[-1] if len(head) else ""
+    content = Content(path).with_line_feeds()
+    lines = split_lines(next(content.blocks(_HEAD_BYTES), b""), 1)["text"].head(50)
+    if lines.str.contains("\ufffd", literal=True).any():
+        raise InputError(NOT_UTF8)
+    head = lines.str.strip_chars(" ").str.strip_chars_end(_SEPARATORS)
+    head = head.filter(head != "")
+    if head.is_empty():
+        raise InputError("is empty")
+    last = head[-1]
     separator = next((mark for mark in _SEPARATORS if mark in last), ",")
     counts = head.str.count_matches(separator, literal=True)
     width = max(counts.mode(), default=0)
     if width > MAX_WIDTH:
         raise InputError(f"has more than {MAX_WIDTH:,} values in a vector")
     has_decimal_comma = separator != "," and head.tail(20).str.contains(r"\d,\d").any()
+    headers = (line.split(separator) for line in head.filter(counts == width).head(5))
+    header = next((cells for cells in headers if find(cells, "id")), ["id"])
+    key = header.index(find(header, "id") or "")
     # One more column shows the lines that are too long.
-    numbers = {f"value {n}": pl.Float32 for n in range(width + 1)}
+    schema = {str(n): pl.String if n == key else pl.Float32 for n in range(width + 2)}
     table = pl.read_csv(
-        path, has_header=False, separator=separator, schema={"id": pl.String, **numbers},
+        content.for_csv(width), has_header=False, separator=separator, schema=schema,
         decimal_comma=has_decimal_comma, ignore_errors=True,
         truncate_ragged_lines=True, missing_columns="insert", glob=False,
     )  # fmt: skip
-    values = table.drop("id").to_numpy(writable=True)
+    # pandas writes its row numbers first, under no name.
+    numbers = table.drop(str(key), *["0"] * (key > 0 and not header[0].strip('"')))
+    for name in numbers.columns[:-1]:
+        if not numbers[name].count():
+            raise InputError(f"has no plain number in column {int(name) + 1}; mend or remove it")
+    values = numbers.to_numpy(writable=True)
     values[~np.isnan(values[:, -1])] = np.nan
-    return table["id"], values[:, :-1]
+    return table[str(key)], values[:, :-1]

@@ -8,9 +8,11 @@ from lxml import etree
 from eventlens.errors import InputError
 from eventlens.read.content import Content
 from eventlens.read.model import COMMAS, Habits, RawTable
-from eventlens.read.values import text_table
+from eventlens.read.values import stack, text_table
 
 _PHOTO = ["{*}photo", "{*}Photo", "{*}PHOTO"]
+_NO_PHOTOS = "has no <photo> elements; of XML, only MediaEval's and Flickr's is read"
+_LIMITS = "is past a limit of XML: 256 levels, 10 MB in one value, or entities that multiply"
 
 
 def read_xml(content: Content) -> RawTable:
@@ -21,9 +23,13 @@ def read_xml(content: Content) -> RawTable:
         remove_comments=True,
         remove_pis=True,
     )
-    blocks, lines, lists_tags = [], [], False
+    blocks: list[pl.DataFrame] = []
+    lines: list[int] = []
+    lists_tags = False
     try:
-        for block in content.blocks(whole_lines=False):
+        for block in content.blocks(4 << 20, whole_lines=False):
+            if len(blocks) > 2 and not lines:  # Some other XML, whose whole tree we would hold.
+                raise InputError(_NO_PHOTOS)
             parser.feed(block)
             records = []
             for _, photo in parser.read_events():
@@ -34,12 +40,16 @@ def read_xml(content: Content) -> RawTable:
             blocks.append(text_table(records))
         root = parser.close()
     except etree.XMLSyntaxError as error:
+        if error.code == etree.ErrorTypes.ERR_NO_MEMORY:
+            raise MemoryError from error
+        if error.code == etree.ErrorTypes.ERR_RESOURCE_LIMIT:
+            raise InputError(f"line {error.lineno}: {_LIMITS}") from error
         raise InputError(f"is not well-formed XML: {error.msg}") from error
     if (failure := root.find("err")) is not None:
         raise InputError(f"Flickr replied with an error: {failure.get('msg')!r}")
     if not lines and root.tag != "photos" and root.find("photos") is None:
-        raise InputError("has no <photo> elements; of XML, only MediaEval's and Flickr's is read")
-    cells = pl.concat(blocks, how="diagonal")
+        raise InputError(_NO_PHOTOS)
+    cells = stack(blocks)
     return RawTable(
         cells, "xml", lambda: pl.Series(lines), habits=COMMAS if lists_tags else Habits()
     )

@@ -105,10 +105,11 @@ def joined(names: Iterable[Any]) -> str:
 
 def place(lat: Any, lon: Any) -> Fields:
     """Both coordinates, or nothing for 0, 0 and for what is not on Earth."""
-    if type(lat) in (int, float) and type(lon) in (int, float):
-        is_place = abs(lat) <= 90 and abs(lon) <= 180 and (lat or lon)
-        return {"lat": float(lat), "lon": float(lon)} if is_place else {}
-    return {}
+    try:
+        lat, lon = float(str(lat)), float(str(lon))
+    except ValueError:
+        return {}
+    return {"lat": lat, "lon": lon} if abs(lat) <= 90 and abs(lon) <= 180 and (lat or lon) else {}
 
 
 def known(**fields: Any) -> Fields:

@@ -88,7 +88,9 @@ class _Event(Struct):
     account: _Account | None = None
 
 
-_event, _post, _repost = Decoder(_Event).decode, Decoder(_Post).decode, Decoder(_Repost).decode
+# Not strict, as tools that pass a recording on may write 12 as 12.0 or "12".
+_event = Decoder(_Event, strict=False).decode
+_post, _repost = Decoder(_Post).decode, Decoder(_Repost).decode
 
 
 def take_event(text: str, ledger: Ledger) -> None:

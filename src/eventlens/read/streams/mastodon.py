@@ -103,7 +103,7 @@ class _Activity(_Addressed):
     published: str | None = None
 
 
-_status, _event = Decoder(_Status).decode, Decoder(_Event).decode
+_status, _event = Decoder(_Status, strict=False).decode, Decoder(_Event).decode
 _activity, _object = Decoder(_Activity).decode, Decoder(_Object | _Name).decode
 
 

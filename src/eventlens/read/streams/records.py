@@ -8,6 +8,7 @@ from msgspec import DecodeError, Raw, ValidationError
 from msgspec.json import Decoder
 
 from eventlens.read.content import without_half_emoji
+from eventlens.read.limits import TOO_DEEP
 from eventlens.read.model import BadLine, RawTable
 from eventlens.read.streams import bluesky, mastodon
 from eventlens.read.streams.ledger import Ledger
@@ -95,6 +96,6 @@ def _take_server_sent(text: str, event: str, ledger: Ledger) -> str:
 
 def _cause(error: Exception) -> str:
     if isinstance(error, RecursionError):
-        return "nested too deeply"
+        return TOO_DEEP
     is_syntax = isinstance(error, DecodeError) and not isinstance(error, ValidationError)
     return f"not valid JSON: {error}" if is_syntax else str(error)
