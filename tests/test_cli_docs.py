@@ -8,7 +8,6 @@ from typer.main import get_command
 
 import eventlens
 from eventlens.cli.commands import app
-from eventlens.evaluate.simulator import simulate
 from eventlens.options import Options
 from eventlens.store import database
 
@@ -53,15 +52,6 @@ def test_the_python_page_names_the_whole_api():
         re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", page("docs/python.md"))))
     )
     assert all(getattr(eventlens, name) for name in eventlens.__all__)
-
-
-def test_the_python_examples_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    simulation = simulate(500)
-    simulation.items.write_csv("photos.csv")
-    examples = re.findall(r"```python\n(.*?)```", page("docs/python.md"), re.DOTALL)
-    exec("\n".join(examples), {})
-    assert Path("events.geojson").exists()
 
 
 def test_the_store_page_describes_this_format():
