@@ -23,6 +23,9 @@ class Tables:
         self._tables = LRUCache[tuple[Hashable, ...], pl.DataFrame](TABLE_BYTES, _size)
         self._lock = threading.Lock()
 
+    def __len__(self) -> int:
+        return len(self._tables)
+
     def get(self, key: tuple[Hashable, ...], read: Callable[[], pl.DataFrame]) -> pl.DataFrame:
         with self._lock:
             if key in self._tables:

@@ -147,8 +147,9 @@ class Snapshot:
         `about` thins each event's rows in each file to about so many, and `key` keeps one item.
         `guests` adds the items that have one of these events as a further one.
         """
-        held, size = self.files(), self._block_rows
-        cache, wanted = self._cache, pl.Series(events, dtype=pl.Int64).implode()
+        held, cache, wanted = self.files(), self._cache, pl.Series(events, dtype=pl.Int64).implode()
+        # A process's first question may be its only one, and is not worth reading whole files for.
+        size = self._block_rows if cache.tables else files.ROW_GROUP
 
         def of_file(number: int) -> list[pl.DataFrame]:
             file = held[number]
@@ -167,7 +168,7 @@ class Snapshot:
             tables = []
             for block in (rows // size).unique().sort():
                 own = rows.filter(rows // size == block) % size
-                items, members = (self.block(name, block) for name in (file.items, file.members))
+                items, members = (self.block(n, block, size) for n in (file.items, file.members))
                 own = own if key is None else own.filter(items[KEY][own] == key)
                 tables.append(items[own].hstack(members[own]))
             return tables
@@ -215,9 +216,9 @@ class Snapshot:
     def _block_rows(self) -> int:
         return 1 << 31 if self.fits_memory else files.ROW_GROUP
 
-    def block(self, name: str, number: int = 0) -> pl.DataFrame:
+    def block(self, name: str, number: int = 0, size: int = 0) -> pl.DataFrame:
         """A whole item or membership file or, in a large store, one row group of it."""
-        size = self._block_rows
+        size = size or self._block_rows
 
         def load() -> pl.DataFrame:
             table = files.scan(self.folder / name).slice(number * size, size).collect().rechunk()
