@@ -60,11 +60,12 @@ class Classifier:
         return np.log(odds @ np.eye(len(self.classes))[self.owners])
 
     def likeness(self, vectors: np.ndarray) -> np.ndarray:
-        """Pictures by examples: a kernel, high if two look alike or fit the same scenes."""
+        """Pictures by examples: a kernel, high if two look alike and fit the same scenes."""
         both, centre = (vectors, self.examples), self.examples.mean(axis=0)
         look, their_look = (unit(some - centre) for some in both)
         fit, their_fit = (np.sqrt(softmax(70 * some @ self.scenes.T)) for some in both)
-        return np.exp(2 * (look @ their_look.T - 1)) + fit @ their_fit.T + 0.1
+        near = np.exp(look @ their_look.T - 1)
+        return near * (near + 2 * fit @ their_fit.T) + 0.1
 
     def decide(
         self, words: np.ndarray | None, pictures: np.ndarray | None, always_answer: bool = False

@@ -9,23 +9,22 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-MERGES = (0, 0, 0, 0, 0, 8, 24, 24, 24, 24, 16, 0)
+MERGES = (0, 0, 0, 0, 0, 0, 8, 16, 16, 16, 16, 0)
 """How many of the 196 patches go in each layer. Early layers still need every one."""
 
 
 class ByteLinear(nn.Module):
     """A linear layer in 8 bits, with a scale for each patch and for each output.
 
-    A few channels are far larger than the rest and would take all the range. `sample` shows
-    which, and the weights take over half of their size (SmoothQuant, Xiao et al., 2023).
+    A few channels are far larger than the rest and would take all the range. Each loses its usual
+    value in `sample`, and the inputs take over half of its weights' size, after SmoothQuant (Xiao
+    et al., 2023). The sample's spread is no guide: channels that are quiet there fire on photos.
     """
 
     def __init__(self, layer: nn.Linear, sample: Tensor) -> None:
         super().__init__()
-        sample = sample.flatten(0, -2)
-        centre = sample.mean(0)
-        spread = sample.std(0)
-        self.gain = (layer.weight.norm(dim=0) / (spread + 0.1 * spread.mean())).sqrt() + 1e-6
+        centre = sample.flatten(0, -2).median(0).values
+        self.gain = layer.weight.norm(dim=0).sqrt() + 1e-6
         self.shift = -centre * self.gain
         self.bias = layer(centre)
         weight = layer.weight / self.gain
