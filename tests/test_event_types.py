@@ -40,6 +40,9 @@ def test_words_type_rows_without_a_time_in_many_languages():
         "СВАДЬБА": "other",
         "sunset over the lake": "non_event",
         "a wedding by the lake at sunset, with mountains, flowers and a castle": "other",
+        "Salon de la moto": "exhibition",
+        "zombie walk": "other",
+        "a walk to school in summer": "unknown",
         "the team": "unknown",
         "Tuesday": "unknown",
     }
@@ -66,9 +69,15 @@ def test_mentions_are_the_shares_of_items(rows):
         assert found[group] == pytest.approx([np.mean([t in m for m in members]) for t in tokens])
 
 
+def test_a_phrase_needs_both_its_words_in_one_group():
+    words = words_of(["horse", "show", "show,horse", "horse show"])
+    scores = classifier.load().read(words, np.arange(4), 4)[:, CLASSES.index("sports")]
+    assert scores[0] == scores[1] == 0 < scores[2] < scores[3]
+
+
 def test_no_word_is_listed_for_two_classes():
-    tokens, weights = built_in_lexicon()
-    assert tokens.filter((weights > 0).sum(axis=1) != 1).to_list() == []
+    tokens, weights, _ = built_in_lexicon()
+    assert tokens.filter((weights > 0).sum(axis=1) > 1).to_list() == []
 
 
 def test_the_shipped_vectors_are_those_of_the_written_scenes():

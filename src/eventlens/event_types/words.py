@@ -1,5 +1,6 @@
 """What the words of a group of items say about its class."""
 
+import re
 import tomllib
 from functools import cache
 from importlib.resources import files
@@ -23,6 +24,8 @@ class Lexicon(NamedTuple):
     tokens: pl.Series
     weights: np.ndarray
     """Tokens by classes."""
+    pairs: pl.DataFrame
+    """The positions in `tokens` of each two-word `phrase`, and of its `token` and `other`."""
 
 
 class Mentions(NamedTuple):
@@ -46,8 +49,9 @@ def score_words(words: Words, group: np.ndarray, groups: int) -> np.ndarray:
 
     `group` gives each item's group, or -1 for none.
     """
-    tokens, weights = built_in_lexicon()
-    sums = find_mentions(words, group, groups, tokens).times(weights)
+    tokens, weights, pairs = built_in_lexicon()
+    mentions = find_mentions(words, group, groups, tokens)
+    sums = mentions.times(weights) + _WEIGHTS["hint"] * _paired(mentions, pairs).times(weights)
     scenery = sums[:, CLASSES.index(NON_EVENT)]
     np.minimum(scenery, _MOST_SCENERY, out=scenery)
     # One sure word on every item gives nine to one; further words add ever less.
@@ -68,6 +72,17 @@ def find_mentions(words: Words, group: np.ndarray, groups: int, tokens: pl.Serie
     return Mentions(owner, token_of_term[bags.terms], share, groups)
 
 
+def _paired(mentions: Mentions, pairs: pl.DataFrame) -> Mentions:
+    """The phrases whose two words a group says, in a title or as separate tags."""
+    said = pl.DataFrame(mentions[:3], {"group": pl.Int64, "token": pl.Int64, "share": pl.Float64})
+    both = said.join(pairs, "token", maintain_order="left").join(
+        said.rename({"token": "other"}), ["group", "other"], maintain_order="left"
+    )
+    found = both.select("group", "phrase", pl.min_horizontal("share", "share_right"))
+    group, phrase, share = (column.to_numpy() for column in found)
+    return Mentions(group, phrase, share, mentions.groups)
+
+
 @cache
 def built_in_lexicon() -> Lexicon:
     lists = tomllib.loads(files(__package__).joinpath("lexicon.toml").read_text("utf-8"))
@@ -78,8 +93,11 @@ def built_in_lexicon() -> Lexicon:
         for word in text.split()
     ]
     spelled, classes, strengths = zip(*entries, strict=True)
-    squashed = pl.select(squash(pl.lit(pl.Series(spelled)))).to_numpy().ravel().astype(str)
-    tokens, rows = np.unique(squashed, return_inverse=True)
+    phrases = [word for word in spelled if re.fullmatch(r"\w{3,}-\w{3,}", word)]
+    parts = [part for phrase in phrases for part in (phrase, *phrase.split("-"))]
+    squashed = pl.select(squash(pl.lit(pl.Series([*spelled, *parts])))).to_numpy().ravel()
+    tokens, rows = np.unique(squashed.astype(str), return_inverse=True)
+    listed, pairs = rows[: len(spelled)], rows[len(spelled) :].reshape(-1, 3)
     weights = np.zeros((len(tokens), len(CLASSES)), np.float32)
-    np.maximum.at(weights, (rows, np.array(classes)), strengths)
-    return Lexicon(pl.Series(tokens), weights)
+    np.maximum.at(weights, (listed, np.array(classes)), strengths)
+    return Lexicon(pl.Series(tokens), weights, pl.DataFrame(pairs, ["phrase", "token", "other"]))
