@@ -112,7 +112,7 @@ def assert_same_answers(collection, servers, *more):
 def addresses():
     # Not the usual variables, which may name servers that are in use.
     if not (given := os.environ.get("EVENTLENS_TEST_SERVERS")):
-        pytest.skip("EVENTLENS_TEST_SERVERS names no MongoDB and OpenSearch: see docs/architecture.md")
+        pytest.skip("EVENTLENS_TEST_SERVERS names no servers: see docs/architecture.md")
     return dict(zip(("mongodb", "opensearch"), given.split(), strict=True))
 
 

@@ -242,6 +242,7 @@ def test_originals_are_served_converted_or_stood_in_for(tmp_path):
     collection.add(folder, tmp_path / "more.zip")
     client = client_of(collection)
     items = {item["width"]: item for item in all_items(client)}
+    assert (items[800]["file"], items[700]["file"]) == (jpeg.name, packed.name)
     assert get(client, items[800]["full"]).content == jpeg.read_bytes()
     converted = get(client, items[900]["full"])
     assert (converted.headers["content-type"], size_of(converted)) == ("image/jpeg", (900, 600))
@@ -292,7 +293,8 @@ def test_cells_hold_every_place_once(places):
 
 def test_the_docs_list_exactly_the_endpoints_and_their_parameters(client):
     text = (Path(__file__).parents[1] / "docs" / "http.md").read_text(encoding="utf-8")
-    filters = " ".join(re.findall(r"^\| (`.*?) \|", text.split("## Filters")[1], re.MULTILINE))
+    section = text.split("## Filters")[1].split("##")[0]
+    filters = " ".join(re.findall(r"^\| (`.*?) \|", section, re.MULTILINE))
     documented = {
         path: set(re.findall(r"`(\w+)`", names.replace("Filters", filters)))
         for path, names in re.findall(r"^\| `(/api\S+)` \|(.*?)\|", text, re.MULTILINE)

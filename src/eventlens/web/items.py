@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from pathlib import PureWindowsPath
 from typing import Any
 
 import polars as pl
@@ -20,7 +21,7 @@ Row = dict[str, Any]
 COVERS, COVER_CANDIDATES = 4, 16
 MOST_TAGS = 100
 _AS_STORED = ("id", "user", "time", "lat", "lon", "licence")
-_FIELDS = (*_AS_STORED, KEY, "event", "title", "description", "tags", "url", "precision")
+_FIELDS = (*_AS_STORED, KEY, "event", "title", "description", "tags", "url", "path", "precision")
 _OPTIONAL = ("kind", "picture", "stack")
 
 _WEB = r"(?i)^https?://[^\s/]\S*$"
@@ -109,6 +110,7 @@ def _item(row: Row, size: tuple[int, int] | None, stacks: dict[int, int]) -> Row
     tags = (tag for tag in (row["tags"] or "").split(",") if tag and not _MACHINE.match(tag))
     return {name: row[name] for name in _AS_STORED} | {
         "key": row[KEY],
+        "file": PureWindowsPath(row["path"]).name if size and row["path"] else None,
         "precision": row["precision"],
         "title": plain_caption(row["title"]) or None,
         "description": plain_caption(row["description"]) or None,

@@ -13,6 +13,7 @@ class Problem(BaseModel):
 class Item(BaseModel):
     key: int = Field(description="Names the item in this API, for life.")
     id: str
+    file: str | None = Field(description="The name of its picture's file, without the folders.")
     user: str | None
     time: datetime | None
     precision: Literal["time", "day", "month", "year"] | None

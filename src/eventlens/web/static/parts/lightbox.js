@@ -64,6 +64,7 @@ function facts(item) {
         isWeb(item.licence) ? outside(item.licence, item.licence) : item.licence || "Not stated",
       ),
       fact("Place", item.lat != null && `${item.lat.toFixed(4)}, ${item.lon.toFixed(4)}`),
+      fact("File", item.file),
       fact("Size", item.width && `${item.width} × ${item.height}`),
       fact("Source", isWeb(item.link) && outside(item.link, item.link.split("/")[2])),
     ),
