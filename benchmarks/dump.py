@@ -91,6 +91,11 @@ def crowd(rows: int) -> pl.DataFrame:
     )
 
 
+def strangers(rows: int) -> pl.DataFrame:
+    """Such a crowd, in which no two items have the same user."""
+    return crowd(rows).with_columns(user="visitor" + pl.col("id"))
+
+
 def one_user(rows: int) -> pl.DataFrame:
     """A whole simulated world under one account, such as an agency's."""
     return simulate(rows, seed=SEED).items.with_columns(user=pl.lit("agency"))
@@ -184,14 +189,15 @@ def _text(rows: pl.DataFrame, **style: str) -> bytes:
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.dump", description=__doc__)
-    parser.add_argument("kind", choices=["yfcc", "yfcc25", "csv", "crowd", "one-user"])
+    worst_cases = {"crowd": crowd, "strangers": strangers, "one-user": one_user}
+    parser.add_argument("kind", choices=["yfcc", "yfcc25", "csv", *worst_cases])
     parser.add_argument("rows", type=int)
     parser.add_argument("target", type=Path, help="a folder for a dump, and else a CSV file")
     parser.add_argument("--truth", type=Path, help="a CSV file for each id's event")
     options = parser.parse_args(arguments)
     if not 0 < options.rows <= MAX_ROWS:
         parser.error(f"rows must be between 1 and {MAX_ROWS:,}")
-    if worst := {"crowd": crowd, "one-user": one_user}.get(options.kind):
+    if worst := worst_cases.get(options.kind):
         if options.truth:
             parser.error("the worst cases have no truth")
         worst(options.rows).write_csv(options.target, datetime_format=TIME)

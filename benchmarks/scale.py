@@ -46,6 +46,7 @@ def main(arguments: list[str] | None = None) -> None:
         cases["Ten times as many"] = ("csv", 10 * usual)
     if options.only != "tenfold":
         cases["One hour, one place, one tag"] = ("crowd", usual // 5)
+        cases["The same, each item its own user"] = ("strangers", usual // 5)
         cases["One user"] = ("one-user", usual)
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.folder or Path(scratch)).resolve()

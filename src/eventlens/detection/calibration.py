@@ -39,7 +39,7 @@ def calibrate(
 ) -> tuple[Model, dict[str, Any]]:
     """The model to use, and a record of how it came about. `usual` is the real world's."""
     bursts = material.bursts
-    users = len(np.unique(bursts.owner[bursts.facts[:, f.KNOWN] > 0]))
+    users = int(np.count_nonzero(np.bincount(bursts.owner[bursts.facts[:, f.KNOWN] > 0])))
     weeks = busy_weeks(bursts.facts[:, f.START])
     if not has_decoys(users, weeks):
         return fit_trials([], prior)

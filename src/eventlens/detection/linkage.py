@@ -3,6 +3,7 @@
 import numpy as np
 
 from eventlens.kernel import kernel
+from eventlens.prefetch import AHEAD, prefetch
 from eventlens.text.bags import group_rows
 
 # Two clusters need links for this share of the smaller one's weight, so one bridge joins nothing.
@@ -51,7 +52,12 @@ def _merge(
     judged: np.ndarray,
 ) -> None:
     """Link e has the ends 2e and 2e + 1. `following` chains each cluster's nodes in a ring."""
-    for edge in strong:
+    last = len(strong) - 1
+    for step, edge in enumerate(strong):
+        prefetch(node_at, 2 * strong[min(step + 2 * AHEAD, last)])
+        for side in range(2):
+            prefetch(starts, node_at[2 * strong[min(step + AHEAD, last)] + side])
+            prefetch(ends, starts[node_at[2 * strong[min(step + AHEAD // 2, last)] + side]])
         small, large = root[node_at[2 * edge]], root[node_at[2 * edge + 1]]
         if small == large or judged[edge]:
             continue
@@ -60,6 +66,10 @@ def _merge(
         votes = weight = covered = 0.0
         node, read = small, 0
         while covered == 0 or (node != small and read < MOST_LINKS_READ):
+            prefetch(ends, starts[following[node]])
+            for at in range(starts[node], starts[node + 1]):
+                prefetch(node_at, ends[at])
+                prefetch(chance, ends[at] >> 1)
             for at in range(starts[node], starts[node + 1]):
                 other = node_at[ends[at] ^ 1]
                 if root[other] == large:

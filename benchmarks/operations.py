@@ -1,0 +1,165 @@
+"""Everything that a user can ask of a store: as a command, as a Python call and as a route."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial as call
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+import polars as pl
+
+import eventlens
+from eventlens import Collection
+
+ADDED_ITEMS = 1000
+FIELDS = ("user", "taken", "uploaded", "lat", "lon", "title", "tags")
+
+
+class Operation(NamedTuple):
+    name: str
+    command: list[Any] | None
+    call: Callable[[], object] | None
+    reads_all: bool = False  # Then its job grows with the store or the input.
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An event to ask about. Each turn takes another, so that no answer is in a cache."""
+
+    event: eventlens.Event
+    others: list[int]
+    word: str  # The commonest tag.
+
+    @classmethod
+    def of(cls, store: Collection, turn: int) -> "Subject":
+        events = store.events(limit=20_000, min_items=10).drop_nulls("start")
+        ids = events["id"].to_list()
+        word = events["tags"].explode().drop_nulls().mode().min() or "day"
+        at = turn % len(ids)
+        return cls(store.event(ids[at]), ids[:at:-1] + ids[:at], str(word))
+
+    @property
+    def name(self) -> str:
+        return self.event.name.split(" · ")[0]
+
+    @property
+    def place(self) -> tuple[float, float]:
+        return self.event.lat or 0, self.event.lon or 0
+
+    def day(self, later: int = 0) -> str:
+        assert self.event.start
+        return f"{self.event.start + timedelta(later):%Y-%m-%d}"
+
+
+def questions(store: Collection, about: Subject, folder: Path) -> Iterator[Operation]:
+    id, items, day = about.event.id, about.event.members["id"], about.day()
+    near, name, word = "{},{},10".format(*about.place), about.name, about.word
+    yield Operation("--help", ["--help"], None)
+    yield Operation("runs", ["runs"], store.runs)
+    yield Operation("events", ["events"], call(store.events, limit=50))
+    of_day = call(store.events, since=day, until=day, limit=50)
+    yield Operation("events of a day", ["events", "--from", day, "--to", day], of_day)
+    nearby = call(store.events, near=near, limit=50)
+    yield Operation("events near a place", ["events", f"--near={near}"], nearby)
+    yield Operation("search a name", ["search", name], call(store.search, name, limit=50))
+    yield Operation("search a common word", ["search", word], call(store.search, word, limit=50))
+    stats = call(store.search_stats, word)
+    yield Operation("search --stats", ["search", word, "--stats"], stats, reads_all=True)
+    shutil.rmtree(store.store / "series", ignore_errors=True)  # It is only a cache.
+    yield Operation("series, first", ["series"], store.series, reads_all=True)
+    yield Operation("series", ["series"], store.series, reads_all=True)
+    yield Operation("show", ["show", id], call(store.parts, id))
+    yield Operation("summary", ["summary", id], call(store.summary, id))
+    story = call(store.share, id, "story", folder / "story.html")
+    yield Operation("share", ["share", id, "-o", folder / "story.html"], story)
+    pair = items[0], items[-1]
+    yield Operation("explain", ["explain", *pair], call(store.explain, *pair))
+    yield Operation("edit log", ["edit", "log"], store.edit.log)
+    yield Operation("edit hidden", ["edit", "hidden"], store.edit.hidden)
+
+
+def surveys(store: Collection, folder: Path) -> Iterator[Operation]:
+    yield Operation("cameras", ["cameras"], store.cameras, reads_all=True)
+    yield Operation("check", ["check"], store.check, reads_all=True)
+    path = folder / "export.parquet"
+    for what in ("events", "items"):
+        export = call(store.export, what, path)  # type: ignore[arg-type]
+        yield Operation(f"export {what}", ["export", what, "-o", path], export, reads_all=True)
+    score = call(eventlens.score, path, path)
+    yield Operation("score", ["score", path], score, reads_all=True)
+
+
+def changes(store: Collection, about: Subject, folder: Path) -> Iterator[Operation]:
+    members, id, other = about.event.members, about.event.id, about.others[0]
+    items = members["id"]
+    edits: list[tuple[Any, ...]] = [
+        *(("rename", id, "A new name"), ("type", id, "party"), ("cover", items[0])),
+        *(("hide", items[1]), ("unhide", items[1]), ("split", id, items[2])),
+        *(("merge", id, other), ("undo",)),
+    ]
+    for kind, *arguments in edits:
+        edit = call(getattr(store.edit, kind), *arguments)
+        yield Operation(f"edit {kind}", ["edit", kind, *arguments], edit)
+    move = call(store.edit.move, items[3], to=other)
+    yield Operation("edit move", ["edit", "move", items[3], "--to", other], move)
+    yield Operation("remove an item", ["remove", items[4]], call(store.remove, items[4]))
+    scattered = [store.event(id).members.head(10) for id in about.others[: ADDED_ITEMS // 10]]
+    for name, rows in (("together", members), ("scattered", pl.concat(scattered, how="diagonal"))):
+        added = rows.head(ADDED_ITEMS).select(*FIELDS, id=pl.col("id") + f"-{name}-{id}")
+        added.write_csv(path := folder / f"{name}.csv")
+        yield Operation(f"add items, {name}", ["detect", path], call(store.add, path))
+
+
+def on_sample(store: Collection, rows: int, folder: Path) -> Iterator[Operation]:
+    """What takes a table and no store. The store's earliest items are the table."""
+    sample = store.items().bottom_k(rows, by="taken").select("id", "event", *FIELDS)
+    table, lines, model = (folder / name for name in ("sample.csv", "sample.jsonl", "model.npz"))
+    sample.drop("event").write_csv(table)
+    sample.drop("event").write_ndjson(lines)
+    sample.select("id", "event").write_csv(labels := folder / "labels.csv")
+
+    def watch() -> object:
+        return list(Collection(folder / "watched").watch(lines, once=True))
+
+    train = call(eventlens.train, table, labels=labels, output=model)
+    for name, command, function in (
+        ("detect", None, call(eventlens.detect, table)),
+        ("summarize", None, call(eventlens.summarize, table)),
+        ("classify", ["classify", table], call(eventlens.classify, table)),
+        ("watch", ["watch", lines, "--once", "--store", folder / "watched"], watch),
+        ("train", ["train", table, "--labels", labels, "-o", model], train),
+    ):
+        yield Operation(f"{name} a sample", command, function, reads_all=True)
+
+
+def routes(about: Subject, key: int) -> dict[str, str]:
+    """Each route's path. `key` is that of one of the event's items."""
+    (lat, lon), own = about.place, f"events/{about.event.id}"
+    box = (max(lon - 0.2, -180), max(lat - 0.2, -90), min(lon + 0.2, 180), min(lat + 0.2, 90))
+    town = {"bbox": ",".join(map(str, box))}
+    views = {
+        "all": {},
+        "name": {"q": about.name},
+        "common word": {"q": about.word},
+        "town": town,
+        "common word in a town": {"q": about.word, **town},
+        "week": {"from": about.day(), "to": about.day(6)},
+    }
+    paths = {name: name for name in ("overview", "now", "series", "edits", "basemap")}
+    paths |= {
+        f"{route}, {view}": f"{route}?{urlencode(asked)}"
+        for route in ("events", "map", "timeline", "types")
+        for view, asked in views.items()
+    }
+    paths |= {f"events by {sort}": f"events?sort={sort}" for sort in ("start", "items", "users")}
+    paths |= {"events, later page": f"events?offset={about.event.id % 1000}", "event": own}
+    paths |= {
+        f"event's {part}": f"{own}/{part}" for part in ("summary", "items", "parts", "series")
+    }
+    paths |= {"share": f"{own}/share/story", "item": f"{own}/items/{key}"}
+    parts = ["why", "thumb", "full"] if "picture" in about.event.members.columns else ["why"]
+    paths |= {f"item's {part}": f"{own}/items/{key}/{part}" for part in parts}
+    return paths | {"suggest": f"suggest?{urlencode({'q': about.name[:2]})}"}
