@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 import eventlens
 from eventlens.cli.commands import app
 from eventlens.items import SCHEMA
-from eventlens.store.database import DATABASE, FORMAT, PICTURES
+from eventlens.store.database import DATABASE, FORMAT, PICTURES, open_pictures
 from eventlens.web.app import create_app
 from scripts.freeze_store import ARCHIVES, answers, append, build, events_by_item, outing
 
@@ -85,6 +85,14 @@ def test_its_pictures_are_served_without_their_files(frozen):
             thumbnail = client.get(f"/api/events/{event}/items/{key}/thumb")
             assert thumbnail.content.startswith(b"\xff\xd8")
     assert photos.height == 4
+
+
+def test_its_pictures_are_read_in_a_read_only_folder(frozen, monkeypatch):
+    monkeypatch.setattr("os.access", lambda path, mode: False)  # Permissions do not bind root.
+    files, id = set(frozen.store.iterdir()), frozen.items()["picture"].max()
+    with open_pictures(frozen.store) as pictures:
+        assert pictures.thumbnail(id)
+        assert set(frozen.store.iterdir()) == files
 
 
 def test_it_grows_and_keeps_its_edits_and_models(frozen):

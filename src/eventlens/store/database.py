@@ -88,13 +88,8 @@ def check_folder(folder: Path) -> None:
 def connect(folder: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]:
     """Open the database with explicit transactions. Creating it needs the writer's turn."""
     path = folder / DATABASE
-    options = "mode=rwc" if create else "mode=rw"
-    if not os.access(folder, os.W_OK) and not (folder / f"{DATABASE}-wal").exists():
-        options = "immutable=1"  # Otherwise even a reader has to create the WAL's index.
-    # Not `as_uri`: it makes a host of a Windows share's server, which SQLite refuses.
-    uri = f"file:{quote(bytes(path.resolve()), safe='')}?{options}"
     try:
-        with closing(_open(uri, create)) as db:
+        with closing(_open(_uri(path, create), create)) as db:
             if not has_tables(db, folder) and create:
                 _create(db)
             _add_missing_maths(db)
@@ -105,6 +100,14 @@ def connect(folder: Path, *, create: bool = False) -> Iterator[sqlite3.Connectio
         raise  # The caller's mistake, such as a change of thread, and no damage.
     except sqlite3.DatabaseError as error:
         raise InputError(f"{path} is damaged or is no eventlens database: {error}") from error
+
+
+def _uri(path: Path, create: bool) -> str:
+    options = "mode=rwc" if create else "mode=rw"
+    if not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists():
+        options = "immutable=1"  # Otherwise even a reader has to create the WAL's index.
+    # Not `as_uri`: it makes a host of a Windows share's server, which SQLite refuses.
+    return f"file:{quote(bytes(path.resolve()), safe='')}?{options}"
 
 
 def _open(uri: str, writes: bool) -> sqlite3.Connection:
@@ -137,7 +140,7 @@ def open_pictures(folder: Path) -> "closing[Pictures]":
     from eventlens.vision.pictures import Pictures
 
     try:
-        return closing(Pictures(folder / PICTURES))
+        return closing(Pictures(_uri(folder / PICTURES, create=True)))
     except sqlite3.DatabaseError as error:
         raise InputError(f"cannot use {folder / PICTURES}: {error}") from error
 

@@ -33,12 +33,14 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 class Pictures:
-    """An SQLite file, or memory if `path` is None. Several threads may share one."""
+    """An SQLite file or its URI, or memory if `path` is None. Several threads may share one."""
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | str | None) -> None:
         self.workers: Workers | None = None  # Who decodes and embeds, if not this process.
         self._lock = threading.Lock()
-        self._database = sqlite3.connect(path or ":memory:", timeout=60, check_same_thread=False)
+        self._database = sqlite3.connect(
+            path or ":memory:", timeout=60, check_same_thread=False, uri=True
+        )
         self._database.executescript(_SETUP)
 
     def close(self) -> None:
