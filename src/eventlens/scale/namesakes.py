@@ -99,7 +99,8 @@ def match(work: Work, number: int, task: Matching) -> Note:
 
 def pull(work: Work, number: int, task: Pulling) -> Note:
     """Take the listed rows out of a piece's files."""
-    shared = np.sort(np.concatenate(_listed(work, "shared", task.spans)), order="row")
+    shared = np.concatenate(_listed(work, "shared", task.spans))
+    shared = shared.take(shared["row"].argsort())
     starts, sizes = np.cumsum([0, *task.sizes]), list(task.sizes)
     files, pulled = {}, []
     for at, own in enumerate(np.split(shared["row"], shared["row"].searchsorted(starts[1:-1]))):
