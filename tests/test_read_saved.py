@@ -35,6 +35,11 @@ def test_a_missing_header_is_named(save):
         read([save("1,ann,2012-06-16 12:00\n2,bo,2012-06-17 12:00\n")])
 
 
+@pytest.mark.parametrize("text", ['[{"^a$": 1}, {"taken": "2012"}]', "^a$,taken\n1,\n,2012\n"])
+def test_a_name_that_polars_would_take_for_a_pattern(save, text):
+    assert read([save(text)]).items["input_^a$"].to_list() == ["1", None]
+
+
 def test_yfcc_with_carriage_returns(save):
     row = "\t".join(["{}", "1@N00", "ann", "2012-06-16 12:00:00.0", *[""] * 18, "0"]) + "\r"
     assert read([save("".join(map(row.format, "567")))]).items["id"].to_list() == list("567")

@@ -96,13 +96,18 @@ def header_rank(cells: Sequence[str | None], mapping: Mapping[str, str]) -> tupl
     return named, min(len(names), 2)
 
 
+def literal(name: str) -> str:
+    """polars takes "*" and "^...$" for patterns, and "" for no name."""
+    return f"input_{name}" if re.fullmatch(r"(?s)\*?|\^.*\$", name) else name
+
+
 def name_columns(cells: pl.DataFrame, header: Sequence[str | None]) -> pl.DataFrame:
     """Give the cells their header's names, made unique. Empty, nameless columns go."""
     named: dict[str, pl.Series] = {}
     for number, (cell, column) in enumerate(zip(header, cells, strict=True), start=1):
         name = (cell or "").strip()
         if name or column.cast(pl.String).str.strip_chars().str.len_bytes().sum():
-            named[_unused(name or f"column_{number}", named)] = column
+            named[_unused(literal(name or f"column_{number}"), named)] = column
     return pl.DataFrame(named)
 
 
@@ -112,8 +117,7 @@ def carried(cells: pl.DataFrame, used: Iterable[str]) -> list[pl.Series]:
     renamed: dict[str, pl.Series] = {}
     for column in others:
         name = column.name
-        # polars takes "*" and "^...$" for patterns.
-        if name.casefold() in _RESERVED or name.startswith(("*", "^")):
+        if name.casefold() in _RESERVED:
             name = _unused(f"input_{name}", {*others.columns, *renamed})
         renamed[name] = column.alias(name)
     return list(renamed.values())

@@ -8,7 +8,7 @@ import polars as pl
 import polars.selectors as cs
 
 from eventlens.errors import InputError
-from eventlens.read.columns import name_columns
+from eventlens.read.columns import literal, name_columns
 from eventlens.read.content import Content
 from eventlens.read.limits import check_expansion, check_width
 from eventlens.read.model import RawTable
@@ -69,7 +69,7 @@ def _from_pandas(column: Any) -> pl.Series:
 
 def frame_table(frame: pl.DataFrame, kind: str) -> RawTable:
     check_width(frame.width)
-    cells = pl.DataFrame([_flat(column) for column in frame])
+    cells = pl.DataFrame([_flat(column.alias(literal(column.name))) for column in frame])
     return RawTable(cells, kind, lambda: pl.int_range(1, frame.height + 1, eager=True))
 
 

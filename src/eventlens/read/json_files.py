@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from eventlens.errors import InputError
-from eventlens.read.columns import has_time, key, recognise
+from eventlens.read.columns import has_time, key, literal, recognise
 from eventlens.read.content import NOT_UTF8, Content, join_lines, without_half_emoji
 from eventlens.read.limits import TOO_DEEP, check_cells, check_width
 from eventlens.read.model import BadLine, RawTable
@@ -261,7 +261,8 @@ def _merge_spellings(cells: pl.DataFrame) -> pl.DataFrame:
     """`taken` in some records and `Taken` in the others are one column."""
     merged: dict[str, pl.Series] = {}
     names: dict[str, str] = {}
-    for column in cells:
+    for given in cells:
+        column = given.alias(literal(given.name))
         first = merged.get(names.setdefault(key(column.name), column.name))
         if first is None or (first.is_not_null() & column.is_not_null()).any():
             merged[column.name] = column
