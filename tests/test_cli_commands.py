@@ -176,9 +176,12 @@ def python(code, *arguments, **options):
     return subprocess.run([sys.executable, "-c", code, *arguments], text=True, **options)
 
 
+LISTINGS = ["events", "events --from 2020", "runs", "search a concert", "series", "show 1"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
-    [("--help", "polars"), ("--version", "polars"), ("events", "numba"), ("show 1", "numba")],
+    [("--help", "polars"), ("--version", "polars"), *((listing, "numpy") for listing in LISTINGS)],
 )
 def test_light_commands_stay_light(detected, arguments, unwanted):
     code = (

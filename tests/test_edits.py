@@ -14,6 +14,8 @@ from typer.testing import CliRunner
 
 from eventlens import Collection, InputError
 from eventlens.cli.commands import app
+from eventlens.store.events import with_terms
+from eventlens.store.snapshot import read
 from eventlens.web.app import create_app
 
 WORDS = ("regatta", "kites", "parade", "market")
@@ -350,3 +352,19 @@ def test_explain_follows_splits_moves_and_hidden_items(store):
     assert store.explain("market0", "market20").summary.startswith("A hidden item is in no event")
     store.edit.unhide("market0")
     assert told(store, "market20", "market0") == (True, None)
+
+
+def test_names_and_types_need_no_detection_and_leave_what_one_would(store):
+    def stored():
+        return read(store.store, lambda snapshot: with_terms(snapshot, [1, 2, 3, 4]))
+
+    store.edit.rename(1, "Grand départ")
+    store.edit.type(1, "non_event")
+    store.edit.rename(1, "Last sail")
+    store.edit.type(1, "party")
+    assert [run.counts.recomputed for run in store.runs()[1:]] == [0] * 4
+    assert store.search("sail")["id"].to_list() == [1] and store.search("depart").is_empty()
+    relabelled = stored()
+    store.edit.hide("market0")
+    store.edit.unhide("market0")
+    assert store.runs()[-1].counts.recomputed and stored().equals(relabelled)

@@ -10,6 +10,7 @@ import polars as pl
 
 from eventlens.edits import log
 from eventlens.edits.changes import Change, Planner
+from eventlens.edits.constraints import relabel
 from eventlens.edits.log import Edit
 from eventlens.edits.recording import record
 from eventlens.progress import Progress
@@ -103,8 +104,11 @@ class Editor:
 
         def change(db: sqlite3.Connection) -> None:
             # Another run may have had its turn since.
-            current = plan(Planner(Snapshot(self._store, db)))
+            current = plan(Planner(store := Snapshot(self._store, db)))
             keys[:] = current.items["key"].to_list()
+            if current.kind in log.LABELLING and current.event and current.name:
+                relabel(store, current.event, current.kind, current.name)
+                keys.clear()
             made.extend(log.edits(db, record(db, current)))
 
         stages.refresh(self._store, keys, change, self._progress)

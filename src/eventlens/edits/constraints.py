@@ -7,6 +7,8 @@ import polars as pl
 from eventlens.edits import log
 from eventlens.edits.placing import as_placed, placed, with_nearest_groups
 from eventlens.event_columns import SEPARATOR, type_weight
+from eventlens.store.events import replace_events, with_terms
+from eventlens.store.snapshot import Snapshot
 
 
 def companions(db: sqlite3.Connection, keys: pl.Series) -> pl.Series:
@@ -59,6 +61,21 @@ def claimed(db: sqlite3.Connection, keys: pl.Series, before: pl.Series) -> pl.Se
 def dress(db: sqlite3.Connection, events: pl.DataFrame) -> pl.DataFrame:
     """Described events with the names and types that users gave them."""
     return _typed(_named(events, log.names(db)), log.types(db))
+
+
+def relabel(store: Snapshot, event: int, kind: str, label: str) -> None:
+    """Give a stored event a new name or type, which calls for no detection. Log it afterwards."""
+    db, stored = store.db, with_terms(store, [event])
+    if kind == "type":
+        stored = _typed(stored, {event: label})
+    else:
+        from eventlens.describe.terms import list_tokens
+
+        if earlier := list_tokens(pl.Series([log.names(db).get(event, "")]))[0]:
+            without = pl.col("terms").str.replace(f"; {earlier}", ";", literal=True)
+            stored = stored.with_columns(without)
+        stored = _named(stored, {event: label})
+    replace_events(db, [stored], [event], store.runs(last=1)[0].id + 1)
 
 
 def _typed(events: pl.DataFrame, types: dict[int, str]) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """The filters on time and place."""
 
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 
 import polars as pl
 
@@ -30,6 +31,7 @@ def item_filter(options: ReadOptions) -> pl.Expr | None:
     return pl.all_horizontal(tests).fill_null(False) if tests else None
 
 
+@lru_cache  # A page asks several routes for the same dates.
 def _bound(given: str | date, end: bool) -> tuple[datetime, int | None]:
     [parsed] = read_times([pl.Series([str(given)])], None)
     time, precision, offset, _ = parsed.row(0)

@@ -8,7 +8,7 @@ import polars as pl
 
 from eventlens.store import large
 from eventlens.store.event_ids import EventIds
-from eventlens.store.snapshot import EVENTS
+from eventlens.store.snapshot import EVENTS, Snapshot
 
 ROWS_PER_INSERT = 500
 # The rows of `changes` that a store keeps.
@@ -17,6 +17,13 @@ CHANGES = 100_000
 
 def among(ids: list[int] | None) -> str:
     return "" if ids is None else f"WHERE id IN (SELECT value FROM json_each('{json.dumps(ids)}'))"
+
+
+def with_terms(store: Snapshot, ids: list[int]) -> pl.DataFrame:
+    """These events in order, with their `terms`."""
+    clauses = f"{among(ids)} ORDER BY id"
+    terms = [terms for (terms,) in store.db.execute(f"SELECT terms FROM events {clauses}")]
+    return store.events(clauses).with_columns(terms=pl.Series(terms, dtype=pl.String))
 
 
 def redirect(db: sqlite3.Connection, ids: EventIds) -> None:

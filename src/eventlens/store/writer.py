@@ -71,10 +71,7 @@ class Writer:
         return Rows(self.folder, self._store.files())
 
     def events(self, ids: list[int]) -> pl.DataFrame:
-        """These events in order, with their `terms`."""
-        among = f"{events.among(ids)} ORDER BY id"
-        terms = [terms for (terms,) in self.db.execute(f"SELECT terms FROM events {among}")]
-        return self._store.events(among).with_columns(terms=pl.Series(terms, dtype=pl.String))
+        return events.with_terms(self._store, ids)
 
     def write_patch(self, old: pl.DataFrame, fresh: pl.DataFrame, members: pl.DataFrame) -> None:
         """Start writing the files that a window's detection changes, as `Rows.rewrite` does."""
