@@ -92,7 +92,7 @@ def test_a_folder_that_workers_cannot_see_is_refused(farm):
 
 def test_another_version_is_refused(farm, monkeypatch):
     monkeypatch.setattr(cluster, "__version__", "99.0")
-    with pytest.raises(InputError, match=r"has eventlens \d.*==99.0"), connect(farm.address):
+    with pytest.raises(InputError, match=r"has eventlens \d.* 99.0"), connect(farm.address):
         pass
 
 
