@@ -1,6 +1,6 @@
 """Ask for memory before a kernel needs it. Waiting for scattered rows is most of their time."""
 
-from typing import Any
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 AHEAD = 8
 
 
-@intrinsic
+@cast(Any, intrinsic)  # numba's types do not know that it supplies `_typing`.
 def prefetch(_typing: Any, array: Any, row: Any) -> Any:
     """`prefetch(array, row)` is only a hint to the processor, so any row is safe."""
 
