@@ -86,7 +86,11 @@ def test_labels_behind_a_sheet_of_notes(tmp_path):
 
 @pytest.mark.parametrize(
     "text",
-    ["7,1,2\r8,3,4\r9,5,6\r", "a,b,ID\n1,2,7\n3,4,8\n", ",id,0,1\n0,7,1,2\n1,8,3,4\n"],
+    [
+        "7,1,2\r8,3,4\r9,5,6\r",
+        "a,file,b,ID\n1,x.jpg,2,7\n3,y.jpg,4,8\n",
+        ",id,0,1\n0,7,1,2\n1,8,3,4\n",
+    ],
     ids=["returns", "id last", "pandas"],
 )
 def test_vectors(save, text):
@@ -94,6 +98,6 @@ def test_vectors(save, text):
     assert rows.tolist() == [0, 1] and vectors.tolist() == [[1, 2], [3, 4]]
 
 
-def test_a_column_of_words_among_vectors_is_named(save):
+def test_a_column_of_unreadable_numbers_among_vectors_is_named(save):
     with pytest.raises(InputError, match="no plain number in column 3"):
-        read_vectors(save("7,1,cat,2\n8,3,dog,4\n"), pl.Series(["7", "8"]))
+        read_vectors(save("7,1,(5),2\n8,3,(6),4\n"), pl.Series(["7", "8"]))

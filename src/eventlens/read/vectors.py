@@ -1,5 +1,6 @@
 """Descriptors that the user brings: CSV, Parquet, .npy or .npz."""
 
+import re
 import zipfile
 import zlib
 from pathlib import Path
@@ -132,9 +133,12 @@ def _from_text(path: Path) -> tuple[pl.Series, np.ndarray]:
     )  # fmt: skip
     # pandas writes its row numbers first, under no name.
     numbers = table.drop(str(key), *["0"] * (key > 0 and not header[0].strip('"')))
-    for name in numbers.columns[:-1]:
-        if not numbers[name].count():
+    examples = dict(zip(schema, last.split(separator), strict=False))
+    for name in [column.name for column in numbers[:, :-1] if not column.count()]:
+        # Words, such as a file's name, are no part of a vector. Numbers that we cannot read are.
+        if not re.search(r"[^\W\deE]", examples.get(name, "")):
             raise InputError(f"has no plain number in column {int(name) + 1}; mend or remove it")
+        numbers = numbers.drop(name)
     values = numbers.to_numpy(writable=True)
     values[~np.isnan(values[:, -1])] = np.nan
     return table[str(key)], values[:, :-1]
