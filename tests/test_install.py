@@ -49,7 +49,7 @@ def test_what_is_imported_is_declared_and_the_other_way_round():
         plain(line) for lines in (PROJECT["dependencies"], *EXTRAS.values()) for line in lines
     }
     assert used <= declared
-    assert declared - used <= {"backports.zstd", "indexed-bzip2", "tzdata"}  # Loaded by name.
+    assert declared - used <= {"backports.zstd", "indexed-bzip2", "zlib-ng"}  # Loaded by name.
 
 
 @pytest.mark.parametrize("extra", EXTRAS)

@@ -145,6 +145,15 @@ def test_a_videos_utc_becomes_local(tmp_path):
     assert when(items(tmp_path / "trip")["b.mp4"]) == ("2021-07-06 19:20:38", 180)
 
 
+def test_a_video_whose_title_is_not_utf8_keeps_its_time_and_picture(tmp_path):
+    video(path := tmp_path / "a.mp4", title="fXte", creation_time="2021-07-06T16:20:38Z")
+    path.write_bytes(path.read_bytes().replace(b"fXte", "fête".encode("latin-1")))
+    pictures = Pictures(None)
+    [item] = items(tmp_path, pictures=pictures).values()
+    assert (item["title"], item["taken"].year) == ("f\ufffdte", 2021)
+    assert pictures.thumbnail(item["picture"])
+
+
 def test_zeros_and_hemispheres(tmp_path):
     zero = (0, 0, 0)
     photo(tmp_path / "a.jpg", gps={"Latitude": zero, "Longitude": zero})

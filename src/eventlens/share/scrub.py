@@ -16,6 +16,7 @@ from PIL.ExifTags import Base as Tag
 from eventlens.read.media.files import suffix_of
 from eventlens.share.album import Entry
 from eventlens.suffixes import RAWS, VIDEOS
+from eventlens.videos import open_video
 from eventlens.vision.decode import CONTAINERS, open_image
 
 _MAIN_TAGS = (Tag.Make, Tag.Model, Tag.Copyright)
@@ -145,7 +146,7 @@ def _remux(data: bytes | Path, entry: Entry, target: Path) -> None:
     given = io.BytesIO(data) if isinstance(data, bytes) else str(data)
     options = {"format_whitelist": CONTAINERS}
     try:
-        with av.open(given, "r", options=options) as source, av.open(str(target), "w") as copy:
+        with open_video(given, options) as source, av.open(str(target), "w") as copy:
             kept = [*source.streams.video[:1], *source.streams.audio[:1]]
             streams = {old.index: copy.add_stream_from_template(old, opaque=True) for old in kept}
             if entry.position:

@@ -15,6 +15,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from eventlens.errors import InputError
 from eventlens.suffixes import RAWS, VIDEOS
+from eventlens.videos import open_video
 from eventlens.vision.basic import describe
 from eventlens.vision.sketch import sketch
 
@@ -155,11 +156,11 @@ def _frame(source: Source, enough: int) -> tuple[Image.Image, Size, int]:
     import av
 
     # A playlist named like a video must not open other files or addresses.
-    with av.open(source, "r", options={"format_whitelist": CONTAINERS}) as video:
+    with open_video(source, {"format_whitelist": CONTAINERS}) as video:
         if not video.streams.video:
             raise UnreadablePicture("the video has no pictures")
         stream = video.streams.video[0]
-        _check_size(stream.width, stream.height)
+        _check_size(stream.codec_context.width, stream.codec_context.height)
         frame = None
         for start in ((video.duration or 0) // 2, 0):
             with suppress(av.FFmpegError):

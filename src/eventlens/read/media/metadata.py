@@ -16,6 +16,7 @@ from PIL.ExifTags import GPS, IFD, Base
 from eventlens.read.media.files import suffix_of
 from eventlens.read.media.xmp import listed, read_xmp
 from eventlens.suffixes import RAWS, VIDEOS
+from eventlens.videos import open_video
 
 Fields = dict[str, str]
 Tags = Mapping[int, Any]
@@ -131,16 +132,19 @@ def _tiff(data: bytes) -> Image.Exif:
 
 
 def _video(stream: IO[bytes]) -> Fields:
-    import av
-
-    with av.open(stream, "r", options=_VIDEO_OPTIONS, metadata_errors="replace") as video:
-        tags = {name.lower(): value for name, value in video.metadata.items()}
+    with open_video(stream, _VIDEO_OPTIONS) as video:
+        tags = {
+            name.lower(): value.encode(errors="surrogateescape").decode(errors="replace")
+            for name, value in video.metadata.items()
+        }
     found = {
         field: _text(tags[name])
         for field, names in _VIDEO_TEXTS.items()
         for name in reversed(names)
         if name in tags
     }
+    if "recorded" in found:  # Where a file has it twice, FFmpeg now gives both.
+        found["recorded"] = found["recorded"].rpartition(";")[2]
     if position := _ISO_6709.match(found.pop("position", "")):
         found["lat"], found["lon"] = position.groups()
     return _embedded_xmp(tags.get("xmp")) | found
