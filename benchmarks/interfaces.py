@@ -30,7 +30,7 @@ SAMPLE = 0.01
 # With ten times the items, a job on all of them and any other may take so many times as long.
 ALLOWED_GROWTH = {True: 15, False: 3}
 NOTICEABLE_SECONDS = 0.1
-STORELESS = ("--help", "classify", "train", "watch")
+STORELESS = ("--help", "classify", "reproduce", "train", "watch")
 # A child's peak memory starts at its parent's, so a small process stands between.
 MEASURE = """
 import resource, subprocess, sys, time
@@ -154,6 +154,11 @@ def outgrows(small: Timing, large: Timing) -> bool:
     return large.work > max(allowed, small.work + NOTICEABLE_SECONDS)
 
 
+def show(what: str, found: Timings) -> None:
+    rows = [[name, f"{1000 * t.seconds:,.0f}", f"{t.mebibytes or ''}"] for name, t in found.items()]
+    print_table([what, "ms", "Peak MiB"], rows)
+
+
 def compare(what: str, sizes: list[int], small: Timings, large: Timings) -> None:
     rows = [
         [
@@ -182,10 +187,7 @@ def main(arguments: list[str] | None = None) -> None:
     asked = parser.parse_args(arguments)
     if asked.store:
         for what, found in time_store(Collection(asked.store), asked, is_ours=False).items():
-            rows = [
-                [n, f"{1000 * t.seconds:,.0f}", f"{t.mebibytes or ''}"] for n, t in found.items()
-            ]
-            print_table([what.capitalize(), "ms", "Peak MiB"], rows)
+            show(what.capitalize(), found)
         return
     kinds = asked.only or [kind for kind in SIZES if kind != "lyon" or asked.data]
     if "lyon" in kinds and not asked.data:
@@ -200,6 +202,9 @@ def main(arguments: list[str] | None = None) -> None:
             small, large = (time_input(make(kind, size), asked) for size in sizes)
             for what in large:
                 compare(f"{what.capitalize()} on {kind}", sizes, small[what], large[what])
+        if not asked.only and "commands" in asked.through:
+            store = Path(scratch, "demo")
+            show("Commands", {o.name: time_command(store, o) for o in operations.DEMONSTRATIONS})
 
 
 if __name__ == "__main__":

@@ -86,7 +86,7 @@ def surveys(store: Collection, folder: Path) -> Iterator[Operation]:
     yield Operation("check", ["check"], store.check, reads_all=True)
     path = folder / "export.parquet"
     for what in ("events", "items"):
-        export = call(store.export, what, path)  # type: ignore[arg-type]
+        export = call(store.export, what, path)
         yield Operation(f"export {what}", ["export", what, "-o", path], export, reads_all=True)
     score = call(eventlens.score, path, path)
     yield Operation("score", ["score", path], score, reads_all=True)
@@ -110,12 +110,14 @@ def changes(store: Collection, about: Subject, folder: Path) -> Iterator[Operati
     for name, rows in (("together", members), ("scattered", pl.concat(scattered, how="diagonal"))):
         added = rows.head(ADDED_ITEMS).select(*FIELDS, id=pl.col("id") + f"-{name}-{id}")
         added.write_csv(path := folder / f"{name}.csv")
-        yield Operation(f"add items, {name}", ["detect", path], call(store.add, path))
+        add = call(store.add, path, vision="basic")
+        yield Operation(f"add items, {name}", ["detect", path, "--vision", "basic"], add)
 
 
 def on_sample(store: Collection, rows: int, folder: Path) -> Iterator[Operation]:
-    """What takes a table and no store. The store's earliest items are the table."""
-    sample = store.items().bottom_k(rows, by="taken").select("id", "event", *FIELDS)
+    """What takes a table and no store. The table holds some of the store's smaller events."""
+    items = store.items().filter(pl.len().over("event").is_between(2, 20))
+    sample = items.sort(pl.col("event").hash()).head(rows).select("id", "event", *FIELDS)
     table, lines, model = (folder / name for name in ("sample.csv", "sample.jsonl", "model.npz"))
     sample.drop("event").write_csv(table)
     sample.drop("event").write_ndjson(lines)
@@ -133,6 +135,13 @@ def on_sample(store: Collection, rows: int, folder: Path) -> Iterator[Operation]
         ("train", ["train", table, "--labels", labels, "-o", model], train),
     ):
         yield Operation(f"{name} a sample", command, function, reads_all=True)
+
+
+# These make their own input.
+DEMONSTRATIONS = [
+    Operation("demo", ["demo", "--no-serve"], None),
+    Operation("reproduce", ["reproduce", "--simulate", 2000], None),
+]
 
 
 def routes(about: Subject, key: int) -> dict[str, str]:

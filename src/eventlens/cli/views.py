@@ -14,7 +14,6 @@ from eventlens.collection import Collection
 from eventlens.event import Event
 from eventlens.export import as_exported
 from eventlens.offsets import format_offset
-from eventlens.series.graph import periods_if_quick
 from eventlens.store.runs import Run
 from eventlens.store.snapshot import read
 
@@ -50,6 +49,8 @@ def _jsonable(value: Any) -> Any:
 
 
 def run_summary(collection: Collection, run: Run) -> None:
+    from eventlens.series.graph import periods_if_quick  # No other listing waits for this import.
+
     counts = run.counts
     say(
         f"{counted(counts.items, 'item')}, {counted(counts.users, 'user')} -> "

@@ -11,6 +11,7 @@ from eventlens.kernel import kernel
 from eventlens.prefetch import AHEAD, prefetch
 from eventlens.text.fingerprints import BASE, fingerprint
 from eventlens.text.words import Words
+from eventlens.threads import together
 from eventlens.units import DAY, EARTH_KM, HOUR, MINUTE
 
 LONGEST_PAUSE = HOUR
@@ -49,17 +50,20 @@ def cut_bursts(items: pl.DataFrame, words: Words, instants: bool = True) -> Burs
     def column(name: str) -> np.ndarray:
         return table[name].gather(order).to_numpy()
 
-    clock, points = column("clock").astype(np.float64), _to_points(column("lat"), column("lon"))
+    points, clock, uploaded, text = together(
+        lambda: _to_points(column("lat"), column("lon")),
+        lambda: column("clock").astype(np.float64),
+        lambda: column("uploaded").astype(np.float64),
+        lambda: words.text.take(order, axis=0),
+    )
     unsure = table.select(pl.col("blind") | pl.col("vague") | pl.col("post")).to_series()
     opens = np.ones(len(order), np.bool_)
     _mark_cuts(
         np.diff(column("track"), prepend=1) != 0, unsure.to_numpy()[order], clock, points,
-        words.text.take(order, axis=0), words.starts, words.terms,
-        np.full(len(words.vocabulary), -1, np.int32), opens,
+        text, words.starts, words.terms, np.full(len(words.vocabulary), -1, np.int32), opens,
     )  # fmt: skip
     first = np.flatnonzero(opens)
     heads = table.gather(order[first])
-    uploaded = column("uploaded").astype(np.float64)
     facts = _burst_facts(heads, first, clock, uploaded, points)
     delay = np.nan_to_num(facts[f.FIRST_UPLOAD] - facts[f.GUESS_END])
     repair = np.where(heads["wrong"], delay, np.nan)
