@@ -40,6 +40,7 @@ def connect(address: str) -> Iterator["Cluster"]:
     from distributed import Client
 
     logging.getLogger("distributed.client").addFilter(_is_news)
+    logging.getLogger("distributed.batched").setLevel(logging.WARNING)  # Its INFO has a traceback.
     dask_client: Any = Client
     try:
         client = dask_client(address, timeout=CONNECT_SECONDS, set_as_default=False)
