@@ -101,7 +101,7 @@ class Snapshot:
     def items(self, columns: Sequence[str] = (), where: pl.Expr | None = None) -> pl.DataFrame:
         """All items or those `where` says, in the files' order, with amendments and `event`."""
         held = self.files()
-        if where is not None and not self.fits_memory:
+        if where is not None and len(held) > 1 and not (columns and self.fits_memory):
             meets = in_threads(lambda file: self.scan(file).select(where.any()).collect(), held)
             held = [file for file, met in zip(held, meets, strict=True) if met.item()] or held[:1]
         tables = []
