@@ -141,6 +141,7 @@ def test_series_are_kept_for_other_processes(stores, monkeypatch):
 def test_series_that_a_removal_overtook_are_not_kept(tmp_path, monkeypatch):
     (store := Collection(tmp_path)).add(ITEMS.head(200))
     monkeypatch.setattr(graph, "QUICK_EVENTS", 0)
+    monkeypatch.setattr("eventlens.store.database.BUSY_SECONDS", 0.1)
     monkeypatch.setattr(graph, "_find", lambda _: store.remove(ITEMS["id"][0]) and [])
     store.series()
     assert store.runs()[-1].counts.removed == 1 and not list(tmp_path.glob("series/*"))

@@ -19,6 +19,8 @@ DATABASE = "eventlens.db"
 PICTURES = "pictures.db"
 LOCK = "eventlens.lock"
 FORMAT = 1
+# How long to wait for other connections, as a removal does to clear the log.
+BUSY_SECONDS = 60
 APPLICATION_ID = int.from_bytes(b"EvLn")
 
 # Times are microseconds since 1970 on the local wall clock.
@@ -111,7 +113,7 @@ def _uri(path: Path, create: bool) -> str:
 
 
 def _open(uri: str, writes: bool) -> sqlite3.Connection:
-    opening = partial(sqlite3.connect, uri, uri=True, timeout=60, isolation_level=None)
+    opening = partial(sqlite3.connect, uri, uri=True, timeout=BUSY_SECONDS, isolation_level=None)
     db = opening()
     try:
         db.execute("PRAGMA schema_version")
