@@ -74,6 +74,11 @@ class Detector:
         files = {file: store / record[name] for name, file in MODELS.items() if record.get(name)}
         return cls(**_share(cls, record) | files)
 
+    @property
+    def needs_all_items(self) -> bool:
+        """Clocks, people and the papers' methods are judged over all items at once."""
+        return self.method != AUTO or bool(self.people or self.clocks)
+
     def settings(self) -> "Settings":
         from eventlens.detection.pipeline import Settings
 

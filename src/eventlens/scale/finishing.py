@@ -8,7 +8,7 @@ import polars as pl
 from eventlens.describe import describe_events
 from eventlens.event_types.stored import Typist
 from eventlens.evidence import for_detector
-from eventlens.items import SCHEMA, with_media, without_unused_media
+from eventlens.items import SCHEMA, without_unused_media
 from eventlens.scale.placing import Placing
 from eventlens.scale.shares import Share
 from eventlens.scale.spread import WAS, compact, expand
@@ -53,8 +53,9 @@ def files_of(lot: int, number: int) -> tuple[str, str]:
 
 def describe(work: Work, number: int, task: Describing) -> list[files.File]:
     """Gives the entries of the files that it wrote, still without names."""
-    rows = without_unused_media(expand([work.table(name) for name in task.dealt]))
+    rows = expand([work.table(name) for name in task.dealt])
     members, rows = rows.select(*_MEMBERS).rename(_MEMBERS), rows.drop(*_MEMBERS)
+    items, rows = for_detector(rows.select(SCHEMA.names())), without_unused_media(rows)
     written: list[files.File] = []
     order = members["event"].arg_sort(nulls_last=True)
     size = ceil(rows.height / ceil(rows.height / files.FILE_ROWS))
@@ -63,7 +64,6 @@ def describe(work: Work, number: int, task: Describing) -> list[files.File]:
             work.put(name, files.encode(table, at))
         written.append(files.entry("", "", files.bounded(rows)[at], members[at]))
 
-    items = for_detector(with_media(rows).select(SCHEMA.names()))
     dense = members.with_columns(pl.col("event", "burst").rank("dense").cast(pl.Int32) - 1)
     events = describe_events(items, index_words(items), dense, task.typist)
     work.put_table(

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -55,7 +56,7 @@ class Arrangement:
             return table.with_columns(column.gather(table["event"]) for column in events)
 
         edited = renamed(self.edited)
-        for start, end in zip(self.share_starts, self.share_starts[1:], strict=False):
+        for start, end in pairwise(self.share_starts):
             yield Placing(renamed(self.bursts[start:end]), edited)
 
     def members(self, work: Work) -> Iterator[pl.DataFrame]:

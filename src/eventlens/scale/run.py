@@ -1,6 +1,6 @@
 """One detection over more items than memory holds: the stages in order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -95,7 +95,8 @@ class LargeRun:
         """Writes the files and the events, which the caller has only to publish."""
         work, writer, shares = self.jobs.work, self.writer, range(len(taken.shares))
         if not shares:
-            return self._nothing()
+            none = pl.Series(dtype=pl.Int64)
+            return self._write(assign_ids(none, none, writer.next_event), [], {})
         timings = [work.table(f"timing-{share}") for share in shares]
         share_starts = np.cumsum([0, *(timing.height for timing in timings)])
         timing = pl.concat(timings, rechunk=True)
@@ -112,16 +113,14 @@ class LargeRun:
         dealt = self._deal(taken, found, ids, sizes)
         del found
         writer.next_key = taken.next_key
-        writer.write_events(ids, self._describe(dealt), None, dress)
-        return Found(
-            pl.DataFrame(), pl.DataFrame(), ids, CAMERAS.to_frame(), calibration, is_written=True
-        )
+        return self._write(ids, self._describe(dealt), calibration)
 
-    def _nothing(self) -> Found:
-        writer, none = self.writer, pl.Series(dtype=pl.Int64)
-        ids = assign_ids(none, none, writer.next_event)
-        writer.write_events(ids, [], None, dress)
-        return Found(pl.DataFrame(), pl.DataFrame(), ids, CAMERAS.to_frame(), {}, is_written=True)
+    def _write(
+        self, ids: EventIds, events: Iterable[pl.DataFrame], calibration: dict[str, Any]
+    ) -> Found:
+        self.writer.write_events(ids, events, None, dress)
+        none = pl.DataFrame()
+        return Found(none, none, ids, CAMERAS.to_frame(), calibration, is_written=True)
 
     def _spread(self, load: Load) -> list[dict[str, Any]]:
         work, sizes = self.jobs.work, self.sizes

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from eventlens.errors import InputError
 from eventlens.items import Input
-from eventlens.options import AUTO, Plan
+from eventlens.options import Plan
 from eventlens.progress import Progress
 from eventlens.read.pieces import is_plain_table, text_bytes
 from eventlens.read.sources import holds_pictures
@@ -21,12 +21,9 @@ if TYPE_CHECKING:
 
 
 def can_spill(plan: Plan, previous: Run | None, sources: Sequence[Input]) -> bool:
-    """Pictures, clocks, people and the papers' methods are judged over all items at once."""
-    detector = plan.detector
+    """Pictures, too, are judged over all items at once."""
     possible = not (
-        detector.method != AUTO
-        or detector.people
-        or detector.clocks
+        plan.detector.needs_all_items
         or plan.attachments
         or (previous and previous.settings.get("descriptor"))
         or any(isinstance(source, Path) and holds_pictures(source) for source in sources)

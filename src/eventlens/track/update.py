@@ -9,7 +9,7 @@ import polars as pl
 
 from eventlens import __version__, intake
 from eventlens.items import Input
-from eventlens.options import AUTO, Detector, Plan
+from eventlens.options import Detector, Plan
 from eventlens.progress import Progress
 from eventlens.read import Reading
 from eventlens.scale.sizes import Sizes
@@ -96,13 +96,12 @@ class Update:
         return Outcome(found, counts, descriptor, unused)
 
     def _suits_window(self, previous: Run) -> bool:
-        """Pictures, clocks, people and the papers' methods are judged over all items at once."""
+        """Pictures, too, are judged over all items at once."""
         plan, items = self.plan, self.reading.items
         return (
             previous.counts.items >= patching.SMALL
-            and plan.detector.method == AUTO
             and (self._is_as(previous, None) or self._amends_large_store)
-            and not (plan.detector.people or plan.detector.clocks or plan.prune)
+            and not (plan.detector.needs_all_items or plan.prune)
             and not (items["picture"].count() or items["kind"].count() or items["folder"].count())
         )
 
