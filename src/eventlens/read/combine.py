@@ -26,7 +26,8 @@ def combine(readings: Sequence[Reading]) -> Reading:
         stated = items["reposts"]
         is_more = seen > stated.cast(pl.Int64, strict=False).fill_null(0)
         items = items.with_columns(reposts=seen.cast(stated.dtype).zip_with(is_more, stated))
-    return Reading(items, problems, inputs, deleted, reposts)
+    withheld = frozenset[str]().union(*(reading.withheld for reading in readings))
+    return Reading(items, problems, inputs, deleted, reposts, withheld)
 
 
 def without_deleted(reading: Reading, deleted: pl.DataFrame) -> Reading:

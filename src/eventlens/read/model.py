@@ -67,6 +67,8 @@ class Reading:
     deleted: pl.DataFrame = field(default_factory=DELETED.to_frame)
     # Every distinct repost. Where the original is among `items`, its `reposts` counts it already.
     reposts: pl.DataFrame = field(default_factory=REPOSTS.to_frame)
+    # The ids of the files that their owner locked, hid, archived or trashed. None is among `items`.
+    withheld: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
