@@ -26,7 +26,6 @@ from eventlens.read.report import Report
 from eventlens.read.sources import holds_pictures, read_file
 from eventlens.read.values import as_text, patch, starts_with
 from eventlens.read.zones import check_timezone, localise
-from eventlens.suffixes import MEDIA as MEDIA_SUFFIXES
 
 if TYPE_CHECKING:
     from eventlens.vision.pictures import Pictures
@@ -69,7 +68,9 @@ def read(
     if unmatched:
         raise InputError(f"--column: no input has a column {min(unmatched)!r}")
     if library:
-        readings |= _read_library(library, options, wanted, pictures, progress)
+        from eventlens.read.media.folders import read_folders
+
+        readings |= read_folders(library, options, wanted, pictures, progress)
     return combine(list(readings.values()))
 
 
@@ -79,30 +80,6 @@ def checked_filter(options: ReadOptions) -> pl.Expr | None:
     if options.date_order not in (None, "dmy", "mdy"):
         raise InputError(f"--date-order: {options.date_order!r} is neither dmy nor mdy")
     return item_filter(options)
-
-
-def _read_library(
-    paths: Sequence[Path],
-    options: ReadOptions,
-    wanted: pl.Expr | None,
-    pictures: "Pictures | None",
-    progress: Progress,
-) -> dict[str, Reading]:
-    from eventlens.read.media.gather import gather
-    from eventlens.read.media.library import read_library
-    from eventlens.read.media.outboxes import read_outbox, take_outboxes
-
-    progress("listing files")
-    found, readings = gather(paths), {}
-    for file in take_outboxes(found):
-        with naming(file.location):
-            table = read_outbox(file, options.private_posts)
-            readings[file.location] = read_rows(table, file.location, options, wanted)
-    if not readings or any(file.suffix in MEDIA_SUFFIXES for file in found.files):
-        readings[""] = read_library(found, paths, options, wanted, pictures, progress)
-    else:
-        readings[""] = Reading(SCHEMA.to_frame(), pl.concat(found.problems), [])
-    return readings
 
 
 def read_table(path: str | Path) -> pl.DataFrame:
