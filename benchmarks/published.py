@@ -4,6 +4,7 @@ The servers are those of EVENTLENS_MONGODB and EVENTLENS_OPENSEARCH. The copy ca
 is replaced.
 """
 
+import secrets
 import statistics
 import time
 from tempfile import TemporaryDirectory
@@ -38,7 +39,9 @@ def main(folder: str) -> None:
     collection.edit.rename(event["id"], "Renamed")
     publish("one edit", collection, servers)
     print(f"The largest event has {event['items']} items. Route | store, ms | copy, ms")
-    clients = [TestClient(create_app(data), "http://localhost") for data in (collection, servers)]
+    token = secrets.token_urlsafe()
+    apps = [create_app(data, token=token) for data in (collection, servers)]
+    clients = [TestClient(app, headers={"Authorization": f"Bearer {token}"}) for app in apps]
     paths = ["events", f"events?q={event['tags'][0]}", f"suggest?q={event['tags'][0][:3]}"]
     paths += ["timeline", "map", f"events/{event['id']}", f"events/{event['id']}/summary"]
     for path in paths:

@@ -2,7 +2,9 @@
 
 import argparse
 import json
+import os
 import random
+import secrets
 import shutil
 import subprocess
 import sys
@@ -24,6 +26,7 @@ from eventlens.evaluate.simulator import simulate
 
 EVENTLENS = (sys.executable, "-m", "eventlens")
 ADDED_ITEMS, WARM_UP = 2000, 5
+TOKEN = secrets.token_urlsafe()
 
 
 def plan_requests(store: Path, count: int) -> dict[str, list[str]]:
@@ -52,7 +55,8 @@ def plan_requests(store: Path, count: int) -> dict[str, list[str]]:
 def serving(store: Path) -> Iterator[tuple[str, int]]:
     """The server's address and process id."""
     command = [*EVENTLENS, "serve", "--store", str(store), "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    variables = os.environ | {"EVENTLENS_TOKEN": TOKEN}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=variables) as server:
         try:
             assert server.stdout
             yield urlsplit(server.stdout.readline().split()[-1]).netloc, server.pid
@@ -61,7 +65,7 @@ def serving(store: Path) -> Iterator[tuple[str, int]]:
 
 
 def get(connection: HTTPConnection, path: str) -> Any:
-    connection.request("GET", path)
+    connection.request("GET", path, headers={"Authorization": f"Bearer {TOKEN}"})
     response = connection.getresponse()
     body = response.read()
     if response.status != 200:

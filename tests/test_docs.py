@@ -90,7 +90,9 @@ class Shell:
     def run(self, line):
         program, *words = shlex.split(line, comments=True)
         if program == "curl":
-            self.client.get(*words).raise_for_status()
+            _, header, address = words
+            header = re.sub(r"\$\(cat (.+)\)", lambda cat: Path(cat[1]).read_text().strip(), header)
+            self.client.get(address, headers=[header.split(": ")]).raise_for_status()
             return
         assert program == "eventlens"
         words += {"watch": ["--once"], "serve": ["--port", "0"]}.get(words[0], [])

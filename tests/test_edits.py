@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 import polars as pl
 import pytest
-from fastapi.testclient import TestClient
+from browsing import client_for
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
@@ -16,7 +16,6 @@ from eventlens import Collection, InputError
 from eventlens.cli.commands import app
 from eventlens.store.events import with_terms
 from eventlens.store.snapshot import read
-from eventlens.web.app import create_app
 
 WORDS = ("regatta", "kites", "parade", "market")
 START = datetime(2021, 6, 5, 10)
@@ -65,7 +64,7 @@ def detect_all_again(store):
 
 
 def client_of(store, **options):
-    return TestClient(create_app(store, **options), "http://localhost")
+    return client_for(store, **options)
 
 
 def test_merged_events_stay_one_and_take_in_items_that_join_either_part(store):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 import pytest
-from fastapi.testclient import TestClient
+from browsing import client_for
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -18,7 +18,6 @@ from eventlens.cli.commands import app
 from eventlens.event_types.classifier import load, untrained
 from eventlens.event_types.stored import PICTURES_PER_EVENT, choose_pictures
 from eventlens.vision import extra
-from eventlens.web.app import create_app
 
 START = datetime(2022, 3, 5, 14)
 TAGS = {
@@ -78,7 +77,7 @@ def test_types_filter_listings_and_search(collection):
 
 
 def test_the_api_counts_types_under_the_other_filters(collection):
-    client = TestClient(create_app(collection), base_url="http://localhost")
+    client = client_for(collection)
     assert client.get("/api/events?type=sports&type=concert").json()["total"] == 2
     assert client.get("/api/events?type=nonsense").status_code == 400
     counted = client.get("/api/types?type=sports&to=2022-03").json()["types"]

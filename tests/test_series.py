@@ -3,8 +3,7 @@ from datetime import datetime, timedelta
 
 import polars as pl
 import pytest
-from browsing import CHROMIUM, serving
-from fastapi.testclient import TestClient
+from browsing import CHROMIUM, client_for, serving
 from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import expect, sync_playwright
@@ -17,7 +16,6 @@ from eventlens.cli.commands import app
 from eventlens.evaluate.simulator import simulate
 from eventlens.series.cadence import PERIODS, find_beat
 from eventlens.series.likeness import EVOLVING_DAYS, SEASON_DAYS, with_timing
-from eventlens.web.app import create_app
 
 BERGEN, HARBOUR, PORTO, MADRID = (60.39, 5.32), (60.41, 5.30), (41.15, -8.61), (40.42, -3.70)
 CREW = ["ada", "bo", "cy"]
@@ -204,7 +202,7 @@ def test_show_does_not_wait_for_the_graph_of_a_large_store(collection, monkeypat
 
 
 def test_the_api(collection):
-    client = TestClient(create_app(collection), base_url="http://localhost")
+    client = client_for(collection)
     id = named(collection, "Harbour").id
     assert client.get("/api/series?limit=1").json()["total"] == 4
     assert client.get("/api/series?kind=trip").json()["series"][0]["user"] == "ada"

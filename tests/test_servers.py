@@ -22,7 +22,7 @@ import httpx
 import numpy as np
 import polars as pl
 import pytest
-from fastapi.testclient import TestClient
+from browsing import client_for
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -32,7 +32,6 @@ from eventlens import Collection, InputError, Servers
 from eventlens.cli.commands import app
 from eventlens.editor import Key
 from eventlens.vision import extra
-from eventlens.web.app import create_app
 
 PARIS, SUVA, TOKYO = (48.857, 2.352), (-18.14, 178.44), (35.68, 139.69)
 OCCASIONS = [
@@ -69,7 +68,7 @@ def fill(store, occasions=OCCASIONS):
 
 
 def client_of(data):
-    return TestClient(create_app(data), base_url="http://localhost")
+    return client_for(data)
 
 
 def get(client, path, **parameters):
@@ -458,13 +457,16 @@ def test_passwords_are_never_shown(collection, published, addresses, caplog, mon
     assert not any(PASSWORD.encode() in file.read_bytes() for file in files)
 
 
-def test_several_processes_serve_with_no_store(published, addresses, tmp_path):
+def test_several_processes_serve_with_no_store(
+    published, addresses, tmp_path, tmp_path_factory, monkeypatch
+):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     command = [sys.executable, "-m", "eventlens", "serve", "--published", published.name]
     command += ["--workers=2", "--port=0", *(f"--{name}={url}" for name, url in addresses.items())]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
         try:
             link = re.search(r"http\S+", server.stdout.readline())[0]
-            answer = httpx.get(f"{link}api/events", timeout=120, trust_env=False)
+            answer = httpx.get(link.replace("?", "api/events?"), timeout=120, trust_env=False)
             assert answer.json()["total"] == len(OCCASIONS)
         finally:
             server.terminate()

@@ -8,7 +8,7 @@ import av
 import numpy as np
 import polars as pl
 import pytest
-from fastapi.testclient import TestClient
+from browsing import client_for
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
@@ -23,7 +23,6 @@ from eventlens.read.media.metadata import read_metadata
 from eventlens.read.media.xmp import read_xmp
 from eventlens.share import scrub
 from eventlens.vision.decode import open_image
-from eventlens.web.app import create_app
 
 SERIAL, FOLDER = "SN7654321", "grandmas-house"
 STILLS = ["a.jpg", "b.png", "c.webp", "d.heic", "e.tif"]
@@ -118,7 +117,7 @@ def test_an_original_is_not_replaced_even_on_request(library):
 
 def test_a_folder_downloads_as_a_zip(library):
     collection, event, _ = library
-    client = TestClient(create_app(collection), "http://localhost")
+    client = client_for(collection)
     answer = client.get(f"/api/events/{event}/share/copies?n=2")
     assert answer.headers["content-type"] == "application/zip"
     assert len(zipfile.ZipFile(BytesIO(answer.content)).namelist()) == 3

@@ -9,14 +9,13 @@ from functools import partialmethod
 import numpy as np
 import polars as pl
 import pytest
-from fastapi.testclient import TestClient
+from browsing import client_for
 from typer.testing import CliRunner
 
 import eventlens
 from eventlens.cli.commands import app
 from eventlens.items import SCHEMA
 from eventlens.store.database import DATABASE, FORMAT, PICTURES, open_pictures
-from eventlens.web.app import create_app
 from scripts.freeze_store import ARCHIVES, answers, append, build, events_by_item, outing
 
 
@@ -80,7 +79,7 @@ def test_its_pictures_are_served_without_their_files(frozen):
     items = pl.read_parquet(frozen.store / "items", glob=False)
     photos = items.filter(pl.col("picture").is_not_null())
     event = events_by_item(frozen)[photos["id"][0]]
-    with TestClient(create_app(frozen), base_url="http://localhost") as client:
+    with client_for(frozen) as client:
         for key in photos["_key"]:
             thumbnail = client.get(f"/api/events/{event}/items/{key}/thumb")
             assert thumbnail.content.startswith(b"\xff\xd8")

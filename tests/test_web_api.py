@@ -10,7 +10,7 @@ import av
 import numpy as np
 import polars as pl
 import pytest
-from fastapi.testclient import TestClient
+from browsing import client_for
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -18,7 +18,6 @@ from PIL import Image
 from eventlens import Collection
 from eventlens.store.snapshot import read
 from eventlens.vision import extra
-from eventlens.web.app import create_app
 from eventlens.web.binning import over_space, over_time
 
 START = datetime(2021, 5, 1, 14)
@@ -26,7 +25,7 @@ FLICKR = "http://farm4.staticflickr.com/3001/1234567890_abcdef1234"
 
 
 def client_of(collection):
-    return TestClient(create_app(collection), base_url="http://localhost")
+    return client_for(collection)
 
 
 def get(client, path, **parameters):

@@ -10,7 +10,7 @@ import av
 import numpy as np
 import polars as pl
 import pytest
-from browsing import CHROMIUM, serving
+from browsing import CHROMIUM, TOKEN, serving
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
@@ -117,6 +117,7 @@ def page(browser, site, faults):
             faults.append(message.text)
 
     with browser.new_context(base_url=site, timezone_id="Asia/Tokyo") as context:
+        context.request.get(f"/?token={TOKEN}")
         context.route(lambda url: not url.startswith(f"{site}/"), refuse)
         page = context.new_page()
         page.on("console", on_console)

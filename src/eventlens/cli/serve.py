@@ -9,22 +9,20 @@ from typer import Option
 import eventlens
 from eventlens.cli.options import DEFAULT_STORE, Store
 from eventlens.cli.publish import MongoDB, OpenSearch
-from eventlens.cli.terminal import say
+from eventlens.cli.terminal import say, warn
 from eventlens.errors import InputError
 
 
 def serve(
     store: Store = DEFAULT_STORE,
-    host: Annotated[
-        str, Option(metavar="ADDRESS", help="Where to listen. All but loopback need a token.")
-    ] = "127.0.0.1",
+    host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
     port: Annotated[
         int | None,
         Option(min=0, max=65535, metavar="N", help="Without it, the first free one from 8315."),
     ] = None,
     token: Annotated[
         str | None,
-        Option(envvar="EVENTLENS_TOKEN", help="The secret to ask for. One is made if needed."),
+        Option(envvar="EVENTLENS_TOKEN", help="The secret to ask for, instead of the kept one."),
     ] = None,
     tiles: Annotated[
         str | None, Option(metavar="URL", help="Map tiles, with {z}, {x} and {y} in the address.")
@@ -44,6 +42,13 @@ def serve(
 
     def announce(link: str) -> None:
         say(f"Serving {published or store} at {link}")
+        if token is None:
+            from eventlens.web.token import kept_token
+
+            if file := kept_token(published or eventlens.Collection(store).store)[1]:
+                say(f"Scripts can read the token from {file}")
+            else:
+                warn("no private file can be written, so the token lasts only until you stop")
         say("Press Ctrl+C to stop.")
         sys.stdout.flush()
 

@@ -34,11 +34,11 @@ mimetypes.add_type("text/javascript", ".js")
 def create_app(
     data: Editable | Source,
     *,
-    token: str | None = None,
+    token: str,
     tiles: str | None = None,
     read_only: bool = False,
 ) -> Guard:
-    """An ASGI application. Without a token it answers only requests made to localhost."""
+    """An ASGI application. It answers only requests that carry `token`."""
     app = FastAPI(
         title="eventlens",
         version=__version__,

@@ -67,6 +67,8 @@ class Backend(Protocol):
 
 
 class Source(Protocol):
+    @property
+    def name(self) -> str: ...
     def read(self, query: Callable[[Backend], T]) -> T: ...
 
 

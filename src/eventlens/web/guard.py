@@ -1,13 +1,16 @@
 """Who may ask, and what a browser may do with the answer."""
 
+import hashlib
 import secrets
-from ipaddress import ip_address
 from urllib.parse import quote, urlencode
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from eventlens.templates import render
+from eventlens.web.token import check_token
 
 HEADERS = {
     # Items may name pictures on any site, which the browser loads and we never do.
@@ -20,20 +23,21 @@ HEADERS = {
     "Cache-Control": "private, no-cache",
 }
 LARGEST_BODY = 1 << 18
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
+COOKIE_SECONDS = 30 * 86_400
+_LOGIN_POLICY = (
+    "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; "
+    "frame-ancestors 'none'"
+)
 
 
 class Guard:
-    """Admits requests that carry the token or, where there is none, that name this machine."""
+    """Admits only requests that carry the token."""
 
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        check_token(token)
         self._app, self._token = app, token
+        # Browsers share a host's cookies among its ports, and a tunnel hides the port from us.
+        self._cookie = f"eventlens-{hashlib.sha256(token.encode()).hexdigest()[:8]}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -49,36 +53,46 @@ class Guard:
         await (instead or self._app)(scope, receive, send_guarded)
 
     def _intercept(self, request: Request) -> Response | None:
-        if self._token is None:
-            # Another site can point its own name at this machine, but cannot change this header.
-            if is_loopback(_without_port(request.headers.get("host", ""))):
-                return None
-            detail = "without a token, this server answers only to localhost"
-            return JSONResponse({"detail": detail}, 400)
-
-        # Browsers share a host's cookies among its ports.
-        cookie = f"eventlens-{(request.scope.get('server') or ('', 0))[1]}"
         if self._is_token(request.query_params.get("token", "")):
-            return self._log_in(request, cookie, self._token)
+            return None if _is_for_programs(request) else self._log_in(request)
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        given = bearer if scheme.lower() == "bearer" else request.cookies.get(cookie, "")
-        if self._is_token(given):
-            return None
-        detail = "this server needs its token: open the link that `eventlens serve` printed"
-        return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
+        given = bearer if scheme.lower() == "bearer" else request.cookies.get(self._cookie, "")
+        return None if self._is_token(given) else _ask_for_token(request)
 
     def _is_token(self, given: str) -> bool:
-        return bool(self._token and secrets.compare_digest(given.encode(), self._token.encode()))
+        return secrets.compare_digest(given.strip().encode(), self._token.encode())
 
-    @staticmethod
-    def _log_in(request: Request, cookie: str, token: str) -> Response:
+    def _log_in(self, request: Request) -> Response:
         """Move the token from the address bar into a cookie."""
-        query = urlencode([p for p in request.query_params.multi_items() if p[0] != "token"])
+        query = urlencode(_other_parameters(request))
         path = "/" + quote(request.scope["path"].lstrip("/"))
         response = RedirectResponse(f"{path}?{query}" if query else path, 303)
         secure = request.scope["scheme"] == "https"
-        response.set_cookie(cookie, token, httponly=True, samesite="lax", secure=secure)
+        response.set_cookie(
+            self._cookie, self._token, COOKIE_SECONDS, httponly=True, samesite="lax", secure=secure
+        )
         return response
+
+
+def _is_for_programs(request: Request) -> bool:
+    return request.scope["path"].startswith(("/api/", "/openapi.json"))
+
+
+def _other_parameters(request: Request) -> list[tuple[str, str]]:
+    return [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
+
+
+def _ask_for_token(request: Request) -> Response:
+    headers = {"WWW-Authenticate": "Bearer"}
+    if "text/html" in request.headers.get("accept", "") and not _is_for_programs(request):
+        wrong = "token" in request.query_params
+        page = render("web/login.html", wrong=wrong, kept=_other_parameters(request))
+        return HTMLResponse(page, 401, headers | {"Content-Security-Policy": _LOGIN_POLICY})
+    detail = (
+        "this server needs its token: open the link that `eventlens serve` printed, or send "
+        "`Authorization: Bearer TOKEN`, with the text of the file `token` in the store's folder"
+    )
+    return JSONResponse({"detail": detail}, 401, headers)
 
 
 def _refuse_write(request: Request) -> Response | None:
@@ -102,8 +116,3 @@ def _refuse_write(request: Request) -> Response | None:
     else:
         return None
     return JSONResponse({"detail": detail}, status)
-
-
-def _without_port(host: str) -> str:
-    name, colon, port = host.rpartition(":")
-    return (name if colon and port.isdecimal() else host).removeprefix("[").removesuffix("]")

@@ -1,13 +1,14 @@
 """Listen on an address and serve a store."""
 
+import logging
 import re
-import secrets
 import socket
 import threading
 import webbrowser
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
+from html import escape
 from urllib.parse import quote
 
 import uvicorn
@@ -17,10 +18,9 @@ from eventlens.errors import InputError
 from eventlens.store.snapshot import Snapshot, read
 from eventlens.web.app import create_app
 from eventlens.web.backend import Editable, Source
-from eventlens.web.guard import is_loopback
+from eventlens.web.token import Served, check_token, kept_token, private_paths, write_private
 
 PORT, PORTS_TRIED = 8315, 20
-SHORTEST_TOKEN = 8
 
 
 def serve(
@@ -35,19 +35,19 @@ def serve(
     read_only: bool,
     workers: int = 1,
 ) -> None:
-    if token is not None and not re.fullmatch(rf"[!-~]{{{SHORTEST_TOKEN},}}", token):
-        raise InputError(f"a token takes {SHORTEST_TOKEN} or more ASCII characters, and no spaces")
+    if token is not None:
+        check_token(token)
     if tiles and not re.match(r"https?://(?=.*\{z\})(?=.*\{x\})(?=.*\{y\})", tiles):
         raise InputError("tiles takes an address such as https://tiles.example/{z}/{x}/{y}.png")
     if isinstance(data, Editable):
         read(data.store, Snapshot.load)
+    served = data.store if isinstance(data, Editable) else data.name
+    token = token or kept_token(served)[0]
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
-        if token is None and not is_loopback(address):
-            token = secrets.token_urlsafe(24)
         name = {"0.0.0.0": socket.gethostname(), "::": socket.gethostname()}.get(address, address)
         link = f"http://{f'[{name}]' if ':' in name else name}:{port}/"
-        link += f"?token={quote(token, safe='')}" if token else ""
+        link += f"?token={quote(token, safe='')}"
         app = partial(create_app, data, token=token, tiles=tiles, read_only=read_only)
         config = uvicorn.Config(
             app,
@@ -59,13 +59,30 @@ def serve(
             timeout_graceful_shutdown=3,
         )
         announce(link)
-        if open:  # A browser in the terminal would not return.
-            threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
-        with suppress(KeyboardInterrupt):
+        with _opening(link, served) if open else nullcontext(), suppress(KeyboardInterrupt):
             if workers > 1:
                 Multiprocess(config, sockets=[listener]).run()
             else:
                 uvicorn.Server(config).run([listener])
+
+
+@contextmanager
+def _opening(link: str, served: Served) -> Iterator[None]:
+    """All users see a browser's command line, so it gets a private file that leads to `link`."""
+    page = f'<!doctype html><meta http-equiv="refresh" content="0;url={escape(link)}">'
+    # Not among temporary files, which a browser in a sandbox cannot see.
+    path = next((p for p in private_paths(served, ".open.html") if write_private(p, page)), None)
+    if path:  # A browser in the terminal would not return.
+        threading.Thread(
+            target=webbrowser.open, args=[path.resolve().as_uri()], daemon=True
+        ).start()
+    else:
+        logging.getLogger(__name__).warning("No private file can be written. Open the link above.")
+    try:
+        yield
+    finally:
+        if path:
+            path.unlink(missing_ok=True)
 
 
 def _listen(host: str, port: int | None) -> socket.socket:
