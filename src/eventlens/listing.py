@@ -1,6 +1,7 @@
 """Which events a listing shows, and in what order."""
 
 import json
+import logging
 import math
 import sqlite3
 from collections.abc import Callable, Sequence
@@ -25,8 +26,18 @@ ORDER_BY = {
 }
 LARGEST_INTEGER = 2**63 - 1
 DEFAULT_KM = 25.0
+REGION_KM = 250.0
 
-Near = tuple[float, float, float] | str
+_LOG = logging.getLogger("eventlens")
+
+Circle = tuple[float, float, float]
+Near = Circle | str
+
+
+class Place(NamedTuple):
+    circle: Circle
+    town: str | None = None  # The one that a name was taken for.
+    namesakes: int = 0
 
 
 class Filters(TypedDict, total=False):
@@ -89,6 +100,8 @@ def select_events(
 
 def condition(db: sqlite3.Connection, **filters: Unpack[Filters]) -> Condition:
     """What a row of `events` has to meet, to follow WHERE."""
+    if isinstance(near := filters.get("near"), str):
+        filters["near"] = _settle_near(db, near)
     asked = read_filters(filters, partial(stored_types, db))
     tests = [Sql(f"+{column} {sign} ?", [value]) for column, sign, value in asked.bounds]
     if asked.worth_listing:
@@ -151,7 +164,7 @@ def read_filters(filters: Filters, stored: Callable[[], list[str]]) -> Tests:
         west, south, east, north = bbox
         if not (-90 <= south <= north <= 90 and abs(west) <= 180 and abs(east) <= 180):
             raise InputError(f"{tuple(bbox)} is no box of west, south, east, north in degrees")
-    circle = _parse_near(near) if isinstance(near, str) else near
+    circle = read_near(near, lambda _: 0).circle if isinstance(near, str) else near
     if circle and not (abs(circle[0]) <= 90 and abs(circle[1]) <= 180 and circle[2] > 0):
         raise InputError(f"{tuple(circle)} is no latitude, longitude and radius in km")
     return Tests(
@@ -216,23 +229,51 @@ def _within(lat: float, lon: float, km: float) -> Sql:
     )
 
 
-def _parse_near(text: str) -> tuple[float, float, float]:
-    """LAT,LON[,KM] or TOWN[,COUNTRY][,KM]."""
+def read_near(text: str, count: Callable[[Circle], int]) -> Place:
+    """LAT,LON[,KM] or TOWN[,COUNTRY][,KM]. `count` gives the number of events in a circle."""
     plain = text.strip().lower().removesuffix("km")
     try:
         numbers = [float(part) for part in plain.replace(",", " ").split()]
     except ValueError:
-        from eventlens.gazetteer import locate_town
-
         town, _, last = plain.rpartition(",")
         try:
             km = float(last)
         except ValueError:
             town, km = text, DEFAULT_KM
-        return *locate_town(town), km
+        return _choose_town(town, km, count)
     if len(numbers) not in (2, 3):
         raise InputError(f"near takes LAT,LON,KM or TOWN,KM, such as 48.85,2.35,10, not {text!r}")
-    return numbers[0], numbers[1], [*numbers, DEFAULT_KM][2]
+    return Place((numbers[0], numbers[1], [*numbers, DEFAULT_KM][2]))
+
+
+def _choose_town(name: str, km: float, count: Callable[[Circle], int]) -> Place:
+    """Of namesakes, the one with most events in it, else in its region, else the largest."""
+    from eventlens.gazetteer import towns_called
+
+    towns = towns_called(name)
+    town = towns[0]
+    for reach in (DEFAULT_KM, REGION_KM) if len(towns) > 1 else ():
+        counts = [count((one.lat, one.lon, reach)) for one in towns]
+        if max(counts):
+            town = towns[counts.index(max(counts))]
+            break
+    taken = f"{town.name}, {town.country} ({town.lat:.2f},{town.lon:.2f})"
+    return Place((town.lat, town.lon, km), taken, len(towns))
+
+
+def _settle_near(db: sqlite3.Connection, text: str) -> Circle:
+    def count(circle: Circle) -> int:
+        test = _within(*circle)
+        query = f"SELECT count(*) FROM (SELECT 1 FROM events WHERE {test.text} LIMIT {FEW_EVENTS})"
+        return int(db.execute(query, test.values).fetchone()[0])
+
+    place = read_near(text, count)
+    if place.namesakes > 1:
+        advice = "TOWN,COUNTRY or LAT,LON names another"
+        _LOG.warning("Near %s, of %d towns so called. %s.", place.town, place.namesakes, advice)
+    elif place.town:
+        _LOG.info("Near %s.", place.town)
+    return place.circle
 
 
 def _choose(name: str, value: str, choices: list[str]) -> None:

@@ -22,7 +22,7 @@ _LINES = pl.Schema({"line": pl.Int64, "text": pl.String})
 def read_lines(
     data: bytes, source: str, first_line: int = 1, options: ReadOptions = _DEFAULTS
 ) -> Reading:
-    """Read whole lines of plain records, Jetstream or Mastodon. A bad line is one problem.
+    """Read whole lines of plain records or a network's posts. A bad line is one problem.
 
     Only when a source opens with records whose times need an option is that an InputError.
     """
@@ -31,7 +31,7 @@ def read_lines(
     wanted = checked_filter(options)
     lines = split_lines(data.removeprefix(codecs.BOM_UTF8), first_line)
     plain: list[tuple[int, str]] = []
-    stream = read_stream([lines], options.private_posts, plain)
+    stream = read_stream([lines], options.private_posts, plain, options.columns)
     tables = _plain_tables(pl.DataFrame(plain, _LINES, orient="row"), options) if plain else []
     opens = first_line == 1 and len(plain) > 1 and not (stream.cells.height or stream.others)
     causes = [bad.cause for table in tables for bad in table.bad_lines]

@@ -8,7 +8,7 @@ import polars as pl
 
 from eventlens.items import SCHEMA, stack
 from eventlens.read.model import DELETED, PROBLEMS, REPOSTS, Reading
-from eventlens.read.streams.deletes import deleted_users, is_deleted
+from eventlens.read.streams.deletes import deleted_users, is_deleted, is_private, without_places
 
 
 def combine(readings: Sequence[Reading]) -> Reading:
@@ -33,14 +33,23 @@ def combine(readings: Sequence[Reading]) -> Reading:
 def without_deleted(reading: Reading, deleted: pl.DataFrame) -> Reading:
     items, users = reading.items, deleted_users(deleted).implode()
     gone = is_deleted(items, deleted)
-    lost = Counter(items["source"].filter(gone).str.replace(r"#\d+$", ""))
+    sources = items["source"].filter(gone).str.replace(r"#\d+$", "")
+    lost, private = (
+        Counter(sources),
+        Counter(sources.filter(is_private(items.filter(gone), deleted))),
+    )
     inputs = [
         replace(
             record,
             kept=record.kept - lost[record.source],
-            others=dict(Counter(record.others) + Counter(superseded=lost[record.source])),
+            others=dict(
+                Counter(record.others)
+                + Counter(private=private[record.source])
+                + Counter(superseded=lost[record.source] - private[record.source])
+            ),
         )
         for record in reading.inputs
     ]
     reposts = reading.reposts.filter(~pl.col("by").is_in(users))
-    return replace(reading, items=items.filter(~gone), inputs=inputs, reposts=reposts)
+    items = without_places(items.filter(~gone), deleted)[0]
+    return replace(reading, items=items, inputs=inputs, reposts=reposts)

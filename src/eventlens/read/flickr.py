@@ -28,6 +28,9 @@ _LICENCES = {
 }
 # 8 is "circa", a year or so.
 _GRANULARITIES = {"4": "month", "6": "year", "8": "year"}
+_PICTURE = "https://live.staticflickr.com/{}/{}_{}_z.jpg"
+# The sizes that a reply may link to besides those that `url` is read from, the largest first.
+_SIZES = ("url_k", "url_h", "url_w", "url_n", "url_s", "url_q", "url_t", "url_sq")
 
 
 def apply_flickr_codes(items: pl.DataFrame, cells: pl.DataFrame) -> pl.DataFrame:
@@ -47,4 +50,14 @@ def apply_flickr_codes(items: pl.DataFrame, cells: pl.DataFrame) -> pl.DataFrame
         )
     if granularity is not None or column("datetaken") is not None:
         items = items.with_columns(pl.col("licence").replace(_LICENCES))
+    server, secret = column("server"), column("secret")
+    if server is not None and secret is not None:
+        id = pl.col("id")
+        is_photo = server.str.contains(r"^[1-9][0-9]*$") & secret.str.contains(r"^[0-9a-f]+$")
+        made = pl.when(is_photo & id.str.contains(r"^[0-9]+$"))
+        made_url = made.then(pl.format(_PICTURE, pl.lit(server), id, pl.lit(secret)))
+        items = items.with_columns(pl.col("url").fill_null(made_url))
+    for size in _SIZES:
+        if (linked := column(size)) is not None:
+            items = items.with_columns(pl.col("url").fill_null(linked.replace("", None)))
     return items

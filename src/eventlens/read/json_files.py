@@ -28,6 +28,7 @@ _ENVELOPES = frozenset(
         "records",
         "rows",
         "posts",
+        "feed",
         "statuses",
         "tweets",
         "tweet",
@@ -49,7 +50,7 @@ def read_json(content: Content, mapping: Mapping[str, str], private: bool = Fals
     from eventlens.read.streams.records import read_stream, reader_of
 
     if is_stream(content.head):
-        return read_stream(content.lines(), private)
+        return read_stream(content.lines(), private, mapping=mapping)
     if is_json_lines(content.head):
         return read_json_lines(content.lines(), mapping)
     try:
@@ -64,9 +65,9 @@ def read_json(content: Content, mapping: Mapping[str, str], private: bool = Fals
     except (ValueError, RecursionError) as error:
         place = f"line {error.lineno}: " if isinstance(error, json.JSONDecodeError) else ""
         raise InputError(place + _cause(error)) from error
-    if any(isinstance(record, dict) and reader_of(record.keys()) for record in records[:_SAMPLE]):
+    if any(isinstance(record, dict) and reader_of(record) for record in records[:_SAMPLE]):
         lines = {"line": _start_lines(text, mapping), "text": list(map(json.dumps, records))}
-        return read_stream([pl.DataFrame(lines)], private)
+        return read_stream([pl.DataFrame(lines)], private, mapping=mapping)
     if all(isinstance(record, dict) and record for record in records):
         return RawTable(
             _merge_spellings(text_table(records)),
@@ -174,6 +175,10 @@ def _unwrap(value: Any, mapping: Mapping[str, str], *, outermost: bool = False) 
 def _enveloped(value: dict[str, Any], mapping: Mapping[str, str], outermost: bool) -> Any:
     """What the object wraps, or None if it is a record itself."""
     if not outermost and _ENVELOPES.isdisjoint(value):
+        return None
+    from eventlens.read.streams.records import reader_of
+
+    if reader_of(value):  # Such as a thread, or tweets beside the users and pictures they name.
         return None
     fields = recognise(value, mapping)
     if outermost and value and all(isinstance(inner, dict) for inner in value.values()):

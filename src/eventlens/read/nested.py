@@ -1,11 +1,13 @@
 """Fields that sit inside nested values, as in tweets, Flickr replies and GeoJSON."""
 
+import re
 from collections.abc import Mapping
 
 import polars as pl
 
-from eventlens.read.columns import key
-from eventlens.read.values import starts_with
+from eventlens.read.columns import key, recognise
+from eventlens.read.geometry import positions
+from eventlens.read.values import as_text, starts_with
 
 # Column to make -> where to look, best first. The first step of a path is a column.
 _PATHS = {
@@ -18,12 +20,11 @@ _PATHS = {
     "datetakengranularity": "dates.takengranularity",
     "datetakenunknown": "dates.takenunknown",
     "text": "extended_tweet.full_text",
-    "lat": "geometry.coordinates[1] coordinates.coordinates[1] geo.coordinates.coordinates[1]"
-    " location.latitude location.lat geo.latitude geo.lat gps.latitude gps.lat",
-    "lon": "geometry.coordinates[0] coordinates.coordinates[0] geo.coordinates.coordinates[0]"
-    " location.longitude location.lon location.lng geo.longitude geo.lon geo.lng gps.longitude"
-    " gps.lon gps.lng",
 }
+# The columns to look for a position in first.
+_PLACES = ("geometry", "coordinates", "geo", "location", "gps", "position")
+# A position in these is a person's home, or another post's.
+_ELSEWHERE = re.compile(r"user|author|owner|account|profile|sender|home|retweet|quoted|reply")
 
 
 def lift_nested(cells: pl.DataFrame, mapping: Mapping[str, str]) -> pl.DataFrame:
@@ -46,7 +47,48 @@ def lift_nested(cells: pl.DataFrame, mapping: Mapping[str, str]) -> pl.DataFrame
             cells = cells.with_columns(pl.coalesce(*found, unwrapped).alias(name))
         elif name not in cells.columns:
             cells = cells.with_columns(pl.coalesce(found).alias(name))
-    return cells
+    return _with_position(cells, mapping)
+
+
+def _with_position(cells: pl.DataFrame, mapping: Mapping[str, str]) -> pl.DataFrame:
+    """Rows that have no `lat` and `lon` of their own take them from an object, under any key."""
+    texts = {key(column.name): column for column in cells.select(pl.col(pl.String))}
+    names = [name for name in texts if not _ELSEWHERE.search(name)]
+    names = [name for name in dict.fromkeys([*_PLACES, *names]) if name in texts]
+    fields = recognise(cells.columns, mapping)
+    if "position" in mapping and "position" in fields:
+        names = [name for name in [key(fields["position"])] if name in texts]
+    elif "lat" in mapping or "lon" in mapping:
+        return cells
+    found = []
+    for name in names:
+        is_object = starts_with(texts[name], "{")
+        if not is_object.any():
+            continue
+        objects = pl.select(pl.when(is_object).then(texts[name])).to_series()
+        # A tweet's `place` is a whole town, and its `geo` has the latitude first.
+        if objects.str.contains("bounding_box", literal=True).any():
+            continue
+        place = positions(objects)
+        if name == "geo" and "coordinates" in map(key, cells.columns):
+            place = place.select(lat="lon", lon="lat") if _is_of_tweets(objects) else place
+        if place["lon"].count() or objects.str.contains("coordinates", literal=True).any():
+            found.append(place)
+    if not any(place["lat"].count() for place in found):
+        return cells
+    lifted = found[0]
+    for place in found[1:]:
+        lifted = pl.DataFrame(
+            [place[axis].zip_with(lifted["lat"].is_null(), lifted[axis]) for axis in ("lat", "lon")]
+        )
+    return cells.with_columns(
+        as_text(cells[fields[axis]]).fill_null(lifted[axis]) if axis in fields else lifted[axis]
+        for axis in ("lat", "lon")
+    )
+
+
+def _is_of_tweets(geo: pl.Series) -> bool:
+    return bool(geo.str.contains(r"""^\{[^{}]*["']coordinates["']\s*:\s*\[[^{}]*\}$""").any())
 
 
 def _follow(objects: Mapping[str, pl.Series], path: str) -> pl.Series | None:

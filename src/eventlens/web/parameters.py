@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from typing import Annotated
+from urllib.parse import quote
 
-from fastapi import Depends, Path, Query, Request
+from fastapi import Depends, Path, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from eventlens.choices import Audience, Reach
 from eventlens.errors import InputError
-from eventlens.listing import Filters
+from eventlens.listing import Circle, Filters, Place, read_near
 from eventlens.web.backend import Source
 from eventlens.web.binning import Box
 
@@ -30,10 +32,28 @@ Until = Annotated[
 class Search:
     query: str
     filters: Filters
+    town: str | None = None  # The one that `near` was taken for.
 
 
 async def _source(request: Request) -> Source:
     return request.app.state.source
+
+
+Store = Annotated[Source, Depends(_source)]
+
+
+async def _near(
+    source: Store,
+    response: Response,
+    near: Annotated[str | None, Query(max_length=200, description="lat,lon,km or town,km")] = None,
+) -> Place | None:
+    def count(circle: Circle) -> int:
+        return source.read(lambda store: store.find("", Filters(all=True, near=circle)).total()[0])
+
+    place = await run_in_threadpool(read_near, near, count) if near else None
+    if place and place.town:
+        response.headers["Eventlens-Near"] = quote(place.town, safe=" ,()")
+    return place
 
 
 async def _box(
@@ -59,10 +79,10 @@ View = Annotated[Box | None, Depends(_box)]
 
 async def _search(
     bbox: View,
+    near: Annotated[Place | None, Depends(_near)],
     q: Words = "",
     since: Since = None,
     until: Until = None,
-    near: Annotated[str | None, Query(max_length=200, description="lat,lon,km or town,km")] = None,
     min_items: Size = None,
     min_users: Size = None,
     reach: Reach | None = None,
@@ -75,15 +95,14 @@ async def _search(
         since=since or None,
         until=until or None,
         bbox=bbox,
-        near=near or None,
+        near=near.circle if near else None,
         min_items=min_items,
         min_users=min_users,
         reach=reach,
         audience=audience,
         type=[name for name in type or [] if name],
     )
-    return Search(q.strip(), filters)
+    return Search(q.strip(), filters, near.town if near else None)
 
 
-Store = Annotated[Source, Depends(_source)]
 Asked = Annotated[Search, Depends(_search)]

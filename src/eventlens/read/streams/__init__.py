@@ -1,1 +1,1 @@
-"""Bluesky and Mastodon: posts, with the edits, reposts and deletes that follow them."""
+"""Bluesky, Mastodon and Twitter: posts, with the edits, reposts and deletes that follow them."""

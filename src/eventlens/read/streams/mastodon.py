@@ -8,11 +8,21 @@ from lxml import etree
 from msgspec import Meta, Raw, Struct, field
 from msgspec.json import Decoder, decode
 
-from eventlens.read.streams.ledger import Ledger, Post, microseconds, paragraphs, tag_list
+from eventlens.read.streams.ledger import (
+    Ledger,
+    Post,
+    link_list,
+    microseconds,
+    paragraphs,
+    tag_list,
+)
 
 _PUBLIC = {"https://www.w3.org/ns/activitystreams#Public", "as:Public", "Public"}
 _POSTS = {"Note", "Question", "Article", "Page", "Image", "Video"}
 _PROFILE = re.compile(r"https?://([^/]+)/(?:@|users/)([^/@]+)")
+# Accounts made since Mastodon 4.5 go by a number, and only their pages show the name.
+_NUMBERED = re.compile(r"https?://([^/]+)/ap/users/\d+")
+_PAGE = re.compile(r"https?://([^/]+)/@([^/@]+)(?:/.*)?")
 # Shorter ids, from before 2017, were counted up and so recur on other servers.
 _STATUS = re.compile(r"https?://.*/statuses/(\d{15,})(?:/activity)?")
 _BREAK = re.compile(r"(?i)<(?=br\b|/(?:p|li|blockquote|pre|h\d|div)>)")
@@ -25,6 +35,7 @@ _Count = Annotated[int, Meta(lt=2**62, gt=-(2**62))]
 class _Account(Struct):
     url: str | None = None
     acct: str | None = None
+    username: str | None = None
     id: str | int | None = None
 
 
@@ -38,6 +49,16 @@ class _Media(Struct):
     url: str | None = None
     preview_url: str | None = None
     description: str | None = None
+
+
+class _Quote(Struct):
+    id: str | int | None = None
+    quoted_status_id: str | int | None = None
+    quoted_status: "_Quote | None" = None
+
+
+class _Card(Struct):
+    url: str | None = None
 
 
 class _Status(Struct):
@@ -54,6 +75,9 @@ class _Status(Struct):
     tags: list[_Tag] | None = None
     media_attachments: list[_Media] | None = None
     reblog: "_Status | None" = None
+    in_reply_to_id: str | int | None = None
+    quote: _Quote | None = None
+    card: _Card | None = None
 
 
 class _Event(Struct):
@@ -93,6 +117,10 @@ class _Object(_Addressed):
     tag: list[_Tag] | _Tag | None = None
     attachment: list[_Attachment] | _Attachment | None = None
     shares: _Shares | str | None = None
+    reply_to: object = field(default=None, name="inReplyTo")
+    quote: object = None
+    quote_url: object = field(default=None, name="quoteUrl")
+    quote_uri: object = field(default=None, name="quoteUri")
 
 
 class _Activity(_Addressed):
@@ -141,11 +169,14 @@ def take_status(text: str, ledger: Ledger) -> None:
 def _from_status(status: _Status) -> Post:
     media = status.media_attachments or []
     pictures = (one.url if one.type == "image" else one.preview_url for one in media)
+    quote = status.quote and (status.quote.quoted_status or status.quote)
+    quoted = quote and (quote.quoted_status_id or quote.id)
+    text, links = _text_and_links(status.content)
     return Post(
         f"mastodon:{status.id}",
         _user(status.account),
         microseconds(status.created_at),
-        plain_text(status.content),
+        text,
         paragraphs([status.spoiler_text, *(one.description for one in media)]),
         tag_list([tag.name for tag in status.tags or ()]),
         None if status.sensitive else next(filter(None, pictures), None),
@@ -153,6 +184,9 @@ def _from_status(status: _Status) -> Post:
         "mastodon",
         status.reblogs_count or 0,
         edited=microseconds(status.edited_at) if status.edited_at else 0,
+        reply_to=f"mastodon:{status.in_reply_to_id}" if status.in_reply_to_id else None,
+        quote_of=f"mastodon:{quoted}" if quoted else None,
+        links=link_list([*links, status.card.url if status.card else None]),
     )
 
 
@@ -164,12 +198,16 @@ def take_activity(text: str, ledger: Ledger) -> None:
     target = _object(activity.object)
     note = _Object(target) if isinstance(target, str) else target
     id, actor = _status_id(note.id), _handle(activity.actor)
+    author = note.author if activity.type == "Announce" else activity.actor
+    _learn_name(author, note.url, ledger)
     audiences = [audience for one in (activity, note) if (audience := one.audience())]
     is_public = bool(audiences) and not any(map(_PUBLIC.isdisjoint, audiences))
     if activity.type == "Delete" and note.id == activity.actor:
         ledger.delete_user(actor)
     elif activity.type == "Delete":
-        ledger.delete(id, actor)
+        # The name behind a number may not be at hand, but the address shows whose post it is.
+        is_own = _NUMBERED.fullmatch(actor) and note.id.startswith(f"{actor}/")
+        ledger.delete(id, None if is_own else actor)
     elif activity.type == "Undo" and note.type in ("Announce", ""):
         ledger.undo_repost(id)
     elif activity.type == "Announce":
@@ -184,6 +222,12 @@ def take_activity(text: str, ledger: Ledger) -> None:
         ledger.post(_from_note(note, actor, note.published or activity.published))
 
 
+def _learn_name(actor: object, page: object, ledger: Ledger) -> None:
+    numbered, named = _NUMBERED.fullmatch(str(actor)), _PAGE.fullmatch(str(page))
+    if numbered and named and numbered[1] == named[1]:
+        ledger.names[numbered[0]] = f"{named[2]}@{named[1]}"
+
+
 def _from_note(note: _Object, user: str, published: str | None) -> Post:
     if not published:
         raise ValueError("the post has no `published` time")
@@ -192,11 +236,12 @@ def _from_note(note: _Object, user: str, published: str | None) -> Post:
     # An archive gives paths within itself, which nobody can fetch.
     urls = (str(one.url) for one in media if (one.media_type or "").startswith("image/"))
     pictures = (url for url in urls if url.startswith(("https://", "http://")))
+    text, links = _text_and_links(note.content)
     return Post(
         _status_id(note.id),
         user,
         microseconds(published),
-        plain_text(note.content),
+        text,
         paragraphs([note.summary, *(one.name for one in media)]),
         tag_list([tag.name for tag in tags if tag.type == "Hashtag"]),
         None if note.sensitive else next(pictures, None),
@@ -204,16 +249,30 @@ def _from_note(note: _Object, user: str, published: str | None) -> Post:
         "mastodon",
         note.shares.total_items if isinstance(note.shares, _Shares) else 0,
         edited=microseconds(note.updated) if note.updated else 0,
+        reply_to=_referenced(note.reply_to),
+        quote_of=_referenced(note.quote or note.quote_url or note.quote_uri),
+        links=link_list(links),
     )
 
 
+def _referenced(post: object) -> str | None:
+    uri = post.get("id") if isinstance(post, dict) else post
+    return _status_id(uri) if uri and isinstance(uri, str) else None
+
+
 def plain_text(html: str | None) -> str:
+    return _text_and_links(html)[0]
+
+
+def _text_and_links(html: str | None) -> tuple[str, list[str | None]]:
     """Mastodon splits links and hashtags among spans, so only blocks and breaks part words."""
     if not html:
-        return ""
+        return "", []
     root = etree.fromstring(b"<body>" + _BREAK.sub("\n<", html).encode(), _HTML)
     etree.strip_elements(root, "script", "style", with_tail=False)
-    return str(etree.tostring(root, method="text", encoding="unicode")).strip()
+    anchors = (a for a in root.iter("a") if not "".join(a.itertext()).startswith(("#", "@")))
+    text = str(etree.tostring(root, method="text", encoding="unicode")).strip()
+    return text, [anchor.get("href") for anchor in anchors]
 
 
 def _status_id(uri: str) -> str:
@@ -224,6 +283,8 @@ def _status_id(uri: str) -> str:
 def _user(account: _Account) -> str:
     if not (name := account.url or account.acct or account.id):
         raise ValueError("the account has no url, acct or id")
+    if (numbered := _NUMBERED.fullmatch(str(name))) and (own := account.acct or account.username):
+        return own if "@" in own else f"{own}@{numbered[1]}"
     return _handle(str(name))
 
 
