@@ -73,7 +73,8 @@ def xmp_of(attributes="", elements=""):
 def items(*paths, pictures=None, **options):
     reading = read(paths, ReadOptions(**options), pictures=pictures or Pictures(None))
     for record in reading.inputs:
-        assert record.rows == record.kept + record.filtered + record.unreadable + record.repeated
+        counted = record.kept + record.filtered + record.unreadable + record.repeated
+        assert record.rows == counted + sum(record.others.values())
     return {Path(item["path"]).name: item for item in reading.items.to_dicts()}
 
 

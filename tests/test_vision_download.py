@@ -204,3 +204,19 @@ def test_detect_downloads_only_when_asked(server):
     assert not server.seen
     found = eventlens.detect(rows, download=True, allow_private=True)
     assert found.items["picture"].to_list() == [content_id(PICTURE)]
+
+
+@pytest.mark.parametrize("name", ["photo_unavailable.png", "photo_unavailable_l.gif?v=2"])
+def test_flickrs_placeholder_is_a_missing_photo(server, name):
+    server.replies["/gone.jpg"] = [(302, {"Location": f"/pw/images/{name}"}, b"")]
+    assert cause(f"{server.url}/gone.jpg") == "the photo is no longer available"
+    assert len(server.seen) == 1
+
+
+def test_a_placeholder_that_was_stored_is_asked_for_again(server):
+    urls, pictures = [f"{server.url}/flickr/{name}" for name in "abc"], Pictures(None)
+    for url, id in zip(urls, ["same", "same", "own"], strict=True):
+        pictures.remember(url, "downloaded", f'{{"id": "{id}"}}')
+    server.replies["/flickr/a"] = [(302, {"Location": "/photo_unavailable.png"}, b"")]
+    ids, causes = download_pictures(urls, pictures, QUICK)
+    assert (ids, list(causes)) == ({urls[1]: content_id(PICTURE), urls[2]: "own"}, urls[:1])

@@ -6,7 +6,7 @@ RAWS = frozenset(
 )
 STILLS = frozenset(
     {".avif", ".bmp", ".gif", ".heic", ".heif", ".hif", ".jfif", ".jpe", ".jpeg", ".jpg"}
-    | {".png", ".tif", ".tiff", ".webp"}
+    | {".jxl", ".png", ".tif", ".tiff", ".webp"}
 )
 VIDEOS = frozenset(
     {".3g2", ".3gp", ".avi", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".mts", ".webm"}

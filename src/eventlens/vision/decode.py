@@ -5,15 +5,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PurePath
+from typing import IO
 
 import numpy as np
-import pillow_heif
 import xxhash
 from PIL import Image, ImageCms, UnidentifiedImageError
 from PIL.ExifTags import Base as Tag
 from PIL.JpegImagePlugin import JpegImageFile
+from PIL.TiffImagePlugin import TiffImageFile
 
+from eventlens import jpeg_xl
 from eventlens.errors import InputError
+from eventlens.stills import open_still
 from eventlens.suffixes import RAWS, VIDEOS
 from eventlens.videos import open_video
 from eventlens.vision.basic import describe
@@ -24,8 +27,6 @@ SMALLEST_PREVIEW = 320
 """A preview or scaled decoding with this long side is taken for the thumbnail."""
 MAX_PIXELS = 170_000_000
 """Counted after scaled decoding."""
-# Naming the formats keeps files from plug-ins that start other programs, such as PostScript's.
-_FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "TIFF", "GIF", "BMP", "AVIF")
 CONTAINERS = "mov,avi,matroska,mpeg,mpegts,asf"
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -36,10 +37,6 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-
-pillow_heif.register_heif_opener()
-# Pillow counts pixels before scaled decoding, and would refuse a phone's 200-megapixel JPEG.
-Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, 500_000_000)
 
 Source = io.BytesIO | str
 Size = tuple[int, int]
@@ -111,21 +108,34 @@ def _read(data: bytes | Path, name: str, long_side: int, enough: int) -> tuple[I
 
 def _still(source: Source, enough: int) -> tuple[Image.Image, Size, int]:
     """The pixels, the full size and the EXIF orientation that is still to be applied."""
-    with Image.open(source, formats=_FORMATS) as image:
-        size = image.size
-        if isinstance(image, JpegImageFile) and max(size) >= 8 * enough:
-            from eventlens.vision.jpeg import block_means
+    with Path(source).open("rb") if isinstance(source, str) else source as stream:
+        if jpeg_xl.is_jpeg_xl(stream):
+            _check_size(*jpeg_xl.stated_size(stream))
+            upright = jpeg_xl.pixels(stream)
+            return upright, upright.size, 1
+        return _by_pillow(stream, enough)
 
-            _check_size(size[0] // 3, size[1] // 3)
-            data = Path(source).read_bytes() if isinstance(source, str) else source.getvalue()
-            if small := block_means(image, data):
-                small.info = image.info
-                return small, size, _orientation(image)
-        image.draft(None, _fitted(size, enough))
-        _check_size(*image.size)
-        image.load()
-        # HEIF and TIFF are turned as they load, and their tag is then cleared.
-        return image, size, _orientation(image)
+
+def _by_pillow(stream: IO[bytes], enough: int) -> tuple[Image.Image, Size, int]:
+    image = open_still(stream)
+    size = image.size
+    if isinstance(image, JpegImageFile) and max(size) >= 8 * enough:
+        from eventlens.vision.jpeg import block_means
+
+        _check_size(size[0] // 3, size[1] // 3)
+        stream.seek(0)
+        if small := block_means(image, stream.read()):
+            small.info = image.info
+            return small, size, _orientation(image)
+    image.draft(None, _fitted(size, enough))
+    _check_size(*image.size)
+    if isinstance(image, TiffImageFile):
+        # Left to make the room itself, it would warn of a size that we allow.
+        stored = image.tag_v2[Tag.ImageWidth], image.tag_v2[Tag.ImageLength]
+        image.im = Image.new(image.mode, stored).im
+    image.load()
+    # HEIF and TIFF are turned as they load, and their tag is then cleared.
+    return image, size, _orientation(image)
 
 
 def _orientation(image: Image.Image) -> int:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -14,7 +14,8 @@ from eventlens.vision.pictures import Pictures
 
 _THREADS = 8
 _BATCH = 500
-_STAMP = "downloaded"
+_STAMP = "fetched"
+_UNCHECKED = "downloaded"  # By a version that took Flickr's placeholder for the photo.
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,7 @@ def download_pictures(
     from eventlens.vision import decode, web
 
     distinct = list(dict.fromkeys(urls))
-    known = pictures.recall(distinct)
-    ids = {url: json.loads(note)["id"] for url, (stamp, note) in known.items() if stamp == _STAMP}
+    ids = _fetched_before(distinct, pictures)
     wanted = _hosts_in_turn(url for url in distinct if url not in ids)
     causes = {}
     client = web.Client(options)
@@ -72,6 +72,19 @@ def download_pictures(
                 if done % 20 == 0:
                     progress(f"downloading pictures: {done:,} of {len(wanted):,}")
     return ids, causes
+
+
+def _fetched_before(urls: list[str], pictures: Pictures) -> dict[str, str]:
+    """Ids by URL. One picture for several of Flickr's URLs may be the placeholder."""
+    known = pictures.recall(urls)
+    stamps = {url: stamp for url, (stamp, _) in known.items() if stamp in (_STAMP, _UNCHECKED)}
+    ids = {url: json.loads(known[url][1])["id"] for url in stamps}
+    uses = Counter(ids.values())
+    return {
+        url: id
+        for url, id in ids.items()
+        if stamps[url] == _STAMP or uses[id] == 1 or "flickr" not in url
+    }
 
 
 def _hosts_in_turn(urls: Iterable[str]) -> list[str]:

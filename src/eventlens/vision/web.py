@@ -1,6 +1,7 @@
 """A polite HTTP client that keeps to public addresses."""
 
 import ipaddress
+import re
 import socket
 import threading
 import time
@@ -28,6 +29,8 @@ MAX_FAILURES = 20
 
 _HEADERS = {"User-Agent": f"eventlens/{__version__}", "Accept": "image/*,video/*;q=0.8,*/*;q=0.1"}
 _WORTH_RETRYING = {408, 425, 429, 500, 502, 503, 504}
+# Flickr answers for a deleted or private photo with a redirect to a picture that says so.
+_PLACEHOLDER = re.compile(r"/(photo|video)_unavailable(_\w+)?\.\w+$")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
@@ -158,6 +161,8 @@ class Client:
                 raise Refused("not a valid URL") from error
             if target.scheme not in ("http", "https") or not target.host:
                 raise Refused("not an http or https URL")
+            if _PLACEHOLDER.search(target.path or ""):
+                raise Refused("the photo is no longer available")
             answer = self._persist(target)
             if isinstance(answer, bytes):
                 return answer

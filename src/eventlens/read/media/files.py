@@ -34,7 +34,8 @@ class MediaFile:
     @classmethod
     def on_disk(cls, path: Path, name: str) -> MediaFile:
         status = path.stat()
-        stamp = f"{status.st_size}:{status.st_mtime_ns}"
+        # An editor can put back the size and the modification time, but not the other two.
+        stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
         return cls(printable(name), printable(str(path)), status.st_size, stamp, path)
 
     @property

@@ -7,14 +7,20 @@ import re
 import struct
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-from PIL import Image, IptcImagePlugin, JpegImagePlugin, PngImagePlugin
+from PIL import Image, IptcImagePlugin, PngImagePlugin
 from PIL.ExifTags import GPS, IFD, Base
 
+from eventlens import jpeg_xl
+from eventlens.boxes import boxes
+from eventlens.read.media.avchd import read_avchd
+from eventlens.read.media.ciff import read_ciff
 from eventlens.read.media.files import suffix_of
 from eventlens.read.media.xmp import listed, read_xmp
+from eventlens.stills import open_still
 from eventlens.suffixes import RAWS, VIDEOS
 from eventlens.videos import open_video
 
@@ -39,6 +45,7 @@ _IPTC_TEXTS = {"title": 5, "artist": 80, "description": 120}
 _IPTC_KEYWORDS, _IPTC_DATE, _IPTC_TIME = 25, 55, 60
 _VIDEO_TEXTS = {
     "original": ("com.apple.quicktime.creationdate",),
+    "content_created": ("date", "date_recorded"),
     "recorded": ("creation_time",),
     "make": ("com.apple.quicktime.make", "com.android.manufacturer", "make"),
     "model": ("com.apple.quicktime.model", "com.android.model", "model"),
@@ -50,7 +57,21 @@ _VIDEO_TEXTS = {
 }
 _ISO_6709 = re.compile(r"([+-][0-9.]+)([+-][0-9.]+)")
 _RAW_HEAD_BYTES = 1 << 20
-_FORMATS = ("HEIF", "WEBP", "TIFF", "GIF", "BMP", "AVIF")
+_MAKERS_BLOCK_BYTES = 1 << 20
+_EXIF_START = re.compile(rb"Exif\0\0(?=II\*\0|MM\0\*)")
+_NIKON_ORIGINAL = re.compile(rb"\0\0\0\x12\0\x02\0\x14([0-9: ]{19})")
+# A camera that states no make often leaves its mark in the brands, a comment or a stream's name.
+_MAKERS_MARKS = {
+    "GoPro": "GoPro",
+    "DJI": r"\bDJI",
+    "Canon": "CAEP|CanonMVI",
+    "Nikon": "niko$|NIKON DIGITAL",
+    "Panasonic": "pana$",
+    "FUJIFILM": "FUJIFILM DIGITAL",
+    "OLYMPUS": "OLYMPUS DIGITAL",
+    "PENTAX": "PENTAX DIGITAL",
+    "Kodak": "EASTMAN KODAK",
+}
 # A playlist named like a video must not open other files or addresses.
 _VIDEO_OPTIONS = {"format_whitelist": "mov,avi,matroska,mpeg,mpegts,asf", "export_xmp": "1"}
 
@@ -64,17 +85,15 @@ def read_metadata(data: bytes | Path, name: str) -> Fields:
 
 
 def _still(stream: IO[bytes]) -> Fields:
-    start = stream.read(4)
-    stream.seek(0)
-    # Image.open would refuse a huge picture, whose metadata is as good as any.
-    if start.startswith(b"\xff\xd8"):
-        return _described(JpegImagePlugin.JpegImageFile(stream))
-    if start == b"\x89PNG":
-        return _png(PngImagePlugin.PngImageFile(stream), stream)
-    from pillow_heif import register_heif_opener
-
-    register_heif_opener()
-    return _described(Image.open(stream, formats=_FORMATS))
+    if jpeg_xl.is_jpeg_xl(stream):
+        blocks = jpeg_xl.metadata_blocks(stream)
+        carrier = Image.Image()
+        carrier.info = {"exif": blocks.get("exif", b""), "xmp": blocks.get("xmp", b"")}
+        return _described(carrier)
+    image = open_still(stream)
+    if isinstance(image, PngImagePlugin.PngImageFile):
+        return _png(image, stream)
+    return _described(image)
 
 
 def _described(image: Image.Image) -> Fields:
@@ -91,6 +110,8 @@ def _described(image: Image.Image) -> Fields:
     words = {field: xmp[field] for field in ("title", "description") if field in xmp}
     tags = ",".join(block["tags"] for block in (xmp, iptc, exif) if block.get("tags"))
     caption = {"description": iptc["description"]} if "description" in iptc else {}
+    if "description" not in xmp | iptc:
+        caption["bare_description"] = exif.get("description", "")
     return iptc | xmp | exif | caption | words | {"tags": tags}
 
 
@@ -109,7 +130,7 @@ def _png(image: PngImagePlugin.PngImageFile, stream: IO[bytes]) -> Fields:
 
 
 def _raw(stream: IO[bytes]) -> Fields:
-    """Most RAW formats are TIFF, some under another magic number; RAF and CR3 wrap their EXIF."""
+    """Most RAW formats are TIFF, some under another magic number; the others wrap their EXIF."""
     head = stream.read(_RAW_HEAD_BYTES)
     if head.startswith(b"FUJIFILM"):
         stream.seek(int.from_bytes(head[84:88]))
@@ -118,11 +139,26 @@ def _raw(stream: IO[bytes]) -> Fields:
         starts = (head.find(box) for box in (b"CMT1", b"CMT2", b"CMT4"))
         main, details, gps = (_tiff(head[at + 4 :]) if at > 0 else {} for at in starts)
         return _exif_fields({**main, **details}, gps)
+    if head.startswith(b"\0MRM"):
+        _, marker, block = head.partition(b"\0TTW")
+        return _exif(_tiff(block[4:])) if marker else {}
+    if head[6:14] == b"HEAPCCDR":
+        return read_ciff(head + stream.read())
     if head[:2] not in (b"II", b"MM"):
-        return {}
+        return _preview_exif(head + stream.read())
     stream.seek(0)
     tags = _tiff(stream.read())
-    return _embedded_xmp(tags.get(Base.XMLPacket)) | _exif(tags)
+    xmp, exif = _embedded_xmp(tags.get(Base.XMLPacket)), _exif(tags)
+    bare = "" if "description" in xmp else exif.get("description", "")
+    return xmp | exif | {"bare_description": bare}
+
+
+def _preview_exif(data: bytes) -> Fields:
+    """The EXIF of a JPEG somewhere in a maker's own layout."""
+    with suppress(Exception):
+        if start := _EXIF_START.search(data):
+            return _exif(_tiff(data[start.end() :][: 1 << 16]))
+    return {}
 
 
 def _tiff(data: bytes) -> Image.Exif:
@@ -137,6 +173,15 @@ def _video(stream: IO[bytes]) -> Fields:
             name.lower(): value.encode(errors="surrogateescape").decode(errors="replace")
             for name, value in video.metadata.items()
         }
+        marks = [tags.get(name, "") for name in ("compatible_brands", "comment", "encoder")]
+        marks += [track.metadata.get("handler_name", "") for track in video.streams]
+        own: Fields = {}
+        with suppress(Exception):  # Damage further on does not cost the header.
+            if video.format.name == "mpegts":
+                packets = islice(video.demux(video=0), 30)
+                own = next(filter(None, (read_avchd(bytes(packet)) for packet in packets)), {})
+            elif "mov" in video.format.name:
+                own = _makers_blocks(stream)
     found = {
         field: _text(tags[name])
         for field, names in _VIDEO_TEXTS.items()
@@ -147,7 +192,29 @@ def _video(stream: IO[bytes]) -> Fields:
         found["recorded"] = found["recorded"].rpartition(";")[2]
     if position := _ISO_6709.match(found.pop("position", "")):
         found["lat"], found["lon"] = position.groups()
-    return _embedded_xmp(tags.get("xmp")) | found
+    for make, pattern in _MAKERS_MARKS.items():
+        if any(re.search(pattern, mark.strip()) for mark in marks):
+            own.setdefault("make", make)
+    return own | _embedded_xmp(tags.get("xmp")) | found
+
+
+def _makers_blocks(stream: IO[bytes]) -> Fields:
+    """The local time that cameras keep beside the movie's header, where FFmpeg does not look."""
+    found: Fields = {}
+    for movie in (box for box in boxes(stream) if box.kind == b"moov"):
+        for part in (box for box in boxes(stream, movie) if box.kind in (b"udta", b"uuid")):
+            for box in boxes(stream, part) if part.kind == b"udta" else [part]:
+                if box.kind in (b"meta", b"XMP_"):  # A cover picture is not of the same moment.
+                    continue
+                content = box.read(stream, _MAKERS_BLOCK_BYTES)
+                if box.kind in (b"IDIT", b"date"):
+                    found["original"] = _text(content)
+                elif box.kind == b"NCDT" and (time := _NIKON_ORIGINAL.search(content)):
+                    found["original"] = _text(time[1])
+                else:
+                    found = _preview_exif(content) | found
+    found.pop("description", None)
+    return found
 
 
 def _embedded_xmp(packet: object) -> Fields:
@@ -217,7 +284,9 @@ def _iptc(records: Mapping[tuple[int, int], Any]) -> Fields:
     found = {field: texts(number)[0] for field, number in _IPTC_TEXTS.items()}
     found["tags"] = listed(texts(_IPTC_KEYWORDS))
     if day := texts(_IPTC_DATE)[0]:
-        found["iptc_created"] = f"{day} {texts(_IPTC_TIME)[0]}".strip()
+        # Editors write midnight when given a day alone.
+        time = texts(_IPTC_TIME)[0]
+        found["iptc_created"] = day if time.startswith("000000") else f"{day} {time}".strip()
     return {field: value for field, value in found.items() if value}
 
 

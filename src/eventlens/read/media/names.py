@@ -1,6 +1,7 @@
 """What the names of files and folders tell."""
 
 import re
+import time
 import unicodedata
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -18,14 +19,30 @@ _GENERIC = re.compile(
 _STAMP = re.compile(
     r"(?<![0-9])(?P<year>19[0-9]{2}|20[0-9]{2})(?P<mark>[-_.]?)(?P<month>0[1-9]|1[0-2])(?P=mark)"
     r"(?P<day>[0-2][0-9]|3[01])"
-    r"(?:(?:[-_ T]| [a-zà]{1,3} )?(?P<hour>[01][0-9]|2[0-3]|(?<= )[0-9](?=[.:]))(?P<gap>[-_.:]?)"
+    r"(?:(?:[-_ T]| [a-zà]{1,3} )?(?P<hour>[01][0-9]|2[0-4]|(?<= )[0-9](?=[.:]))(?P<gap>[-_.:]?)"
     r"(?P<minute>[0-5][0-9])(?P=gap)(?P<second>[0-5][0-9])(?:[0-9]{3})?(?P<half>\s?[AP]M\b)?)?"
     r"(?![0-9])"
 )
-# Milliseconds since 1970, from 2008 to 2033, as messengers name what they save.
-_EPOCH = re.compile(r"(?:[A-Za-z_]+[-_])?(1[2-9][0-9]{8})[0-9]{3}")
-# Random names and Flickr's ids hold digits that only look like dates.
-_OPAQUE = re.compile(r"(?i)[0-9a-f]{24,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|_o$")
+# Times since 1970, from 2008 on, as messengers name what they save. Ten digits are as often an
+# id, so they count as seconds only after a known prefix.
+_SECONDS = "(1[2-9][0-9]{8}|2[01][0-9]{8})"
+_MESSENGERS = (
+    r"fb_(?:img|vid)|received|mmexport(?:[0-9a-f]{32})?|wx_camera|micromsg|wechat(?:img)?|weixin"
+    r"|line(?:_(?:movie|album|p))?|kakaotalk(?:_(?:photo|video))?|viber(?:_image)?|telegram|signal"
+    r"|whatsapp|messenger|zalo|img|vid"
+)
+_COPY = r"(?:[-_ ~.]+(?:[0-9]{1,4}|[^\W\d_]+)| ?\([0-9]+\))*"
+_EPOCHS = [
+    re.compile(rf"(?i)(?:{_MESSENGERS})[-_. ]?{_SECONDS}(?:[0-9]{{3}})?{_COPY}"),
+    re.compile(rf"(?:[^\W\d]+[-_. ]?)?{_SECONDS}[0-9]{{3}}{_COPY}"),
+    # Facebook's app once added random digits.
+    re.compile(rf"(?i)fb_img_{_SECONDS}[0-9]{{7}}{_COPY}"),
+]
+# Random names and the ids of Flickr, Snapchat and Messenger hold digits that look like dates.
+_OPAQUE = re.compile(
+    r"(?i)[0-9a-f]{24,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|_o$"
+    r"|^snapchat-+[0-9]+$|^received_[0-9]{14,}"
+)
 
 
 def fold(name: str) -> str:
@@ -42,11 +59,10 @@ def telling_folders(folder: str) -> tuple[str, ...]:
 
 def date_in_name(stem: str) -> str | None:
     """The date or time in a file's name, in ISO spelling."""
-    if _OPAQUE.search(stem):
-        return None
-    if epoch := _EPOCH.fullmatch(stem):
+    epoch = next(filter(None, (pattern.fullmatch(stem) for pattern in _EPOCHS)), None)
+    if epoch and int(epoch[1]) < time.time() + 86_400:
         return f"{datetime.fromtimestamp(int(epoch[1]), UTC):%Y-%m-%d %H:%M:%S}Z"
-    if not (found := _STAMP.search(stem)):
+    if _OPAQUE.search(stem) or not (found := _STAMP.search(stem)):
         return None
     day = "{year}-{month}-{day}".format_map(found.groupdict())
     if not found["hour"]:

@@ -44,7 +44,8 @@ def scan(files: Sequence[MediaFile], pictures: Pictures | None, progress: Progre
         else:
             fresh.append(file)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="PIL")  # It remarks on every untidy EXIF block.
+        # Pillow remarks on every untidy EXIF block. Its warning about size is of another class.
+        warnings.filterwarnings("ignore", category=UserWarning, module="PIL")
         for done, (file, result) in enumerate(zip(fresh, _in_order(fresh, pictures), strict=True)):
             if done % 200 == 0:
                 progress(f"reading pictures: {done:,} of {len(fresh):,}")

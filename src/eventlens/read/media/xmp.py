@@ -1,5 +1,7 @@
 """XMP packets, embedded or in sidecar files."""
 
+import re
+
 from lxml import etree
 
 _EXIF = "{http://ns.adobe.com/exif/1.0/}"
@@ -14,6 +16,8 @@ _PROPERTIES = {
     f"{_EXIF}GPSTimeStamp": "gps_time",
     f"{_EXIF}GPSLatitude": "lat",
     f"{_EXIF}GPSLongitude": "lon",
+    f"{_EXIF}GPSLatitudeRef": "lat_side",
+    f"{_EXIF}GPSLongitudeRef": "lon_side",
     f"{_TIFF}Make": "make",
     f"{_TIFF}Model": "model",
     f"{_AUX}SerialNumber": "serial",
@@ -48,7 +52,27 @@ def read_xmp(packet: bytes) -> dict[str, str]:
                 values = [entry.text or "" for entry in element.iter(f"{_RDF}li")]
                 values = values or [element.text or ""]
                 found[field] = listed(values) if field in _LISTS else values[0]
-    return {field: value.strip() for field, value in found.items() if value.strip()}
+    found = {field: value.strip() for field, value in found.items()}
+    for axis in ("lat", "lon"):
+        found[axis] = _coordinate(found.get(axis, ""), found.pop(f"{axis}_side", ""))
+    # Half a place, or zeros for none, must not replace the picture's own.
+    if not (found["lat"] and found["lon"] and re.search("[1-9]", found["lat"] + found["lon"])):
+        del found["lat"], found["lon"]
+    return {field: value for field, value in found.items() if value}
+
+
+def _coordinate(text: str, side: str) -> str:
+    """One text with the hemisphere, which Apple and others write in a property of its own."""
+    if re.fullmatch(r"\d[^NSEWnsew]*", text) and re.match("[NSEWnsew]", side):
+        is_decimal_comma = re.fullmatch(r"\d+,\d+", text)
+        text = (text.replace(",", ".") if is_decimal_comma else text) + side[0]
+    # The standard's commas part degrees, minutes and seconds. Some copy EXIF's fractions.
+    if re.fullmatch(r"\d+,[0-5]?\d(\.\d+|,[\d.]+)?[NSEWnsew]", text):
+        return text.replace(",", " ")
+    if parts := re.fullmatch(" ".join([r"(\d{1,10})/([1-9]\d{0,9})"] * 3) + "([NSEW]?)", text):
+        size = sum(int(parts[2 * n + 1]) / int(parts[2 * n + 2]) / 60**n for n in range(3))
+        return f"{size:.8f}{parts[7]}"
+    return text
 
 
 def listed(values: list[str]) -> str:
