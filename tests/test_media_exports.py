@@ -162,13 +162,13 @@ def test_takeout_fields_albums_and_trash():
     trash = {f"{YEAR}/c.jpg", f"{YEAR}/c-edited.jpg", "Takeout/Google Fotos/Papierkorb/e.jpg"}
     pictures = [f"{album}/a.jpg", f"{YEAR}/b.jpg", f"{YEAR}/d.jpg", "home/bin/f.jpg", *trash]
     found = takeout.match_sidecars(files(members | dict.fromkeys(pictures, b"")))
-    assert found.fields == {
+    assert {name: found.fields[name] for name in found.fields.keys() - trash} == {
         f"{album}/a.jpg": {
             **{"taken": UTC_NOON, "in_utc": True, "lat": 0, "lon": 12.5, "favourite": True},
             **{"description": "Colosseum", "people": "Lee Ann,Bo", "folder": "Rom: 2023"},
         }
     }
-    assert found.left_out == trash
+    assert found.left_out == dict.fromkeys(trash, "trashed")
     assert found.problems["file"].to_list() == [f"/x/{YEAR}/d.jpg.json"]
 
 

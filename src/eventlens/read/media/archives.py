@@ -156,7 +156,7 @@ class _Headers:
 def _tar_entries(source: SeekableGzip | _PlainFile, limit: int) -> Iterator[_Entry]:
     """One pass lists the files and keeps the small sidecars, so only pictures need another."""
     stream = _Headers(source, limit)
-    modified = source.path.stat().st_mtime_ns
+    modified = MediaFile.on_disk(source.path, "").stamp
     with tarfile.open(fileobj=cast(IO[bytes], stream), mode="r:", errors="replace") as archive:
         for info in archive:
             if not info.isreg() or info.issparse():

@@ -8,6 +8,7 @@ import polars as pl
 from eventlens.items import SCHEMA
 from eventlens.progress import Progress
 from eventlens.read.media.gather import gather
+from eventlens.read.media.json_folders import read_json_folder, take_json_folders
 from eventlens.read.media.library import read_library
 from eventlens.read.media.outboxes import read_outbox, take_outboxes
 from eventlens.read.model import Reading, ReadOptions
@@ -25,11 +26,17 @@ def read_folders(
 ) -> dict[str, Reading]:
     progress("listing files")
     found, readings = gather(paths), {}
+    of_mastodon = set()
     for file in take_outboxes(found):
+        of_mastodon.add(found.sources[file.name])
         with naming(file.location):
             table = read_outbox(file, options.private_posts)
             readings[file.location] = read_rows(table, file.location, options, wanted)
-    if not readings or any(file.suffix in MEDIA for file in found.files):
+    for source, files in take_json_folders(found, options, of_mastodon):
+        progress(f"reading {len(files):,} JSON files")
+        readings[source] = read_json_folder(source, files, options, wanted)
+    has_pictures = any(file.suffix in MEDIA for file in found.files)
+    if not readings or has_pictures or (found.files and not of_mastodon):
         readings[""] = read_library(found, paths, options, wanted, pictures, progress)
     else:
         readings[""] = Reading(SCHEMA.to_frame(), pl.concat(found.problems), [])

@@ -10,9 +10,9 @@ import polars as pl
 from eventlens.errors import InputError
 from eventlens.read.media.archives import is_archive, list_members
 from eventlens.read.media.files import MediaFile, printable
+from eventlens.read.media.icloud import is_icloud_table
 from eventlens.read.media.problems import file_problems
-from eventlens.read.media.takeout_names import is_sidecar_name
-from eventlens.read.media.walk import is_hidden, walk
+from eventlens.read.media.walk import JSON_ENDINGS, TWITTER_SCRIPT, is_hidden, walk
 from eventlens.suffixes import MEDIA
 
 # The parts of one archive count as one folder.
@@ -54,19 +54,23 @@ def gather(paths: Sequence[Path]) -> Gathered:
 
 def _add_folder(found: Gathered, folder: Path, named: Sequence[Path]) -> list[Path]:
     """Returns the folder's archives if it holds nothing else, as after a download."""
-    files, failures = walk(folder)
+    files, failures = walk(folder, (*JSON_ENDINGS, ".csv"), trash=True)
+    tables = {file for file in files if file.suffix == ".csv" and not is_icloud_table(file)}
     archives = [file.path for file in files if file.path and is_archive(file.name)]
-    files = [file for file in files if not is_archive(file.name)]
+    files = [file for file in files if not is_archive(file.name) and file not in tables]
     if not any(file.suffix in MEDIA for file in files):
         if archives:
+            unread = (file.location for file in (*files, *tables) if file.suffix != ".xmp")
+            cause = "a file among archives is read only if it is named"
+            found.problems.append(file_problems((place, cause) for place in sorted(unread)))
             return archives
-        if len(named) == 1 and not any(
-            file.suffix == ".json" and is_sidecar_name(file.name) for file in files
-        ):
+        if len(named) == 1 and not any(map(_is_readable, files)):
             cause = next(iter(failures.values()), "name the files in it if they are tables")
             raise InputError(f"{folder}: is a folder with no photo or video; {cause}")
         if not files:
             failures[str(folder)] = "a folder with no photo or video"
+        else:
+            failures |= {file.location: "a CSV file is read only if it is named" for file in tables}
     for path in set(archives) - {path.resolve() for path in named if archives}:
         failures[str(path)] = "an archive among pictures is read only if it is named"
     found.problems.append(file_problems(failures.items()))
@@ -75,14 +79,19 @@ def _add_folder(found: Gathered, folder: Path, named: Sequence[Path]) -> list[Pa
     return []
 
 
+def _is_readable(file: MediaFile) -> bool:
+    is_script = TWITTER_SCRIPT.fullmatch(file.name.rpartition("/")[2]) is not None
+    return file.name.lower().endswith((*MEDIA, *JSON_ENDINGS)) or is_script or is_icloud_table(file)
+
+
 def _add_archives(found: Gathered, parts: Sequence[Path]) -> None:
     members, problems = list_members(parts)
-    if not found.files and not any(file.suffix in (*MEDIA, ".json") for file in members):
+    if not found.files and not any(map(_is_readable, members)):
         raise InputError(f"{parts[0]}: holds no photo or video; unpack it if it holds tables")
     found.problems.append(problems)
     for file in members:
         part = next(part for part in parts if file.location.startswith(f"{part}!/"))
         inside = file.location.removeprefix(f"{part}!/")
-        if not any(map(is_hidden, inside.split("/"))):
+        if not any(is_hidden(step, trash=True) for step in inside.split("/")):
             file = replace(file, name=printable(inside), location=printable(file.location))
             found.add(file, _PART_ENDING.sub("", part.name), part, "archive")

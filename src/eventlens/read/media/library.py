@@ -1,7 +1,8 @@
 """Folders, single pictures and archives as items."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,22 @@ import polars as pl
 from eventlens.errors import InputError
 from eventlens.items import SCHEMA
 from eventlens.progress import Progress
-from eventlens.read.media import flickr_export, takeout
-from eventlens.read.media.exports import Fields, joined, lay_over
+from eventlens.read.combine import combine
+from eventlens.read.media import icloud
+from eventlens.read.media.exports import Sidecars, joined, lay_over
 from eventlens.read.media.files import MediaFile
 from eventlens.read.media.gather import Gathered
 from eventlens.read.media.names import date_in_name, telling_folders
 from eventlens.read.media.pairs import fold_copies, pair_up
 from eventlens.read.media.problems import file_problems
+from eventlens.read.media.records import one_per_source
 from eventlens.read.media.scan import Scan, scan
+from eventlens.read.media.services import match_exports
 from eventlens.read.media.table import tabulate
 from eventlens.read.media.users import homes, name_users
+from eventlens.read.media.withheld import find_withheld, remember_keys
 from eventlens.read.model import InputRecord, Reading, ReadOptions
+from eventlens.read.reader import naming, read_rows
 from eventlens.read.zones import localise
 from eventlens.suffixes import MEDIA, VIDEOS
 from eventlens.vision.pictures import Pictures
@@ -41,8 +47,11 @@ def read_library(
     progress: Progress,
 ) -> Reading:
     """All inputs are read together, as a sidecar or a copy may lie in another."""
-    given, trash = _match_exports(found, paths)
-    files = [f for f in found.files if f.suffix in (*MEDIA, ".xmp") and f.name not in trash]
+    told = match_exports(found.files, options)
+    found.problems.append(told.problems)
+    withheld = find_withheld(found.files, told, pictures)
+    left_out = told.skipped | withheld.causes
+    files = _to_scan(found.files, left_out)
     scans = dict(zip(files, scan(files, pictures, progress), strict=True))
     faults = {file: result for file, result in scans.items() if result.fault}
     kept = pl.Series([result.id is not None for result in faults.values()], dtype=pl.Boolean)
@@ -51,17 +60,21 @@ def read_library(
     if not any(result.id for result in scans.values()):
         for file, result in faults.items():
             raise InputError(f"{file.location}: {result.fault}; no other picture can be read")
-        if not trash:
-            raise InputError(f"{paths[0]}: holds no photo or video; name tables one by one")
+        only_puts_away = told.left_out_keys and told.problems.is_empty()
+        if not (left_out or withheld.ids or told.posts or only_puts_away):
+            raise InputError(f"{paths[0]}: {_no_pictures(told)}")
+    remember_keys({file: s.id for file, s in scans.items() if s.id}, told, pictures)
 
-    rows = _rows(scans, given, found.sources, options.folder_names)
+    rows = _rows(scans, told, found.sources, options.folder_names)
     distinct = fold_copies(pair_up(rows)).sort("id")
     distinct = distinct.with_columns(user=name_users(distinct))
     distinct = _localised(distinct, options.timezone)
     items = distinct if wanted is None else distinct.filter(wanted)
 
     listed = Counter(found.sources[f.name] for f in found.files if f.suffix in MEDIA)
-    trashed = Counter(found.sources[name] for name in trash)
+    others: dict[str, Counter[str]] = defaultdict(Counter)
+    for name, cause in left_out.items():
+        others[found.sources[name]][cause] += 1
     readable, once, chosen = (Counter(t["source"]) for t in (rows, distinct, items))
     records = [
         InputRecord(
@@ -69,28 +82,52 @@ def read_library(
             format,
             rows=listed[source],
             kept=chosen[source],
-            filtered=once[source] - chosen[source] + trashed[source],
-            unreadable=listed[source] - trashed[source] - readable[source],
+            filtered=once[source] - chosen[source],
+            unreadable=listed[source] - others[source].total() - readable[source],
             repeated=readable[source] - once[source],
+            others=dict(others[source]),
         )
         for source, format in found.formats.items()
     ]
-    return Reading(items.select(SCHEMA.names()), pl.concat(found.problems), records)
+    problems = pl.concat(found.problems)
+    readings = [Reading(items.select(SCHEMA.names()), problems, records, withheld=withheld.ids)]
+    if not told.posts:
+        return readings[0]
+    for file, table in told.posts.items():
+        with naming(file.location):
+            readings.append(read_rows(table, found.sources[file.name], options, wanted))
+    whole = combine(readings)
+    return replace(whole, inputs=one_per_source(whole.inputs))
 
 
-def _match_exports(found: Gathered, paths: Sequence[Path]) -> tuple[dict[str, Fields], set[str]]:
-    try:
-        exports = [service.match_sidecars(found.files) for service in (takeout, flickr_export)]
-    except InputError as error:
-        raise InputError(f"{paths[0]}: {error}") from error
-    found.problems += [export.problems for export in exports]
-    fields = {name: fields for export in exports for name, fields in export.fields.items()}
-    return fields, {name for export in exports for name in export.left_out}
+def _to_scan(files: Sequence[MediaFile], left_out: Mapping[str, str]) -> list[MediaFile]:
+    """The pictures on show. A withheld picture's XMP sidecar may hold its caption."""
+    shown: set[str] = set()
+    hidden: set[str] = set()
+    for file in (file for file in files if left_out and file.suffix in MEDIA):
+        place = file.location.lower()
+        (hidden if file.name in left_out else shown).update((place, _stem(place)))
+    hidden -= shown
+    return [
+        file
+        for file in files
+        if (file.suffix in MEDIA and file.name not in left_out)
+        or (file.suffix == ".xmp" and _stem(file.location.lower()) not in hidden)
+    ]
+
+
+def _no_pictures(told: Sidecars) -> str:
+    if not told.count:
+        return "holds no photo or video; name tables one by one"
+    return (
+        f"holds {told.count:,} {told.service} sidecar{'s' * (told.count != 1)} but no photo or"
+        " video; give all parts of the export together"
+    )
 
 
 def _rows(
     scans: Mapping[MediaFile, Scan],
-    given: Mapping[str, Fields],
+    told: Sidecars,
     sources: Mapping[str, str],
     folder_names: bool,
 ) -> pl.DataFrame:
@@ -102,10 +139,13 @@ def _rows(
         place = file.location.lower()
         beside.append(sidecars.get(place) or sidecars.get(_stem(place)) or {})
         named = date_in_name(_stem(file.name.rpartition("/")[2]))
-        texts.append(_under_sidecar(scans[file].fields, beside[-1]) | {"named": named})
+        texts.append(
+            _under_sidecar(scans[file].fields, beside[-1]) | {"named": named, "name": file.name}
+        )
 
-    folders = [_folder(file) for file in files]
-    albums = {_folder(file) for file in scans if file.name in given}
+    given = told.fields
+    folders = ["" if file.name in told.posted else _folder(file) for file in files]
+    albums = {folder for file, folder in zip(files, folders, strict=True) if file.name in given}
     trails = [
         # An export's albums and parts are all one person's.
         (folder.rpartition("/")[0] if folder in albums else folder)
@@ -125,6 +165,8 @@ def _rows(
         own["folder"] = joined(telling_folders(folder))
         own["tags"] = joined((own["tags"] or "").split(",")) or None
         row = lay_over(own, given.get(file.name, {}))
+        if row["description"] == own.get("camera_caption"):  # An export repeats it.
+            row["description"] = None
         row["id"] = row["picture"] = scans[file].id
         row |= {"source": sources[file.name], "path": file.location, "home": home}
         row |= {"stem": _stem(file.location).replace("\\", "/"), "suffix": file.suffix}
@@ -161,4 +203,5 @@ def _stem(path: str) -> str:
 
 
 def _folder(file: MediaFile) -> str:
-    return file.name.partition("/")[2].rpartition("/")[0]
+    steps = file.name.split("/")[1:-1]
+    return "/".join(step for step in steps if not icloud.OWN_FOLDER.fullmatch(step))

@@ -1,11 +1,11 @@
 """Which Takeout sidecar belongs to which picture, by a few dictionary look-ups each."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from eventlens.read.media.exports import directory, leaf
 from eventlens.read.media.files import MediaFile, suffix_of
 from eventlens.read.media.names import fold
 from eventlens.suffixes import MEDIA, VIDEOS
@@ -40,13 +40,21 @@ class _Name(NamedTuple):
 
 def folder_name(file: MediaFile) -> str:
     """The name of the folder that holds it, which is all that the parts of an export share."""
-    folder = _directory(file).rpartition("/")[2]
+    folder = directory(file).rpartition("/")[2]
     return "" if folder.endswith("!") else fold(folder)
 
 
 def is_sidecar_name(name: str) -> bool:
     base = _split_counter(name.lower()[: -len(".json")])[0]
     return suffix_of(_described(base)) in MEDIA or ".supp" in base
+
+
+def without_edit_words(stem: str) -> str:
+    """The stem of the original that a file with this folded stem is an edit of, or its own."""
+    stem, counter = _split_counter(stem)
+    while (parts := stem.rpartition("-"))[1] and parts[2] in _EDITS:
+        stem = parts[0]
+    return stem + counter
 
 
 def pair(
@@ -56,7 +64,7 @@ def pair(
     index: dict[str, list[MediaFile]] = defaultdict(list)
     for sidecar, title in titles.items():
         folder = folder_name(sidecar)
-        for key in set(_sidecar_keys(_leaf(sidecar)[: -len(".json")], title)):
+        for key in set(_sidecar_keys(leaf(sidecar)[: -len(".json")], title)):
             index["/".join((folder, *key))].append(sidecar)
 
     pairs: dict[MediaFile, MediaFile] = {}
@@ -66,12 +74,12 @@ def pair(
             # A sidecar that has its picture is not for a namesake in someone else's export.
             claimed = set() if may_share else set(pairs.values())
             for picture in (picture for picture in pictures if picture not in pairs):
-                folder, directory = folder_name(picture), _directory(picture)
-                for key in keys_of(_leaf(picture)):
+                folder, home = folder_name(picture), directory(picture)
+                for key in keys_of(leaf(picture)):
                     fitting = [
                         sidecar
                         for sidecar in index.get("/".join((folder, *key)), [])[:_MAX_NAMESAKES]
-                        if (_directory(sidecar) == directory if is_near else sidecar not in claimed)
+                        if (directory(sidecar) == home if is_near else sidecar not in claimed)
                     ]
                     if len(fitting) == 1:
                         pairs[picture] = fitting[0]
@@ -143,8 +151,8 @@ def _frequent_endings(
     pictures: Sequence[MediaFile], pairs: Mapping[MediaFile, MediaFile]
 ) -> frozenset[str]:
     """The word for "edited" in other languages: several sidecar-less copies end in it."""
-    originals = {_Name.of(fold(_leaf(picture))).stem for picture in pairs}
-    stems = {_Name.of(fold(_leaf(p))).stem for p in pictures if p not in pairs}
+    originals = {_Name.of(fold(leaf(picture))).stem for picture in pairs}
+    stems = {_Name.of(fold(leaf(p))).stem for p in pictures if p not in pairs}
     splits = (stem.rpartition("-") for stem in stems)
     counts = Counter(ending for start, _, ending in splits if start in originals)
     return frozenset(
@@ -169,11 +177,3 @@ def _split_counter(stem: str) -> tuple[str, str]:
 def _plain(name: str) -> str:
     """Takeout writes an underscore for some of a title's punctuation."""
     return re.sub(r"""['"&?*:;%/\\<>|]""", "_", fold(name))
-
-
-def _leaf(file: MediaFile) -> str:
-    return unicodedata.normalize("NFC", file.name.rpartition("/")[2])
-
-
-def _directory(file: MediaFile) -> str:
-    return file.location.replace("\\", "/").rpartition("/")[0]

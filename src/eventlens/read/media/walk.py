@@ -1,11 +1,22 @@
 """Find the pictures, videos, sidecars and archives below a folder."""
 
 import os
+import re
 from collections import deque
 from pathlib import Path
 
 from eventlens.read.media.files import ARCHIVES, MediaFile, printable
 from eventlens.suffixes import MEDIA
+
+JSON_ENDINGS = tuple(
+    f".{kind}{packing}"
+    for kind in ("json", "jsonl", "ndjson", "geojson")
+    for packing in ("", ".gz", ".bz2", ".zst")
+)
+TWITTER_SCRIPT = re.compile(
+    r"(account|(deleted-|community-|twitter-circle-)?tweets?)(-part\d+)?\.js"
+)
+ANDROID_TRASH = re.compile(r"\.trashed-\d+-")
 
 _WANTED = (*MEDIA, *ARCHIVES, ".xmp", ".json")
 # Where file servers and photo managers keep thumbnails and deleted files.
@@ -14,13 +25,20 @@ _SKIPPED |= {"system volume information", "thumbnails", "thumbs", "lost+found"}
 _STORE_FILE = "eventlens.db"
 
 
-def is_hidden(name: str) -> bool:
+def is_hidden(name: str, *, trash: bool = False) -> bool:
     """Dot files include the `._` twins that macOS writes on foreign disks."""
+    if trash and ANDROID_TRASH.match(name):
+        return False
     return name.startswith(".") or name.lower() in _SKIPPED or name.endswith(".lrdata")
 
 
-def walk(root: Path, also: tuple[str, ...] = ()) -> tuple[list[MediaFile], dict[str, str]]:
-    """The files, named from `root` down, and why some paths could not be opened."""
+def walk(
+    root: Path, also: tuple[str, ...] = (), *, trash: bool = False
+) -> tuple[list[MediaFile], dict[str, str]]:
+    """The files, named from `root` down, and why some paths could not be opened.
+
+    With `trash`, the files that Android has trashed are among them.
+    """
     files, failures, seen = [], {}, set()
     # Links wait for the real folders, so that a folder reached both ways keeps its own name.
     folders, links = deque([(root, "")]), deque[tuple[Path, str]]()
@@ -32,7 +50,7 @@ def walk(root: Path, also: tuple[str, ...] = ()) -> tuple[list[MediaFile], dict[
         seen.add(real)
         try:
             with os.scandir(folder) as listing:
-                entries = {entry.name: entry for entry in listing if not is_hidden(entry.name)}
+                entries = {one.name: one for one in listing if not is_hidden(one.name, trash=trash)}
         except OSError as error:
             failures[printable(str(folder))] = error.strerror or str(error)
             continue
@@ -43,7 +61,7 @@ def walk(root: Path, also: tuple[str, ...] = ()) -> tuple[list[MediaFile], dict[
                 if entry.is_dir():
                     queue = links if entry.is_symlink() else folders
                     queue.append((folder / name, f"{prefix}{name}/"))
-                elif name.lower().endswith(_WANTED + also):
+                elif name.lower().endswith(_WANTED + also) or TWITTER_SCRIPT.fullmatch(name):
                     file = MediaFile.on_disk(folder / name, prefix + name)
                     if entry.is_file():  # Reading a pipe would never end.
                         files.append(file)
