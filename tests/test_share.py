@@ -104,9 +104,9 @@ def test_sidecars_have_the_event_and_the_corrected_time(library, tmp_path):
     collection, event, _ = library
     collection.share(event, "xmp", tmp_path, exact_places=True)
     found = read_xmp((tmp_path / "a.jpg.xmp").read_bytes())
-    assert found["xmp_original"] == "2021-05-01T12:01:00"
-    assert (found["lat"], found["lon"]) == ("48,51.500000N", "2,21.150000W")
-    assert "2021" in found["tags"] and found["artist"] == "Acme One"
+    assert found["xmp_original"].startswith("2021-05-01T12:01:00")
+    assert re.search("48,51.500000N.*2,21.150000W", (tmp_path / "a.jpg.xmp").read_text(), re.S)
+    assert "2021" in found["tags"] and "artist" not in found
 
 
 def test_an_original_is_not_replaced_even_on_request(library):

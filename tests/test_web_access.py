@@ -1,4 +1,3 @@
-import os
 import re
 import socket
 import subprocess
@@ -89,7 +88,7 @@ def test_an_exposed_or_damaged_token_is_replaced(tmp_path, text, mode):
     (tmp_path / "token").chmod(mode)
     token, file = kept_token(tmp_path)
     assert len(token) == 32 and file.read_text().strip() == token
-    assert file.stat().st_mode & 0o777 == 0o600 and os.listdir(tmp_path) == ["token"]
+    assert file.stat().st_mode & 0o777 == 0o600 and list(tmp_path.iterdir()) == [file]
 
 
 def test_copies_and_unwritable_stores_keep_their_tokens_with_the_user(tmp_path, state):

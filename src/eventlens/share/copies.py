@@ -9,6 +9,7 @@ from eventlens.errors import InputError
 from eventlens.export import write_csv
 from eventlens.file_names import safe
 from eventlens.share.album import Album, Entry
+from eventlens.share.coordinates import Censor
 from eventlens.share.pixels import Pixels
 from eventlens.share.scrub import copy_clean
 
@@ -19,8 +20,9 @@ _COLUMNS = ["file", "title", "credit", "licence", "taken", "link", "path", "note
 def write_copies(album: Album, pixels: Pixels, folder: Path) -> list[str | None]:
     """Numbered in order of time. Returns a remark on each copy that falls short."""
     rows, digits = [], max(3, len(str(len(album.entries))))
-    for number, entry in enumerate(album.entries, 1):
-        file, note = _copy(entry, pixels, folder / safe(f"{number:0{digits}}-{entry.file.stem}"))
+    for entry in album.entries:
+        stem = folder / safe(f"{entry.pick:0{digits}}-{entry.file.stem}")
+        file, note = _copy(entry, album.censor, pixels, stem)
         facts = entry.title or None, entry.credit, entry.licence, entry.stated, entry.link
         rows.append((file, *facts, entry.path, note))
     table = pl.DataFrame(rows, dict.fromkeys(_COLUMNS, pl.String), orient="row")
@@ -31,13 +33,17 @@ def write_copies(album: Album, pixels: Pixels, folder: Path) -> list[str | None]
     return table["note"].to_list()
 
 
-def _copy(entry: Entry, pixels: Pixels, stem: Path) -> tuple[str | None, str | None]:
+def _copy(
+    entry: Entry, censor: Censor | None, pixels: Pixels, stem: Path
+) -> tuple[str | None, str | None]:
     cause = "the original is not at hand"
     if original := pixels.original(entry.picture):
         try:
-            return copy_clean(*original, entry, stem).name, None
+            return copy_clean(*original, entry, censor, stem).name, None
         except (InputError, ValueError, TypeError, struct.error):
             cause = "the original cannot be cleared of its metadata"
     if thumbnail := pixels.thumbnail(entry.picture):
-        return copy_clean(thumbnail, "", entry, stem).name, f"only a small preview, as {cause}"
+        return copy_clean(
+            thumbnail, "", entry, censor, stem
+        ).name, f"only a small preview, as {cause}"
     return None, "left out for lack of a picture"

@@ -17,7 +17,7 @@ from eventlens.errors import InputError
 from eventlens.event import Event
 from eventlens.event_columns import SEPARATOR
 from eventlens.file_names import safe
-from eventlens.share.album import Album, make_album
+from eventlens.share.album import Album, make_album, with_live_videos
 from eventlens.store.database import open_pictures
 
 if TYPE_CHECKING:
@@ -97,9 +97,10 @@ def pack(shelf: Shelf, format: str, folder: Path, *, n: int | None, exact_places
     """One file, made in an empty `folder` that the caller removes. A folder comes as a zip."""
     _check_request(format, n)
     suffix, media_type = _DOWNLOADS[format]
-    file = folder / (safe(shelf.event.name.replace(SEPARATOR, ", ")) + suffix)
+    album = _album(shelf, format, n, exact_places, paths=False)
+    file = folder / (safe(album.event.name.replace(SEPARATOR, ", ")) + suffix)
     target = file if format in _SUFFIXES else folder / "files"
-    _render(shelf, _album(shelf, format, n, exact_places, paths=False), format, target)
+    _render(shelf, album, format, target)
     if target != file:
         with ZipFile(file, "x") as archive:
             for member in sorted(target.rglob("*")):
@@ -111,6 +112,8 @@ def pack(shelf: Shelf, format: str, folder: Path, *, n: int | None, exact_places
 def _album(shelf: Shelf, format: str, n: int | None, exact_places: bool, paths: bool) -> Album:
     n = n or (SHOWN if format in _SUFFIXES else None)
     rows = shelf.summary(n) if n else shelf.event.members
+    if n and format not in _SUFFIXES:
+        rows = with_live_videos(shelf.event.members, rows)
     return make_album(shelf.event, rows, exact_places, paths)
 
 
@@ -149,15 +152,11 @@ def _render(shelf: Shelf, album: Album, format: str, draft: Path) -> list[str | 
 
     if format not in _SUFFIXES:
         draft.mkdir()
-    if format == "xmp":
-        xmp.write_sidecars(album, draft)
-        return []
     with shelf.pictures() as pictures:
         ids = filter(None, (entry.picture for entry in album.entries))
         source = pixels.Pixels(pictures, ids)
         if format == "story":
             story.write_story(album, source, draft)
             return []
-        return (sheet.write_sheet if format == "sheet" else copies.write_copies)(
-            album, source, draft
-        )
+        writers = {"sheet": sheet.write_sheet, "copies": copies.write_copies}
+        return writers.get(format, xmp.write_sidecars)(album, source, draft)

@@ -6,8 +6,10 @@ import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC
 from fractions import Fraction
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PIL import Image
 from PIL.ExifTags import GPS, IFD
@@ -15,9 +17,13 @@ from PIL.ExifTags import Base as Tag
 
 from eventlens.read.media.files import suffix_of
 from eventlens.share.album import Entry
+from eventlens.share.coordinates import Censor
 from eventlens.suffixes import RAWS, VIDEOS
 from eventlens.videos import open_video
 from eventlens.vision.decode import CONTAINERS, open_image
+
+if TYPE_CHECKING:
+    from av import Packet
 
 _MAIN_TAGS = (Tag.Make, Tag.Model, Tag.Copyright)
 _EXPOSURE_TAGS = (
@@ -29,38 +35,52 @@ _JPEG_COLOUR = (b"\xe2ICC_PROFILE\0", b"\xeeAdobe")
 _PNG_CHUNKS = b"IHDR PLTE IDAT IEND tRNS gAMA cHRM sRGB iCCP cICP sBIT acTL fcTL fdAT"
 _WEBP_CHUNKS = (b"VP8 ", b"VP8L", b"ICCP", b"ANIM", b"ANMF", b"ALPH")
 _LONGEST_SIDE = 65_500  # A JPEG's.
+# AVCHD camcorders put their notes, with the position, into the picture stream under this id.
+_CAMCORDER_NOTES = bytes.fromhex("17ee8c60f84d11d98cd60800200c9a66") + b"MDPM"
+# The containers that FFmpeg writes a date into.
+_DATED = (".mp4", ".mov", ".m4v", ".3gp", ".3g2", ".mkv", ".webm")
 
 
-def copy_clean(data: bytes | Path, name: str, entry: Entry, stem: Path) -> Path:
+def copy_clean(
+    data: bytes | Path, name: str, entry: Entry, censor: Censor | None, stem: Path
+) -> Path:
     """Write the copy at `stem` plus the suffix that suits it."""
     suffix = suffix_of(name)
     if suffix in VIDEOS:
-        target = stem.with_name(stem.name + suffix)
-        _remux(data, entry, target)
-        return target
-    suffix, content = _still(data if isinstance(data, bytes) else data.read_bytes(), name, entry)
-    target = stem.with_name(stem.name + suffix)
+        for choice in [suffix] if suffix in _DATED else [".mov", ".mkv", suffix]:
+            if _remux(data, entry, target := _unused(stem, choice)):
+                return target
+        raise ValueError("the video cannot be rewritten")
+    data = data if isinstance(data, bytes) else data.read_bytes()
+    suffix, content = _still(data, name, entry, censor)
+    target = _unused(stem, suffix)
     target.write_bytes(content)
     return target
 
 
-def _still(data: bytes, name: str, entry: Entry) -> tuple[str, bytes]:
+def _unused(stem: Path, suffix: str) -> Path:
+    """A Live Photo's two files have one stem, and the video's preview is a JPEG too."""
+    target = stem.with_name(stem.name + suffix)
+    return _unused(stem.with_name(f"{stem.name}_"), suffix) if target.exists() else target
+
+
+def _still(data: bytes, name: str, entry: Entry, censor: Censor | None) -> tuple[str, bytes]:
     if data.startswith(b"\xff\xd8"):
-        return ".jpg", b"".join(_jpeg(data, _exif(data, entry)))
+        return ".jpg", b"".join(_jpeg(data, _exif(data, entry, censor)))
     if data.startswith(b"\x89PNG"):
-        return ".png", b"".join(_png(data, _exif(data, entry)))
+        return ".png", b"".join(_png(data, _exif(data, entry, censor)))
     if data[8:12] == b"WEBP":
-        return ".webp", _webp(data, _exif(data, entry))
+        return ".webp", _webp(data, _exif(data, entry, censor))
     output = io.BytesIO()
     if data.startswith(b"GIF8"):
         Image.open(io.BytesIO(data), formats=["GIF"]).save(output, "GIF", save_all=True, comment="")
         return ".gif", output.getvalue()
-    exif = _exif(b"" if suffix_of(name) in RAWS else data, entry, turned=True)
+    exif = _exif(b"" if suffix_of(name) in RAWS else data, entry, censor, turned=True)
     open_image(data, name, _LONGEST_SIDE).save(output, "JPEG", quality=95, exif=exif)
     return ".jpg", output.getvalue()
 
 
-def _exif(data: bytes, entry: Entry, turned: bool = False) -> bytes:
+def _exif(data: bytes, entry: Entry, censor: Censor | None, turned: bool = False) -> bytes:
     """The camera's model and exposure from the file; time, credit and place from the store."""
     exif = Image.Exif()
     details: dict[int, object] = {}
@@ -70,10 +90,18 @@ def _exif(data: bytes, entry: Entry, turned: bool = False) -> bytes:
         exif.update({tag: old[tag] for tag in tags if tag in old})
         exposure = old.get_ifd(IFD.Exif)
         details.update({tag: exposure[tag] for tag in _EXPOSURE_TAGS if tag in exposure})
+    if censor and isinstance(rights := exif.get(Tag.Copyright), str):
+        # Pillow reads the text as Latin-1, and today's writers put UTF-8 there.
+        if censor.finds(f"{rights} {rights.encode('latin-1').decode(errors='replace')}"):
+            del exif[Tag.Copyright]
     if entry.credit:
         exif[Tag.Artist] = entry.credit[:500].encode()
-    if entry.time and entry.is_timed:
-        details[Tag.DateTimeOriginal] = f"{entry.time:%Y:%m:%d %H:%M:%S}"
+    if taken := entry.taken:
+        details[Tag.DateTimeOriginal] = f"{taken:%Y:%m:%d %H:%M:%S}"
+        if taken.microsecond:
+            details[Tag.SubsecTimeOriginal] = f"{taken:%f}".rstrip("0")
+        if taken.tzinfo:
+            details[Tag.OffsetTimeOriginal] = taken.isoformat()[-6:]
     if entry.position:
         lat, lon = entry.position
         exif[IFD.GPSInfo] = {
@@ -139,22 +167,54 @@ def _webp(data: bytes, exif: bytes) -> bytes:
     return b"RIFF" + struct.pack("<I", len(content)) + content
 
 
-def _remux(data: bytes | Path, entry: Entry, target: Path) -> None:
+def _remux(data: bytes | Path, entry: Entry, target: Path) -> bool:
     """Pictures and sound alone: data and subtitle tracks can hold a whole route."""
     import av
 
     given = io.BytesIO(data) if isinstance(data, bytes) else str(data)
     options = {"format_whitelist": CONTAINERS}
     try:
-        with open_video(given, options) as source, av.open(str(target), "w") as copy:
+        with (
+            open_video(given, options) as source,
+            av.open(str(target), "w", container_options={"movflags": "use_metadata_tags"}) as copy,
+        ):
             kept = [*source.streams.video[:1], *source.streams.audio[:1]]
             streams = {old.index: copy.add_stream_from_template(old, opaque=True) for old in kept}
-            if entry.position:
-                copy.metadata["location"] = "{:+09.5f}{:+010.5f}/".format(*entry.position)
+            copy.metadata.update(_video_tags(entry))
             for packet in source.demux(kept):
                 if packet.size:
-                    packet.stream = streams[packet.stream.index]
+                    stream = streams[packet.stream.index]
+                    if source.format.name == "mpegts":
+                        packet = _without_notes(packet)
+                    packet.stream = stream
                     copy.mux(packet)
-    except (av.FFmpegError, ValueError) as error:
+    except (av.FFmpegError, ValueError):
         target.unlink(missing_ok=True)
-        raise ValueError("the video cannot be rewritten") from error
+        return False
+    return True
+
+
+def _without_notes(packet: "Packet") -> "Packet":
+    import av
+
+    if _CAMCORDER_NOTES not in (data := bytes(packet)):
+        return packet
+    units = re.split(b"(?=\0\0\1)", data)
+    clean = av.Packet(b"".join(unit for unit in units if _CAMCORDER_NOTES not in unit))
+    for name in ("pts", "dts", "duration", "time_base", "is_keyframe"):
+        setattr(clean, name, getattr(packet, name))
+    return clean
+
+
+def _video_tags(entry: Entry) -> dict[str, str]:
+    """The container's own date is in UTC, and Apple's is local."""
+    tags = {}
+    if taken := entry.taken:
+        # Cameras that know no zone write their local time there too.
+        instant = taken.astimezone(UTC) if taken.tzinfo else taken
+        tags["creation_time"] = f"{instant:%Y-%m-%dT%H:%M:%S}Z"
+        tags["com.apple.quicktime.creationdate"] = f"{taken:%Y-%m-%dT%H:%M:%S%z}"
+    if entry.position:
+        position = "{:+09.5f}{:+010.5f}/".format(*entry.position)
+        tags |= dict.fromkeys(["location", "com.apple.quicktime.location.ISO6709"], position)
+    return tags

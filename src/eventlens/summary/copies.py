@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from eventlens.read.media.pairs import live_partners
 from eventlens.summary.sight import Sight
 from eventlens.text.tokens import squash, strip_markup
 
@@ -13,8 +14,20 @@ _SENTENCE = r"^(?:\S+\s+){5}\S"
 _COUNTS = r"(?i)^(retweet|repost|reblog|share)s?[_ ]?(count)?$"
 
 
+def live_pairs(items: pl.DataFrame) -> pl.DataFrame:
+    """The rows of each Live Photo's `still` and `video`. A table's own `kind` may be anything."""
+    is_ours = items.schema.get("kind") == items.schema.get("picture") == pl.String
+    return live_partners(items if is_ours else items.drop("kind", strict=False))
+
+
+def without_live_videos(items: pl.DataFrame) -> pl.DataFrame:
+    videos = live_pairs(items)["video"]
+    return items.filter(~pl.int_range(pl.len()).is_in(videos.implode())) if len(videos) else items
+
+
 def without_copies(items: pl.DataFrame, sight: Sight, posts: bool) -> pl.DataFrame:
     """The sharpest of each stack and the first original of each text, with `reposts` and `post`."""
+    items = without_live_videos(items)
     counts = pl.selectors.matches(_COUNTS).cast(pl.Float64, strict=False)
     stated = pl.max_horizontal(pl.lit(0.0), pl.when(counts.is_finite()).then(counts))
     items = items.with_columns(_stated=stated, _copies=pl.lit(1))

@@ -12,6 +12,7 @@ from eventlens.read.media.files import suffix_of
 from eventlens.store.identity import KEY
 from eventlens.store.shown import STACK, TIME, amended, as_members
 from eventlens.suffixes import VIDEOS
+from eventlens.summary.copies import without_live_videos
 from eventlens.text.captions import plain_caption
 from eventlens.text.tokens import MACHINE_TAG
 from eventlens.web.backend import Backend
@@ -53,7 +54,7 @@ def show_events(store: Backend, events: pl.DataFrame) -> list[Row]:
     """Rows of a listing or a search as `models.Event`."""
     sample = amended(store.stored_members(events["id"].to_list(), about=COVER_CANDIDATES))
     sample = sample.with_columns(time=TIME, stack=STACK if STACK in sample.columns else None)
-    sample = sample.sort("time", KEY, nulls_last=True)
+    sample = without_live_videos(sample).sort("time", KEY, nulls_last=True)
     traits = sample.select(
         "event",
         pictured=HAS_PICTURE.fill_null(False),
