@@ -146,7 +146,7 @@ def test_stray_quotes_swallow_no_rows(save, title):
     ["taken,title\n2012,ok\n2012,fête", '\n{"taken": 2012}\n{"taken": 2012, "title": "fête"}'],
 )
 def test_bytes_that_are_not_utf8_are_reported(save, text):
-    found = read([save(text.encode("latin-1"))])
+    found = read([save(text.encode("latin-1"))], ReadOptions(encoding="utf-8"))
     assert found.items.height == 2
     assert found.problems["line"].to_list() == [3]
     assert "UTF-8" in found.problems["cause"][0]
@@ -184,7 +184,6 @@ def test_csv_agrees_with_python(save, texts, separator, ragged):
         ("id,taken\n1,2012,x\n", "no row that can be read; line 2: 3 fields"),
         ("id,taken\n1,soon\n", "line 2: 'soon'"),
         (b"\xff\xd8\xff\xe0" + bytes(range(256)), "no known format"),
-        (CSV.encode("utf-16"), "UTF-8"),
         (gzip.compress(CSV.encode())[:-12], "cut short"),
         (zstd.compress(CSV.encode())[:-5], "cut short"),
         (b"PAR1 and no more", "damaged Parquet"),

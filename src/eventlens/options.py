@@ -31,6 +31,7 @@ class Options(TypedDict, total=False):
     timezone: str
     columns: Mapping[str, str]
     date_order: Literal["dmy", "mdy"] | None
+    encoding: str | None
     since: str | datetime | None
     until: str | datetime | None
     bbox: tuple[float, float, float, float] | None

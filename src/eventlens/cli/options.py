@@ -37,6 +37,10 @@ DateOrder = Annotated[
     Literal["dmy", "mdy"] | None,
     Option(case_sensitive=False, help="How to read dates such as 03/04/2020."),
 ]
+Encoding = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The encoding of text tables, such as utf-8 or cp1251."),
+]
 NoMachineTags = Annotated[
     bool, Option("--no-machine-tags", help="Ignore tags such as lastfm:event=1.")
 ]

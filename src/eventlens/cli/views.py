@@ -24,7 +24,17 @@ if TYPE_CHECKING:
 
 TOP_EVENTS = 15
 TOP_CAMERAS = 5
+TOP_MAPPINGS = 5
 MOST_ROWS = 500_000
+# Items that a run kept out on purpose, by their key in `InputRecord.others`.
+LEFT_OUT = {
+    "locked": "locked",
+    "hidden": "hidden",
+    "archived": "archived",
+    "trashed": "trashed",
+    "messages": "from private messages",
+    "removed": "removed earlier",
+}
 
 
 def bounded(table: pl.DataFrame) -> pl.DataFrame:
@@ -67,6 +77,7 @@ def run_summary(collection: Collection, run: Run) -> None:
             f"This run: {counts.added:,} new, {counts.updated:,} updated, "
             f"{counts.unchanged:,} already known or repeated."
         )
+    _mappings(run.inputs)
     _method(run.settings)
     if run.settings["prune"]:
         say(f"Removed {counted(counts.removed, 'item')} that had no file left in these inputs.")
@@ -76,8 +87,11 @@ def run_summary(collection: Collection, run: Run) -> None:
     if counts.filtered:
         say(f"{counted(counts.filtered, 'row')} fell outside --from, --to or --bbox.")
     others = sum((Counter(source.get("others", {})) for source in run.inputs), Counter[str]())
-    if others:
-        say(f"Not items: {', '.join(f'{n:,} {kind}' for kind, n in sorted(others.items()))}.")
+    left_out = {kind: n for kind, n in others.items() if kind in LEFT_OUT and n}
+    if rest := sorted((+others).keys() - left_out.keys()):
+        say(f"Not items: {', '.join(f'{others[kind]:,} {kind}' for kind in rest)}.")
+    if left_out:
+        say(f"Left out: {', '.join(f'{n:,} {LEFT_OUT[kind]}' for kind, n in left_out.items())}.")
     if counts.undated:
         say(f"{counted(counts.undated, 'item')} without a time: kept, in no event.")
     if run.report:
@@ -96,6 +110,27 @@ def events(
         for id, items, users, type, name in rows
     ]
     say_table([("id", "items", "users", "type", "name", marked), *lines], ">>><<<", indent)
+
+
+def _mappings(inputs: list[dict[str, Any]]) -> None:
+    """How each table was read. Tables that were read alike share their lines."""
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for source in inputs:
+        lines = []
+        if pairs := [f"{field}={name}" for field, name in source.get("columns", {}).items()]:
+            lines.append(f"Columns of {{}}: {', '.join(pairs)}")
+        if unused := [f"{name} (a {kind}?)" for name, kind in source.get("unused", {}).items()]:
+            lines.append(f"  Not used: {', '.join(unused)}. --column FIELD=COLUMN picks a column.")
+        if pairs and source.get("encoding"):
+            lines.append(f"  Read as {source['encoding']}. --encoding NAME picks another.")
+        if pairs:
+            alike.setdefault(tuple(lines), []).append(PurePath(source["source"]).name)
+    for (first, *rest), names in list(alike.items())[:TOP_MAPPINGS]:
+        more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+        for line in (first.replace("{}", names[0] + more, 1), *rest):
+            say(line)
+    if len(alike) > TOP_MAPPINGS:
+        say("`eventlens runs --json` has the columns of the other tables.")
 
 
 def _method(settings: dict[str, Any]) -> None:

@@ -10,14 +10,18 @@ from eventlens.items import PRECISION, SCHEMA
 from eventlens.read import columns
 from eventlens.read.dates import AMBIGUOUS, EXCEL_DAY_OF_1970, NOT_A_DATE, parse_offset
 from eventlens.read.flickr import apply_flickr_codes
+from eventlens.read.mapping import DATE_PARTS
 from eventlens.read.model import COMMAS, DateOrder, Habits
 from eventlens.read.places import read_degrees, split_position
 from eventlens.read.report import Report
 from eventlens.read.tags import hashtags, merge_tags, read_tags
 from eventlens.read.times import PERIODS, read_times
-from eventlens.read.values import MISSING, patch, trimmed
+from eventlens.read.values import MISSING, composed, patch, trimmed
+from eventlens.read.zones import is_utc, zone_in_header, zone_offsets
 
 _TEXTS = ["id", "user", "title", "description", "device", "path", "url", "licence"]
+# These are compared as they stand. Titles and descriptions are split into words, of one form too.
+_NAMES = ["user", "device", "tags"]
 _CLOCK = r"^(?:1899-12-3[01] |1900-01-0[01] )?([0-9]{1,2}[:h][0-9]{2}.*)$"
 
 
@@ -31,16 +35,23 @@ def clean(
     """An item for each row, and which of them have `taken` still in UTC."""
     given = {field: cells[name] for field, name in fields.items()}
     used = dict(fields)
+    if "day" in given:
+        given["taken"] = _from_parts(given)
     if {"taken", "clock"} <= given.keys() and (
         is_clock(given["taken"], given["clock"]) if habits.has_clock is None else habits.has_clock
     ):
         given["taken"] = _with_clock(given["taken"], given["clock"], report)
     else:
         used.pop("clock", None)
-    if "position" in given and "lat" not in given:
-        given["lat"], given["lon"] = split_position(given["position"])
-    else:
-        used.pop("position", None)
+    pairs = [field for field in ("position", "lonlat") if field in given]
+    if pairs and "lat" not in given:
+        pair = pairs.pop(0)
+        given["lat"], given["lon"] = split_position(given[pair], lon_first=pair == "lonlat")
+    for pair in pairs:
+        del used[pair]
+    report.columns = dict(used)
+    headers = (zone_in_header(used[field]) for field in ("clock", "taken") if field in used)
+    header_zone = next(filter(None, headers), None)
     precision = None if habits.states_precision is False else stated_precision(cells)
     separators = habits.tag_separators
     if precision is not None:
@@ -57,9 +68,10 @@ def clean(
         user = values["user"]
         short = user.str.len_bytes() <= max(map(len, MISSING))
         values["user"] = patch(user, short, lambda some: some.replace(MISSING, None))
-    values |= _times(given, date_order, habits.witnesses, report)
+    values |= _times(given, date_order, habits.witnesses, header_zone, report)
     values |= _place(given, report)
     values |= _tags(given, values, separators)
+    values |= {name: composed(values[name]) for name in _NAMES if name in values}
     in_utc = values.pop("in_utc")
     # Absent fields of one type share their memory.
     nulls = {dtype: pl.Series(dtype=dtype).clear(cells.height) for dtype in set(SCHEMA.dtypes())}
@@ -84,7 +96,22 @@ def _date_and_clock(dates: pl.Series, clocks: pl.Series) -> tuple[pl.Series, pl.
     # Without their formats, these are a count of days and a share of a day.
     date = patch(date, date.str.contains(r"^[1-9][0-9]{4}$"), _from_day_count)
     clock = patch(clock, clock.str.contains(r"^0[.,][0-9]+$"), _from_day_share)
+    digits = clock.str.contains(r"^([0-9]{4}|[0-9]{6})$")
+    clock = patch(clock, digits, lambda some: some.str.extract_all("..").list.join(":"))
     return date, clock.str.extract(_CLOCK)
+
+
+def _from_parts(given: Mapping[str, pl.Series]) -> pl.Series:
+    """The time from a column each for the year, which stands as `taken`, the month and so on."""
+    year, month, day, hour, minute, second = (
+        pl.lit(trimmed(given[part])).str.zfill(2) if part in given else pl.lit(None, pl.String)
+        for part in ("taken", *DATE_PARTS)
+    )
+    clock = pl.concat_str(hour, minute.fill_null("00"), second.fill_null("00"), separator=":")
+    whole = year + "-" + month + "-" + day
+    return pl.select(
+        pl.coalesce(whole + " " + clock, whole, year + "-" + month, year).alias(given["taken"].name)
+    ).to_series()
 
 
 def _from_day_count(days: pl.Series) -> pl.Series:
@@ -114,6 +141,7 @@ def _times(
     given: Mapping[str, pl.Series],
     order: DateOrder | None,
     witnesses: Sequence[str],
+    header_zone: str | None,
     report: Report,
 ) -> dict[str, pl.Series]:
     names = [name for name in ("taken", "uploaded") if name in given]
@@ -148,6 +176,13 @@ def _times(
         taken = parsed["taken"]
         # Databases and APIs write +00:00 for UTC, wherever the item was made.
         taken = taken.with_columns(in_utc=pl.col("offset").eq_missing(0))
+        if header_zone:
+            taken = _in_zones(taken, pl.repeat(header_zone, taken.height, eager=True))
+        if "timezone" in given and given["timezone"].count():
+            zones = trimmed(given["timezone"])
+            taken = _in_zones(taken, zones)
+            unknown = (taken["precision"] == "time") & taken["offset"].is_null()
+            report.note("timezone", zones, "not a time zone", unknown & ~zones.is_in(MISSING))
         if "utc_offset" in given and given["utc_offset"].count():
             local = _offset_column(given["utc_offset"], report)
             moves = pl.col("in_utc") & local.is_not_null()
@@ -158,6 +193,18 @@ def _times(
             )
         values |= taken.select("precision", "in_utc", taken="time", utc_offset="offset").to_dict()
     return values
+
+
+def _in_zones(taken: pl.DataFrame, zones: pl.Series) -> pl.DataFrame:
+    """A bare time is in its zone, and an instant moves there. UTC says nothing of the place."""
+    found = zone_offsets(taken["time"], taken["in_utc"], zones)
+    applies = (pl.col("offset").is_null() | pl.col("in_utc")) & (pl.col("precision") == "time")
+    applies = (applies & found.is_not_null()).fill_null(False)
+    return taken.with_columns(
+        time=pl.col("time") + _minutes(pl.when(applies & pl.col("in_utc")).then(found)),
+        offset=pl.when(applies).then(found).otherwise("offset"),
+        in_utc=pl.when(applies).then(is_utc(zones)).otherwise("in_utc"),
+    )
 
 
 def _minutes(offset: pl.Expr) -> pl.Expr:

@@ -25,7 +25,8 @@ _NAMES = {
     " shotat datetime timestamp createdat createdate createdtime createdutc created datecreated"
     " creationdate creationtime date time timestampms",
     "clock": "time timetaken takentime capturetime timeofday",
-    "utc_offset": "utcoffset offsettimeoriginal",
+    "utc_offset": "utcoffset offsettimeoriginal gmtoffset",
+    "timezone": "timezone tz timezonename tzname tzid zone",
     "uploaded": "uploaded dateuploaded dateupload uploadedat uploaddate uploadtime uploadedon"
     " dateposted postedat posted publishedat published createdat",
     "lat": "lat latitude gpslatitude gpslat geolat decimallatitude",
@@ -33,6 +34,7 @@ _NAMES = {
     "lat_ref": "gpslatituderef latituderef latref",
     "lon_ref": "gpslongituderef longituderef lonref",
     "position": "latlon latlng latlong gpsposition",
+    "lonlat": "lonlat lnglat longlat",
     "title": f"title phototitle headline {_POST_TEXT}",
     "description": f"description desc caption imagedescription {_POST_TEXT}",
     "tags": "tags usertags keywords hashtags tag",
@@ -54,6 +56,14 @@ def key(name: str) -> str:
     """A column name without case, punctuation or a unit in brackets."""
     plain = unicodedata.normalize("NFKC", name).casefold()
     return re.sub(r"(?<=\w)\s*(\([^()]*\)|\[[^\[\]]*\])\s*$|[\W_]", "", plain)
+
+
+@lru_cache(maxsize=4096)
+def words(name: str) -> frozenset[str]:
+    """The words of a name such as `postCreateDate` or `Länge (WGS84)`, without accents."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
+    bare = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", spaced).casefold())
+    return frozenset(re.findall(r"[^\W\d_]+", unicodedata.normalize("NFC", bare)))
 
 
 def check_mapping(mapping: Mapping[str, str]) -> None:
@@ -84,7 +94,7 @@ def has_time(fields: Mapping[str, str]) -> bool:
 
 
 def holds_hashtags(column: str) -> bool:
-    return key(column) in _HASHTAGGED
+    return key(column) in _HASHTAGGED or not words(column).isdisjoint(_HASHTAGGED)
 
 
 def header_rank(cells: Sequence[str | None], mapping: Mapping[str, str]) -> tuple[int, int]:

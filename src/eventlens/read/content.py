@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -25,9 +25,12 @@ from eventlens.read.limits import (
     check_line,
 )
 
-NOT_UTF8 = "some bytes are not UTF-8; save the file as UTF-8"
+NOT_UTF8 = "some bytes are not UTF-8; save the file as UTF-8, or name its encoding with --encoding"
 _HEAD_BYTES = 1 << 18
 _WIDE = 40
+# How far into a plain file its first letter beyond ASCII is looked for.
+_SEARCHED_BYTES = 256 << 20
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _SIP_BYTES = 1 << 14
 _STEP_BYTES = 1 << 20
 _BLOCK_BYTES = 8 << 20
@@ -47,7 +50,7 @@ class _Sipped(io.BufferedReader):
 class _Stream:
     """Counts what it hands out, to stop a decompression bomb before it fills the memory."""
 
-    file: IO[bytes]
+    file: IO[bytes] | IO[str]
     packed_position: Callable[[], int]
     position: int = 0
 
@@ -58,6 +61,7 @@ class _Stream:
             raise
         except Exception as error:  # Each decompressor has error types of its own.
             raise InputError(f"is damaged or cut short: {error}") from error
+        data = data.encode() if isinstance(data, str) else data
         self.position += len(data)
         check_expansion(self.position, self.packed_position())
         return data
@@ -68,6 +72,27 @@ class Content:
     origin: Path | bytes
     # A part of a file is text, whatever its first bytes look like.
     is_text: bool = False
+    # Of text that is handed out as UTF-8 although it is stored otherwise.
+    encoding: str | None = None
+
+    def decoded(self, encoding: str | None) -> "Content":
+        """As UTF-8, from this encoding or else from the one that chardet tells."""
+        if not encoding and (sample := self._beyond_ascii()):
+            import chardet
+
+            encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+        name = codecs.lookup(encoding or "utf-8").name
+        return self if name.startswith("utf-8") else replace(self, encoding=name)
+
+    def _beyond_ascii(self) -> bytes:
+        """Up to the first line in which encodings differ. A stray byte later costs only itself."""
+        end = _HEAD_BYTES if self._decompressor else _SEARCHED_BYTES
+        with self._open(parallel=False) as stream:
+            while stream.position < end and (block := stream.take(1 << 16)):
+                if not block.isascii():
+                    block += stream.take(1 << 12)
+                    return block[: next(re.finditer(rb"[\x80-\xff].*\n?", block)).end()]
+        return b""
 
     @cached_property
     def head(self) -> bytes:
@@ -138,7 +163,7 @@ class Content:
 
     def for_polars(self) -> Path | bytes:
         """polars maps a plain file into memory, but would inflate any other without a limit."""
-        return self.read() if self._decompressor else self.origin
+        return self.read() if self._decompressor or self.encoding else self.origin
 
     @contextmanager
     def _open(self, *, parallel: bool = True) -> Iterator[_Stream]:
@@ -146,11 +171,16 @@ class Content:
         if parallel and decompressor == "bz2" and isinstance(origin, Path):
             # Four times as fast as Python's bz2 on one core, and it uses them all.
             with import_module("indexed_bzip2").open(str(origin), parallelization=0) as file:
-                yield _Stream(file, lambda: file.tell_compressed() // 8)
+                yield _Stream(self._text(file), lambda: file.tell_compressed() // 8)
             return
         stored = _Sipped(io.BytesIO(origin) if isinstance(origin, bytes) else io.FileIO(origin))
         with stored, import_module(decompressor).open(stored) if decompressor else stored as file:
-            yield _Stream(file, stored.tell)
+            yield _Stream(self._text(file), stored.tell)
+
+    def _text(self, file: IO[bytes]) -> IO[bytes] | IO[str]:
+        if not self.encoding:
+            return file
+        return io.TextIOWrapper(file, self.encoding, errors="replace", newline="\n")
 
     @cached_property
     def _decompressor(self) -> str | None:
@@ -162,6 +192,13 @@ class Content:
             with self.origin.open("rb") as stream:
                 start = stream.read(4)
         return next((_DECOMPRESSORS[m] for m in _DECOMPRESSORS if start.startswith(m)), None)
+
+
+def check_encoding(name: str) -> None:
+    try:
+        io.TextIOWrapper(io.BytesIO(b"ab\n\n"), name, errors="replace")
+    except (LookupError, ValueError):
+        raise InputError(f"--encoding: {name!r} is unknown; try utf-8, utf-16 or cp1252") from None
 
 
 def _check_lines(text: bytes | mmap.mmap) -> None:

@@ -1,15 +1,17 @@
 """Dates and times in every spelling that we accept. `times` tries the usual ones first."""
 
+from datetime import date as calendar_date
+
 import polars as pl
 
 from eventlens.items import PRECISION
 from eventlens.read.model import DateOrder
+from eventlens.read.months import MONTHS, in_english
 
 NOT_A_DATE = "not a date"
 ZERO_DATE = "a zero date"
 AMBIGUOUS = "could be day first or month first; say which with --date-order dmy or mdy"
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = (
     "(?<name>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
@@ -36,17 +38,26 @@ _CLOCK = (
     r" ?(?:(?<utc>z|utc|gmt)|[a-z]{1,3}[sde]t\b)? ?"
     r"(?<zone>[+-][0-9]{1,2}(?::?[0-9]{2})?)?(?<after>.*)$"
 )
+_DIGITS = "(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])"
 _REWRITES = {
+    # 2012.0
+    r"^([0-9]{4,14})\.0$": "$1",
+    # 20120616210509123
+    rf"^({_DIGITS}[0-9]{{6}})([0-9]{{3}})$": "$1.$2",
+    # 201206162105, 2012061621. As Unix times, these would lie in 1976 or after 2029.
+    rf"^({_DIGITS})[t_ -]?([01][0-9]|2[0-3])([0-5][0-9])($|[ z+-])": "$1 $2:$3$4",
+    rf"^({_DIGITS})t?([01][0-9]|2[0-3])$": "$1 $2:00",
     # 20120616T210509
     r"^((?:19|20)[0-9]{6})[t_ -]?([01][0-9]|2[0-3])([0-5][0-9])([0-5][0-9])($|\D)": "$1 $2:$3:$4$5",
     # 2012-06-16_21-05-09, 16.6.2012 21.05.09
     r"([0-9])[t_ ]([0-9]{1,2})[-.]([0-9]{2})[-.]([0-9]{2})$": "$1 $2:$3:$4",
     # 9pm
     r" ([0-9]{1,2}) ?([ap]m)$": " $1:00 $2",
-    # 2012.0
-    r"^([0-9]{4,8})\.0$": "$1",
+    # 16.6.2012 21.05, 16 juin 2012 21 h 05
+    r"([0-9]{4},?(?: \pL+\.?)?) ([0-9]{1,2})(?:\.| h )([0-9]{2})( uhr)?$": "$1 $2:$3",
 }
 _FILLER = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|\bat\b|\(.*\)|\[.*\]"
+_WORDED = r"^.{0,40}(\pL.{0,20}[0-9]{2}|[0-9]{2}.{0,20}\pL).{0,40}$"
 EXCEL_DAY_OF_1970 = 25_569
 
 
@@ -70,6 +81,8 @@ def parse_dates(texts: pl.Series, order: DateOrder | None) -> pl.DataFrame:
         pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
     )
     elapsed = (hour_of_day * 60 + minute) * 60 + seconds
+    # Some cameras call the first hour of a day 24. Only 24:00 sharp is the day's end.
+    elapsed = pl.when((hour == 24) & (elapsed > 86_400)).then(elapsed - 86_400).otherwise(elapsed)
     valid = (elapsed <= 86_400) & (minute < 60) & (seconds < 61) & (pl.col("precision") == "day")
     clock = pl.when(valid).then(pl.duration(microseconds=(elapsed * 1e6).round().cast(pl.Int64)))
     timed = hour.is_not_null()
@@ -121,10 +134,8 @@ def parse_offset(text: pl.Expr) -> pl.Expr:
     return pl.when(minutes <= 14 * 60).then(signed)
 
 
-def _calendar(dates: pl.Series, order: DateOrder | None) -> pl.DataFrame:
-    """For each `date`: the `day` on which it starts, its `precision`, and if `ambiguous`."""
-    text = pl.col("date").str.replace_all(_FILLER, "").str.strip_chars(" ,.-")
-    rest = dates.to_frame("date").with_columns(text=text)
+def _split_dates(rest: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The parts of each `date` whose `text` has a known form, and the other rows."""
     found = [pl.DataFrame(schema=dict.fromkeys(["date", *_DATE_PARTS], pl.String))]
     for pattern in _DATES:
         groups = rest.with_columns(pl.col("text").str.extract_groups(f"^{pattern}$")).unnest("text")
@@ -132,7 +143,17 @@ def _calendar(dates: pl.Series, order: DateOrder | None) -> pl.DataFrame:
         rest = rest.filter(groups["year"].is_null())
         if rest.is_empty():
             break
-    parts = pl.concat(found, how="diagonal")
+    return pl.concat(found, how="diagonal"), rest
+
+
+def _calendar(dates: pl.Series, order: DateOrder | None) -> pl.DataFrame:
+    """For each `date`: the `day` on which it starts, its `precision`, and if `ambiguous`."""
+    text = pl.col("date").str.replace_all(_FILLER, "").str.strip_chars(" ,.-")
+    parts, rest = _split_dates(dates.to_frame("date").with_columns(text=text))
+    rest = rest.filter(pl.col("date").str.contains(_WORDED))
+    if rest.height:
+        english = pl.Series(in_english(rest["date"]), dtype=pl.String)
+        parts = pl.concat([parts, _split_dates(rest.with_columns(text=english))[0]])
 
     first, second = pl.col("first").cast(pl.Int32), pl.col("second").cast(pl.Int32)
     proves_dmy = first.is_between(13, 31) & (second <= 12)
@@ -151,7 +172,7 @@ def _calendar(dates: pl.Series, order: DateOrder | None) -> pl.DataFrame:
             .then(True)
         )
     )
-    named = pl.col("name").str.head(3).replace_strict(_MONTHS, range(1, 13), default=None)
+    named = pl.col("name").str.head(3).replace_strict(MONTHS, range(1, 13), default=None)
     month = pl.coalesce(
         pl.col("month").cast(pl.Int32), named, pl.when(day_first).then(second).otherwise(first)
     )
@@ -162,7 +183,8 @@ def _calendar(dates: pl.Series, order: DateOrder | None) -> pl.DataFrame:
     year += (
         pl.when(pl.col("year").str.len_bytes() == 4)
         .then(0)
-        .when(year < 69)
+        # Nothing was taken in the future, but a clock may be a little ahead.
+        .when(year <= calendar_date.today().year % 100 + 1)
         .then(2000)
         .otherwise(1900)
     )

@@ -2,9 +2,10 @@
 
 import csv
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -16,8 +17,10 @@ from eventlens.read.limits import MAX_LINE_BYTES, check_line, check_width
 from eventlens.read.model import BadLine, RawTable
 
 _BROKEN_QUOTE = "a quote is not closed or not doubled"
+_CUT_OFF = "the file ends in the middle of this line; it seems cut off"
 _SEPARATORS = ",\t;|"
 _RETRIED_LINES = 20
+_TAIL_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -64,11 +67,52 @@ def read_laid_out(content: Content, layout: Layout) -> RawTable:
             if not (
                 _has_fragments(cells, layout, content) or _has_inner_rows(cells, longest, layout)
             ):
-                named = columns.name_columns(cells, layout.header)
-                return RawTable(named, kind, lambda: _first_lines(cells, layout))
+                lines = partial(_first_lines, cells, layout)
+                whole, cut = _without_cut_value(cells, lines, source, layout)
+                return RawTable(columns.name_columns(whole, layout.header), kind, lines, cut)
     rows, bad_lines = _mend(Content(source, is_text=True), layout)
-    named = columns.name_columns(rows.drop("line"), layout.header)
+    cells = rows.drop("line")
+    if rows.height and not (bad_lines and bad_lines[-1].line >= rows["line"][-1]):
+        cells, cut = _without_cut_value(cells, lambda: rows["line"], source, layout)
+        bad_lines += cut
+    named = columns.name_columns(cells, layout.header)
     return RawTable(named, kind, lambda: rows["line"], bad_lines)
+
+
+def _without_cut_value(
+    cells: pl.DataFrame, lines: Callable[[], pl.Series], source: Path | bytes, layout: Layout
+) -> tuple[pl.DataFrame, list[BadLine]]:
+    """Report a last line that stops short. Half a number or date would be misread, so it goes."""
+    text = _last_line(source)
+    filled = [n for n, cell in enumerate(cells.row(-1) if cells.height else ()) if cell]
+    if not text.strip() or not filled:
+        return cells, []
+    column = cells.to_series(filled[-1])
+    ending = re.match(rf'(?:(?:"")? *{layout.mark})*', text.rstrip(" ")[::-1])
+    empty = ending[0].count(layout.separator) if ending else 0
+    value, before = column[-1], column.head(-1).tail(20).drop_nulls().str.len_chars()
+    is_partial = bool(
+        not empty
+        and len(before)
+        and (before > len(value)).all()
+        and re.fullmatch(r"[-+0-9.,:/ T]+", value)
+    )
+    is_half_a_time = is_partial and filled[-1] == layout.time > 0 and before.n_unique() == 1
+    if filled[-1] + 1 + empty >= cells.width and not (is_half_a_time and len(before) > 1):
+        return cells, []
+    if is_partial:
+        cells = cells.with_columns(column.clone().scatter(cells.height - 1, None))
+    return cells, [BadLine(lines()[-1], text, _CUT_OFF, kept=True)]
+
+
+def _last_line(source: Path | bytes) -> str:
+    """What follows the last line break."""
+    if isinstance(source, Path):
+        with source.open("rb") as file:
+            file.seek(max(0, source.stat().st_size - _TAIL_BYTES))
+            source = file.read()
+    tail = source[-_TAIL_BYTES:].rpartition(b"\n")[2]
+    return "" if tail.endswith(b"\r") else tail.decode(errors="replace")
 
 
 def find_layout(head: bytes, mapping: Mapping[str, str]) -> Layout:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -10,12 +12,14 @@ import polars.selectors as cs
 from eventlens.errors import InputError
 from eventlens.read.columns import literal, name_columns
 from eventlens.read.content import Content
+from eventlens.read.isolation import DamageError, decode
 from eventlens.read.limits import check_expansion, check_width
 from eventlens.read.model import RawTable
 from eventlens.read.values import text_column
 
 # Parquet keeps a repeated value only once, so shrinks more than text does.
 _PARQUET_EXPANSION = 1_000
+_SAMPLE_ROWS = 1_000
 
 
 def read_parquet(content: Content) -> RawTable:
@@ -26,18 +30,37 @@ def read_parquet(content: Content) -> RawTable:
 @contextmanager
 def reading_parquet(content: Content) -> Iterator[pl.LazyFrame]:
     try:
-        rows = pl.scan_parquet(content.for_polars(), glob=False)
+        source = content.for_polars()
+        _try_decoding(source, _SAMPLE_ROWS)
+        rows = pl.scan_parquet(source, glob=False)
         check_expansion(_least_bytes(rows), content.stored_bytes(), _PARQUET_EXPANSION)
+        _try_decoding(source, None)
         yield rows
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+    except (DamageError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"is a damaged Parquet file: {str(error).splitlines()[0]}") from error
+
+
+def _try_decoding(source: Path | bytes, rows: int | None) -> None:
+    if isinstance(source, bytes):
+        decode("parquet", source, rows)
+    else:
+        state = source.stat()
+        _try_file(
+            str(source.resolve()), rows, (state.st_size, state.st_mtime_ns, state.st_ctime_ns)
+        )
+
+
+@lru_cache(maxsize=4096)
+def _try_file(path: str, rows: int | None, _version: tuple[int, int, int]) -> None:
+    """A run opens a file several times."""
+    decode("parquet", path, rows)
 
 
 def _least_bytes(rows: pl.LazyFrame) -> int:
     """A byte for each cell, and the text that the first rows suggest. No text is copied."""
     check_width(width := rows.collect_schema().len())
     lengths = cs.string().str.len_bytes(), (cs.categorical() | cs.enum()).cat.len_bytes()
-    means = rows.head(1000).select(length.mean() for length in lengths).collect()
+    means = rows.head(_SAMPLE_ROWS).select(length.mean() for length in lengths).collect()
     text = sum(column.sum() for column in means)
     return int(rows.select(pl.len()).collect().item() * (width + text))
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import chain
 
 import polars as pl
 
@@ -10,8 +11,9 @@ from eventlens.errors import InputError
 from eventlens.read import columns
 from eventlens.read.clean import is_clock, stated_precision
 from eventlens.read.dates import AMBIGUOUS
+from eventlens.read.mapping import SAMPLE_ROWS, choose
 from eventlens.read.model import Habits, RawTable, ReadOptions
-from eventlens.read.reader import clean_rows
+from eventlens.read.reader import clean_rows, table_fields
 from eventlens.read.report import Report
 from eventlens.read.tags import find_separator, is_list
 from eventlens.read.values import as_text, trimmed
@@ -24,8 +26,12 @@ _DAY_AND_MONTH = r"^(?:\D*|\d+:[\d:]+\D+)([0-9]{1,2})[-/.] ?([0-9]{1,2})[-/.] ?[
 
 def survey(tables: Iterable[RawTable], options: ReadOptions) -> Habits:
     """Read on until nothing is in doubt. For most inputs the first table is enough."""
-    found = _Survey(options)
-    for table in tables:
+    tables, first = iter(tables), list[RawTable]()
+    while sum(table.cells.height for table in first) < SAMPLE_ROWS and (one := next(tables, None)):
+        first.append(one)
+    sample = pl.concat([pl.DataFrame(), *(t.cells for t in first)], how="diagonal_relaxed")
+    found = _Survey(options, Habits(sample.columns, choose(sample, options.columns)))
+    for table in chain(first, tables):
         if found.add(table):
             # No later piece may pick an order of day and month for itself.
             return replace(found.habits, witnesses=found.habits.witnesses or _BOTH_ORDERS)
@@ -34,11 +40,7 @@ def survey(tables: Iterable[RawTable], options: ReadOptions) -> Habits:
 
 def conform(table: RawTable, habits: Habits, options: ReadOptions) -> RawTable:
     """The table with its input's habits and columns."""
-    cells = table.cells
-    absent = [name for name in habits.columns if not columns.find(cells.columns, name)]
-    if absent:
-        nothing = pl.Series(dtype=pl.String).clear(cells.height)
-        cells = pl.DataFrame([*cells, *(nothing.alias(name) for name in absent)])
+    cells = _with_columns(table.cells, habits.columns)
     here = columns.recognise(cells.columns, options.columns)
     for field, name in columns.recognise(habits.columns, options.columns).items():
         if columns.key(other := here.get(field, "")) != columns.key(name):
@@ -47,10 +49,17 @@ def conform(table: RawTable, habits: Habits, options: ReadOptions) -> RawTable:
                 f" say which to read with --column {field}=NAME"
             )
     if len(habits.witnesses) == 1 and not options.date_order:
-        [witness], given = habits.witnesses, {field: cells[name] for field, name in here.items()}
+        fields = table_fields(replace(table, cells=cells, habits=habits), options)
+        [witness], given = habits.witnesses, {field: cells[name] for field, name in fields.items()}
         if len(proofs := _proofs(pl.concat([pl.Series([witness]), _time_texts(given)]))) > 1:
             raise InputError(f"has both {proofs[0]!r} and {proofs[1]!r}, so a date {AMBIGUOUS}")
     return replace(table, cells=cells, habits=habits)
+
+
+def _with_columns(cells: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    absent = [name for name in names if not columns.find(cells.columns, name)]
+    nothing = pl.Series(dtype=pl.String).clear(cells.height)
+    return pl.DataFrame([*cells, *(nothing.alias(name) for name in absent)]) if absent else cells
 
 
 def _time_texts(given: Mapping[str, pl.Series]) -> pl.Series:
@@ -66,8 +75,8 @@ def _proofs(texts: pl.Series) -> list[str]:
 
 
 class _Survey:
-    def __init__(self, options: ReadOptions) -> None:
-        self.habits = Habits()
+    def __init__(self, options: ReadOptions, habits: Habits) -> None:
+        self.habits = habits
         self._options = options
         self._tags: dict[str, list[str]] = defaultdict(list)
         self._lists = 0
@@ -77,9 +86,11 @@ class _Survey:
 
     def add(self, table: RawTable) -> bool:
         """Learn from more rows, and say whether that was enough."""
-        names = dict.fromkeys([*self.habits.columns, *table.cells.columns])
-        self.habits = replace(self.habits, columns=list(names))
-        fields = columns.recognise(table.cells.columns, self._options.columns)
+        cells = _with_columns(table.cells, self.habits.columns)
+        fields = table_fields(replace(table, cells=cells, habits=self.habits), self._options)
+        names = dict.fromkeys([*self.habits.columns, *cells.columns])
+        self.habits = replace(self.habits, columns=list(names), fields=fields)
+        table = replace(table, cells=cells)
         if not columns.has_time(fields):
             return table.cells.height > 0
         given = {field: table.cells[name] for field, name in fields.items()}

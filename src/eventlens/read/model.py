@@ -41,6 +41,8 @@ class ReadOptions:
     folder_names: bool = True
     # Whether Mastodon's followers-only and direct posts are read.
     private_posts: bool = False
+    # Of text files. None leaves it to be told from their bytes.
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,14 @@ class InputRecord:
     filtered: int
     unreadable: int
     repeated: int = 0
-    # A stream's records that are no items: reposts, deletes, superseded, private and skipped.
+    # What was left out as no item, by cause: reposts, deletes, private, trashed and so on.
     others: Mapping[str, int] = field(default_factory=dict)
+    # For a table: item field -> the column that it was read from.
+    columns: Mapping[str, str] = field(default_factory=dict)
+    # Column -> "time" or "place", for those that look like one and were not read as a field.
+    unused: Mapping[str, str] = field(default_factory=dict)
+    # Of a text file that is not UTF-8.
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)
@@ -77,6 +85,8 @@ class Habits:
 
     # JSON records may each name other columns.
     columns: Sequence[str] = ()
+    # Item field -> one of those columns.
+    fields: Mapping[str, str] | None = None
     tag_separators: Mapping[str, str] = field(default_factory=dict)
     # Dates from elsewhere in the input that show whether the day or the month comes first.
     witnesses: Sequence[str] = ()
@@ -107,6 +117,7 @@ class RawTable:
     habits: Habits = Habits()
     # Tells a workbook's further sheets from its first.
     part: str = ""
+    encoding: str | None = None
     # Only streams have these; see `InputRecord` and `Reading`.
     others: Mapping[str, int] = field(default_factory=dict)
     deleted: pl.DataFrame = field(default_factory=DELETED.to_frame)

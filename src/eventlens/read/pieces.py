@@ -89,7 +89,11 @@ def total(records: Iterable[InputRecord]) -> list[InputRecord]:
             counts = ("rows", "kept", "filtered", "unreadable", "repeated")
             sums = {name: getattr(earlier, name) + getattr(record, name) for name in counts}
             others = dict(Counter(earlier.others) + Counter(record.others))
-            record = replace(record, others=others, **sums)
+            mapped, unused = (
+                {**earlier.columns, **record.columns},
+                {**earlier.unused, **record.unused},
+            )
+            record = replace(record, others=others, columns=mapped, unused=unused, **sums)
         totals[record.source] = record
     return list(totals.values())
 
@@ -112,12 +116,13 @@ class _Inputs:
         source, options = str(path.resolve()), self._options
         if not self._is_new(source):
             return
-        with opening(path) as content:
+        with opening(path, options.encoding) as content:
             size = _content_bytes(content)
             if size > self._size and (cutter := file_cutter(content, path.name, options.columns)):
-                yield from self._parts(cutter, str(path), source, self._survey(cutter))
+                habits = self._survey(cutter)
+                yield from self._parts(cutter, str(path), source, habits, content.encoding)
                 return
-            content = Content(path.read_bytes()) if content.origin == path else content
+            content = replace(content, origin=path.read_bytes()) if path.is_file() else content
             parse = partial(
                 read_content, content, path.name, options.columns, options.private_posts
             )
@@ -142,9 +147,12 @@ class _Inputs:
         self._match(tables())
         return survey(tables(), self._options)
 
-    def _parts(self, cutter: Cutter, name: str, source: str, habits: Habits) -> Iterator[_Share]:
+    def _parts(
+        self, cutter: Cutter, name: str, source: str, habits: Habits, encoding: str | None = None
+    ) -> Iterator[_Share]:
+        options = replace(self._options, encoding=encoding)
         for part in cutter(self._size):
-            yield part.size, partial(_read_part, part, name, source, habits, self._options)
+            yield part.size, partial(_read_part, part, name, source, habits, options)
 
     def _match(self, tables: Iterator[RawTable]) -> None:
         while self._unmatched and (table := next(tables, None)):
@@ -172,7 +180,7 @@ def _read_whole(
 
 def _read_part(part: Part, name: str, source: str, habits: Habits, options: ReadOptions) -> Reading:
     with naming(name):
-        table = _table(part, habits, options)
+        table = replace(_table(part, habits, options), encoding=options.encoding)
         return read_rows(table, source, options, item_filter(options), opens=part.opens)
 
 

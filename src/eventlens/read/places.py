@@ -1,8 +1,12 @@
 """Coordinates: decimal degrees, decimal commas, degrees and minutes, hemispheres."""
 
+import re
+import struct
+
 import polars as pl
 
-from eventlens.read.values import MISSING, as_text
+from eventlens.read.columns import words
+from eventlens.read.values import MISSING, as_text, each_distinct, patch
 
 _NUMBER = r"[0-9]+(?:\.[0-9]*)?"
 _SPELLED = (
@@ -12,6 +16,31 @@ _SPELLED = (
     r" ?(?:(?<trail>[nsew])(?:orth|outh|ast|est)?)?$"
 )
 _AXES = {"lat": (90, "n", "s"), "lon": (180, "e", "w")}
+_SIGNED = rf"[-+]?{_NUMBER}(?:[eE][-+]?[0-9]+)?"
+_LAT, _LON = f"(?<lat>{_SIGNED})", f"(?<lon>{_SIGNED})"
+_IS = r"""["']?\s*[:=]?\s*["']?"""
+_LAT_IS, _LON_IS = rf"\blat(?:itude)?{_IS}{_LAT}", rf"\b(?:lon|lng|long|longitude){_IS}{_LON}"
+_NORTH, _EAST = "[0-9][^a-z]*(?:deg[^a-z]*)?[ns]", "[0-9][^a-z]*(?:deg[^a-z]*)?[ew]"
+# Forms that say which number is which.
+_ORDERED = [
+    f"(?is){form}"
+    for form in (
+        rf"^(?:srid=\d+;)?point ?z?m? ?\( ?{_LON}[ ,]+{_LAT}",  # WKT
+        rf"""^\{{.*["']coordinates["']: ?[\[(] ?{_LON}, ?{_LAT}""",  # GeoJSON
+        rf"^geo:{_LAT},{_LON}",
+        r"^(?<lat>[-+][0-9]{2}\.[0-9]+)(?<lon>[-+][0-9]{3}\.[0-9]+)(?:[-+][0-9.]+)?/?$",  # ISO 6709
+        rf"^\W*{_LAT_IS}.*{_LON_IS}",
+        rf"^\W*{_LON_IS}.*{_LAT_IS}",
+        rf"^(?<lat>{_NORTH})[ ,;/]*(?<lon>{_EAST})$",
+        rf"^(?<lon>{_EAST})[ ,;/]*(?<lat>{_NORTH})$",
+        r"^(?<lat>[ns] ?[0-9][^a-z]*?)[ ,;/]+(?<lon>[ew] ?[0-9][^a-z]*)$",
+    )
+]
+_DECIMAL = r"[-+−]?[0-9]{1,3}[.,][0-9]+°?"
+_PAIR = rf"^[(\[]? ?{_DECIMAL}(?: ?[,;/|] ?| +){_DECIMAL}(?:, ?{_SIGNED})? ?[)\]]?$"
+# A point in well-known binary, as PostGIS and GeoParquet keep it, written in hexadecimal.
+_WKB = r"(?i)^01(?:01000000|01000020e6100000)[0-9a-f]{32}$"
+_ANY = [*_ORDERED, _PAIR, _WKB]
 
 
 def read_degrees(values: pl.Series, axis: str, hemisphere: pl.Series | None) -> pl.DataFrame:
@@ -37,14 +66,63 @@ def read_degrees(values: pl.Series, axis: str, hemisphere: pl.Series | None) -> 
     return pl.DataFrame({"degrees": degrees, "cause": cause})
 
 
-def split_position(values: pl.Series) -> tuple[pl.Series, pl.Series]:
+def is_position(text: pl.Series) -> pl.Series:
+    """Which values can be nothing but a point."""
+    return text.str.contains("|".join(re.sub(r"\?<\w+>", "", f"(?:{form})") for form in _ANY))
+
+
+def is_lon_first(text: pl.Series) -> bool:
+    """Whether a column of bare pairs starts with the longitude, by its name or its values."""
+    name = text.name.lower()
+    lat, lon = re.search("lat", name), re.search("lon|lng", name)
+    if lat and lon:
+        return lon.start() < lat.start()
+    pairs = text.filter(text.str.contains(_PAIR))
+    beyond = [
+        (read_degrees(half, "lon", None)["degrees"].abs() > 90).sum() for half in _halves(pairs)
+    ]
+    if beyond[0] != beyond[1]:
+        return beyond[0] > beyond[1]
+    said = words(text.name)
+    is_geojson = said & {"coordinates", "geometry"} and pairs.str.starts_with("[").any()
+    return bool(is_geojson or "xy" in said or {"x", "y"} <= said)
+
+
+def split_position(values: pl.Series, *, lon_first: bool) -> tuple[pl.Series, pl.Series]:
     """Latitude and longitude from one column that holds both."""
-    text = as_text(values).str.strip_chars("()[] ")
+    text = values.bin.encode("hex") if values.dtype == pl.Binary else as_text(values)
+    text = text.str.strip_chars()
+    text = patch(text, text.str.contains(_WKB), lambda some: each_distinct(some, _wkb_as_text))
+    first, second = _halves(text)
+    lat, lon = (second, first) if lon_first else (first, second)
+    # What is no pair is reported as a latitude.
+    lat, lon = lat.zip_with(second.is_not_null(), text), lon.zip_with(second.is_not_null(), second)
+    rows = text.str.contains(r"[a-zA-Z]|^[-+][0-9.]+[-+]").arg_true()
+    for form in _ORDERED:
+        if rows.is_empty():
+            break
+        parts = text.gather(rows).str.extract_groups(form).struct.unnest()
+        fits = parts["lat"].is_not_null()
+        if fits.any():
+            lat.scatter(rows.filter(fits), parts["lat"].filter(fits))
+            lon.scatter(rows.filter(fits), parts["lon"].filter(fits))
+            rows = rows.filter(~fits)
+    return lat, lon
+
+
+def _halves(text: pl.Series) -> tuple[pl.Series, pl.Series]:
+    text = text.str.strip_chars("()[] ")
+    # A third number is the altitude.
+    text = text.str.replace(rf"^([^,]+\.[0-9]+, ?[^,]+\.[0-9]+), ?{_SIGNED}$", "$1")
     # The first separator that splits it in two, as commas may also be decimal.
-    halves = [text.str.extract_groups(f"^([^{s}]+){s}([^{s}]+)$").struct.unnest() for s in "; ,"]
-    lat = pl.select(pl.coalesce(*(half.to_series(0) for half in halves), text)).to_series()
-    lon = pl.select(pl.coalesce(half.to_series(1) for half in halves)).to_series()
-    return lat.str.strip_chars_end(","), lon
+    patterns = (f"^([^{s}]+)[{s}]([^{s}]+)$" for s in (";/|", " ", ","))
+    halves = [text.str.extract_groups(pattern).struct.unnest() for pattern in patterns]
+    first, second = (pl.select(pl.coalesce(h.to_series(n) for h in halves)) for n in (0, 1))
+    return first.to_series().str.strip_chars_end(", "), second.to_series()
+
+
+def _wkb_as_text(point: str) -> str:
+    return "point({} {})".format(*struct.unpack("<dd", bytes.fromhex(point[-32:])))
 
 
 def _spelled(texts: pl.Series, axis: str) -> pl.Series:

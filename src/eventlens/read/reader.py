@@ -17,9 +17,11 @@ from eventlens.progress import Progress, silent
 from eventlens.read import columns, ids
 from eventlens.read.clean import clean
 from eventlens.read.combine import combine
+from eventlens.read.content import check_encoding
 from eventlens.read.filters import item_filter
 from eventlens.read.frames import read_frame
 from eventlens.read.limits import TOO_DEEP
+from eventlens.read.mapping import choose, unused
 from eventlens.read.model import InputRecord, RawTable, Reading, ReadOptions
 from eventlens.read.nested import lift_nested
 from eventlens.read.report import Report
@@ -31,6 +33,9 @@ if TYPE_CHECKING:
     from eventlens.vision.pictures import Pictures
 
 _DEFAULTS = ReadOptions()
+# Their readers name the columns.
+_FIXED_LAYOUTS = ("stream", "yfcc100m")
+_DATE = re.compile(r"\d+[-:/.]\d+[-:/.]\d\d|\d{8}")
 _TOTAL = r"(?i)^\s*((grand |sub)?totals?|sum|average):?\s*$"
 
 
@@ -55,7 +60,11 @@ def read(
             continue
         progress(f"reading {path.name if path else 'a data frame'}")
         with naming(path or "the data frame"):
-            tables = read_file(path, options.columns, options.private_posts) if path else None
+            tables = (
+                read_file(path, options.columns, options.private_posts, options.encoding)
+                if path
+                else None
+            )
             for table in [read_frame(given)] if tables is None else tables:
                 table = replace(table, cells=lift_nested(table.cells, options.columns))
                 unmatched = {
@@ -77,6 +86,8 @@ def read(
 def checked_filter(options: ReadOptions) -> pl.Expr | None:
     columns.check_mapping(options.columns)
     check_timezone(options.timezone)
+    if options.encoding is not None:
+        check_encoding(options.encoding)
     if options.date_order not in (None, "dmy", "mdy"):
         raise InputError(f"--date-order: {options.date_order!r} is neither dmy nor mdy")
     return item_filter(options)
@@ -140,6 +151,9 @@ def read_rows(
         unreadable=report.unreadable,
         repeated=readable - distinct,
         others=table.others,
+        columns=report.columns,
+        unused=report.unused,
+        encoding=table.encoding,
     )
     return Reading(items, report.problems(source), [record], table.deleted, table.reposts)
 
@@ -160,17 +174,39 @@ def clean_rows(
     if not cells.width:
         # A reply that found nothing names no columns.
         cells = pl.DataFrame(schema={"taken": pl.String})
-    fields = columns.recognise(cells.columns, {} if table.format == "stream" else options.columns)
+    fields = table_fields(replace(table, cells=cells), options, is_batch=report.is_batch)
+    names = ", ".join(repr(name[:40]) for name in cells.columns[:20])
+    if _DATE.match(fields.get("taken", "")) and not options.columns:
+        del fields["taken"]  # The first row is no header.
     if not columns.has_time(fields):
-        names = ", ".join(repr(name[:40]) for name in cells.columns[:20])
-        if any(re.match(r"\d{4}[-:/]\d\d[-:/]\d\d", name) for name in cells.columns):
+        if any(_DATE.match(name) for name in cells.columns):
             raise InputError(f"has no time column: add a header, as the first row holds {names}")
         raise InputError(f"has no time column; name it with --column taken=NAME. It has {names}")
 
     if table.format == "csv" and set(SCHEMA) - set(MEDIA) <= set(cells.columns):
         cells = pl.DataFrame([_unguarded(column) for column in cells])
     cells = _drop_non_items(cells, fields, report)
-    return clean(cells, fields, report, options.date_order, table.habits)
+    cleaned = clean(cells, fields, report, options.date_order, table.habits)
+    if table.format in _FIXED_LAYOUTS or not table.cells.width:
+        report.columns = {}
+    elif not report.is_batch:
+        report.unused = unused(cells, report.columns)
+    return cleaned
+
+
+def table_fields(
+    table: RawTable, options: ReadOptions, *, is_batch: bool = False
+) -> dict[str, str]:
+    """Item field -> column. All pieces of an input have the same, as `habits` chose them."""
+    names, settled = table.cells.columns, table.habits.fields
+    if table.format in _FIXED_LAYOUTS:
+        return columns.recognise(names, {} if table.format == "stream" else options.columns)
+    if settled is None:
+        return choose(table.cells, options.columns, is_batch=is_batch)
+    # Later records may bring further columns.
+    new = [name for name in names if not columns.find(table.habits.columns, name)]
+    found = {field: name for field, one in settled.items() if (name := columns.find(names, one))}
+    return columns.recognise(new, options.columns) | found
 
 
 def _unguarded(text: pl.Series) -> pl.Series:

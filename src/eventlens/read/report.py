@@ -16,6 +16,9 @@ class Report:
         self.is_batch = is_batch
         # Only the rows that open an input show that it has no dates at all.
         self.opens = opens
+        # Item field -> its column, and the columns that look like a time or place but are none.
+        self.columns: dict[str, str] = {}
+        self.unused: dict[str, str] = {}
         self._table = table
         self._notes: list[pl.DataFrame] = []
         # Where the rows still in play stood in the table.

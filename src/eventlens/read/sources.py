@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from eventlens.errors import InputError
@@ -17,6 +18,9 @@ from eventlens.suffixes import MEDIA
 
 _FORMATS = "CSV, TSV, JSON, JSON Lines, Parquet, xlsx, YFCC100M or MediaEval XML"
 _JSON_START = re.compile(r'\s*(\{|\[\s*([\[\]{"\d]|null|$))')
+_PACKED = (b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# JSON is UTF-8 by its standard, and XML states its encoding.
+_SELF_DESCRIBED = re.compile(rb"\s*([<{\[][^\x00]|(event|data):|window\.)")
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 
 
@@ -25,18 +29,24 @@ def holds_pictures(path: Path) -> bool:
     return path.is_dir() or path.name.lower().endswith((*MEDIA, *ARCHIVES))
 
 
-def read_file(path: Path, mapping: Mapping[str, str], private: bool = False) -> list[RawTable]:
-    with opening(path) as content:
+def read_file(
+    path: Path, mapping: Mapping[str, str], private: bool = False, encoding: str | None = None
+) -> list[RawTable]:
+    with opening(path, encoding) as content:
         return read_content(content, path.name, mapping, private)
 
 
 @contextmanager
-def opening(path: Path) -> Iterator[Content]:
+def opening(path: Path, encoding: str | None = None) -> Iterator[Content]:
     try:
         if path.is_dir():
             raise InputError("is a folder; name the files in it")
         # A pipe can be read only once.
-        yield Content(path if path.is_file() else path.read_bytes())
+        content = Content(path if path.is_file() else path.read_bytes())
+        as_stored = content.head.startswith(_PACKED) or (
+            not encoding and _SELF_DESCRIBED.match(content.head)
+        )
+        yield content if as_stored else content.decoded(encoding)
     except FileNotFoundError as error:
         raise InputError("no such file") from error
     except OSError as error:
@@ -44,6 +54,13 @@ def opening(path: Path) -> Iterator[Content]:
 
 
 def read_content(
+    content: Content, name: str, mapping: Mapping[str, str], private: bool
+) -> list[RawTable]:
+    tables = _read_format(content, name, mapping, private)
+    return [replace(table, encoding=content.encoding) for table in tables]
+
+
+def _read_format(
     content: Content, name: str, mapping: Mapping[str, str], private: bool
 ) -> list[RawTable]:
     # Only the two readers that load a library of their own are imported on demand.
@@ -77,7 +94,7 @@ def tell_format(head: bytes, name: str) -> str:
     if start.startswith("<") or ".xml" in name.lower()[-8:]:
         return "xml"
     if len(_BINARY.findall(head[:4096])) > len(head[:4096]) / 20:
-        raise InputError(f"is in no known format; give {_FORMATS}, with text saved as UTF-8")
+        raise InputError(f"is in no known format; give {_FORMATS}. For text, try --encoding")
     is_named_json = re.search(r"(?i)\.(geo|nd)?jsonl?(\.\w+)?$", name)
     if is_named_json or any(
         form.match(start) for form in (_JSON_START, SCRIPT_PREFIX, SERVER_SENT)

@@ -6,18 +6,19 @@ from collections.abc import Mapping
 from typing import IO
 from zipfile import BadZipFile, ZipFile
 
-import fastexcel
 import polars as pl
 
 from eventlens.errors import InputError
 from eventlens.read import columns
 from eventlens.read.content import Content
+from eventlens.read.isolation import DamageError, decode
 from eventlens.read.limits import check_cells, check_width, check_zip
+from eventlens.read.mapping import choose
 from eventlens.read.model import RawTable
 
 # Where a cell that holds something lies. One that is only formatted closes itself.
 _FILLED_CELL = r'<(?:\w+:)?c\s(?:[^>]*\s)?r="[A-Z]{1,3}[0-9]{1,9}"(?:[^>]*[^>/])?>'
-_DAMAGE = (fastexcel.FastExcelError, BadZipFile, EOFError, RuntimeError, zlib.error)
+_DAMAGE = (DamageError, BadZipFile, EOFError, RuntimeError, ValueError, zlib.error)
 
 
 def read_workbook(content: Content, mapping: Mapping[str, str]) -> list[RawTable]:
@@ -26,20 +27,16 @@ def read_workbook(content: Content, mapping: Mapping[str, str]) -> list[RawTable
         data = content.read()
         if data.startswith(b"PK"):
             _check_size(data)
-        book = fastexcel.read_excel(data)
-        sheets = {
-            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-            for name in book.sheet_names
-        }
+        sheets: dict[str, pl.DataFrame] = decode("workbook", data)
+    except InputError:
+        raise
     except _DAMAGE as error:
-        raise InputError("is not an xlsx workbook that can be read; unpack a zip first") from error
+        raise InputError("is a damaged workbook, or no xlsx at all; unpack a zip first") from error
     tables = {name: _below_header(grid, mapping) for name, grid in sheets.items() if grid.height}
     if not tables:
         raise InputError("is empty")
     dated = [
-        name
-        for name, (cells, _) in tables.items()
-        if columns.has_time(columns.recognise(cells.columns, mapping))
+        name for name, (cells, _) in tables.items() if columns.has_time(choose(cells, mapping))
     ]
     names = dated or [max(tables, key=lambda name: tables[name][0].height * tables[name][0].width)]
     return [

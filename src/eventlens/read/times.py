@@ -71,7 +71,7 @@ def _parse(texts: pl.Series, spelling: str | None) -> pl.Series:
     if spelling is None:
         number = pl.first().cast(pl.Float64, strict=False)
         # Other sizes may be dates written without separators.
-        is_epoch = number.is_between(1e8, 1e10) | number.is_between(1e12, 1e13)
+        is_epoch = number.is_between(1e8, 1.9e9) | number.is_between(1e12, 1e13)
         return texts.to_frame().select(pl.when(is_epoch).then(from_epoch(number))).to_series()
     times = texts.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
     return _within_years(times, first=1000)  # %Y takes the 12 of 12-01-31 for a year.

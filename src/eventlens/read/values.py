@@ -53,6 +53,12 @@ def trimmed(values: pl.Series, *, is_long: bool = False) -> pl.Series:
     return patch(text, untidy, lambda some: some.str.strip_chars().replace("", None))
 
 
+def composed(text: pl.Series) -> pl.Series:
+    """In Unicode's form NFC: a Mac may write "é" as an "e" and an accent."""
+    may_differ = text.str.contains(r"[\p{M}\u1100-\u11ff\u2126-\u212b\uf900-\ufaff]")
+    return patch(text, may_differ, lambda some: some.str.normalize("NFC"))
+
+
 def text_column(name: str, values: Iterable[Any]) -> pl.Series:
     """Python values as text, with lists and objects as JSON."""
     texts = [value if value is None or type(value) is str else _text(value) for value in values]

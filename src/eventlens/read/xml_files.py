@@ -18,6 +18,7 @@ _LIMITS = "is past a limit of XML: 256 levels, 10 MB in one value, or entities t
 def read_xml(content: Content) -> RawTable:
     parser = etree.XMLPullParser(
         tag=_PHOTO,
+        encoding="utf-8" if content.encoding else None,
         resolve_entities="internal",
         no_network=True,
         remove_comments=True,

@@ -1,5 +1,6 @@
 """Local times for instants that were given in UTC."""
 
+import re
 from datetime import datetime
 from functools import cache
 
@@ -10,11 +11,44 @@ from eventlens.read.dates import parse_offset
 
 # How far in time another item of the same user may lend its zone.
 _NEARBY = "3d"
+_UTC = {"UTC", "GMT", "Z", "ZULU", "ETC/UTC", "ETC/GMT"}
+# Hours east. CST, IST and BST each name several zones, and are not here.
+_ABBREVIATIONS = {"WET": 0, "WEST": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EEST": 3, "JST": 9}
+_ABBREVIATIONS |= {"EDT": -4, "CDT": -5, "MDT": -6, "PST": -8, "PDT": -7, "AEST": 10, "AEDT": 11}
+_IN_HEADER = r"(?i)(?:utc|gmt) ?[+-][0-9:]+|(?<![a-z])(?:utc|gmt|zulu)(?![a-z])|\w+/\w+"
 
 
 def check_timezone(name: str) -> None:
-    if _fixed_offset(name) is None and not _is_zone(name):
+    if not is_known_zone(name):
         raise InputError(f"--timezone: {name!r} is unknown; write it like Europe/Paris or +02:00")
+
+
+def is_known_zone(name: str) -> bool:
+    return _fixed_offset(name) is not None or _is_zone(name)
+
+
+def zone_in_header(name: str) -> str | None:
+    """The zone that a column such as `timestamp (UTC)` or `createdUtc` states for its values."""
+    stated = re.findall(_IN_HEADER, re.sub(r"(?<=[a-z])(?=U[Tt]|G[Mm])", " ", name))
+    return next(filter(is_known_zone, (zone.replace(" ", "") for zone in stated)), None)
+
+
+def zone_offsets(times: pl.Series, in_utc: pl.Series, zones: pl.Series) -> pl.Series:
+    """Minutes east of UTC for each time, local or `in_utc`, in its zone, if that is known."""
+    offsets = pl.Series(dtype=pl.Int16).clear(len(times))
+    rows = pl.DataFrame({"time": times, "in_utc": in_utc, "zone": zones}).with_row_index("row")
+    for (zone,), group in rows.drop_nulls().partition_by("zone", as_dict=True).items():
+        if is_known_zone(zone):
+            found = _offsets(group["time"], zone)
+            # A local time, less about its offset, is the instant whose offset is wanted.
+            ahead = pl.duration(minutes=pl.when(~pl.col("in_utc")).then(found).otherwise(0))
+            instants = group.select(pl.col("time") - ahead).to_series()
+            offsets.scatter(group["row"], _offsets(instants, zone))
+    return offsets
+
+
+def is_utc(zones: pl.Series) -> pl.Series:
+    return zones.str.to_uppercase().is_in(_UTC).fill_null(False)
 
 
 def localise(items: pl.DataFrame, in_utc: pl.Series, timezone: str) -> pl.DataFrame:
@@ -75,7 +109,11 @@ def _offsets(instants: pl.Series, zone: str) -> pl.Series:
 
 @cache
 def _fixed_offset(name: str) -> int | None:
-    return 0 if name.upper() == "UTC" else pl.select(parse_offset(pl.lit(name))).item()
+    if name.upper() in _UTC:
+        return 0
+    if name.upper() in _ABBREVIATIONS:
+        return 60 * _ABBREVIATIONS[name.upper()]
+    return pl.select(parse_offset(pl.lit(name))).item()
 
 
 @cache
