@@ -12,7 +12,8 @@ def read_ciff(data: bytes) -> dict[str, str]:
     """Raises struct.error for a damaged file."""
     order = "<" if data.startswith(b"II") else ">"
     heaps = [memoryview(data)[struct.unpack_from(f"{order}I", data, 2)[0] :]]
-    found, seen = {}, 0
+    found: dict[str, str] = {}
+    seen = 0
     while heaps and seen < _MAX_RECORDS:
         heap = heaps.pop()
         [table] = struct.unpack(f"{order}I", heap[-4:])
