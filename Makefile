@@ -3,7 +3,7 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 READY := .venv/.installed
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint format vision
+.PHONY: demo test lint format vision bounds
 
 demo: $(READY)
 	$(BIN)/eventlens demo
@@ -25,6 +25,10 @@ format: $(READY)
 vision: $(READY)
 	$(INSTALL) torch==2.13.0
 	$(INSTALL) --editable ".[vision]"
+
+# Runs the tests at every lower bound, then on the newest Python. See scripts/bounds.py --help.
+bounds: $(READY)
+	$(BIN)/python scripts/bounds.py $(ARGS)
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -48,7 +48,7 @@ def repair(shots, manual=None, copies=False, best=None):
 
 
 def offsets(shots, **options):
-    return dict(repair(shots, **options).cameras.select("device", "seconds").rows())
+    return dict(repair(shots, **options).cameras.select("device", "seconds").drop_nulls().rows())
 
 
 def about(seconds):

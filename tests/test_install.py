@@ -22,6 +22,7 @@ EXTRAS = {name: of for name, of in PROJECT["optional-dependencies"].items() if n
 PACKAGES = {
     "cv2": ["opencv-python-headless"],
     "faiss": ["faiss-cpu"],
+    "huggingface_hub": ["huggingface-hub"],
     "opensearchpy": ["opensearch-py"],
     "sklearn": ["scikit-learn"],
     "upath": ["universal-pathlib"],

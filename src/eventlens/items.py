@@ -62,7 +62,7 @@ FACTORY_DATES = [
     datetime(2002, 12, 8, 12),
 ]
 
-# A row for each camera, with the correction of its clock.
+# A row for each camera, with the correction of its clock. `seconds` is null if none was applied.
 CAMERAS = pl.Schema(
     {
         "camera": pl.String(),

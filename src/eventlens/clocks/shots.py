@@ -4,24 +4,28 @@ from datetime import date
 
 import polars as pl
 
+from eventlens.detection.bounds import LIBRARY_HOURS
 from eventlens.detection.clocks import judge_clocks
 from eventlens.items import FACTORY_DATES
-from eventlens.units import DAY, MINUTE
+from eventlens.units import DAY, HOUR, MINUTE
 
 _SESSION_GAP = 45 * MINUTE
+_OCCASION_GAP = LIBRARY_HOURS * HOUR
 _STRETCH_GAP = 45 * DAY
 _FIRST_DIGITAL_YEAR = 1995
 _PHONES = (
     r"(?i)phone|ipad|pixel|nexus|galaxy|\b(sm|gt)-[a-z]\d|xperia|huawei|honor|xiaomi|redmi|oneplus"
-    r"|\b(oppo|vivo|realme|moto|motorola|nokia|htc|lge?)\b"
+    r"|\b(oppo|vivo|realme|moto|motorola|nokia|htc|lge?|google|ipod|poco|asus|zte|tcl|tecno)\b"
+    r"|\b(infinix|nothing|hmd|blackberry|lenovo|meizu|wiko|alcatel|sony (xq-\w+|[c-j]\d{4}))\b"
 )
 
 
 def list_shots(items: pl.DataFrame) -> pl.DataFrame:
     """The items that a camera timed, in order of camera and `time` (seconds on its clock).
 
-    A `session` is a run of shots, which share one offset. A `stretch` is a run of sessions, whose
-    evidence is pooled. It is `restarted` if it runs from a factory date.
+    A `session` is a run of shots, which share one offset. An `occasion` is a run of sessions with
+    no long pause. A `stretch` is a run of those, whose evidence is pooled. It is `restarted` if it
+    runs from a factory date.
     """
     taken, time = pl.col("taken"), pl.col("time")
     timed = (pl.col("precision") == "time").fill_null(True) & ~taken.is_in(FACTORY_DATES)
@@ -36,6 +40,7 @@ def list_shots(items: pl.DataFrame) -> pl.DataFrame:
         .with_columns(camera=camera, time=taken.dt.epoch("s"))
         .with_columns(
             session=(new_camera | (time.diff() > _SESSION_GAP)).cum_sum().cast(pl.Int64) - 1,
+            occasion=(new_camera | (time.diff() > _OCCASION_GAP)).cum_sum(),
             stretch=(new_camera | (time.diff() > _STRETCH_GAP)).cum_sum().cast(pl.Int64) - 1,
             phone=pl.col("device").str.contains(_PHONES).fill_null(False),
             plausible=taken.dt.year().is_between(_FIRST_DIGITAL_YEAR, date.today().year + 1),

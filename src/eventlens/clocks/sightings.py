@@ -26,9 +26,8 @@ def find_sightings(shots: pl.DataFrame, looks: "Looks") -> pl.DataFrame:
     batches = np.array_split(rows, len(rows) // _BATCH + 1)
     vectors = np.vstack([looks.cheap(batch).astype(np.float16) for batch in batches])
     a, b, similarity = alike_pairs(vectors, seen["camera"].to_numpy(), _ALIKE)
-    seen = seen.select(
-        "row", "session", "stretch", "time", "lat", "lon", "device", stack=looks.stack[rows]
-    )
+    names = ("row", "session", "occasion", "stretch", "time")
+    seen = seen.select(*names, "lat", "lon", "device", stack=looks.stack[rows])
     pairs = seen[a].hstack(seen[b].rename(lambda name: f"other_{name}"))
     pairs = pairs.with_columns(similarity=similarity).filter(~_copies(), ~_far_apart())
 
@@ -40,7 +39,6 @@ def find_sightings(shots: pl.DataFrame, looks: "Looks") -> pl.DataFrame:
     nodes, index = np.unique(pl.concat(ends).to_numpy(), return_inverse=True)
     left, right = np.split(index, 2)
     pairs = pairs.with_columns(scene=components(len(nodes), left, right)[left])
-    names = ("row", "session", "stretch", "time")
     swap = {name: f"other_{name}" for name in names} | {f"other_{name}": name for name in names}
     return pl.concat([_summarise(pairs), _summarise(pairs.rename(swap))])
 
@@ -66,8 +64,8 @@ def _summarise(pairs: pl.DataFrame) -> pl.DataFrame:
         pairs.sort("similarity", "time", "other_time", descending=True)
         .group_by("scene", maintain_order=True)
         .agg(
-            pl.col("row", "session", "stretch", "similarity").first(),
-            pl.col("other_row", "other_session", "other_stretch").first(),
+            pl.col("row", "session", "occasion", "stretch", "similarity").first(),
+            pl.col("other_row", "other_session", "other_occasion", "other_stretch").first(),
             # The middle of a visit is known better than its mean: errors fall as 1/n.
             time=(own.min() + own.max()) / 2,
             offset=(other.min() + other.max() - own.min() - own.max()) / 2,

@@ -20,15 +20,21 @@ _TRIES = 4  # For each stretch, which bounds the work among hundreds of cameras.
 
 
 def estimate_offsets(shots: pl.DataFrame, looks: "Looks | None") -> pl.DataFrame:
-    """`seconds` (0 or null for none) and `evidence` for each shot. Given `seconds` are kept."""
+    """`seconds` (0 or null for none) and `evidence` for each shot. Given `seconds` are kept.
+
+    A shot that stays where it is may have a `possible` offset, which `evidence` is then about.
+    """
     timeline = _Timeline(shots)
     timeline.settle_by_gps(gps_offsets(shots))
     if looks is not None and shots.filter(looks.has[shots["row"]])["camera"].n_unique() > 1:
         timeline.settle_by_scenes(find_sightings(shots, looks), looks)
-    sessions = pl.DataFrame(
-        {"seconds": timeline.seconds, "evidence": pl.Series(timeline.evidence, dtype=pl.String)}
-    )
-    return sessions.with_columns(pl.col("seconds").cast(pl.Int64, strict=False))[shots["session"]]
+    possible = np.full(len(timeline.seconds), np.nan)
+    for session, verdict in timeline.possible.items():
+        if not timeline.seconds[session]:
+            possible[session], timeline.evidence[session] = verdict.seconds, verdict.evidence
+    sessions = pl.DataFrame({"seconds": timeline.seconds, "possible": possible})
+    evidence = pl.Series(timeline.evidence, dtype=pl.String)
+    return sessions.cast(pl.Int64, strict=False).with_columns(evidence=evidence)[shots["session"]]
 
 
 class _Timeline:
@@ -41,6 +47,7 @@ class _Timeline:
         # NaN until a session is settled.
         self.seconds = sessions["seconds"].cast(pl.Float64).to_numpy().copy()
         self.evidence = [""] * sessions.height
+        self.possible: dict[int, Verdict] = {}  # By session.
         self.stretches = shots.group_by("stretch", maintain_order=True).agg(
             pl.col("user", "device", "restarted", "phone").first(),
             plausible=pl.col("plausible").all() & ~pl.col("restarted").first(),
@@ -67,6 +74,7 @@ class _Timeline:
         others = stretches.select(
             other_camera=pl.Series([camera_name(own["user"], own["device"]) for own in facts]),
             anchored="anchored",
+            checked="checked",
             located="located",
         )
         sightings = sightings.hstack(others[sightings["other_stretch"]])
@@ -106,6 +114,7 @@ class _Timeline:
         """The stretches, with a `rank` by their own trust and that of those in step with them."""
         known = np.isin(np.arange(self.stretches.height), self.stretch[~np.isnan(self.seconds)])
         stretches = self.stretches.with_columns(
+            checked=pl.Series(known),  # By hand or by GPS.
             anchored=pl.col("plausible") | pl.Series(known),
             sets_itself=pl.col("phone") | pl.col("stated") | pl.col("located"),
             trust=1 + 1.5 * pl.col("phone") + 1.2 * pl.col("stated") + 1.2 * pl.col("located"),
@@ -138,6 +147,10 @@ class _Timeline:
 
     def _cover(self, stretch: int, verdicts: list[Verdict]) -> bool:
         """Give each session the verdict of the nearest one with evidence, if that reaches it."""
+        for verdict in verdicts:
+            if not verdict.proven:
+                self.possible |= dict.fromkeys(verdict.sessions.tolist(), verdict)
+        verdicts = [verdict for verdict in verdicts if verdict.proven]
         if not verdicts:
             return False
         sessions = self._sessions(stretch)

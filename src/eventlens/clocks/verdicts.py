@@ -23,6 +23,8 @@ _MOST_RESETS = 20
 _FEW, _SAME_AMONG_FEW, _SAME_AMONG_MANY = 30, 0.85, 0.93
 _SAME_FOR_SIGLIP = 0.7
 _CHECKED_PAIRS = 8
+_ZONE_STEP, _MOST_ZONES = HOUR // 2, 15 * HOUR
+_LEAST_SHARE = 1 / 3  # Of its sessions' clear sightings, that an offset must explain.
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Verdict:
     seconds: int
     sessions: np.ndarray
     evidence: str = ""
+    proven: bool = True  # Otherwise the offset is only possible, and is not applied.
 
 
 def judge_stretch(sightings: pl.DataFrame, own: dict, looks: "Looks") -> list[Verdict]:
@@ -72,19 +75,48 @@ def judge_stretch(sightings: pl.DataFrame, own: dict, looks: "Looks") -> list[Ve
             _beats_chance(best, rivals, own, int(usable.sum()))
             or (not verdicts and _needs_no_more(best, sightings, own, same))
         ) and _confirmed(support, looks):
-            verdicts.append(Verdict(round(offset), sessions, _describe(best, support)))
-            sure = True
+            seconds = _proven_offset(round(offset), support, sightings, own)
+            evidence = _describe(best, support)
+            verdicts.append(Verdict(seconds or round(offset), sessions, evidence, bool(seconds)))
+            sure |= bool(seconds)
         else:
             break
         usable &= ~np.isin(session, sessions)
     if not sure:
-        return []
+        return [verdict for verdict in verdicts if not verdict.proven]
     # A session that is in step with another camera keeps its time, whatever its neighbours do.
     if all(abs(verdict.seconds) > HOUR / 2 or not verdict.seconds for verdict in verdicts):
         in_step = usable & (np.abs(scenes.offset) < TOLERANCE + 2 * scenes.noise)
         if in_step.any():
             verdicts.append(Verdict(0, np.unique(session[in_step])))
     return verdicts
+
+
+def _proven_offset(
+    seconds: int, support: pl.DataFrame, sightings: pl.DataFrame, own: dict
+) -> int | None:
+    """The offset to apply, or None if a right clock could have given the same sightings.
+
+    The evidence assumes that a second visit has a pace of its own. One that follows a programme or
+    a timetable does not, so any number of scenes may then agree on a false offset.
+    """
+    if not own["plausible"]:
+        return seconds
+    if min(support["occasion"].n_unique(), support["other_occasion"].n_unique()) == 1:
+        if own["phone"] or abs(seconds) > HOUR + TOLERANCE:
+            return None
+        # Summer time is an hour exactly, though it may be measured as a little more.
+        return max(-HOUR, min(seconds, HOUR))
+    if own["phone"]:
+        # A phone sets itself, so it is wrong only by a time zone, and one peer cannot outvote it.
+        by_zones = (seconds + TOLERANCE) % _ZONE_STEP <= 2 * TOLERANCE
+        outvoted = support["other_camera"].n_unique() > 1 or support["checked"].any()
+        if not (outvoted and by_zones and _ZONE_STEP < abs(seconds) + TOLERANCE < _MOST_ZONES):
+            return None
+    # On a regular schedule, a few of many chance likenesses line up exactly.
+    clear = pl.col("similarity") >= pl.lit(support["similarity"].median())
+    alike = sightings.filter(clear, pl.col("session").is_in(support["session"].implode()))
+    return seconds if support.filter(clear).height >= _LEAST_SHARE * alike.height else None
 
 
 def _beats_chance(best: Agreement, rivals: list[Agreement], own: dict, sightings: int) -> bool:

@@ -25,9 +25,12 @@ def bound(x: np.ndarray, odds: np.ndarray, posts: np.ndarray, files: np.ndarray)
     sure = sum(raw_feature(x, f"{side} blind") for side in SIDES) < 0.5
     bare = raw_feature(x, "shared words") < 0.5
     apart = np.where(files, gap > LIBRARY_HOURS, (gap > NIGHT_HOURS) & (distance > SAME_PLACE_KM))
+    others = raw_feature(x, "shared owners") < 0.01
+    # A matinee and an evening show share a stage, but no moment and nobody.
+    apart |= files & others & (lesser_of("known") > 0.5) & (gap > TOGETHER_HOURS)
     # Nor is a month or a year in common a meeting.
     period = sum(raw_feature(x, f"{side} vague") for side in SIDES) > 0.5
-    strangers = period & (raw_feature(x, "shared owners") < 0.01) & (distance > SAME_PLACE_KM)
+    strangers = period & others & (distance > SAME_PLACE_KM)
     unlinked = bare & np.where(sure, apart, strangers)
     unlinked |= sure & (gap > LONGEST_PAUSE_HOURS) & ~posts
     odds = np.where(unlinked, np.minimum(odds, np.float32(UNLIKELY)), odds)

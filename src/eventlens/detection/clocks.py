@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from eventlens.detection.witnesses import witnessed
 from eventlens.items import FACTORY_DATES
 from eventlens.units import DAY, HOUR, MINUTE, YEAR
 
@@ -41,13 +42,14 @@ def judge_clocks(items: pl.DataFrame) -> pl.DataFrame:
         millennium.is_between(0, 7) & delay.is_null(),
         millennium.is_between(0, 60) & (delay > 2 * YEAR),
     )
+    real = pl.lit(witnessed(items))
     # Newer cameras restart on 1 January of the year they were made, but so do New Year parties.
     day = pl.when(delay > YEAR).then(taken).dt.ordinal_day()
     perhaps_restarted = (day == 1) | ((day <= 31) & (delay > 2 * YEAR))
-    wrong = ((delay < -DAY) | restarted).fill_null(False)
+    wrong = ((delay < -DAY) | (restarted & ~real)).fill_null(False)
     blind = (
         wrong
-        | (perhaps_restarted & ~pl.col("vague"))
+        | (perhaps_restarted & ~pl.col("vague") & ~real)
         | (copied & (copied.mean() < 0.5))
         | precision.is_in(["month", "year"])
         # Where nothing has a taken time, upload times are the clock.

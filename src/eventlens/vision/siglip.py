@@ -1,7 +1,6 @@
 """SigLIP's picture embeddings (Zhai et al., 2023). Needs the `vision` extra."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -9,14 +8,14 @@ import numpy as np
 import torch
 from PIL import Image
 from transformers import PreTrainedTokenizerFast, SiglipTextModel, SiglipVisionModel
-from transformers.utils import logging
 
-from eventlens.errors import InputError
+from eventlens.pretrained import WEIGHTS, load_pretrained
 from eventlens.vision import thrifty
 from eventlens.vision.basic import unit
 
 MODEL = "google/siglip-base-patch16-224"
 _SIZE = 224, 224
+_TOKENIZER = ("tokenizer.json", "tokenizer_config.json")
 
 
 def embed(images: Sequence[Image.Image], arithmetic: str | None = None) -> np.ndarray:
@@ -34,7 +33,7 @@ def embed_texts(texts: Sequence[str]) -> np.ndarray:
     """A unit vector for each text, in the pictures' space."""
     model = _load(SiglipTextModel).eval()
     # The model reads its answer at the last of 64 places, so it needs all the padding.
-    tokens = _load(PreTrainedTokenizerFast)(
+    tokens = _load(PreTrainedTokenizerFast, _TOKENIZER)(
         list(texts), padding="max_length", max_length=64, truncation=True, return_tensors="pt"
     )["input_ids"]
     with torch.inference_mode():
@@ -54,14 +53,9 @@ def _picture_tower(arithmetic: str) -> Callable[[torch.Tensor], torch.Tensor]:
     return lambda pixels: model(pixel_values=pixels.to(model.device, model.dtype)).pooler_output
 
 
-def _load(part: Any, **options: Any) -> Any:
-    # The checkpoint holds both towers, and the other one's weights would be listed as unused.
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    for offline in (True, False):
-        with suppress(OSError):
-            return part.from_pretrained(MODEL, local_files_only=offline, **options)
-    raise InputError(f"cannot download {MODEL}: go online once, or use --vision basic")
+def _load(part: Any, files: Sequence[str] = WEIGHTS, **options: Any) -> Any:
+    load = partial(part.from_pretrained, **options)
+    return load_pretrained(load, MODEL, files, "use --vision basic")
 
 
 def _fastest() -> str:

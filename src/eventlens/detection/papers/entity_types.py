@@ -1,12 +1,12 @@
 """Named entities with their types, by quick rules or by a BERT tagger."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import polars as pl
 
-from eventlens.errors import InputError
 from eventlens.gazetteer import CITY_RADIUS, load_countries, load_towns
+from eventlens.pretrained import WEIGHTS, load_pretrained
 from eventlens.text.entities import find_entities
 from eventlens.text.fingerprints import fingerprint
 from eventlens.text.tokens import fold, squash, strip_markup
@@ -86,11 +86,7 @@ def _by_bert(texts: pl.Series) -> pl.DataFrame:
 @cache
 def _tagger() -> Any:
     from transformers import pipeline
-    from transformers.utils import logging
 
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        return pipeline("token-classification", BERT, aggregation_strategy="first")
-    except OSError as error:
-        raise InputError(f"cannot download {BERT}: go online once, or use the fast one") from error
+    load = partial(pipeline, "token-classification", aggregation_strategy="first")
+    files = (*WEIGHTS, "vocab.txt", "tokenizer_config.json")
+    return load_pretrained(load, BERT, files, "use the fast one")
