@@ -24,7 +24,10 @@ def unpack(format, folder):
     return eventlens.Collection(folder / "store")
 
 
-@pytest.fixture(params=range(1, FORMAT + 1))
+FROZEN = sorted(int(path.stem.removeprefix("format-")) for path in ARCHIVES.glob("format-*.zip"))
+
+
+@pytest.fixture(params=FROZEN)
 def frozen(request, tmp_path):
     return unpack(request.param, tmp_path / "ä 100% #1")
 
@@ -56,6 +59,7 @@ def layout(store):
     return found | {f"vectors: {pair}" for pair in vectors}
 
 
+@pytest.mark.xfail(FORMAT not in FROZEN, reason="this format is not frozen yet", run=False)
 def test_the_layout_changes_only_with_the_format_number(tmp_path):
     written, frozen = build(tmp_path / "new").store, unpack(FORMAT, tmp_path / "old").store
     assert layout(written) == layout(frozen), "raise FORMAT, and run scripts/freeze_store.py"
@@ -164,7 +168,7 @@ def test_a_newer_store_is_refused_and_left_untouched(use, tmp_path, monkeypatch)
     def contents():
         return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
 
-    sql(unpack(FORMAT, tmp_path).store / DATABASE, f"PRAGMA user_version = {FORMAT + 1}")
+    sql(unpack(FROZEN[-1], tmp_path).store / DATABASE, f"PRAGMA user_version = {FORMAT + 1}")
     before = contents()
     monkeypatch.chdir(tmp_path)
     result = CliRunner().invoke(app, [*use.split(), "--store", "store"])

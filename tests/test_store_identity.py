@@ -11,6 +11,7 @@ from eventlens.store.identity import KEY, in_arrival_order, merge
 
 NOON = datetime(2020, 5, 1, 12)
 LATER = NOON + timedelta(days=40)
+LONG = "51234567890"
 
 
 def row(source="a", **fields):
@@ -37,7 +38,9 @@ def add(*calls):
     ("first", "second", "same"),
     [
         ({}, {}, True),
-        ({"title": "x"}, {"title": "y"}, True),
+        ({"title": "x"}, {"title": "y"}, False),
+        ({"title": "Regatta"}, {"title": "Regatta at noon"}, True),
+        ({"id": LONG, "title": "x"}, {"id": LONG, "title": "y"}, True),
         ({}, {"id": "2"}, False),
         ({}, {"user": "bo"}, False),
         ({}, {"taken": LATER}, False),
@@ -61,7 +64,7 @@ def test_content_decides_between_sources(first, second, same, together):
 @pytest.mark.parametrize("change", [{"taken": LATER}, {"user": "bo"}, {"title": None}])
 def test_a_source_updates_its_own_item(change):
     edited = row(**{"title": "x"} | change)
-    items, merged = add([row(title="x"), row(id="2")], [edited])
+    items, merged = add([row(title="x"), row(id="2")], [edited, row(id="2")])
     assert items.to_dicts() == [edited, row(id="2")]
     assert (merged.added, merged.updated, merged.changed.to_list()) == (0, 1, [0])
 
@@ -74,7 +77,7 @@ def test_a_thinner_copy_erases_nothing_whichever_source_comes_again():
 
 
 def test_an_item_is_updated_through_its_second_source():
-    items, _ = add([row("a")], [row("b")], [row("b", taken=LATER)])
+    items, _ = add([row("a", id=LONG)], [row("b", id=LONG)], [row("b", id=LONG, taken=LATER)])
     assert items["taken"].to_list() == [LATER]
 
 
@@ -87,7 +90,7 @@ def test_an_overwritten_file_keeps_its_earlier_items_even_where_a_user_recurs():
 
 
 def test_correcting_every_time_in_a_file_is_an_update():
-    old = [row(id=str(n), title=f"t{n}") for n in range(5)]
+    old = [row(id=str(n), title=title) for n, title in enumerate("abcde")]
     items, _ = add(old, [one | {"taken": LATER} for one in old])
     assert items["taken"].to_list() == [LATER] * 5
 
@@ -117,7 +120,7 @@ def test_other_columns_survive_clashes_of_name_and_type():
 files = st.lists(
     st.fixed_dictionaries(
         {
-            "id": st.sampled_from("123"),
+            "id": st.sampled_from([LONG + n for n in "123"]),
             "user": st.sampled_from(["ana", "bo"]),
             "taken": st.sampled_from([NOON, LATER]),
             "title": st.sampled_from([None, "x", "y"]),

@@ -199,8 +199,8 @@ def test_removing_a_user_leaves_no_trace(store):
         assert store.remove(users="qqanna").counts.removed == 19
         assert not traces()
     check_whole(store)
-    with pytest.raises(InputError, match="no user 'qqanna'"):
-        store.remove(ITEMS["id"][0], users="qqanna")
+    with pytest.raises(InputError, match="no user 'qqnobody'"):
+        store.remove(ITEMS["id"][0], users="qqnobody")
     assert store.items().height == 3500
 
 

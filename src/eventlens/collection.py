@@ -72,11 +72,21 @@ class Collection:
         return follow(self.store, source, options, once=once, after=after, stop=stop, warn=warn)
 
     def remove(self, *items: str | int, users: str | Sequence[str] = ()) -> Run:
-        """Erase items, each named by id, file or `SOURCE:ID`, and every item of the `users`."""
+        """Erase items, each named by id, file or `SOURCE:ID`, and every item of the `users`.
+
+        Later runs leave them out, until `readmit`.
+        """
         from eventlens import stages
 
         users = [users] if isinstance(users, str) else users
         return stages.remove(self.store, list(map(str, items)), users, self._progress)
+
+    def readmit(self, *items: str | int, users: str | Sequence[str] = (), all: bool = False) -> int:
+        """Let later runs read removed items and `users` again. Returns how many it let in."""
+        from eventlens import stages
+
+        users = [users] if isinstance(users, str) else users
+        return stages.readmit(self.store, list(map(str, items)), users, all, self._progress)
 
     @property
     def edit(self) -> "Editor":

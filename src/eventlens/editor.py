@@ -15,7 +15,7 @@ from eventlens.edits.log import Edit
 from eventlens.edits.recording import record
 from eventlens.progress import Progress
 from eventlens.store.identity import KEY
-from eventlens.store.lookup import find_keys
+from eventlens.store.lookup import find_keys, live_photos
 from eventlens.store.shown import as_shown
 from eventlens.store.snapshot import Snapshot, read
 
@@ -52,21 +52,21 @@ class Editor:
         """Make a new event of these items, or of those from the local time `at` on."""
         from eventlens.read import parse_bound
 
-        keys, cut = self._keys(items), parse_bound(at, end=False) if at else None
+        keys, cut = self._shots(items), parse_bound(at, end=False) if at else None
         return self._make(lambda plan: plan.split(event, cut and cut.replace(tzinfo=None), keys))
 
     def move(self, *items: Item, to: int | str | None = None) -> Edit:
         """Put items in the event `to`, or else in a new one."""
-        keys = self._keys(items)
+        keys = self._shots(items)
         return self._make(lambda plan: plan.move(keys, to))
 
     def hide(self, *items: Item) -> Edit:
         """Keep items in the store, but in no event."""
-        keys = self._keys(items)
+        keys = self._shots(items)
         return self._make(lambda plan: plan.hide(keys))
 
     def unhide(self, *items: Item) -> Edit:
-        keys = self._keys(items)
+        keys = self._shots(items)
         return self._make(lambda plan: plan.unhide(keys))
 
     def cover(self, item: Item) -> Edit:
@@ -95,6 +95,22 @@ class Editor:
         if names := [str(item) for item in items if not isinstance(item, Key)]:
             keys += read(self._store, lambda store: find_keys(store, names, []))
         return list(dict.fromkeys(keys))
+
+    def _shots(self, items: Sequence[Item]) -> list[int]:
+        """With the other half of each Live Photo, unless only one of the two is hidden."""
+        keys = self._keys(items)
+
+        def query(store: Snapshot) -> list[int]:
+            partners, hidden = live_photos(store), set(log.hidden(store.db)["key"])
+            others = [
+                other
+                for key in keys
+                for other in partners.get(key, ())
+                if (other in hidden) == (key in hidden)
+            ]
+            return list(dict.fromkeys(keys + others))
+
+        return read(self._store, query)
 
     def _make(self, plan: Callable[[Planner], Change]) -> Edit:
         from eventlens import stages

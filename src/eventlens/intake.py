@@ -19,8 +19,9 @@ from eventlens.options import Attachments, Plan
 from eventlens.progress import Progress, silent
 from eventlens.read import Reading, read
 from eventlens.read.combine import without_deleted
+from eventlens.read.ids import IS_MADE
 from eventlens.read.streams import deletes
-from eventlens.store import reposts, tombstones
+from eventlens.store import erasing, hiding, removed, reposts, tombstones
 from eventlens.store.copies import IS_FILE, Copy, merge_files
 from eventlens.store.identity import KEY, Merge, merge
 from eventlens.store.prune import pruner, read_together
@@ -59,9 +60,14 @@ def _export_of(path: Path) -> str | None:
 
 
 def read_inputs(
-    sources: Sequence[Input], plan: Plan, pictures: Pictures, progress: Progress
+    sources: Sequence[Input],
+    plan: Plan,
+    pictures: Pictures,
+    progress: Progress,
+    admit: Callable[[Reading], Reading] = lambda reading: reading,
 ) -> Reading:
-    reading = read(sources, plan.reading, progress, pictures)
+    """Only the rows that `admit` keeps get pictures."""
+    reading = admit(read(sources, plan.reading, progress, pictures))
     if not plan.attachments:
         return reading
     rows, problems = _attach(reading.items.filter(~IS_FILE), plan.attachments, pictures, progress)
@@ -110,6 +116,7 @@ def merge_reading(
     is_pruned: Callable[[Copy], bool] | None = None,
     next_key: int = 1,
     run: int = 1,
+    appended: bool = False,
 ) -> Merge:
     """Merge tables' rows by their ids and sources, and files by their content."""
     rows, files = reading.items, reading.items.clear()
@@ -117,12 +124,13 @@ def merge_reading(
         rows, files = rows.filter(~IS_FILE), rows.filter(IS_FILE)
     if stored is not None:
         rows = _without_own_exports(rows, stored)
-    merged = merge(stored, rows, next_key=next_key, run=run)
+    merged = merge(stored, rows, next_key=next_key, run=run, appended=appended)
     return merge_files(
         merged,
         files,
         merged.items[KEY][-1] + 1 if merged.added else next_key,
         partial(_is_edit, pictures),
+        pictures.hashes,
         is_pruned,
     )
 
@@ -135,32 +143,87 @@ def merge_into(
     plan: Plan,
     sources: Sequence[Input],
     gone: Sequence[int] = (),
+    gone_users: Sequence[str] = (),
+    appended: bool = False,
 ) -> Merge:
-    """Merge into a store, less the keys that are `gone`, with the reading's deletes and reposts."""
-    tombstones.record(writer.db, reading.deleted)
-    reading = without_buried(writer.db, reading)
+    """Merge into a store, less the keys that are `gone`, with the reading's deletes and reposts.
+
+    `appended` rows are a file's latest, not all of it. A run may call this twice.
+    """
+    db, leavers = writer.db, leaving_users(reading, gone_users)
+    tombstones.record(db, reading.deleted)
+    reading = without_buried(db, reading)
+    withheld = list(reading.withheld - set(reading.items.filter(IS_FILE)["id"]))
+    erasing.owe_pictures(db, pictures.sizes(withheld))
     kept, ids = None, [reading.items["id"]]
     if stored is not None:
         deleted = stored[KEY].is_in(list(gone)) | deletes.is_deleted(stored, reading.deleted)
-        reposts.forget(writer.db, stored["id"].filter(deleted), deleted_users(reading))
+        if withheld:
+            deleted |= stored.select(IS_FILE & pl.col("id").is_in(withheld)).to_series()
+        if deleted.any():
+            erasing.drop_reports(db)
+        reposts.forget(db, "id", stored["id"].filter(deleted))
         kept = stored.filter(~deleted) if deleted.any() else stored
         ids.append(kept["id"])
-    counts = reposts.record(writer.db, reading.reposts, pl.concat(ids))
+    counts = reposts.record(db, reading.reposts, pl.concat(ids), leavers)
     reading = replace(reading, items=reposts.counted(reading.items, counts)[0])
+    merging = partial(_merge_pruning, writer, pictures, plan, sources, appended)
     if stored is None or kept is None:
-        return _merge_pruning(writer, None, reading, pictures, plan, sources)
+        return merging(None, reading)
+    shared = reposts.shared_by(db, leavers)
+    kept, unshared = reposts.lowered(kept, shared, shared["by"].is_in(leavers.implode()))
     kept, reposted = reposts.counted(kept, counts)
-    merged = _merge_pruning(writer, kept, reading, pictures, plan, sources)
+    merged = merging(kept, reading)
+    hiding.pass_on(db, merged, writer.next_key)
     row = (~deleted).arg_true()
     return replace(
         merged,
-        changed=row[pl.concat([merged.changed, reposted])],
+        changed=row[pl.concat([merged.changed, reposted, unshared])],
         removed=pl.concat([row[merged.removed], deleted.arg_true()]).sort(),
     )
 
 
-def deleted_users(reading: Reading) -> pl.Series:
-    return deletes.deleted_users(reading.deleted)
+def concerns(
+    writer: Writer, reading: Reading, gone_users: Sequence[str], appended: bool
+) -> pl.Expr | None:
+    """Which stored items `merge_into` needs for this reading, if any."""
+    shared = reposts.shared_by(writer.db, leaving_users(reading, gone_users))
+    tables = (reading.items, reading.reposts, reading.deleted, shared)
+    ids, conditions = pl.concat([table["id"] for table in tables]), []
+    if len(ids):
+        conditions.append(pl.col("id").is_in(ids.implode()))
+    if len(users := deletes.deleted_users(reading.deleted)):
+        conditions.append(pl.col("user").is_in(users.implode()))
+    known = set() if appended else {one["source"] for run in writer.runs() for one in run.inputs}
+    if again := [record.source for record in reading.inputs if record.source in known]:
+        # A corrected row has another made id.
+        is_made = IS_MADE | reading.items.select(IS_MADE.any()).item()
+        conditions.append(pl.col("source").is_in(again) & is_made)
+    return pl.any_horizontal(conditions) if conditions else None
+
+
+def leaving_users(reading: Reading, gone_users: Sequence[str]) -> pl.Series:
+    """Those whose reposts stop counting."""
+    removed_users = pl.Series(gone_users, dtype=pl.String)
+    return pl.concat([deletes.deleted_users(reading.deleted), removed_users])
+
+
+def admitter(db: sqlite3.Connection, pictures: Pictures) -> Callable[[Reading], Reading]:
+    """Leaves out what was removed or deleted. From now on `pictures` keeps no removed file."""
+    barred = removed.marks(db)
+    pictures.bars = partial(removed.bars_file, barred)
+
+    def admit(reading: Reading) -> Reading:
+        if len(barred):
+            files = reading.items.filter(IS_FILE)
+            reading = removed.leave_out(reading, barred, pictures.hashes(files["id"]))
+            files = files.join(reading.items, "id", "anti")
+            erasing.owe_pictures(db, files["id"], files["path"].drop_nulls())
+        reading = without_buried(db, reading)
+        erased = [record.source for record in reading.inputs if record.others.get("superseded")]
+        return replace(reading, problems=removed.unquoted(reading.problems, erased))
+
+    return admit
 
 
 def without_buried(db: sqlite3.Connection, reading: Reading) -> Reading:
@@ -169,19 +232,29 @@ def without_buried(db: sqlite3.Connection, reading: Reading) -> Reading:
     if "network" in posts.columns:
         posts = reading.items.drop_nulls("network")
     deleted = tombstones.recall(db, posts, reading.reposts["by"].drop_nulls())
-    return without_deleted(reading, deleted) if deleted.height else reading
+    if deleted.is_empty():
+        return reading
+    void = reading.reposts["by"].is_in(deletes.deleted_users(deleted).implode())
+    items = reposts.lowered(reading.items, reading.reposts, void)[0]
+    return without_deleted(replace(reading, items=items), deleted)
 
 
 def _merge_pruning(
     writer: Writer,
-    stored: pl.DataFrame | None,
-    reading: Reading,
     pictures: Pictures,
     plan: Plan,
     sources: Sequence[Input],
+    appended: bool,
+    stored: pl.DataFrame | None,
+    reading: Reading,
 ) -> Merge:
     merging = partial(
-        merge_reading, stored, pictures=pictures, next_key=writer.next_key, run=writer.run
+        merge_reading,
+        stored,
+        pictures=pictures,
+        next_key=writer.next_key,
+        run=writer.run,
+        appended=appended,
     )
     if not plan.prune or stored is None:
         return merging(reading)

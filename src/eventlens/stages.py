@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy  # noqa: F401  (loaded whole before two threads ask for it at once)
-import polars as pl
 
 from eventlens import __version__, intake
 from eventlens.edits.constraints import dress
@@ -23,10 +22,9 @@ from eventlens.progress import Progress
 from eventlens.read import Reading
 from eventlens.read.model import PROBLEMS
 from eventlens.scale.cluster import picture_work
-from eventlens.store import files, reposts
+from eventlens.store import erasing, files, removal, removed, reposts
 from eventlens.store.database import check_folder, open_pictures
 from eventlens.store.identity import Merge
-from eventlens.store.lookup import find_keys
 from eventlens.store.runs import Run
 from eventlens.store.snapshot import Snapshot, read
 from eventlens.store.writer import Found, writing
@@ -62,15 +60,17 @@ def add(
     *,
     reading: Reading | None = None,
     within: Change | None = None,
+    appended: bool = False,
 ) -> Run:
     """Read `inputs` into the store and bring its events up to date.
 
     A stream gives its `reading` instead, and saves its position `within` the run's transaction.
+    Its rows may be `appended` to those read before. It sees to the erasing itself.
     """
     check_folder(folder)
     sources, streamed = intake.flatten(inputs), reading is not None
     with (
-        writing(folder, progress) as writer,
+        writing(folder, progress, tidy=not streamed) as writer,
         open_pictures(folder) as pictures,
         picture_work(options.get("cluster"), pictures),
     ):
@@ -81,10 +81,14 @@ def add(
         plan = replace(plan, detector=_with_own_models(plan.detector, folder))
         parts, known_parts = intake.export_parts(sources, earlier.get("parts", []))
         tables, sources = split_inputs(plan, previous, sources)
+        admit = intake.admitter(writer.db, pictures)
         # Files that were read before most likely call for no detection.
         with _loading_detector(not earlier.get("descriptor")):
-            reading = reading or intake.read_inputs([*parts, *sources], plan, pictures, progress)
-        reading = intake.without_buried(writer.db, reading)
+            given = [*parts, *sources]
+            if reading:
+                reading = admit(reading)
+            else:
+                reading = intake.read_inputs(given, plan, pictures, progress, admit)
         update = Update(
             writer,
             pictures,
@@ -95,6 +99,7 @@ def add(
             parts,
             tables=tables,
             streamed=streamed,
+            appended=appended,
         )
         outcome = update.apply()
         if within:
@@ -114,17 +119,26 @@ def refresh(folder: Path, keys: Sequence[int], change: Change, progress: Progres
 
 
 def remove(folder: Path, items: Sequence[str], users: Sequence[str], progress: Progress) -> Run:
-    """Erase these items, and all items of these users."""
+    """Erase these items, and all items of these users, and keep them out of later runs."""
     if not (items or users):
         raise InputError("name at least one item or user")
     with _amending(folder, progress) as (update, previous):
-        db = update.writer.db
-        keys = find_keys(Snapshot(folder, db), items, users)
-        reposts.forget(db, pl.Series(dtype=pl.String), pl.Series(users, dtype=pl.String))
-        # Reports quote rows by file and line, and cannot tell whose they are.
-        db.execute("UPDATE runs SET report = NULL")
-        outcome = replace(update, gone=keys).apply()
-        return _publish(update, outcome, previous.settings | {"prune": False}, previous.demo)
+        keys = removal.bar(Snapshot(folder, update.writer.db), update.pictures, items, users)
+        update = replace(update, gone=keys, gone_users=users)
+        return _publish(update, update.apply(), previous.settings | {"prune": False}, previous.demo)
+
+
+def readmit(
+    folder: Path, items: Sequence[str], users: Sequence[str], all: bool, progress: Progress
+) -> int:
+    """Let later runs read these removed items and users again."""
+    if not (items or users or all):
+        raise InputError("name at least one item or user, or ask for all")
+    with _amending(folder, progress) as (update, previous):
+        count = removed.readmit(update.writer.db, items, users, all)
+        outcome = Outcome(None, previous.counts.held(), previous.settings.get("descriptor"))
+        _publish(update, outcome, previous.settings | {"prune": False}, previous.demo)
+        return count
 
 
 @contextmanager
@@ -165,9 +179,11 @@ def _publish(update: Update, outcome: Outcome, settings: dict[str, Any], demo: b
         outcome.counts,
         writer.write_report(chain([update.reading.problems], outcome.problems)),
     )
-    writer.publish(run, found, dress, erase=bool(run.counts.removed) and not update.streamed)
-    if outcome.unused_pictures:
-        update.pictures.forget(outcome.unused_pictures)
+    reposts.forget(writer.db, "by", intake.leaving_users(update.reading, update.gone_users))
+    erasing.owe_pictures(writer.db, outcome.unused_pictures)
+    if run.counts.removed:
+        erasing.owe_words(writer.db)
+    writer.publish(run, found, dress)
     return run
 
 

@@ -206,10 +206,28 @@ def remove(
     ] = None,
     store: Store = DEFAULT_STORE,
 ) -> None:
-    """Erase items or whole users from the store. Your own files are not touched."""
+    """Erase items or whole users from the store, for good. Your own files are not touched."""
     with show_progress() as progress:
         run = eventlens.Collection(store, progress=progress).remove(*items or [], users=user or [])
     say(f"Removed {counted(run.counts.removed, 'item')}; {run.counts.items:,} left.")
+
+
+@command
+def readmit(
+    items: Annotated[
+        list[str] | None, Argument(metavar="ITEM...", help="An id or a file that was removed.")
+    ] = None,
+    user: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A user who was removed. Repeatable.")
+    ] = None,
+    all: Annotated[bool, Option("--all", help="Everything that was removed.")] = False,
+    store: Store = DEFAULT_STORE,
+) -> None:
+    """Let removed items or users in again."""
+    with show_progress() as progress:
+        collection = eventlens.Collection(store, progress=progress)
+        count = collection.readmit(*items or [], users=user or [], all=all)
+    say(f"Lifted {counted(count, 'removal')}. Detect the inputs again to bring the items back.")
 
 
 @command

@@ -9,6 +9,10 @@ from eventlens.items import SCHEMA, are_distinct
 from eventlens.read.values import as_text, patch
 
 _HASH_LENGTH = 20
+IS_MADE = pl.col("id").str.contains(rf"^[0-9a-f]{{{_HASH_LENGTH}}}(-\d+)?$")
+"""Whether an id looks like one of `fill_ids`."""
+IS_COUNTER = pl.col("id").str.contains(r"^(.{1,7}|\D{0,12}\d{1,7})$")
+"""Whether an id may be a row's number, which any other file can have too."""
 _CONTENT = ["user", "title", "description", "tags", "device", "path", "url"]
 
 

@@ -25,6 +25,7 @@ from eventlens.scale.placing import Arrangement, arrange, name_events
 from eventlens.scale.ranges import Timeline
 from eventlens.scale.shares import Share, give_keys, plan_shares
 from eventlens.scale.sizes import Sizes
+from eventlens.store import removed
 from eventlens.store.event_ids import EventIds, assign_ids
 from eventlens.store.files import File
 from eventlens.store.identity import KEY
@@ -126,7 +127,13 @@ class LargeRun:
         work, sizes = self.jobs.work, self.sizes
         if work.has("spread.json"):
             return work.note("spread.json")
-        tasks = (spread.Spreading(one, sizes.buckets, sizes.every) for one in self._pieces(load))
+        common = (
+            sizes.buckets,
+            sizes.every,
+            removed.marks(self.writer.db),
+            bool(self.writer.files()),
+        )
+        tasks = (spread.Spreading(one, *common) for one in self._pieces(load))
         expected = len(self.writer.files()) + sizes.pieces
         try:
             notes = list(self.jobs.run("spread", spread.spread, tasks, expected))

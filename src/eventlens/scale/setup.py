@@ -17,6 +17,7 @@ from eventlens.scale.jobs import Jobs
 from eventlens.scale.run import LargeRun, Load
 from eventlens.scale.work import Work
 from eventlens.store.files import WORK
+from eventlens.store.privacy import make_folder
 from eventlens.store.writer import Writer
 from eventlens.workers import Threads, Workers
 
@@ -39,6 +40,9 @@ def large_run(
         remote = stack.enter_context(cluster.connect(plan.cluster)) if plan.cluster else None
         if root.exists():
             progress("resuming the interrupted run")
+        if not plan.work:
+            make_folder(own)
+            make_folder(root)
         root.mkdir(parents=True, exist_ok=True)
         if remote:
             remote.check_folder(root)

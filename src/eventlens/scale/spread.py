@@ -9,9 +9,10 @@ import polars as pl
 from eventlens.detection.clocks import judge_clocks
 from eventlens.errors import InputError
 from eventlens.items import SCHEMA, stack, with_media
-from eventlens.read.ids import stems
+from eventlens.read.ids import IS_MADE, stems
 from eventlens.read.pieces import Piece
 from eventlens.scale.work import Work
+from eventlens.store import removed
 from eventlens.store.identity import KEY, storable
 from eventlens.text.fingerprints import BASE, fingerprint
 from eventlens.text.words import FIELDS
@@ -42,12 +43,14 @@ class Spreading(NamedTuple):
     buckets: int
     # One row in so many shows when the collection was alive.
     every: int
+    barred: removed.Marks
+    adds: bool  # To a store that holds items.
 
 
 def spread(work: Work, number: int, task: Spreading) -> dict[str, Any]:
     piece, note = task.piece, {"inputs": [], "bad_fields": 0, "problems": 0}
     if isinstance(piece, Piece):
-        reading = piece.read()
+        reading = removed.leave_out(piece.read(), task.barred, {})
         if reading.deleted.height or reading.reposts.height:
             raise InputError("a file with deletes or reposts cannot join a large run: add it alone")
         # Until the earlier pieces are counted, a key is the row within its piece.
@@ -62,7 +65,7 @@ def spread(work: Work, number: int, task: Spreading) -> dict[str, Any]:
     else:
         rows = piece.rows() if isinstance(piece, Stored) else piece
     files, order = put_rows(work, number, rows, task.buckets)
-    prints = (fingerprint(stems(rows["id"])).value * BASE)[order]
+    prints = (fingerprint(_meeting_names(rows, task.adds)).value * BASE)[order]
     by_id, starts = _by_bucket(prints, task.buckets)
     listed = np.empty(rows.height, ID)
     listed["print"], listed["row"] = prints[by_id], by_id
@@ -76,6 +79,16 @@ def spread(work: Work, number: int, task: Spreading) -> dict[str, Any]:
         "times": times.drop_nulls().to_list(),
         "local": rows.select(is_local.any()).item(),
     }
+
+
+def _meeting_names(rows: pl.DataFrame, adds: bool) -> pl.Series:
+    """Rows that may be one item have the same. A correction changes a made id, seldom a time."""
+    names = stems(rows["id"])
+    if not adds:
+        return names
+    time = pl.coalesce(pl.col("taken") - pl.duration(minutes="utc_offset"), "taken", "uploaded")
+    when = pl.when(IS_MADE).then(time.dt.epoch("us").cast(pl.String))
+    return rows.select(pl.coalesce(when, pl.lit(names))).to_series()
 
 
 def put_rows(

@@ -71,5 +71,7 @@ class Work:
 def put_by_renaming(folder: Path, name: str, content: bytes | memoryview) -> None:
     # A job may run twice at once, if a worker was taken for lost.
     draft = folder / f"{name}.{uuid4().hex}.part"
+    # As private as its folder: a store's own is its owner's, and a cluster's may be shared.
+    draft.touch(folder.stat().st_mode & 0o666)
     draft.write_bytes(content)
     draft.replace(folder / name)

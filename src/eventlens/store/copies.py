@@ -4,7 +4,7 @@ The item is made of what each copy said, so no order of runs changes or loses an
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -15,6 +15,7 @@ import polars as pl
 
 from eventlens.items import PRECISION, SCHEMA, stack
 from eventlens.store.identity import COPIES, KEY, Merge
+from eventlens.store.shots import same_shots
 
 Copy = dict[str, Any]
 """The item fields that one file gave. Its `path` is None once the file is known to be gone."""
@@ -32,6 +33,7 @@ def merge_files(
     incoming: pl.DataFrame,
     next_key: int,
     is_edit: Callable[[Copy, Copy], bool],
+    sketches: Callable[[Iterable[str]], dict[str, bytes]],
     is_pruned: Callable[[Copy], bool] | None = None,
 ) -> Merge:
     """Add the items of files to `merged`, and remove those whose every copy `is_pruned`."""
@@ -43,11 +45,21 @@ def merge_files(
     stored = {row["id"]: row for row in rows.filter(IS_FILE).iter_rows(named=True)}
     before = {id: _copies_of(row) for id, row in stored.items()}
     arrived = {row["path"]: row for row in incoming.iter_rows(named=True)}
-    after, edits = _follow(before, arrived, is_edit)
-    if is_pruned:
-        _prune(after, {row["id"] for row in arrived.values()}, is_pruned)
-
+    after, edits, twins = _follow(before, arrived, is_edit)
     latest = {row["id"]: row for row in arrived.values()}
+    fresh = {id: row["taken"] for id, row in latest.items() if id not in before and id not in edits}
+    if fresh and stored:
+        times = {id: row["taken"] for id, row in stored.items()}
+        for new, old in same_shots(times, fresh, sketches([*times, *fresh])):
+            is_free = new not in edits and old in after and old not in latest
+            if is_free and all(not c["path"] or is_missing(c["path"]) for c in after[old]):
+                edits[new] = old  # The file was renamed and retagged at once.
+                del after[old]
+            else:
+                twins.append((new, old))
+    if is_pruned:
+        _prune(after, set(latest), is_pruned)
+
     updates: list[Copy] = []
     additions: list[Copy] = []
     for id, copies in after.items():
@@ -63,8 +75,10 @@ def merge_files(
     changed = pl.Series([row["_row"] for row in updates], dtype=pl.UInt32)
     others = rows.filter(~pl.col("_row").is_in(pl.concat([removed, changed]).implode()))
     rows = pl.concat([others, pl.DataFrame(updates + additions, rows.schema)]).sort("_row")
+    keys = {row["id"]: row[KEY] for row in (*updates, *additions)}
     return replace(
         merged,
+        twins=[(keys[new], stored[old][KEY]) for new, old in twins if new not in before],
         items=rows.drop("_row").rechunk(),
         changed=pl.concat([merged.changed, changed]),
         added=merged.added + len(additions),
@@ -89,13 +103,17 @@ def is_missing(path: str) -> bool:
 
 def _follow(
     before: dict[str, list[Copy]], arrived: dict[str, Copy], is_edit: Callable[[Copy, Copy], bool]
-) -> tuple[dict[str, list[Copy]], dict[str, str]]:
-    """Each id's copies after the files that `arrived`, and the id that each edit replaces."""
+) -> tuple[dict[str, list[Copy]], dict[str, str], list[tuple[str, str]]]:
+    """Each id's copies after the files that `arrived`, and the id that each edit replaces.
+
+    Last come the pairs of an edit and its original, whether or not a copy of that is left.
+    """
     fresh: dict[str, dict[str, Copy]] = {}
     for path, row in arrived.items():
         fresh.setdefault(row["id"], {})[path] = {name: row[name] for name in SCHEMA}
     after: dict[str, list[Copy]] = {}
     edits: dict[str, str] = {}
+    twins: list[tuple[str, str]] = []
     for id, copies in before.items():
         own, was_read = fresh.get(id, {}), id in fresh
         kept, successors = [], []
@@ -109,11 +127,13 @@ def _follow(
             else:
                 kept.append(_retired(copy) if was_read and path and is_missing(path) else copy)
         kept += own.values()
+        twins += [(successor, id) for successor in successors]
         if not successors or any(copy["path"] for copy in kept):
             after[id] = _worth_keeping(kept)
         elif successors[0] not in before:
             edits.setdefault(successors[0], id)
-    return after | {id: list(own.values()) for id, own in fresh.items() if id not in before}, edits
+    after |= {id: list(own.values()) for id, own in fresh.items() if id not in before}
+    return after, edits, twins
 
 
 def _prune(items: dict[str, list[Copy]], read: set[str], is_pruned: Callable[[Copy], bool]) -> None:

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from eventlens.errors import InputError
+from eventlens.store import privacy
+from eventlens.store.migrate import FORMAT, migrate
 
 if TYPE_CHECKING:
     from eventlens.vision.pictures import Pictures
@@ -18,12 +20,12 @@ if TYPE_CHECKING:
 DATABASE = "eventlens.db"
 PICTURES = "pictures.db"
 LOCK = "eventlens.lock"
-FORMAT = 1
+TOKEN = "token"
 # How long to wait for other connections, as a removal does to clear the log.
 BUSY_SECONDS = 60
 APPLICATION_ID = int.from_bytes(b"EvLn")
 
-# Times are microseconds since 1970 on the local wall clock.
+# Format 1, which `migrate` adds to. Times are microseconds since 1970 on the local wall clock.
 TABLES = (
     "CREATE TABLE counters (name TEXT PRIMARY KEY, next INTEGER NOT NULL)",
     "INSERT INTO counters VALUES ('event', 1), ('item', 1), ('fitted', 0), ('store', random())",
@@ -65,7 +67,7 @@ TABLES = (
     # A larger buffer writes the index in one piece, which is quicker to build and to read.
     "INSERT INTO search (search, rank) VALUES ('hashsize', 1 << 26)",
     f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT}",
+    "PRAGMA user_version = 1",
 )
 
 
@@ -78,8 +80,8 @@ def check_folder(folder: Path) -> None:
     names = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
     if DATABASE in names:
         with connect(folder):
-            return
-    if not all(name.startswith(LOCK) for name in names):
+            privacy.tighten(folder)
+    elif not all(name.startswith((LOCK, TOKEN)) for name in names):
         raise InputError(
             f"{folder} is not an eventlens store: it holds other files and no {DATABASE}. "
             "Name a store, or a new or empty folder."
@@ -88,12 +90,17 @@ def check_folder(folder: Path) -> None:
 
 @contextmanager
 def connect(folder: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]:
-    """Open the database with explicit transactions. Creating it needs the writer's turn."""
+    """Open the database with explicit transactions. `create` also migrates, in a writer's turn."""
     path = folder / DATABASE
+    if create:
+        privacy.make_file(path)
     try:
         with closing(_open(_uri(path, create), create)) as db:
             if not has_tables(db, folder) and create:
                 _create(db)
+            if create:
+                db.execute("PRAGMA secure_delete = ON")
+                migrate(db)
             _add_missing_maths(db)
             yield db
     except sqlite3.OperationalError as error:
@@ -141,6 +148,7 @@ def _or_null(function: Callable[..., float], *values: float | None) -> float | N
 def open_pictures(folder: Path) -> "closing[Pictures]":
     from eventlens.vision.pictures import Pictures
 
+    privacy.make_file(folder / PICTURES)
     try:
         return closing(Pictures(_uri(folder / PICTURES, create=True)))
     except sqlite3.DatabaseError as error:

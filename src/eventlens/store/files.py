@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from eventlens.store import privacy
 from eventlens.store.identity import KEY
 from eventlens.store.shown import FURTHER
 
@@ -132,8 +133,8 @@ def new_parts(items: pl.DataFrame, kept: list[Part], run: int) -> list[Part]:
 @contextmanager
 def durable(path: Path) -> Iterator[BufferedWriter]:
     """A new file that is on disk before the database names it."""
-    path.parent.mkdir(exist_ok=True)
-    with path.open("wb") as file:
+    privacy.make_folder(path.parent)
+    with open(path, "wb", opener=privacy.opener) as file:
         yield file
         file.flush()
         os.fsync(file.fileno())
@@ -147,12 +148,14 @@ def write(path: Path, table: pl.DataFrame, rows: pl.Series | None = None) -> Non
 
 def adopt(source: Path, path: Path) -> None:
     """Make a finished file one of the store's, without copying it where it is on the same disk."""
-    path.parent.mkdir(exist_ok=True)
+    privacy.make_folder(path.parent)
     path.unlink(missing_ok=True)
     try:
         os.link(source, path)
     except (OSError, TypeError):  # Another disk, or a URL.
         path.write_bytes(source.read_bytes())
+    with suppress(OSError):  # A worker of a cluster may own it.
+        path.chmod(0o600)
     with path.open("rb+") as file:
         os.fsync(file.fileno())
 

@@ -1,16 +1,21 @@
 """Decide which rows are the same item, and fold them into one.
 
 Only rows with the same id are compared. They are one item when their content says so (the same
-user and time) or when they come from the same source and are not plainly unrelated.
+user and time) or when they come from the same source and are not plainly unrelated. In doubt, both
+are kept. Rows without ids of their own are also looked for among those that left their file.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 import polars.selectors as cs
 
 from eventlens.items import are_distinct, stack
+from eventlens.read.ids import IS_COUNTER
+from eventlens.store.corrections import find_corrections
+from eventlens.store.likeness import are_alike, is_text_remapped, is_time_reread
 
 KEY = "_key"
 """An item's number in order of arrival: unique in a store, and never changed or reused."""
@@ -26,7 +31,9 @@ RESERVED = re.compile(
 
 TEXT_FIELDS = ("title", "description", "tags", "path", "url")
 TIMES = ("taken", "instant", "uploaded")
-SAME_PLACE_DEGREES = 0.001
+SAME_PLACE_DEGREES, OTHER_PLACE_DEGREES = 0.001, 0.02
+# A clock or a zone is put right by up to so many hours. A day later is another occasion.
+CLOCK_HOURS = 14
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,8 @@ class Merge:
     updated: int
     # The stored rows that are left out of `items`, so that later ones moved up.
     removed: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.UInt32))
+    # The keys of a new item and of a stored one that shows the same shot.
+    twins: Sequence[tuple[int, int]] = ()
 
     @property
     def is_no_change(self) -> bool:
@@ -53,9 +62,17 @@ def in_arrival_order(items: pl.DataFrame) -> pl.DataFrame:
 
 
 def merge(
-    stored: pl.DataFrame | None, incoming: pl.DataFrame, *, next_key: int = 1, run: int = 1
+    stored: pl.DataFrame | None,
+    incoming: pl.DataFrame,
+    *,
+    next_key: int = 1,
+    run: int = 1,
+    appended: bool = False,
 ) -> Merge:
-    """Add `incoming`, whose ids are unique within each source, to the stored items."""
+    """Add `incoming`, whose ids are unique within each source, to the stored items.
+
+    `appended` rows follow those read before, so none of them corrects a row with a made id.
+    """
     incoming = storable(incoming).with_columns(
         pl.int_range(next_key, next_key + pl.len()).alias(KEY)
     )
@@ -76,6 +93,8 @@ def merge(
     if ALSO not in rows.columns:
         rows = rows.with_columns(pl.lit(None, pl.List(pl.String)).alias(ALSO))
     copies = _find_copies(rows, held)
+    if held and not appended and copies.height < incoming.height:
+        copies = pl.concat([copies, find_corrections(rows, held, copies)]).sort("row")
     rows = rows.with_row_index("_row")
     folded = _fold(rows, copies)
     differs = _differ(folded, rows[folded["_row"]], ignore=[ALSO])
@@ -116,7 +135,7 @@ def _find_copies(rows: pl.DataFrame, held: int) -> pl.DataFrame:
     own = facts.head(held).select("id", "source", original="row")
     also = own.with_columns(source=rows[ALSO].head(held)).drop_nulls().explode("source")
     pairs = incoming.select("row", "id", "source").join(pl.concat([own, also]), ["id", "source"])
-    by_source = _same_in_source(_compare(facts, pairs))
+    by_source = _same_in_source(_compare(facts, pairs), rows)
 
     settled = by_source.filter("same_content")
     unsettled = incoming.filter(~pl.col("row").is_in(settled["row"].implode()))
@@ -134,18 +153,42 @@ def _find_copies(rows: pl.DataFrame, held: int) -> pl.DataFrame:
         copies = copies.with_columns(original=first)
 
 
-def _same_in_source(pairs: pl.DataFrame) -> pl.DataFrame:
+def _same_in_source(pairs: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
     """Keep the pairs from one source that are an item and its update."""
-    moved, same_user, conflict = ~pl.col("same_time"), pl.col("same_user"), pl.col("conflict")
-    unrelated = moved & (~same_user).fill_null(conflict)
-    # In a file that was overwritten with other rows, some ids meet the same user by chance.
-    strange = (unrelated | (moved & conflict)).sum().over("source")
-    overwritten = (strange > 2) & (strange > pl.len().over("source") / 2)
-    return (
-        pairs.sort("same_content", "original")
-        .unique("row", keep="last")
-        .filter(pl.col("same_content") | ~(unrelated | overwritten))
+    pairs = pairs.sort("same_content", "original").unique("row", keep="last")
+    if pairs["same_content"].all():
+        return pairs
+    unsettled = (~pairs["same_content"]).arg_true()
+    old, new = (rows[pairs[side][unsettled]] for side in ("original", "row"))
+    none = pl.repeat(False, pairs.height, eager=True)
+    reread = pl.lit(none.clone().scatter(unsettled, is_time_reread(old, new)))
+    remapped = pl.lit(none.clone().scatter(unsettled, is_text_remapped(old, new)))
+
+    moved, same_user = ~pl.col("same_time") & ~reread, pl.col("same_user")
+    conflict, unlike, apart, exact = map(pl.col, ("conflict", "unlike", "apart", "exact"))
+    unrelated = (
+        pl.when(moved)
+        .then((~same_user).fill_null(conflict) | (pl.col("counts") & (unlike | apart)))
+        .otherwise(~remapped & pl.col("counts") & unlike & (apart | ~same_user.fill_null(True)))
     )
+    # Rows that count from 1 meet the same user in any file, so something else must tell.
+    words = pl.col("words").str.replace_all(r"\d", "")
+    is_own = words.is_not_null() & words.is_unique().over("source")
+    is_named = is_own & (is_own.sum().over("source") > 2)
+    is_near = words.is_not_null() & (pl.col("hours") <= CLOCK_HOURS).fill_null(False)
+    is_told = (
+        pl.when(moved)
+        .then(pl.col("same_link") | is_named | is_near)
+        .otherwise(exact | reread | remapped | (words.is_not_null() & ~apart))
+    )
+    is_strange = pl.when("counts").then(~is_told).otherwise(moved & conflict)
+    pairs = pairs.with_columns(
+        unrelated=unrelated, strange=~pl.col("same_content") & (unrelated | is_strange)
+    )
+    is_overwritten = pl.col("strange").mean().over("source") > 0.5
+    is_few = ~pl.col("counts") & (pl.col("strange").sum().over("source") <= 2)
+    is_update = ~pl.col("unrelated") & (~is_overwritten | is_few)
+    return pairs.filter(pl.col("same_content") | is_update).drop("unrelated", "strange")
 
 
 def _same_in_content(facts: pl.DataFrame, incoming: pl.DataFrame, held: int) -> pl.DataFrame:
@@ -183,29 +226,51 @@ def _compare(facts: pl.DataFrame, pairs: pl.DataFrame) -> pl.DataFrame:
     def same(name: str) -> pl.Expr:
         return pl.col(name) == old(name)
 
-    near = [(pl.col(axis) - old(axis)).abs() < SAME_PLACE_DEGREES for axis in ("lat", "lon")]
-    details = [*map(same, TEXT_FIELDS), near[0] & near[1]]
+    degrees = [(pl.col(axis) - old(axis)).abs() for axis in ("lat", "lon")]
+    details = [*map(same, TEXT_FIELDS), pl.max_horizontal(degrees) < SAME_PLACE_DEGREES]
     conflict = pl.any_horizontal(~detail for detail in details).fill_null(False)
-    support = pl.any_horizontal(details).fill_null(False) & (pl.col("precision") == "time")
+    apart = (pl.max_horizontal(degrees) > OTHER_PLACE_DEGREES).fill_null(False)
     undated = pl.coalesce(*TIMES, *map(old, TIMES)).is_null()
+    exact = (pl.col("precision") == "time").fill_null(pl.col("uploaded").is_not_null())
+    support = pl.any_horizontal(details).fill_null(False) & exact
     same_time = pl.coalesce(
         same("instant").replace(False, None), same("taken"), same("uploaded"), undated
     )
-    # Without both a user and a time, the other fields have to bear the match out.
-    vouched = same("user").fill_null(False) & ~undated
-    same_content = same_time & same("user").fill_null(True) & (vouched | ~conflict | support)
-    return (
-        facts[pairs["row"]]
-        .hstack(facts[pairs["original"]].select(pl.all().name.prefix("old_")))
-        .select(
-            *("row", "source", "file", "user"),
-            original="old_row",
-            same_file=same("file"),
-            same_user=same("user"),
-            same_time=same_time,
-            conflict=conflict,
-            same_content=same_content.fill_null(False),
-        )
+    table = facts[pairs["row"]].hstack(
+        facts[pairs["original"]].select(pl.all().name.prefix("old_"))
+    )
+
+    # The first words that both rows have.
+    both = {name: same(name).is_not_null() & (same_time | same(name)) for name in TEXT_FIELDS}
+    words = table.select(
+        new=pl.coalesce(pl.when(both[name]).then(name) for name in TEXT_FIELDS),
+        old=pl.coalesce(pl.when(both[name]).then(old(name)) for name in TEXT_FIELDS),
+    )
+    first_differ = ~pl.coalesce(map(same, TEXT_FIELDS))
+    unlike = pl.when(same_time).then(~pl.lit(are_alike(*words))).otherwise(first_differ)
+    unlike = unlike.fill_null(False)
+
+    # An id that counts rows, a user and a round time meet by chance, so the rest must not object.
+    is_sharp = exact & (pl.coalesce(TIMES).dt.second() > 0)
+    objects = IS_COUNTER & ~is_sharp & (unlike | apart)
+    vouched = same("user").fill_null(False) & ~undated & ~objects
+    borne_out = ~conflict | (support & ~(unlike & apart))
+    same_content = same_time & same("user").fill_null(True) & (vouched | borne_out)
+    return table.select(
+        *("row", "source", "file", "user"),
+        original="old_row",
+        same_file=same("file"),
+        same_user=same("user"),
+        same_time=same_time,
+        same_link=(same("url") | same("uploaded")).fill_null(False),
+        hours=(pl.col("taken") - old("taken")).dt.total_hours().abs(),
+        words=pl.when(~unlike).then(pl.lit(words["new"])),
+        counts=IS_COUNTER,
+        exact=exact,
+        conflict=conflict,
+        unlike=unlike,
+        apart=apart,
+        same_content=same_content.fill_null(False),
     )
 
 

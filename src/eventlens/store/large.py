@@ -44,12 +44,9 @@ def drop_indexes(db: sqlite3.Connection) -> None:
             db.execute(f"DROP {name}")
 
 
-def index_events(db: sqlite3.Connection, count: int, erase: bool = False) -> None:
+def index_events(db: sqlite3.Connection, count: int) -> None:
     """Follows each change of the events, of which there are now `count`."""
-    if is_large(db):
-        if erase:
-            db.execute("INSERT INTO leading (leading) VALUES ('optimize')")
-    elif count >= LARGE:
+    if count >= LARGE and not is_large(db):
         db.execute("PRAGMA threads = 4")
         for name, definition in INDEXES.items():
             db.execute(f"CREATE INDEX {name} ON events {definition}")

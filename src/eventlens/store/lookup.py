@@ -1,5 +1,6 @@
 """Find the event, item or file that a user names."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,10 +8,15 @@ import polars as pl
 import polars.selectors as cs
 
 from eventlens.errors import InputError
+from eventlens.read.media.pairs import live_partners
 from eventlens.store.files import FOLDERS
 from eventlens.store.identity import ALSO, KEY
 from eventlens.store.shown import USER
 from eventlens.store.snapshot import Snapshot
+
+
+class NotFoundError(InputError):
+    """No item or user has the name."""
 
 
 def find_event(store: Snapshot, id: int | str) -> pl.DataFrame:
@@ -35,6 +41,13 @@ def protect_files(store: Snapshot, target: Path) -> None:
 
 def find_keys(store: Snapshot, names: Sequence[str], users: Sequence[str]) -> list[int]:
     """The keys of the items that `locate` finds, and of all items of the `users`."""
+    items = candidates(store, names, users)
+    keys = [items[KEY][locate(items, name)] for name in names]
+    return keys + [key for user in users for key in keys_of_user(store, items, user)]
+
+
+def candidates(store: Snapshot, names: Sequence[str], users: Sequence[str]) -> pl.DataFrame:
+    """The few items among which these names and users are to be looked for."""
     ids = [name.split(":", colons)[-1] for name in names for colons in range(name.count(":") + 1)]
     leaves = [leaf for name in names if (leaf := Path(name).name)]
     owners = cs.by_name("user", USER, require_all=False)
@@ -43,15 +56,26 @@ def find_keys(store: Snapshot, names: Sequence[str], users: Sequence[str]) -> li
         *([pl.col("path").str.contains_any(pl.lit(leaves, pl.List(pl.String)))] if leaves else []),
         owners.is_in(list(users)) if users else pl.lit(False),
     )
-    items = store.items((KEY, ALSO, "id", "source", "path", "user"), likely)
-    keys = [items[KEY][locate(items, name)] for name in names]
-    for user in users:
-        own = items.filter(pl.any_horizontal(owners == user))
-        reposted = store.db.execute('SELECT 1 FROM reposts WHERE "by" = ?', [user]).fetchone()
-        if own.is_empty() and not reposted:
-            raise InputError(f"there is no user {user!r}. Nothing was removed.")
-        keys.extend(own[KEY])
-    return keys
+    return store.items((KEY, ALSO, "id", "source", "path", "user"), likely)
+
+
+def keys_of_user(store: Snapshot, items: pl.DataFrame, user: str) -> list[int]:
+    own = items.filter(pl.any_horizontal(cs.by_name("user", USER, require_all=False) == user))
+    reposted = store.db.execute('SELECT 1 FROM reposts WHERE "by" = ?', [user]).fetchone()
+    if own.is_empty() and not reposted:
+        raise NotFoundError(f"there is no user {user!r}. Nothing was removed.")
+    return own[KEY].to_list()
+
+
+def live_photos(store: Snapshot) -> dict[int, list[int]]:
+    """For each key of a Live Photo's still or video, the keys of its other files."""
+    partners = defaultdict(list)
+    if store.runs(last=1)[0].settings.get("descriptor"):
+        items = store.items((KEY, "kind", "path", "taken"))
+        for still, video in live_partners(items).rows():
+            partners[items[KEY][still]].append(items[KEY][video])
+            partners[items[KEY][video]].append(items[KEY][still])
+    return dict(partners)
 
 
 def locate(items: pl.DataFrame, name: str) -> int:
@@ -62,7 +86,7 @@ def locate(items: pl.DataFrame, name: str) -> int:
         rows = rows or _rows_from(items, source=name[:colon], id=name[colon + 1 :])
     rows = rows or _rows_at(items, Path(name))
     if not rows:
-        raise InputError(f"there is no item with the id {name!r}")
+        raise NotFoundError(f"there is no item with the id {name!r}")
     if len(rows) > 1:
         choices = [f"{items['source'][row]}:{items['id'][row]}" for row in rows[:10]]
         raise InputError(

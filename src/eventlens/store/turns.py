@@ -8,6 +8,7 @@ from pathlib import Path
 
 from eventlens.errors import InputError
 from eventlens.progress import Progress
+from eventlens.store import privacy
 from eventlens.store.database import DATABASE, LOCK, PICTURES
 
 QUEUE = f"{LOCK}.next"
@@ -24,6 +25,7 @@ def writers_turn(folder: Path, progress: Progress) -> Iterator[None]:
 
     def take(name: str) -> sqlite3.Connection:
         nonlocal waiting
+        privacy.make_file(folder / name)
         lock = sqlite3.connect(folder / name, timeout=0.05, isolation_level=None)
         locks.callback(lock.close)
         while not _take(lock):
@@ -34,9 +36,10 @@ def writers_turn(folder: Path, progress: Progress) -> Iterator[None]:
 
     while True:
         made = [path for path in (folder, *folder.parents) if not path.exists()]
-        folder.mkdir(parents=True, exist_ok=True)
+        privacy.make_folder(folder)
         if not os.access(folder, os.W_OK):
             raise InputError(f"{folder} is read-only")
+        privacy.tighten(folder)
         is_new = False
         try:
             with ExitStack() as locks:

@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -17,7 +17,7 @@ import polars as pl
 from eventlens.export import write_csv
 from eventlens.items import without_unused_media
 from eventlens.progress import Progress
-from eventlens.store import events, files, large
+from eventlens.store import erasing, events, files, large
 from eventlens.store.database import connect
 from eventlens.store.event_ids import EventIds
 from eventlens.store.files import File
@@ -154,16 +154,13 @@ class Writer:
         """Do this once the run is published."""
         self._afterwards.append(step)
 
-    def publish(self, run: Run, found: Found | None, dress: Dress, erase: bool = False) -> None:
-        """Record `run` and, if it detected again, its files, its events and their ids.
-
-        `erase` also clears what is left of deleted rows in the search index and the log.
-        """
+    def publish(self, run: Run, found: Found | None, dress: Dress) -> None:
+        """Record `run` and, if it detected again, its files, its events and their ids."""
         db = self.db
         if found:
             if not found.is_written:
                 self.write_events(found.ids, [found.events], found.replaced, dress)
-            large.index_events(db, run.counts.events, erase)
+            large.index_events(db, run.counts.events)
             db.execute("DELETE FROM cameras")
             db.executemany("INSERT INTO cameras VALUES (?, ?, ?, ?, ?, ?, ?)", found.cameras.rows())
             for job in self._jobs:
@@ -173,10 +170,6 @@ class Writer:
             fitted = run.counts.items if found.replaced is None else self.fitted_on
             counters = [(self.next_key, "item"), (fitted, "fitted")]
             db.executemany("UPDATE counters SET next = ? WHERE name = ?", counters)
-            if erase:  # An event's earlier name may quote a removed item.
-                db.execute("UPDATE feed SET name = (SELECT name FROM events WHERE id = feed.event)")
-            if erase and found.replaced is not None:
-                db.execute("INSERT INTO search (search) VALUES ('optimize')")
         db.execute(
             "DELETE FROM runs WHERE id = ? AND json_extract(settings, '$.streamed')",
             [run.id - STREAMED_RUNS],
@@ -195,17 +188,20 @@ class Writer:
             step()
         # An interrupted run's work is of an earlier state now, and may hold removed items.
         shutil.rmtree(self.folder / files.WORK, ignore_errors=True)
-        if erase:
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 @contextmanager
-def writing(folder: Path, progress: Progress) -> Iterator[Writer]:
-    """Take a turn at the store in `folder`, which has passed `check_folder`, or create it."""
+def writing(folder: Path, progress: Progress, tidy: bool = True) -> Iterator[Writer]:
+    """Take a turn at the store in `folder`, which has passed `check_folder`, or create it.
+
+    Unless told not to be `tidy`, it finishes the erasing that earlier runs and this one owe.
+    """
     with writers_turn(folder, progress), connect(folder, create=True) as db:
+        db.execute("PRAGMA cache_size = -65536")
+        if tidy:
+            with suppress(OSError):  # The run itself may make room.
+                _finish_erasing(folder, db, progress)
         try:
-            db.execute("PRAGMA cache_size = -65536")
-            db.execute("PRAGMA secure_delete = ON")
             db.execute("BEGIN IMMEDIATE")
             with ThreadPoolExecutor(max_workers=1) as background:
                 yield Writer(Snapshot(folder, db), background)
@@ -225,3 +221,17 @@ def writing(folder: Path, progress: Progress) -> Iterator[Writer]:
                 "WHERE key IN ('model', 'type_model')"
             )
             files.sweep(folder, {name for (name,) in live})
+        if tidy:
+            _finish_erasing(folder, db, progress)
+
+
+def _finish_erasing(folder: Path, db: sqlite3.Connection, progress: Progress) -> None:
+    if erasing.is_owed(db):
+        progress("erasing")
+        try:
+            erasing.finish(Snapshot(folder, db))
+        except sqlite3.OperationalError as error:
+            raise OSError(
+                f"the run is saved, but what it removed is not yet erased from {folder}: {error}. "
+                "The next run finishes that."
+            ) from error

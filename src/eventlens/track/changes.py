@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from eventlens import intake
 from eventlens.read import Reading
 from eventlens.store.identity import KEY, Merge
 from eventlens.store.runs import Counts
@@ -28,20 +27,16 @@ def find_changes(
     writer: Writer,
     reading: Reading,
     keys: pl.Series,
+    concerned: pl.Expr | None,
     merge: Callable[[pl.DataFrame | None, Reading], Merge],
 ) -> Changes:
-    """`keys` name further items, to be judged again or removed."""
+    """`keys` name items besides those that are `concerned`, to be judged again or removed."""
     held = writer.previous.counts if writer.previous else Counts.zero()
-    ids = pl.concat([reading.items["id"], reading.reposts["id"], reading.deleted["id"]])
     is_named = pl.col(KEY).is_in(keys.implode()) if len(keys) else pl.lit(False)
-    if len(ids):
-        is_named |= pl.col("id").is_in(ids.implode())
-    if len(users := intake.deleted_users(reading)):
-        is_named |= pl.col("user").is_in(users.implode())
     named = stored = pl.DataFrame(schema={KEY: pl.Int64, "event": pl.Int64, "user": pl.String})
     if held.items:
         rows = writer.rows
-        named = rows.places(is_named) if len(ids) or len(users) else rows.with_keys(keys)
+        named = rows.with_keys(keys) if concerned is None else rows.places(is_named | concerned)
         stored = rows.items(named)
     merged = merge(stored if stored.height else None, reading)
     leaving = stored[KEY][pl.concat([merged.changed, merged.removed])]

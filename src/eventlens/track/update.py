@@ -37,8 +37,10 @@ class Update:
     parts: Sequence[Path] = ()  # Of exports, read again only to update their items.
     keys: Sequence[int] = ()  # Items to judge again although they are as they were.
     gone: Sequence[int] = ()
+    gone_users: Sequence[str] = ()
     tables: Sequence[Input] = ()  # Too large to be in `reading`.
     streamed: bool = False
+    appended: bool = False  # The reading holds only the latest rows of its file.
 
     def apply(self) -> Outcome:
         previous, plan = self.writer.previous, self.plan
@@ -119,7 +121,8 @@ class Update:
     @cached_property
     def _changes(self) -> Changes:
         keys = pl.Series([*self.keys, *self.gone], dtype=pl.Int64)
-        return find_changes(self.writer, self.reading, keys, self._merge)
+        concerned = intake.concerns(self.writer, self.reading, self.gone_users, self.appended)
+        return find_changes(self.writer, self.reading, keys, concerned, self._merge)
 
     def _in_window(self, previous: Run) -> Outcome | None:
         if self._changes.is_none and not self.keys:
@@ -132,7 +135,8 @@ class Update:
 
     def _merge(self, stored: pl.DataFrame | None, reading: Reading) -> Merge:
         return intake.merge_into(
-            self.writer, stored, reading, self.pictures, self.plan, self.sources, self.gone
+            *(self.writer, stored, reading, self.pictures, self.plan, self.sources),
+            *(self.gone, self.gone_users, self.appended),
         )
 
     def _is_as(self, run: Run, descriptor: str | None) -> bool:

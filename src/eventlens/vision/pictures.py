@@ -1,6 +1,7 @@
 """What is kept of each picture, by content id: thumbnail, hash and descriptors."""
 
 import json
+import re
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -29,7 +30,12 @@ CREATE TABLE IF NOT EXISTS thumbnails (id TEXT PRIMARY KEY, jpeg BLOB);
 CREATE TABLE IF NOT EXISTS vectors (id TEXT, name TEXT, vector BLOB, PRIMARY KEY (id, name));
 CREATE TABLE IF NOT EXISTS files (key TEXT PRIMARY KEY, stamp TEXT, note TEXT);
 """
+_NOTED_ID = re.compile(r'"id": "(\w+)"')
 _AMONG = "IN (SELECT value FROM json_each(?))"
+_OF_PICTURES = (
+    *(f"{table} WHERE id {_AMONG}" for table in ("pictures", "thumbnails", "vectors")),
+    f"files WHERE json_valid(note) AND EXISTS (SELECT 1 FROM json_tree(note) WHERE atom {_AMONG})",
+)
 
 
 class Pictures:
@@ -37,6 +43,7 @@ class Pictures:
 
     def __init__(self, path: Path | str | None) -> None:
         self.workers: Workers | None = None  # Who decodes and embeds, if not this process.
+        self.bars: Callable[[str], bool] = lambda id: False  # Of such pictures nothing is kept.
         self._lock = threading.Lock()
         self._database = sqlite3.connect(
             path or ":memory:", timeout=60, check_same_thread=False, uri=True
@@ -57,6 +64,8 @@ class Pictures:
         return bool(self._ask("SELECT 1 FROM pictures WHERE id = ?", id))
 
     def put(self, id: str, picture: "Picture") -> None:
+        if self.bars(id):
+            return
         facts = picture.width, picture.height, picture.sharpness, picture.hash
         self._write(
             pictures=[(id, *facts)],
@@ -95,7 +104,8 @@ class Pictures:
 
     def remember(self, key: str, stamp: str, note: str) -> None:
         """Keep what was read from a file, with a stamp that changes when the file does."""
-        self._write(files=[(_escaped(key), stamp, note)])
+        if not any(map(self.bars, _NOTED_ID.findall(note))):
+            self._write(files=[(_escaped(key), stamp, note)])
 
     def recall(self, keys: Sequence[str]) -> dict[str, tuple[str, str]]:
         """The stamp and note of those keys that are remembered."""
@@ -112,17 +122,33 @@ class Pictures:
             found.setdefault(id, []).append(location)
         return found
 
-    def forget(self, ids: Iterable[str]) -> None:
-        """Erase these pictures, and the notes that name them, from the file and its log."""
+    def ids(self) -> list[str]:
+        return [id for (id,) in self._ask("SELECT id FROM pictures UNION SELECT id FROM vectors")]
+
+    def files(self) -> dict[str, str | None]:
+        """Each remembered key, with the id of its picture if it has one."""
+        query = "SELECT key, json_extract(note, '$.id') FROM files WHERE json_valid(note)"
+        return dict(self._ask(query))
+
+    def holds_any(self, ids: Iterable[str]) -> bool:
         listed = _listed(ids)
-        named = f"SELECT 1 FROM json_tree(note) WHERE atom {_AMONG}"
-        with self._lock:
-            with self._database as database:
-                for table in ("pictures", "thumbnails", "vectors"):
-                    database.execute(f"DELETE FROM {table} WHERE id {_AMONG}", [listed])
-                query = f"DELETE FROM files WHERE json_valid(note) AND EXISTS ({named})"
-                database.execute(query, [listed])
-            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        return any(self._ask(f"SELECT 1 FROM {rows} LIMIT 1", listed) for rows in _OF_PICTURES)
+
+    def forget(self, ids: Iterable[str], keys: Iterable[str] = ()) -> None:
+        """Delete these pictures, the notes that name them, and the notes under these keys."""
+        listed = _listed(ids)
+        with self._lock, self._database as database:
+            for rows in _OF_PICTURES:
+                database.execute(f"DELETE FROM {rows}", [listed])
+            database.execute(f"DELETE FROM files WHERE key {_AMONG}", [_listed(keys)])
+
+    def compact(self) -> None:
+        """Write the file anew, without the copies that rows leave as they move between pages."""
+        self._ask("VACUUM")
+
+    def empty_log(self) -> bool:
+        """False if a reader still needs it."""
+        return not self._ask("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
 
     def _ask(self, query: str, *values: str) -> list[Any]:
         with self._lock:

@@ -87,7 +87,7 @@ class Folder:
             except InputError as error:
                 return _failed(new[0].location, error)
         paths = [file.location for file in new]
-        # An earlier file whose item was removed must not bring it back.
+        # An earlier file that is not stored was left out on purpose.
         stored = self._stored_among(reading.items["id"])
         is_due = pl.col("path").is_in(paths) | pl.col("id").is_in(stored.implode())
         problems = reading.problems.filter(pl.col("file").is_in(paths))

@@ -19,9 +19,10 @@ from eventlens.options import Options, make_plan
 from eventlens.progress import silent
 from eventlens.read import ReadOptions, read
 from eventlens.read.media.files import printable
-from eventlens.store import snapshot
+from eventlens.store import erasing, snapshot
 from eventlens.store.database import check_folder, connect
 from eventlens.store.turns import writers_turn
+from eventlens.store.writer import writing
 from eventlens.watch.batches import Batch, Source, Warn
 from eventlens.watch.feed import Change, advance, begin, changes_after, recall, remember, tick
 from eventlens.watch.folder import Folder
@@ -29,6 +30,8 @@ from eventlens.watch.lines import GrowingFile, Pipe
 
 POLL_SECONDS = 0.1
 SHOWN_PROBLEMS = 10
+# Erasing goes over the whole database, so it waits this many times as long as it last took.
+ERASING_PAUSE = 10
 
 
 def follow(
@@ -53,20 +56,36 @@ def follow(
         origin = _open(path, store, plan.reading, db, warn, stack)
         seq = recall(db, "delivered", 0) if after is None else after
         begin(db)
+        erase_at = 0.0
         while True:
             advance(db)
+            if time.monotonic() >= erase_at:
+                took = _erase(store, db)
+                erase_at = time.monotonic() + ERASING_PAUSE * took
             seq = yield from _deliver(db, seq)
             started, stopping = time.monotonic(), stop.is_set()
             if batch := origin.take(stopping):
                 save = partial(_checkpoint, batch)
-                run = stages.add(store, [], options, silent, reading=batch.reading, within=save)
+                add = partial(stages.add, store, [], options, silent, within=save)
+                run = add(reading=batch.reading, appended=not isinstance(origin, Folder))
                 options = options | {"model": None}  # The store has its own copy now.
                 _report(batch.reading.problems, run.report, warn)
             elif stopping or origin.is_over(once):
+                _erase(store, db)
                 return
             else:
                 # Listing a large folder again and again must not take up a core.
                 time.sleep(max(POLL_SECONDS, min(4 * (time.monotonic() - started), 2)))
+
+
+def _erase(store: Path, db: sqlite3.Connection) -> float:
+    """Clear what deleted posts have left behind. Gives the seconds that it took."""
+    if not erasing.is_owed(db):
+        return 0
+    started = time.monotonic()
+    with writing(store, silent):
+        pass  # A writer's turn begins with it.
+    return time.monotonic() - started
 
 
 def _last_settings(store: Path) -> dict[str, Any]:

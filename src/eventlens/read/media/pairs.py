@@ -1,5 +1,7 @@
 """Files that are one shot: copies, a RAW and its JPEG, a Live Photo's still and video."""
 
+import re
+
 import polars as pl
 
 from eventlens.suffixes import RAWS, STILLS, VIDEOS
@@ -9,11 +11,19 @@ _FILLED = ["lat", "lon", "title", "description", "device", "serial", "owner", "a
 _FILLED += ["user", "uploaded", "url", "licence"]
 _LISTS = ["folder", "tags", "people"]
 _SAME_SHOT_SECONDS = 5
+# A RAW and its JPEG may each lie in a folder of its kind.
+_KIND_FOLDER = r"(^|/)(raws?|jpe?gs?)/([^/]*)$"
+
+
+def shot_of(path: str) -> str:
+    """What the paths of one shot's files have in common."""
+    stem = re.sub(r"\.[^./]*$", "", path.replace("\\", "/").lower())
+    return re.sub(_KIND_FOLDER, r"\1\3", stem)
 
 
 def pair_up(rows: pl.DataFrame) -> pl.DataFrame:
     """A RAW takes its JPEG's id, and a Live Photo's video what its still knows."""
-    shot = pl.col("stem").str.to_lowercase().str.replace(r"(^|/)(raws?|jpe?gs?)/([^/]*)$", "$1$3")
+    shot = pl.col("stem").str.to_lowercase().str.replace(_KIND_FOLDER, "$1$3")
     rows = rows.with_columns(shot=shot)
     stills = rows.filter(pl.col("suffix").is_in(STILLS)).sort("path")
     stills = stills.unique("shot", keep="first")
@@ -35,6 +45,19 @@ def pair_up(rows: pl.DataFrame) -> pl.DataFrame:
         *(of_still(name, live & pl.col("taken_still").is_not_null()) for name in _TIME),
         *(of_still(name, live & pl.col(name).is_null()) for name in [*_FILLED, *_LISTS]),
     ).select(rows.columns)
+
+
+def live_partners(items: pl.DataFrame) -> pl.DataFrame:
+    """The row numbers of each Live Photo's `still` and `video` in an item table."""
+    if "kind" not in items.columns:
+        return pl.DataFrame(schema={"still": pl.UInt32, "video": pl.UInt32})
+    path = pl.col("path").str.to_lowercase().str.replace_all("\\", "/", literal=True)
+    files = items.select("kind", "taken", shot=path.str.replace(r"\.[^./]*$", "")).with_row_index()
+    stills, videos = (files.filter(pl.col("kind") == kind) for kind in ("photo", "video"))
+    # `pair_up` has given the video its still's time.
+    gap = (pl.col("taken") - pl.col("taken_right")).dt.total_seconds().abs()
+    pairs = stills.join(videos, "shot").filter((gap <= _SAME_SHOT_SECONDS).fill_null(True))
+    return pairs.select(still="index", video="index_right").sort("still", "video")
 
 
 def fold_copies(rows: pl.DataFrame) -> pl.DataFrame:
