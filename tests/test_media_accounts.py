@@ -79,6 +79,12 @@ def test_an_exports_lists_are_told_from_tables():
     assert [file.name for file in listed if is_part_of_export(file)] == own
 
 
+def test_an_archive_within_an_archive_is_reported(tmp_path):
+    members = {"Photos/a.jpg": jpeg(0), "iCloud Shared Albums.zip": b"PK"}
+    problems = read([saved(tmp_path / "in.zip", members)]).problems
+    assert problems["file"].to_list() == [f"{tmp_path}/in.zip!/iCloud Shared Albums.zip"]
+
+
 def script(name, *records):
     return f"window.YTD.{name}.part0 = {json.dumps(records)}".encode()
 

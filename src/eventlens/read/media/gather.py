@@ -88,7 +88,9 @@ def _add_archives(found: Gathered, parts: Sequence[Path]) -> None:
     members, problems = list_members(parts)
     if not found.files and not any(map(_is_readable, members)):
         raise InputError(f"{parts[0]}: holds no photo or video; unpack it if it holds tables")
-    found.problems.append(problems)
+    inner = (file.location for file in members if is_archive(file.name))
+    cause = "an archive in an archive is not read; unpack the outer one and name it"
+    found.problems += [problems, file_problems((place, cause) for place in inner)]
     for file in members:
         part = next(part for part in parts if file.location.startswith(f"{part}!/"))
         inside = file.location.removeprefix(f"{part}!/")

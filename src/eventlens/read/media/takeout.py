@@ -57,7 +57,8 @@ def match_sidecars(files: Sequence[MediaFile]) -> Sidecars:
             titles[file], told[file], flags[file] = text(data.get("title")), _fields(data), flag
         elif "title" in album and (album.keys() & {"date", "access"} or len(album) <= 2):
             albums[folder_name(file)] = joined([album["title"]])
-        found.count += file in titles or bool(_OF_TAKEOUT.search(f"{directory(file)}/"))
+        found.count += bool(_OF_TAKEOUT.search(f"{directory(file)}/"))
+    found.count = len(titles) or found.count  # Takeout's other files are no tables either.
 
     pictures = [file for file in files if file.suffix in MEDIA]
     folders = _private_folders({*map(directory, [*pictures, *titles])}, flags, albums)
