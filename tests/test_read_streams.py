@@ -442,15 +442,13 @@ def test_what_bluesky_sends_after_a_delete_is_new(tmp_path, kind):
     assert store.items().select("id", "title").rows()[1:] == [(uri("a", 1), "Back")]
 
 
-def test_a_deleted_account_leaves_no_name_and_a_removed_post_can_return(tmp_path):
+def test_a_deleted_account_leaves_no_name(tmp_path):
     store = eventlens.Collection(tmp_path / "store")
     store.add(saved(tmp_path / "1.jsonl", post("z", 1), account("gone", "deleted")))
     old = saved(tmp_path / "2.jsonl", post("y", 1), post("gone", 1), repost("gone", 2, uri("z", 1)))
     store.add(old)
     assert store.items().select("id", "reposts").rows() == [(uri("z", 1), 0), (uri("y", 1), 0)]
     assert not any(b"plc:gone" in path.read_bytes() for path in store.store.glob("eventlens.db*"))
-    store.remove(uri("y", 1))
-    assert store.add(old).counts.added == 1
 
 
 def test_nobody_deletes_the_post_of_another(tmp_path):

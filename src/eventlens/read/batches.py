@@ -32,6 +32,7 @@ def read_lines(
     lines = split_lines(data.removeprefix(codecs.BOM_UTF8), first_line)
     plain: list[tuple[int, str]] = []
     stream = read_stream([lines], options.private_posts, plain, options.columns)
+    stream = replace(stream, cells=lift_nested(stream.cells, options.columns))
     tables = _plain_tables(pl.DataFrame(plain, _LINES, orient="row"), options) if plain else []
     opens = first_line == 1 and len(plain) > 1 and not (stream.cells.height or stream.others)
     causes = [bad.cause for table in tables for bad in table.bad_lines]

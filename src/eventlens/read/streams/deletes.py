@@ -21,6 +21,7 @@ NO_PLACES = "!places"
 ACCOUNT_MARKS = (PUBLIC_AGAIN, NO_PLACES)
 
 _UNTIL = pl.col("until")
+_IS_PRIVATE = pl.col("id").is_null() & (_UNTIL >= POSTS_ONLY)
 
 
 def is_deleted(items: pl.DataFrame, deleted: pl.DataFrame) -> pl.Series:
@@ -42,8 +43,13 @@ def is_deleted(items: pl.DataFrame, deleted: pl.DataFrame) -> pl.Series:
 
 def is_private(items: pl.DataFrame, deleted: pl.DataFrame) -> pl.Series:
     """Which items go because their account is private."""
-    hiding = (pl.col("id").is_null() & (_UNTIL >= POSTS_ONLY)) | (pl.col("id") == PUBLIC_AGAIN)
+    hiding = _IS_PRIVATE | (pl.col("id") == PUBLIC_AGAIN)
     return is_deleted(items, deleted.filter(hiding))
+
+
+def without_privacy(deleted: pl.DataFrame) -> pl.DataFrame:
+    """The deletes that apply when private posts are asked for."""
+    return deleted.filter(~_IS_PRIVATE)
 
 
 def deleted_users(deleted: pl.DataFrame) -> pl.Series:
@@ -72,7 +78,7 @@ def _is_post(items: pl.DataFrame) -> pl.Expr:
 def _ending_privacy(rows: pl.DataFrame, deleted: pl.DataFrame) -> pl.DataFrame:
     """What an account posts after it turns public again is read."""
     public = _latest(deleted, PUBLIC_AGAIN)
-    has_ended = pl.col("id").is_null() & (_UNTIL >= POSTS_ONLY) & (public > _UNTIL - POSTS_ONLY)
+    has_ended = _IS_PRIVATE & (public > _UNTIL - POSTS_ONLY)
     return rows.with_columns(until=pl.when(has_ended).then(public).otherwise(_UNTIL))
 
 
