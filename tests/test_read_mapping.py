@@ -50,6 +50,10 @@ def saved(folder, content, **options):
         {"where": "48°30'00\"N 2°15'00\"W"},
         {"where": "2.25 W, 48.5 N"},
         {"GPSPosition": "48 deg 30' 0.00\" N, 2 deg 15' 0.00\" W"},
+        {"pin": "https://maps.example/?q=48.5,-2.25"},
+        {"wkt": "MULTIPOINT ((-2.25 48.5))"},
+        {"lat": "48.5", "lon": "(2.25)"},
+        {"lat": "48.5", "lon": "2.25-"},
         {"x": -2.25, "y": 48.5},
         {"POINT_X": "-2.25", "POINT_Y": "48.5"},
         {"photo_lat": 48.5, "photo_lng": -2.25},
@@ -87,6 +91,11 @@ def test_what_is_not_in_degrees_is_named_and_not_used(other):
         {"date": [201907142140]},
         {"date": ["20190714214000000"]},
         {"date": ["20190714 2140"]},
+        {"date": ["190714214000"]},
+        {"date": ["1907142140"]},
+        {"date": ["2019年7月14日 21時40分"]},
+        {"date": ["2019-07-14T12:40:00Z"], "timezone": [9]},
+        {"date": ["2019-07-14T12:40:00Z"], "offset": ["+09:00"]},
         {"date": ["20190714"], "time": ["2140"]},
         {"date": ["dimanche 14 juillet 2019 à 21 h 40"]},
         {"date": ["So., 14. Juli 2019 um 21:40 Uhr"]},
@@ -127,6 +136,18 @@ def test_hour_24_and_years_of_two_digits():
         datetime(1952, 7, 14),
         datetime(date.today().year, 7, 14),
     ]
+
+
+def test_a_short_year_between_dashes_needs_an_order():
+    with pytest.raises(InputError, match="--date-order"):
+        reading({"date": ["14-07-19 21:40"]})
+    assert reading({"date": ["14-07-19 21:40"]}, date_order="dmy").items["taken"][0] == EVENING
+
+
+@pytest.mark.parametrize("other", [{"area": "POLYGON ((2 48, 3 49))"}, {"a": 48.51, "b": 2.25}])
+def test_other_likely_places_are_named(other):
+    found = reading({"date": [WHEN]} | {name: [value] for name, value in other.items()})
+    assert found.inputs[0].unused == dict.fromkeys(other, "place")
 
 
 def test_long_dates_of_other_languages_read_back():
@@ -229,6 +250,12 @@ def test_a_last_line_that_was_cut_off(tmp_path, last, lon, reported):
     assert found.items["taken"][-1] in (None, EVENING)
     cut_off = found.problems.filter(pl.col("cause").str.contains("cut off"))
     assert cut_off["line"].to_list() == [3] * reported
+
+
+@pytest.mark.parametrize(("last", "day"), [("2019-07-1", None), ("2019-07-14", 14)])
+def test_a_time_that_was_cut_in_the_last_column(tmp_path, last, day):
+    found = saved(tmp_path, f"id,taken\n1,{WHEN}\n2,{last}")
+    assert (found.items["taken"].dt.day()[-1], found.problems.height) == (day, day is None)
 
 
 def test_damaged_parquet_gives_items_or_a_message(tmp_path):

@@ -25,7 +25,7 @@ _NAMES = {
     " shotat datetime timestamp createdat createdate createdtime createdutc created datecreated"
     " creationdate creationtime date time timestampms",
     "clock": "time timetaken takentime capturetime timeofday",
-    "utc_offset": "utcoffset offsettimeoriginal gmtoffset",
+    "utc_offset": "utcoffset offsettimeoriginal gmtoffset tzoffset",
     "timezone": "timezone tz timezonename tzname tzid zone",
     "uploaded": "uploaded dateuploaded dateupload uploadedat uploaddate uploadtime uploadedon"
     " dateposted postedat posted publishedat published createdat",

@@ -24,7 +24,7 @@ _DATES = [
     f"{_YEAR}(?:[-/.:年년] ?(?<month>[0-9]{{1,2}})(?:[-/.:月월] ?{_DAY}[日일]?|月)?)?",
     f"{_YEAR}(?<month>[0-9]{{2}})(?<day>[0-9]{{2}})?",
     f"(?<first>[0-9]{{1,2}})(?<mark>[/.]) ?(?<second>[0-9]{{1,2}})[/.] ?{_ANY_YEAR}",
-    f"(?<first>[0-9]{{1,2}})-(?<second>[0-9]{{1,2}})-{_YEAR}",
+    f"(?<first>[0-9]{{1,2}})(?<mark>-)(?<second>[0-9]{{1,2}})-{_ANY_YEAR}",
     f"{_DAY}(?:{_GAP}| of )?{_MONTH}(?:{_GAP})?{_ANY_YEAR}",
     f"{_MONTH}{_GAP}(?:{_DAY}{_GAP})?{_YEAR}",
     f"{_YEAR}{_GAP}{_MONTH}{_GAP}{_DAY}",
@@ -38,7 +38,9 @@ _CLOCK = (
     r" ?(?:(?<utc>z|utc|gmt)|[a-z]{1,3}[sde]t\b)? ?"
     r"(?<zone>[+-][0-9]{1,2}(?::?[0-9]{2})?)?(?<after>.*)$"
 )
-_DIGITS = "(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])"
+_MONTH_DAY = "(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])"
+_DIGITS = f"(?:19|20)[0-9]{{2}}{_MONTH_DAY}"
+_HOUR_MINUTE = "(?:[01][0-9]|2[0-3])[0-5][0-9]"
 _REWRITES = {
     # 2012.0
     r"^([0-9]{4,14})\.0$": "$1",
@@ -47,6 +49,12 @@ _REWRITES = {
     # 201206162105, 2012061621. As Unix times, these would lie in 1976 or after 2029.
     rf"^({_DIGITS})[t_ -]?([01][0-9]|2[0-3])([0-5][0-9])($|[ z+-])": "$1 $2:$3$4",
     rf"^({_DIGITS})t?([01][0-9]|2[0-3])$": "$1 $2:00",
+    # 120616210509, 2106162105
+    rf"^([0-2][0-9]{_MONTH_DAY})[t_ ]?({_HOUR_MINUTE}[0-5][0-9])$": "20${1} $2",
+    rf"^((?:19|2[0-9]){_MONTH_DAY})[t_ ]?({_HOUR_MINUTE})$": "20${1} ${2}00",
+    # 21時05分09秒
+    r" ?([0-9]{1,2})[時时点시] ?([0-9]{2})[分분]$": " $1:$2",
+    r" ?([0-9]{1,2})[時时点시] ?([0-9]{2})[分분] ?([0-9]{2})[秒초]$": " $1:$2:$3",
     # 20120616T210509
     r"^((?:19|20)[0-9]{6})[t_ -]?([01][0-9]|2[0-3])([0-5][0-9])([0-5][0-9])($|\D)": "$1 $2:$3:$4$5",
     # 2012-06-16_21-05-09, 16.6.2012 21.05.09
@@ -199,11 +207,15 @@ def _calendar(dates: pl.Series, order: DateOrder | None) -> pl.DataFrame:
         .when(month.is_not_null())
         .then(pl.lit("month"))
     )
+    # 12-06-16
+    may_open_with_year = (
+        (pl.col("mark") == "-") & (pl.col("year").cast(pl.Int32) <= 31) & (second <= 12)
+    )
     return parts.select(
         "date",
         day=pl.when(credible).then(
             iso.str.to_date("%Y-%m-%d", strict=False).cast(pl.Datetime("us"))
         ),
         precision=precision.otherwise(pl.lit("year")).cast(PRECISION),
-        ambiguous=first.is_not_null() & day_first.is_null(),
+        ambiguous=first.is_not_null() & (day_first.is_null() | (may_open_with_year & (not order))),
     )

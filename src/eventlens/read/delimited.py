@@ -90,15 +90,21 @@ def _without_cut_value(
     column = cells.to_series(filled[-1])
     ending = re.match(rf'(?:(?:"")? *{layout.mark})*', text.rstrip(" ")[::-1])
     empty = ending[0].count(layout.separator) if ending else 0
-    value, before = column[-1], column.head(-1).tail(20).drop_nulls().str.len_chars()
+    value, before = column[-1], column.head(-1).tail(20).drop_nulls()
     is_partial = bool(
         not empty
         and len(before)
-        and (before > len(value)).all()
+        and (before.str.len_chars() > len(value)).all()
         and re.fullmatch(r"[-+0-9.,:/ T]+", value)
     )
-    is_half_a_time = is_partial and filled[-1] == layout.time > 0 and before.n_unique() == 1
-    if filled[-1] + 1 + empty >= cells.width and not (is_half_a_time and len(before) > 1):
+    # In the last column only a time can show a cut: it stops where all others go on with a digit.
+    longer = re.sub("[0-9]", "0", value) + "0"
+    is_half_a_time = (
+        is_partial
+        and filled[-1] == layout.time > 0
+        and before.str.replace_all("[0-9]", "0").str.starts_with(longer).all()
+    )
+    if filled[-1] + 1 + empty >= cells.width and not is_half_a_time:
         return cells, []
     if is_partial:
         cells = cells.with_columns(column.clone().scatter(cells.height - 1, None))

@@ -1,7 +1,7 @@
 """Choose an input's fields: by the columns' names, and by their values where those are new."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
 
 import polars as pl
@@ -28,6 +28,8 @@ _DATE = (
     r"|\d[ ./-]*(de )?\pL{3,}[ .,/-]+(\pL+ )?\d\d|\pL{3}\.? \d+\w*,? \d\d"
 )
 _CLOCK = r"(?i)^(1899-12-3[01] )?\d\d?[:h]\d\d(:\d\d(\.\d+)?)? ?([ap]m|z|[+-][\d:]+)?$"
+_SHAPE = r"(?i)^(srid=\d+;)?(multi)?(point|linestring|polygon)\b.*\("
+_ZONE = r"^(UTC|(UTC)?[+-]\d\d:\d\d|(Africa|America|Asia|Australia|Europe|Pacific)/[\w/-]+)$"
 _HANDLE = r"^(@[\w.@-]+|\d+@N\d\d|did:\w+:\S+|[\w.+-]+@[\w-]+\.[\w.]+|(?i:user)[-_ ]?\d+)$"
 _NO_WORDS = r"(?i)^(true|false|yes|no|[\[{].*|\w+://\S*|\S+\.\w{3,4}|\S*\d\S*|\PL*)$"
 
@@ -52,13 +54,16 @@ def choose(
 def unused(cells: pl.DataFrame, fields: Mapping[str, str]) -> dict[str, str]:
     """Column -> "time" or "place", for those that look like one and are no field."""
     found = {}
-    for name, values in _samples(cells.drop(set(fields.values()))).items():
+    samples = _samples(cells.drop(set(fields.values())))
+    for name, values in samples.items():
         if "lat" in fields and _share(values, r"^\{") > 0.5:
             continue  # `nested` took the place out of it.
         if _holds_times(values):
             found[name] = "time"
-        elif _holds_positions(values) or (_axis(name) and _share(values, r"^\W?\d") > 0.5):
+        elif _may_be_places(values):
             found[name] = "place"
+    if not fields.keys() & {"lat", "position", "lonlat"}:
+        found |= dict.fromkeys(_unnamed_axes(samples.values()), "place")
     return found
 
 
@@ -102,7 +107,9 @@ class _Choice:
             names = (name for name in self._own() if _holds_positions(self._free[name]))
             self._take("position", next(names, None))
         if not self.fields.keys() & {"lat", "lon", "position", "lonlat"} and self._is_foreign:
-            self._find_unnamed_axes()
+            axes = _unnamed_axes(self._free[name] for name in self._own())
+            for axis, column in zip(("lat", "lon"), axes, strict=False):
+                self._take(axis, column)
         if (name := self.fields.get("position")) and is_lon_first(_sample(self._cells[name])):
             self.fields["lonlat"] = self.fields.pop("position")
 
@@ -126,16 +133,19 @@ class _Choice:
             if name not in named
             and not words(name) & name_hints.NO_TEXT
             and _share(self._free[name], _NO_WORDS) < 0.5
-            and not _holds_times(self._free[name])
+            and not (_holds_times(self._free[name]) or _may_be_places(self._free[name]))
         }
         texts = [name for name in wordy if words(name) & name_hints.TEXT]
         # A label may be a phrase too, but few of its values differ.
-        texts = texts or [
+        phrases = [
             name
             for name, values in wordy.items()
             if _share(values, r"\S+\s+\S+\s+\S") > 0.5 and 2 * values.n_unique() > len(values)
         ]
-        if self._is_foreign and "user" not in self.fields:
+        has_text = bool(texts or self.fields.keys() & {"title", "description"})
+        texts = texts or phrases
+        # Beside a text of a known name, a column of few words is more likely a label.
+        if (self._is_foreign or (phrases and not has_text)) and "user" not in self.fields:
             short = [n for n in wordy if n not in texts and _share(wordy[n], r"\s.*\s") < 0.2]
             self._take("user", next(filter(self._repeats, short), None))
         if self._is_foreign:
@@ -144,11 +154,16 @@ class _Choice:
             self._take("title", max(texts, key=lambda name: wordy[name].str.len_chars().sum()))
 
     def check_zone(self) -> None:
-        """A `zone` may as well be a part of a town."""
+        """A `zone` may as well be a part of a town, and a zone's column may have any name."""
         if (name := self.fields.get("timezone")) and "timezone" not in self._given:
             values = _sample(self._cells[name])
             if len(values) and not any(map(is_known_zone, values.unique())):
                 del self.fields["timezone"]
+                if columns.key(name) != "zone" and _share(values, r"^-?[\d.]+$") == 1:
+                    self.fields.setdefault("utc_offset", name)
+        if not self.fields.keys() & {"timezone", "utc_offset"}:
+            zones = (name for name in self._own() if _share(self._free[name], _ZONE) > 0.8)
+            self._take("timezone", next(zones, None))
 
     def _doubt_user(self, rivals: list[str]) -> None:
         """A column whose every value differs numbers the rows, unless each user posted once."""
@@ -174,19 +189,6 @@ class _Choice:
         if all(found.values()):
             for axis, column in found.items():
                 self._take(axis, column)
-
-    def _find_unnamed_axes(self) -> None:
-        names = [
-            name
-            for name in self._own()
-            if _share(self._free[name], r"^-?\d+[.,]\d\d") > 0.8
-            and _holds_degrees(self._free[name], "lon")
-        ]
-        if len(names) == 2:
-            lat, lon = names if _holds_degrees(self._free[names[0]], "lat") else names[::-1]
-            if _holds_degrees(self._free[lat], "lat"):
-                self._take("lat", lat)
-                self._take("lon", lon)
 
     def _time_rank(self, name: str) -> tuple[bool, ...]:
         said, values = words(name), self._free[name]
@@ -257,8 +259,29 @@ def _holds_times(values: pl.Series) -> bool:
 
 def _holds_positions(values: pl.Series) -> bool:
     """A `location` may hold a town's name in one row and coordinates in the next."""
-    least = 0 if words(values.name) & name_hints.PLACE else len(values) / 2
-    return is_position(values).sum() > least
+    if words(values.name) & name_hints.PLACE:
+        return is_position(values).any() or _share(values, r"^-?\d{1,3}(\.\d+)?, -?\d") > 0.5
+    return is_position(values).sum() > len(values) / 2
+
+
+def _may_be_places(values: pl.Series) -> bool:
+    """Also in forms that are not read, such as areas and metres."""
+    if _holds_positions(values) or _share(values, _SHAPE) > 0.5:
+        return True
+    if words(values.name) & name_hints.PLACE and _share(values, r"^\W*\d[\d.]*[,; ]+-?\d") > 0.5:
+        return True
+    return bool(_axis(values.name)) and _share(values, r"^\W?\d") > 0.5
+
+
+def _unnamed_axes(samples: Iterable[pl.Series]) -> list[str]:
+    """Latitude and longitude, if just two columns could be degrees."""
+    pair = [
+        values
+        for values in samples
+        if _share(values, r"^-?\d+[.,]\d\d") > 0.8 and _holds_degrees(values, "lon")
+    ]
+    orders = (pair, pair[::-1]) if len(pair) == 2 else ()
+    return next(([lat.name, lon.name] for lat, lon in orders if _holds_degrees(lat, "lat")), [])
 
 
 def _holds_degrees(values: pl.Series, axis: str) -> bool:
@@ -275,6 +298,6 @@ def _axis(name: str) -> str | None:
     if said & name_hints.LAT and said & name_hints.LON:
         return None
     plain = re.sub("coord(inate)?s?|point|pos(ition)?|geo|gps|loc(ation)?", "", columns.key(name))
-    if said & name_hints.LAT or plain in ("y", "northing"):
+    if said & name_hints.LAT or plain in ("y", "north", "northing"):
         return "lat"
-    return "lon" if said & name_hints.LON or plain in ("x", "easting") else None
+    return "lon" if said & name_hints.LON or plain in ("x", "east", "easting") else None

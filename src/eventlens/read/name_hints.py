@@ -26,8 +26,8 @@ OTHER_PARTY = _set(
 )
 TEXT = _set(
     "text title caption description desc body message msg content comment note notes remark remarks"
-    " summary headline subject texte titre legende commentaire titel beschreibung kommentar texto"
-    " titulo descripcion descricao mensaje testo titolo descrizione tekst opis текст 内容 本文"
+    " what summary headline subject texte titre legende commentaire titel beschreibung kommentar"
+    " texto titulo descripcion descricao mensaje testo titolo descrizione tekst opis текст 内容 本文"
 )
 PLACE = _set(
     "location loc place position pos geo geom geometry coordinates coordinate coords coord point"

@@ -25,9 +25,10 @@ _NORTH, _EAST = "[0-9][^a-z]*(?:deg[^a-z]*)?[ns]", "[0-9][^a-z]*(?:deg[^a-z]*)?[
 _ORDERED = [
     f"(?is){form}"
     for form in (
-        rf"^(?:srid=\d+;)?point ?z?m? ?\( ?{_LON}[ ,]+{_LAT}",  # WKT
+        rf"^(?:srid=\d+;)?(?:multi)?point ?z?m?[( ]+{_LON}[ ,]+{_LAT}[^,]*$",  # WKT
         rf"""^\{{.*["']coordinates["']: ?[\[(] ?{_LON}, ?{_LAT}""",  # GeoJSON
         rf"^geo:{_LAT},{_LON}",
+        rf"^https?://\S*map\S*?(?:@|[?&](?:q|ll|query)=){_LAT}(?:,|%2c){_LON}",
         r"^(?<lat>[-+][0-9]{2}\.[0-9]+)(?<lon>[-+][0-9]{3}\.[0-9]+)(?:[-+][0-9.]+)?/?$",  # ISO 6709
         rf"^\W*{_LAT_IS}.*{_LON_IS}",
         rf"^\W*{_LON_IS}.*{_LAT_IS}",
@@ -128,6 +129,8 @@ def _wkb_as_text(point: str) -> str:
 def _spelled(texts: pl.Series, axis: str) -> pl.Series:
     _, positive, negative = _AXES[axis]
     plain = texts.str.normalize("NFKC").str.to_lowercase().str.strip_chars_start("'")
+    # Spreadsheets may write a negative number as (4.8) or 4.8-.
+    plain = plain.str.replace(r"^\(([0-9.,]+)\)$|^([0-9.,]+)-$", "-$1$2")
     # XMP writes 45,30.5N for 45° 30.5'.
     plain = plain.str.replace(r"^([0-9]+),([0-9]+\.[0-9]+[nsew])$", "$1 $2")
     parts = plain.str.replace_all(",", ".", literal=True).str.extract_groups(_SPELLED)

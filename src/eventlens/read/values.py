@@ -12,6 +12,8 @@ from eventlens.read.limits import check_cells, check_width
 MISSING = ["", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "None", "NULL", "null", "\\N"]
 # About what a short name and its value take in JSON or XML.
 _FIELD_BYTES = 20
+# What NFC may change: accents, Korean letters, the signs for ohm and angstrom, old Han variants.
+_MARK = r"[\p{M}\u1100-\u11ff\u2126-\u212b\uf900-\ufaff]"
 
 
 def patch(values: pl.Series, where: pl.Series, fix: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -55,8 +57,11 @@ def trimmed(values: pl.Series, *, is_long: bool = False) -> pl.Series:
 
 def composed(text: pl.Series) -> pl.Series:
     """In Unicode's form NFC: a Mac may write "é" as an "e" and an accent."""
-    may_differ = text.str.contains(r"[\p{M}\u1100-\u11ff\u2126-\u212b\uf900-\ufaff]")
-    return patch(text, may_differ, lambda some: some.str.normalize("NFC"))
+    beyond_ascii = text.str.len_chars() != text.str.len_bytes()
+    marked = patch(
+        beyond_ascii, beyond_ascii, lambda _: text.filter(beyond_ascii).str.contains(_MARK)
+    )
+    return patch(text, marked, lambda some: some.str.normalize("NFC"))
 
 
 def text_column(name: str, values: Iterable[Any]) -> pl.Series:

@@ -11,7 +11,7 @@ import polars.selectors as cs
 
 from eventlens.errors import InputError
 from eventlens.read.columns import find
-from eventlens.read.content import NOT_UTF8, Content, split_lines
+from eventlens.read.content import Content, split_lines
 from eventlens.read.frames import reading_parquet
 from eventlens.read.limits import check_zip
 
@@ -106,10 +106,10 @@ def _from_parquet(path: Path) -> tuple[pl.Series, np.ndarray]:
 
 
 def _from_text(path: Path) -> tuple[pl.Series, np.ndarray]:
-    content = Content(path).with_line_feeds()
+    content = Content(path).decoded(None).with_line_feeds()
     lines = split_lines(next(content.blocks(_HEAD_BYTES), b""), 1)["text"].head(50)
     if lines.str.contains("\ufffd", literal=True).any():
-        raise InputError(NOT_UTF8)
+        raise InputError("some bytes are no text; save the file as UTF-8")
     head = lines.str.strip_chars(" ").str.strip_chars_end(_SEPARATORS)
     head = head.filter(head != "")
     if head.is_empty():

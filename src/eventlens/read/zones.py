@@ -11,7 +11,7 @@ from eventlens.read.dates import parse_offset
 
 # How far in time another item of the same user may lend its zone.
 _NEARBY = "3d"
-_UTC = {"UTC", "GMT", "Z", "ZULU", "ETC/UTC", "ETC/GMT"}
+_UTC = {"UTC", "GMT", "Z", "ZULU", "ETC/UTC", "ETC/GMT", "+00:00", "+0000", "+00", "UTC+0"}
 # Hours east. CST, IST and BST each name several zones, and are not here.
 _ABBREVIATIONS = {"WET": 0, "WEST": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EEST": 3, "JST": 9}
 _ABBREVIATIONS |= {"EDT": -4, "CDT": -5, "MDT": -6, "PST": -8, "PDT": -7, "AEST": 10, "AEDT": 11}
