@@ -1,6 +1,5 @@
 """Find positions that are written in text: degrees in any notation, grid codes and map links."""
 
-
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -33,15 +32,14 @@ _SEXAGESIMAL = (
     rf"(?:{_PART} ?{_MINUTES}(?:,? ?{_PART} ?{_SECONDS}?|(?<![a-z])|{_WORD_END})|\d\d?[.,]\d\d+)"
 )
 # An angle that needs a label or a side to be one: 45.76, 45 45 38.9, 45:45.6 or 454539.
-_ANGLE = (
-    r"(?:\d{1,3}(?:[°º]? ?[ :,_°º-]\d\d?){1,2}(?:[.,]\d+)?|\d{1,7}[.,]\d+|\d{4,7})[°º'\"]?"
-)
+_ANGLE = r"(?:\d{1,3}(?:[°º]? ?[ :,_°º-]\d\d?){1,2}(?:[.,]\d+)?|\d{1,7}[.,]\d+|\d{4,7})[°º'\"]?"
 _PLUS = "[2-9CFGHJMPQRVWX]"
 _FORMS = re.compile(
     "|".join(
         [
             rf"(?:{_LABELS})?{_BEFORE}{_SIGN}{_SEXAGESIMAL}{_AFTER}",
-            rf"(?:{_LABELS})?{_SIGN}{_START}{_ANGLE},? ?{_NORTH}{_GAP}{_ANGLE},? ?{_EAST}(?![^\W\d_])",
+            rf"(?:{_LABELS})?{_SIGN}{_START}{_ANGLE},? ?{_NORTH}"
+            rf"{_GAP}{_ANGLE},? ?{_EAST}(?![^\W\d_])",
             rf"(?<![^\W_]){_NORTH}[ :]{{0,2}}{_ANGLE}{_GAP}{_EAST}[ :]{{0,2}}{_ANGLE}",
             # Flickr's tags also come with their punctuation removed, as in "geolat4576".
             rf"{_LABELS}{_BEFORE}{_SIGN}(?:{_DECIMAL}[°º]?{_AFTER}"
@@ -53,7 +51,8 @@ _FORMS = re.compile(
             # So many decimals, unless they are the year in 06.2021.
             rf"{_BEFORE}{_SIGN}{_START}\d{{1,3}}[.,](?!(?:19|20)\d\d(?!\d))\d{{4,}}{_AFTER}",
             rf"(?<![^\W_])(?:{_PLUS}{{2}}){{2,4}}\+{_PLUS}{{2,7}}(?![^\W_])",
-            r"(?<![^\W_])\d\d? ?[C-X] ?\d{6}(?:\.\d+)? ?m?E?[ ,/]{1,3}\d{7}(?:\.\d+)?(?: ?m?N\b)?",  # UTM
+            r"(?<![^\W_])\d\d? ?[C-X] ?\d{6}(?:\.\d+)? ?m?E?"
+            r"[ ,/]{1,3}\d{7}(?:\.\d+)?(?: ?m?N\b)?",  # UTM
             r"(?<![^\W_])\d\d?[C-X] ?[A-Z]{2} ?\d{3,5} ?\d{3,5}(?![^\W_])",  # MGRS
             r"\b(?-i:[HNOST][A-HJ-Z]) ?(?:\d{3} \d{3}|\d{4} \d{4}|\d{5} \d{5})\b",  # Britain's grid
             r"(?:geohash|grid ?ref(?:erence)?|locator)[\s:=]{1,3}(?=[a-z ]{0,11}\d)\w{5,12}",
@@ -83,7 +82,8 @@ class Censor:
     near: tuple[float, float] | None = None
 
     def __call__(self, text: str, mark: str = MARK) -> str:
-        kept, at = [], 0
+        kept: list[str] = []
+        at = 0
         for start, end in sorted(self.spans(text)):
             between = text[at:start]
             if not kept or between.strip(" ,;/|_"):  # A latitude and its longitude get one mark.

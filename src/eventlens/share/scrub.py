@@ -90,10 +90,11 @@ def _exif(data: bytes, entry: Entry, censor: Censor | None, turned: bool = False
         exif.update({tag: old[tag] for tag in tags if tag in old})
         exposure = old.get_ifd(IFD.Exif)
         details.update({tag: exposure[tag] for tag in _EXPOSURE_TAGS if tag in exposure})
-    if censor and isinstance(rights := exif.get(Tag.Copyright), str):
-        # Pillow reads the text as Latin-1, and today's writers put UTF-8 there.
-        if censor.finds(f"{rights} {rights.encode('latin-1').decode(errors='replace')}"):
-            del exif[Tag.Copyright]
+    # Pillow reads the text as Latin-1, and today's writers put UTF-8 there.
+    rights = str(exif.get(Tag.Copyright, ""))
+    as_utf8 = rights.encode("latin-1", "replace").decode(errors="replace")
+    if censor and (censor.finds(rights) or censor.finds(as_utf8)):
+        del exif[Tag.Copyright]
     if entry.credit:
         exif[Tag.Artist] = entry.credit[:500].encode()
     if taken := entry.taken:
