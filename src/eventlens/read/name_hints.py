@@ -27,7 +27,8 @@ OTHER_PARTY = _set(
 TEXT = _set(
     "text title caption description desc body message msg content comment note notes remark remarks"
     " what summary headline subject texte titre legende commentaire titel beschreibung kommentar"
-    " texto titulo descripcion descricao mensaje testo titolo descrizione tekst opis текст 内容 本文"
+    " texto titulo descripcion descricao mensaje testo titolo descrizione tekst opis текст"
+    " 内容 本文"
 )
 PLACE = _set(
     "location loc place position pos geo geom geometry coordinates coordinate coords coord point"
