@@ -295,3 +295,16 @@ def test_detect_prints_the_mapping(tmp_path):
     assert "Columns of fair.csv: taken=seen, user=poster_name" in printed
     assert "Not used: edited (a time?)" in printed
     assert "Read as cp1252" in printed
+
+
+def test_a_run_says_what_it_left_out_by_cause(tmp_path, capsys):
+    from eventlens import Collection
+    from eventlens.cli.views import run_summary
+
+    collection = Collection(tmp_path / "store")
+    run = collection.add(pl.DataFrame({"taken": [WHEN]}))
+    run.inputs[0]["others"] = {"locked": 2, "messages": 1, "removed": 3, "reposts": 4}
+    run_summary(collection, run)
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "Left out: 2 locked, 1 from private messages, 3 removed earlier." in printed
+    assert "Not items: 4 reposts." in printed

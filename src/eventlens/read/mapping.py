@@ -238,7 +238,7 @@ def _sample(column: pl.Series) -> pl.Series:
 
 
 def _share(values: pl.Series, pattern: str) -> float:
-    return values.str.contains(pattern).sum() / len(values)
+    return int(values.str.contains(pattern).sum()) / len(values)
 
 
 def _holds_times(values: pl.Series) -> bool:
