@@ -59,7 +59,8 @@ RETIMED = {
 @pytest.mark.parametrize(
     ("case", "way"),
     [(case, way) for case in ONE_FILE for way in ("whole", "window", "large")]
-    + [(case, way) for case in RETIMED for way in ("whole", "window")],
+    + [(case, way) for case in RETIMED for way in ("whole", "window")]
+    + [("a typo in a time", "large"), ("a time mapped", "large")],
 )
 def test_a_file_is_read_again(case, way, tmp_path, monkeypatch):
     first, second, options, count = (ONE_FILE | RETIMED)[case]

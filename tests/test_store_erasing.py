@@ -213,7 +213,8 @@ def test_a_removed_users_reposts_stop_counting(window, monkeypatch):
     store.remove(users="did:plc:fan")
     assert store.items()["reposts"].max() == 1
     store.add("posts.jsonl")
-    assert store.items()["reposts"].max() == 1 and not traces(store, b"plc:fan")
+    assert store.items()["reposts"].max() == 1
+    assert b"plc:fan" not in (store.store / DATABASE).read_bytes()
 
 
 @pytest.mark.parametrize("together", [False, True])

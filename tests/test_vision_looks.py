@@ -93,6 +93,7 @@ def test_forgotten_pictures_leave_no_bytes(pictures, tmp_path):
     assert "holiday/\udcffb.jpg" in pictures.recall(["holiday/\udcffb.jpg"])
     assert any(piece in file.read_bytes() for file in tmp_path.iterdir())
     pictures.forget(["b"])
+    assert pictures.empty_log()
     left = b"".join(file.read_bytes() for file in tmp_path.iterdir())
     assert piece not in left and b"holiday" not in left
     assert pictures.has("a") and pictures.recall(["a.jpg"]) and not pictures.has("b")

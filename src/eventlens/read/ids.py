@@ -11,8 +11,6 @@ from eventlens.read.values import as_text, patch
 _HASH_LENGTH = 20
 IS_MADE = pl.col("id").str.contains(rf"^[0-9a-f]{{{_HASH_LENGTH}}}(-\d+)?$")
 """Whether an id looks like one of `fill_ids`."""
-IS_COUNTER = pl.col("id").str.contains(r"^(.{1,7}|\D{0,12}\d{1,7})$")
-"""Whether an id may be a row's number, which any other file can have too."""
 _CONTENT = ["user", "title", "description", "tags", "device", "path", "url"]
 
 
@@ -23,6 +21,12 @@ def fill_ids(items: pl.DataFrame) -> pl.DataFrame:
         return items
     rows = items.filter(missing)
     return _with_ids(items, missing, rows.with_columns(id=_hashes(rows)))
+
+
+def is_counter(items: pl.DataFrame) -> pl.Expr:
+    """Whether an id may be a row's number, which any other file can have too. A post's is not."""
+    is_short = pl.col("id").str.contains(r"^(.{1,7}|\D{0,12}\d{1,7})$")
+    return is_short & pl.col("network").is_null() if "network" in items.columns else is_short
 
 
 def stems(ids: pl.Series) -> pl.Series:

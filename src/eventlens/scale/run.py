@@ -127,12 +127,8 @@ class LargeRun:
         work, sizes = self.jobs.work, self.sizes
         if work.has("spread.json"):
             return work.note("spread.json")
-        common = (
-            sizes.buckets,
-            sizes.every,
-            removed.marks(self.writer.db),
-            bool(self.writer.files()),
-        )
+        barred, adds = removed.marks(self.writer.db), bool(self.writer.files())
+        common = sizes.buckets, sizes.every, barred, adds, sizes.fits
         tasks = (spread.Spreading(one, *common) for one in self._pieces(load))
         expected = len(self.writer.files()) + sizes.pieces
         try:

@@ -45,6 +45,7 @@ class Spreading(NamedTuple):
     every: int
     barred: removed.Marks
     adds: bool  # To a store that holds items.
+    fits: bool  # One job could hold all rows.
 
 
 def spread(work: Work, number: int, task: Spreading) -> dict[str, Any]:
@@ -65,7 +66,7 @@ def spread(work: Work, number: int, task: Spreading) -> dict[str, Any]:
     else:
         rows = piece.rows() if isinstance(piece, Stored) else piece
     files, order = put_rows(work, number, rows, task.buckets)
-    prints = (fingerprint(_meeting_names(rows, task.adds)).value * BASE)[order]
+    prints = (fingerprint(_meeting_names(rows, task)).value * BASE)[order]
     by_id, starts = _by_bucket(prints, task.buckets)
     listed = np.empty(rows.height, ID)
     listed["print"], listed["row"] = prints[by_id], by_id
@@ -81,13 +82,13 @@ def spread(work: Work, number: int, task: Spreading) -> dict[str, Any]:
     }
 
 
-def _meeting_names(rows: pl.DataFrame, adds: bool) -> pl.Series:
+def _meeting_names(rows: pl.DataFrame, task: Spreading) -> pl.Series:
     """Rows that may be one item have the same. A correction changes a made id, seldom a time."""
     names = stems(rows["id"])
-    if not adds:
+    if not task.adds:
         return names
     time = pl.coalesce(pl.col("taken") - pl.duration(minutes="utc_offset"), "taken", "uploaded")
-    when = pl.when(IS_MADE).then(time.dt.epoch("us").cast(pl.String))
+    when = pl.when(IS_MADE).then(pl.lit("") if task.fits else time.dt.epoch("us").cast(pl.String))
     return rows.select(pl.coalesce(when, pl.lit(names))).to_series()
 
 

@@ -13,7 +13,7 @@ import polars as pl
 import polars.selectors as cs
 
 from eventlens.items import are_distinct, stack
-from eventlens.read.ids import IS_COUNTER
+from eventlens.read.ids import is_counter
 from eventlens.store.corrections import find_corrections
 from eventlens.store.likeness import are_alike, is_text_remapped, is_time_reread
 
@@ -126,6 +126,7 @@ def _find_copies(rows: pl.DataFrame, held: int) -> pl.DataFrame:
     facts = rows.select(
         *("id", "source", "user", "taken", "precision", "uploaded", "lat", "lon", *TEXT_FIELDS),
         instant=pl.col("taken") - pl.duration(minutes="utc_offset"),
+        counts=is_counter(rows),
     ).with_row_index("row")
     # The reader numbers the rows of a file that share an id: `name`, `name#2` and so on.
     files = {source: re.sub(r"#\d+$", "", source) for source in facts["source"].unique()}
@@ -185,7 +186,10 @@ def _same_in_source(pairs: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
     pairs = pairs.with_columns(
         unrelated=unrelated, strange=~pl.col("same_content") & (unrelated | is_strange)
     )
-    is_overwritten = pl.col("strange").mean().over("source") > 0.5
+    strange, unchanged = (
+        pl.col(name).mean().over("source") for name in ("strange", "same_content")
+    )
+    is_overwritten = (strange > 0.5) & (unchanged < 0.25)
     is_few = ~pl.col("counts") & (pl.col("strange").sum().over("source") <= 2)
     is_update = ~pl.col("unrelated") & (~is_overwritten | is_few)
     return pairs.filter(pl.col("same_content") | is_update).drop("unrelated", "strange")
@@ -252,12 +256,12 @@ def _compare(facts: pl.DataFrame, pairs: pl.DataFrame) -> pl.DataFrame:
 
     # An id that counts rows, a user and a round time meet by chance, so the rest must not object.
     is_sharp = exact & (pl.coalesce(TIMES).dt.second() > 0)
-    objects = IS_COUNTER & ~is_sharp & (unlike | apart)
+    objects = pl.col("counts") & ~is_sharp & (unlike | apart)
     vouched = same("user").fill_null(False) & ~undated & ~objects
     borne_out = ~conflict | (support & ~(unlike & apart))
     same_content = same_time & same("user").fill_null(True) & (vouched | borne_out)
     return table.select(
-        *("row", "source", "file", "user"),
+        *("row", "source", "file", "user", "counts"),
         original="old_row",
         same_file=same("file"),
         same_user=same("user"),
@@ -265,7 +269,6 @@ def _compare(facts: pl.DataFrame, pairs: pl.DataFrame) -> pl.DataFrame:
         same_link=(same("url") | same("uploaded")).fill_null(False),
         hours=(pl.col("taken") - old("taken")).dt.total_hours().abs(),
         words=pl.when(~unlike).then(pl.lit(words["new"])),
-        counts=IS_COUNTER,
         exact=exact,
         conflict=conflict,
         unlike=unlike,

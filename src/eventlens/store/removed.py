@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from eventlens.errors import InputError
-from eventlens.read.ids import IS_COUNTER, IS_MADE
+from eventlens.read.ids import IS_MADE, is_counter
 from eventlens.read.model import Reading
 from eventlens.store import reposts
 from eventlens.store.copies import IS_FILE
@@ -131,7 +131,7 @@ def _marks_of(items: pl.DataFrame, sketches: Sketches) -> list[pl.Series]:
     )
     texts = [
         pl.when(IS_FILE | IS_MADE).then(_text("id", id)),
-        pl.when(_IS_EXACT & ~IS_COUNTER).then(_text("post", id, user, _WHEN)),
+        pl.when(_IS_EXACT & ~is_counter(items)).then(_text("post", id, user, _WHEN)),
         _text("row", id, user, _WHEN, _WORDS),
         pl.when(_IS_EXACT).then(_text("line", _SOURCE, id, _WHEN)),
         _without_id(user),
