@@ -14,22 +14,26 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-EXTRAS = [f"--extra={name}" for name in PROJECT["optional-dependencies"] if name != "dev"]
-UV = [sys.executable, "-m", "uv", "--quiet"]
+EXTRAS = list(PROJECT["optional-dependencies"])
 
 
-def build(folder: Path, python: str, resolution: str) -> Path:
+def uv(*arguments: str) -> None:
+    subprocess.run([sys.executable, "-m", "uv", "--quiet", *arguments], cwd=ROOT, check=True)
+
+
+def build(folder: Path, python: str, lowest: bool) -> Path:
     """Make a fresh environment, and return its interpreter."""
-    pins = folder / "pins.txt"
-    target = f"--python={folder}"
-    for command in (
-        ["venv", "--clear", f"--python={python}", folder],
-        # The test tools have no bounds, so they come second and must fit what was chosen here.
-        ["pip", "compile", target, f"--resolution={resolution}", *EXTRAS, "pyproject.toml",
-         f"--output-file={pins}"],
-        ["pip", "install", target, f"--requirements={pins}", "--editable=.[dev]"],
-    ):  # fmt: skip
-        subprocess.run([*UV, *map(str, command)], cwd=ROOT, check=True)
+    uv("venv", "--clear", f"--python={python}", str(folder))
+    target, wanted = f"--python={folder}", [f"--editable=.[{','.join(EXTRAS)}]"]
+    if lowest:
+        # The test tools have no bounds, so only the others are pinned. The install then fails for
+        # a bound that another package rules out.
+        pins = folder / "pins.txt"
+        extras = [f"--extra={name}" for name in EXTRAS if name != "dev"]
+        options = ["--resolution=lowest-direct", "--no-deps", f"--output-file={pins}"]
+        uv("pip", "compile", target, "pyproject.toml", *extras, *options)
+        wanted.append(f"--requirements={pins}")
+    uv("pip", "install", target, *wanted)
     return folder / ("Scripts" if os.name == "nt" else "bin") / "python"
 
 
@@ -38,15 +42,13 @@ def main() -> int:
     parser.add_argument("--only", choices=["lowest", "newest"])
     parser.add_argument("--newest-python", default="3.15", help="a version or a path")
     given, for_pytest = parser.parse_known_args()
-    ends = {
-        "lowest": (PROJECT["requires-python"].removeprefix(">="), "lowest-direct"),
-        "newest": (given.newest_python, "highest"),
-    }
+    oldest = PROJECT["requires-python"].removeprefix(">=")
+    pythons = {"lowest": oldest, "newest": given.newest_python}
     failed = []
-    for name in [given.only] if given.only else ends:
+    for name in [given.only] if given.only else pythons:
         print(f"== {name}", flush=True)
         try:
-            python = build(ROOT / ".bounds" / name, *ends[name])
+            python = build(ROOT / ".bounds" / name, pythons[name], name == "lowest")
             subprocess.run([python, "-m", "pytest", *for_pytest], cwd=ROOT, check=True)
         except subprocess.CalledProcessError:
             failed.append(name)
