@@ -366,3 +366,30 @@ def test_a_wide_shape_is_reported():
     reading = batch({"id": 1, "taken": "2021-06-15 18:05", "route": line})
     assert reading.items["lat"].to_list() == [None]
     assert "degrees wide" in reading.problems["value"][0]
+
+
+def test_stored_tweets_lose_their_places_for_good(tmp_path):
+    store = eventlens.Collection(tmp_path / "store")
+    located = (tweet(n, coordinates=point(4.85, 45.75)) for n in (1, 3))
+    first = saved(tmp_path / "1.jsonl", *located)
+    store.add(first)
+    for path in (
+        saved(tmp_path / "2.jsonl", notice("scrub_geo", user_id=7, up_to_status_id=2)),
+        first,
+    ):
+        store.add(path)
+        assert store.items()["lat"].to_list() == [None, 45.75]
+
+
+def test_an_account_that_is_public_again_is_read_in_later_runs(tmp_path):
+    store = eventlens.Collection(tmp_path / "store")
+    store.add(saved(tmp_path / "1.jsonl", post("z", 1), profile("a", SHY)))
+    store.add(saved(tmp_path / "2.jsonl", profile("a", [], ARRIVAL + 1)))
+    store.add(saved(tmp_path / "3.jsonl", post("a", 1), post("a", 2) | {"time_us": ARRIVAL + 2}))
+    assert store.items()["id"].to_list() == [uri("z", 1), uri("a", 2)]
+
+
+def test_a_later_run_can_ask_for_a_private_account(tmp_path):
+    store = eventlens.Collection(tmp_path / "store")
+    path = saved(tmp_path / "1.jsonl", post("z", 1), profile("a", SHY), post("a", 1))
+    assert [store.add(path, private_posts=asked).counts.items for asked in (False, True)] == [1, 2]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from eventlens.store.runs import Run
     from eventlens.summary.tables import summarize
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Collection",
     "Edit",

@@ -225,7 +225,7 @@ class Collection:
     def cameras(self, *, corrected: bool = False) -> pl.DataFrame:
         """Each camera, or only the `corrected` ones, with the `seconds` added to its times."""
         if corrected:
-            return read(self.store, Snapshot.cameras)
+            return read(self.store, Snapshot.cameras).drop_nulls("seconds")
 
         def query(store: Snapshot) -> pl.DataFrame:
             scans = (store.scan(file, ("user", "device", "taken")) for file in store.files())

@@ -152,7 +152,7 @@ def merge_into(
     """
     db, leavers = writer.db, leaving_users(reading, gone_users)
     tombstones.record(db, reading.deleted)
-    reading = without_buried(db, reading)
+    reading = without_buried(db, reading, plan)
     withheld = list(reading.withheld - set(reading.items.filter(IS_FILE)["id"]))
     erasing.owe_pictures(db, pictures.sizes(withheld))
     kept, ids = None, [reading.items["id"]]
@@ -173,12 +173,13 @@ def merge_into(
     shared = reposts.shared_by(db, leavers)
     kept, unshared = reposts.lowered(kept, shared, shared["by"].is_in(leavers.implode()))
     kept, reposted = reposts.counted(kept, counts)
+    kept, unplaced = deletes.without_places(kept, reading.deleted)
     merged = merging(kept, reading)
     hiding.pass_on(db, merged, writer.next_key)
     row = (~deleted).arg_true()
     return replace(
         merged,
-        changed=row[pl.concat([merged.changed, reposted, unshared])],
+        changed=row[pl.concat([merged.changed, reposted, unshared, unplaced])],
         removed=pl.concat([row[merged.removed], deleted.arg_true()]).sort(),
     )
 
@@ -192,7 +193,8 @@ def concerns(
     ids, conditions = pl.concat([table["id"] for table in tables]), []
     if len(ids):
         conditions.append(pl.col("id").is_in(ids.implode()))
-    if len(users := deletes.deleted_users(reading.deleted)):
+    users = deletes.deleted_users(reading.deleted).append(deletes.placeless_users(reading.deleted))
+    if len(users):
         conditions.append(pl.col("user").is_in(users.implode()))
     known = set() if appended else {one["source"] for run in writer.runs() for one in run.inputs}
     if again := [record.source for record in reading.inputs if record.source in known]:
@@ -208,7 +210,9 @@ def leaving_users(reading: Reading, gone_users: Sequence[str]) -> pl.Series:
     return pl.concat([deletes.deleted_users(reading.deleted), removed_users])
 
 
-def admitter(db: sqlite3.Connection, pictures: Pictures) -> Callable[[Reading], Reading]:
+def admitter(
+    db: sqlite3.Connection, pictures: Pictures, plan: Plan
+) -> Callable[[Reading], Reading]:
     """Leaves out what was removed or deleted. From now on `pictures` keeps no removed file."""
     barred = removed.marks(db)
     pictures.bars = partial(removed.bars_file, barred)
@@ -219,19 +223,21 @@ def admitter(db: sqlite3.Connection, pictures: Pictures) -> Callable[[Reading], 
             reading = removed.leave_out(reading, barred, pictures.hashes(files["id"]))
             files = files.join(reading.items, "id", "anti")
             erasing.owe_pictures(db, files["id"], files["path"].drop_nulls())
-        reading = without_buried(db, reading)
+        reading = without_buried(db, reading, plan)
         erased = [record.source for record in reading.inputs if record.others.get("superseded")]
         return replace(reading, problems=removed.unquoted(reading.problems, erased))
 
     return admit
 
 
-def without_buried(db: sqlite3.Connection, reading: Reading) -> Reading:
+def without_buried(db: sqlite3.Connection, reading: Reading, plan: Plan) -> Reading:
     """Leave out the posts and reposts that a delete of an earlier run applies to."""
     posts = reading.items.clear()
     if "network" in posts.columns:
         posts = reading.items.drop_nulls("network")
     deleted = tombstones.recall(db, posts, reading.reposts["by"].drop_nulls())
+    if plan.reading.private_posts:
+        deleted = deletes.without_privacy(deleted)
     if deleted.is_empty():
         return reading
     void = reading.reposts["by"].is_in(deletes.deleted_users(deleted).implode())

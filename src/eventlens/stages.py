@@ -81,7 +81,7 @@ def add(
         plan = replace(plan, detector=_with_own_models(plan.detector, folder))
         parts, known_parts = intake.export_parts(sources, earlier.get("parts", []))
         tables, sources = split_inputs(plan, previous, sources)
-        admit = intake.admitter(writer.db, pictures)
+        admit = intake.admitter(writer.db, pictures, plan)
         # Files that were read before most likely call for no detection.
         with _loading_detector(not earlier.get("descriptor")):
             given = [*parts, *sources]

@@ -9,7 +9,7 @@ from typer import Argument, Option
 import eventlens
 from eventlens.choices import Vision
 from eventlens.cli.methods import Tune, parse_tuning
-from eventlens.cli.options import Columns, DateOrder, Json, parse_columns
+from eventlens.cli.options import Columns, DateOrder, Encoding, Json, parse_columns
 from eventlens.cli.terminal import counted, say, say_table, show_progress, warn
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ def train(
     timezone: Annotated[str, Option(metavar="ZONE", help="As for detect.")] = "UTC",
     column: Columns = None,
     date_order: DateOrder = None,
+    encoding: Encoding = None,
     vision: Annotated[Vision, Option(case_sensitive=False, help="As for detect.")] = Vision.auto,
     images: Annotated[Path | None, Option(metavar="DIR", help="As for detect.")] = None,
     vectors: Annotated[Path | None, Option(metavar="FILE", help="As for detect.")] = None,
@@ -56,6 +57,7 @@ def train(
             timezone=timezone,
             columns=parse_columns(column or []),
             date_order=date_order,
+            encoding=encoding,
             vision=vision.value,
             images=images,
             vectors=vectors,

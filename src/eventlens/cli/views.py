@@ -201,10 +201,16 @@ def cameras(table: pl.DataFrame) -> None:
         say("No item names a camera or a user.")
         return
     rows = [
-        (camera, f"{items:,}", "none" if seconds is None else format_offset(seconds), evidence)
+        (camera, f"{items:,}", _correction(seconds, evidence), evidence)
         for camera, _, _, items, seconds, evidence, _ in table.rows()
     ]
     say_table([("camera", "items", "correction", "evidence"), *rows], "<>><")
+
+
+def _correction(seconds: int | None, evidence: str | None) -> str:
+    if seconds is None:
+        return "possible" if evidence else "none"
+    return format_offset(seconds)
 
 
 def _corrections(table: pl.DataFrame, indent: str = "") -> None:

@@ -14,6 +14,7 @@ from eventlens.cli.options import (
     DEFAULT_STORE,
     Columns,
     DateOrder,
+    Encoding,
     NoMachineTags,
     Store,
     parse_columns,
@@ -43,6 +44,7 @@ def watch(
     ] = "UTC",
     column: Columns = None,
     date_order: DateOrder = None,
+    encoding: Encoding = None,
     no_machine_tags: NoMachineTags = False,
 ) -> None:
     """Add items as they arrive, and print how the events change as JSON Lines."""
@@ -67,6 +69,7 @@ def watch(
         timezone=timezone,
         columns=parse_columns(column or []),
         date_order=date_order,
+        encoding=encoding,
         machine_tags=not no_machine_tags,
     ):
         say_json(json.dumps(vars(change), ensure_ascii=False))

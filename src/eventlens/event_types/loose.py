@@ -12,8 +12,9 @@ from eventlens.items import SCHEMA
 from eventlens.progress import Progress
 from eventlens.read import ReadOptions, read
 from eventlens.read.attach import attach_pictures
-from eventlens.read.columns import check_mapping, has_time, recognise
+from eventlens.read.columns import check_mapping, has_time
 from eventlens.read.frames import read_frame
+from eventlens.read.mapping import choose
 from eventlens.read.media.files import MediaFile
 from eventlens.read.media.problems import file_problems
 from eventlens.read.media.scan import scan
@@ -44,7 +45,7 @@ def read_loose(
             tables = read_file(path, columns) if path else [read_frame(given)]
         for table in tables:
             cells = lift_nested(table.cells, columns)
-            if not has_time(recognise(cells.columns, columns)):
+            if not has_time(choose(cells, columns)):
                 cells = cells.with_columns(taken=pl.lit(None, pl.String))
             with naming(path or "the data frame"):
                 reading = read_rows(replace(table, cells=cells), str(path or ""), options, None)

@@ -6,10 +6,10 @@ from dataclasses import replace
 import polars as pl
 
 from eventlens.errors import InputError
-from eventlens.read.columns import recognise
 from eventlens.read.combine import combine
 from eventlens.read.content import split_lines
 from eventlens.read.json_files import read_json_lines
+from eventlens.read.mapping import choose
 from eventlens.read.model import BadLine, RawTable, Reading, ReadOptions
 from eventlens.read.nested import lift_nested
 from eventlens.read.reader import checked_filter, naming, read_rows
@@ -60,7 +60,7 @@ def _plain_tables(lines: pl.DataFrame, options: ReadOptions) -> list[RawTable]:
         bad = BadLine(lines["line"][0], lines["text"][0], str(error))
         return [RawTable(pl.DataFrame(), "jsonl", lines["line"].clear, [bad])]
     cells, starts = lift_nested(table.cells, options.columns), table.lines()
-    fields = recognise(cells.columns, options.columns)
+    fields = choose(cells, options.columns, is_batch=True)
     keep = pl.zeros(cells.height, pl.Boolean, eager=True)
     for field in fields.keys() & {"taken", "uploaded"}:
         keep |= cells[fields[field]].is_not_null()

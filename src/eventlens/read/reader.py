@@ -74,12 +74,15 @@ def read(
                 reading = read_rows(table, source, options, wanted)
                 # An input named twice counts once.
                 readings[reading.inputs[0].source] = reading
-    if unmatched:
-        raise InputError(f"--column: no input has a column {min(unmatched)!r}")
     if library:
         from eventlens.read.media.folders import read_folders
 
         readings |= read_folders(library, options, wanted, pictures, progress)
+        inputs_read = (record for reading in readings.values() for record in reading.inputs)
+        used = [name for record in inputs_read for name in record.columns.values()]
+        unmatched = {name for name in unmatched if not columns.find(used, name)}
+    if unmatched:
+        raise InputError(f"--column: no input has a column {min(unmatched)!r}")
     return combine(list(readings.values()))
 
 

@@ -17,6 +17,7 @@ from eventlens.errors import InputError
 from eventlens.series.nodes import read_events, read_visits
 from eventlens.series.subjects import what
 from eventlens.series.trips import find_trips
+from eventlens.store import privacy
 from eventlens.store.snapshot import Snapshot, read
 from eventlens.units import EPOCH
 
@@ -90,7 +91,8 @@ def _kept(store: Snapshot) -> list[Series]:
         return msgspec.json.decode(path.read_bytes(), type=list[Series])
     found, draft = _find(store), path.with_stem(f"{secrets.randbits(64):020}")
     with suppress(OSError):  # A store may be read-only.
-        path.parent.mkdir(exist_ok=True)
+        privacy.make_folder(path.parent)
+        privacy.make_file(draft)
         draft.write_bytes(msgspec.json.encode(found))
         draft.replace(path)
         # A run that ended meanwhile may have removed a user whom the file names.

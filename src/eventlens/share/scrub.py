@@ -18,6 +18,7 @@ from PIL.ExifTags import Base as Tag
 from eventlens.read.media.files import suffix_of
 from eventlens.share.album import Entry
 from eventlens.share.coordinates import Censor
+from eventlens.stills import open_still
 from eventlens.suffixes import RAWS, VIDEOS
 from eventlens.videos import open_video
 from eventlens.vision.decode import CONTAINERS, open_image
@@ -84,7 +85,7 @@ def _exif(data: bytes, entry: Entry, censor: Censor | None, turned: bool = False
     """The camera's model and exposure from the file; time, credit and place from the store."""
     exif = Image.Exif()
     details: dict[int, object] = {}
-    with suppress(OSError, ValueError, SyntaxError), Image.open(io.BytesIO(data)) as image:
+    with suppress(OSError, ValueError, SyntaxError), open_still(io.BytesIO(data)) as image:
         old = image.getexif()
         tags = _MAIN_TAGS if turned else (*_MAIN_TAGS, Tag.Orientation)
         exif.update({tag: old[tag] for tag in tags if tag in old})

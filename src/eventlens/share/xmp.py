@@ -8,6 +8,7 @@ import re
 from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
+from typing import TypeAlias
 
 from lxml import etree
 
@@ -20,7 +21,7 @@ from eventlens.share.library_xmp import descriptions, embedded_packet, read_side
 from eventlens.share.pixels import Pixels
 from eventlens.suffixes import RAWS
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 _SPACES = {
     "x": "adobe:ns:meta/",

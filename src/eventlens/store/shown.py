@@ -89,4 +89,5 @@ def corrections_of(shown: pl.DataFrame, corrected: pl.DataFrame) -> pl.DataFrame
     if corrected.is_empty() or "clock_offset" not in shown.columns:
         return corrected.clear()
     moved = shown.select("user", "device", seconds=pl.col("clock_offset").cast(int, strict=False))
-    return corrected.join(moved, moved.columns, "semi", nulls_equal=True, maintain_order="left")
+    applied = corrected.drop_nulls("seconds")
+    return applied.join(moved, moved.columns, "semi", nulls_equal=True, maintain_order="left")

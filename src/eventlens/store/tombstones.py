@@ -8,13 +8,20 @@ from hashlib import blake2b
 import polars as pl
 
 from eventlens.read.model import DELETED
+from eventlens.read.streams.deletes import ACCOUNT_MARKS, POSTS_ONLY
+
+# Kept apart from the account's delete, which stands when its privacy ends.
+_PRIVATE = "!private"
 
 
 def record(db: sqlite3.Connection, deleted: pl.DataFrame) -> None:
     db.executemany(
         "INSERT INTO tombstones VALUES (?, ?) "
         "ON CONFLICT (hash) DO UPDATE SET until = max(until, excluded.until)",
-        [(_hash(id, user), until) for id, user, until in deleted.rows()],
+        [
+            (_hash(_PRIVATE if id is None and until >= POSTS_ONLY else id, user), until)
+            for id, user, until in deleted.rows()
+        ],
     )
 
 
@@ -27,7 +34,10 @@ def recall(db: sqlite3.Connection, posts: pl.DataFrame, users: Iterable[str]) ->
         for id, user in posts.select("id", "user").rows()
         for name in ((id, user), (id, None), (None, user))
     }
+    accounts = {user for _, user in names if user}
     hashed = {_hash(*name): name for name in names}
+    hashed |= {_hash(_PRIVATE, user): (None, user) for user in accounts}
+    hashed |= {_hash(mark, user): (mark, user) for user in accounts for mark in ACCOUNT_MARKS}
     query = "SELECT hash, until FROM tombstones WHERE hash IN (SELECT value FROM json_each(?))"
     found = db.execute(query, [json.dumps(list(hashed))])
     return pl.DataFrame([(*hashed[hash], until) for hash, until in found], DELETED, orient="row")

@@ -42,7 +42,7 @@ def without_copies(items: pl.DataFrame, sight: Sight, posts: bool) -> pl.DataFra
     reposted = text.str.contains(_REPOST).fill_null(False)
     is_text = _is_post(posts or reposted.any())
     if items.schema.get("network") == pl.String:
-        streamed = pl.col("network").is_in(["bluesky", "mastodon"])
+        streamed = pl.col("network").is_in(["bluesky", "mastodon", "twitter"])
         is_text = pl.when(streamed).then(pl.col("url").is_null()).otherwise(is_text)
     items = items.with_columns(post=is_text)
     is_post = items["post"]

@@ -12,8 +12,9 @@ import polars as pl
 from eventlens.errors import InputError
 from eventlens.items import with_media
 from eventlens.read import ReadOptions, read
-from eventlens.read.columns import find, has_time, holds_hashtags, recognise
+from eventlens.read.columns import find, has_time, holds_hashtags
 from eventlens.read.frames import read_frame
+from eventlens.read.mapping import choose
 from eventlens.read.model import DateOrder
 from eventlens.read.nested import lift_nested
 from eventlens.read.reader import naming
@@ -76,7 +77,7 @@ def _from_table(
     tables = read_file(path, options.columns) if path else [read_frame(frame)]
     sheets = [lift_nested(table.cells, options.columns) for table in tables]
     cells = pl.concat(sheets, how="diagonal_relaxed")
-    fields = recognise(cells.columns, options.columns)
+    fields = choose(cells, options.columns)
     if "id" not in fields:
         ids = list(range(len(cells)))
     elif hasattr(frame, "iloc") and list(frame.columns).count(fields["id"]) == 1:

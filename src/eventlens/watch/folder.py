@@ -14,6 +14,7 @@ from eventlens.read.filters import item_filter
 from eventlens.read.media.files import ARCHIVES, MediaFile
 from eventlens.read.media.gather import gather
 from eventlens.read.media.library import read_library
+from eventlens.read.media.services import is_part_of_export
 from eventlens.read.media.takeout_names import is_sidecar_name
 from eventlens.read.media.walk import walk
 from eventlens.store.database import open_pictures
@@ -34,7 +35,9 @@ class Folder:
     ) -> None:
         self._path, self._store, self._options, self._warn = path, store, options, warn
         self._db = db
-        self._stored = {file.location: recall(db, _key(file)) for file in walk(path, TABLES)[0]}
+        self._stored = {
+            file.location: recall(db, _key(file)) for file in walk(path, TABLES, trash=True)[0]
+        }
         # Since when each file that is not stored has looked as it does now.
         self._waiting: dict[MediaFile, float] = {}
         self._failures: dict[str, str] = {}
@@ -63,7 +66,7 @@ class Folder:
         return once and not self._waiting
 
     def _list(self) -> list[MediaFile]:
-        files, failures = walk(self._path, TABLES)
+        files, failures = walk(self._path, TABLES, trash=True)
         for path in sorted(failures.keys() - self._failures.keys()):
             self._warn(f"{path}: {failures[path]}")
         self._failures = failures
@@ -108,6 +111,8 @@ def _failed(location: str, error: InputError) -> Reading:
 
 def _stands_alone(file: MediaFile, albums: set[Path]) -> bool:
     """Whether this is a table or an archive, as opposed to a picture or its sidecar."""
+    if is_part_of_export(file):
+        return False
     if file.suffix == ".json":
         return Path(file.name).parent not in albums and not is_sidecar_name(file.name)
     return file.name.lower().endswith((*TABLES, *ARCHIVES))
