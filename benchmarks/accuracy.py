@@ -15,8 +15,8 @@ from benchmarks import datasets, papers
 from benchmarks.datasets import Labelled
 from benchmarks.peers import PEERS, Peer, Rows
 from benchmarks.report import note, print_table
+from eventlens.base.errors import InputError
 from eventlens.detection.papers.recipe import PAPERS
-from eventlens.errors import InputError
 from eventlens.evaluate import chance
 from eventlens.evaluate.scores import Scores, score
 
@@ -34,8 +34,8 @@ FESTIVAL_WEEK = ((_TAKEN.month() == 12) & _TAKEN.day().is_between(4, 11)).fill_n
 
 
 def ours(items: pl.DataFrame, method: str = "auto", **tuning: Any) -> pl.Series:
+    from eventlens.base.text.words import index_words
     from eventlens.detection.pipeline import Settings, find_events
-    from eventlens.text.words import index_words
 
     model = PRIORS[0] if PRIORS and method == "auto" else None
     settings = Settings(method, machine_tags=False, model=model, tuning=tuning)

@@ -12,11 +12,11 @@ from PIL import Image, ImageDraw
 
 import eventlens
 from benchmarks.report import note, print_table
-from eventlens.clocks import repair_clocks
+from eventlens.base.items import SCHEMA
+from eventlens.detection.clocks import repair_clocks
 from eventlens.evaluate.simulator import simulate_trip
-from eventlens.items import SCHEMA
-from eventlens.vision.basic import unit
-from eventlens.vision.looks import Looks
+from eventlens.read.pictures.basic import unit
+from eventlens.read.pictures.looks import Looks
 
 SIZE = (320, 240)
 

@@ -61,7 +61,7 @@ def state(store: Path) -> str:
 def job(command: str, source: Path, store: Path, size_limit: int | None, sender: Any) -> None:
     """Run the real command. Its output goes to `sender`, a pipe, which no size limit touches."""
     from eventlens.cli.commands import app
-    from eventlens.watch import lines
+    from eventlens.run.watch import lines
 
     lines.BATCH_BYTES = WATCHED_BYTES  # Several batches from a small file.
     os.dup2(sender.fileno(), 1)
@@ -74,7 +74,7 @@ def job(command: str, source: Path, store: Path, size_limit: int | None, sender:
 
 def stepping(command: str, source: Path, store: Path, log: Path) -> None:
     """An unbroken run that notes the state after each of its transactions."""
-    from eventlens import stages
+    from eventlens.run import stages
 
     add, states = stages.add, [state(store)]
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
+from eventlens.base.items import SCHEMA
 from eventlens.evaluate.simulator import Simulation, simulate, simulate_posts
-from eventlens.items import SCHEMA
 from eventlens.read import read, read_table
 
 TUNING_SEEDS = (0, 1)

@@ -12,7 +12,7 @@ import polars as pl
 import eventlens
 from benchmarks.report import note, print_table
 from eventlens.read import read_table
-from eventlens.vision.basic import unit
+from eventlens.read.pictures.basic import unit
 
 PICKS, FEWEST_PHOTOS = 10, 20
 DESCRIPTORS = ["CM3x3", "CN3x3", "CSD", "HOG", "LBP"]

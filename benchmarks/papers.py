@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
+from eventlens.base.text.words import index_words
 from eventlens.detection.papers import stages
 from eventlens.detection.papers.recipe import CERTH2015, CLASSIFIERS, make_recipe
 from eventlens.detection.papers.traits import gather_traits
-from eventlens.text.words import index_words
 
 GRID: dict[str, Any] = {
     "classifier": CLASSIFIERS,

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.cluster import DBSCAN
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from eventlens.units import EARTH_KM
+from eventlens.base.units import EARTH_KM
 
 LEAST_COSINE = 0.2
 # The weights of the winning entry of MediaEval 2013.

@@ -97,7 +97,7 @@ def _thumbnail(path: Path) -> bytes:
 
 def ingest(folder: str, files: str, database: str) -> None:
     from eventlens.read import read
-    from eventlens.vision.pictures import Pictures
+    from eventlens.read.pictures.pictures import Pictures
 
     reading = read([folder], pictures=Pictures(Path(database)))
     assert reading.items.height == int(files) and reading.problems.is_empty()

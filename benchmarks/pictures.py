@@ -13,10 +13,10 @@ import numpy as np
 import polars as pl
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
-from eventlens.vision.decode import content_id, decode, open_image
-from eventlens.vision.looks import load_looks
-from eventlens.vision.pictures import Pictures
-from eventlens.vision.stacks import find_stacks
+from eventlens.read.pictures.decode import content_id, decode, open_image
+from eventlens.read.pictures.looks import load_looks
+from eventlens.read.pictures.pictures import Pictures
+from eventlens.read.pictures.stacks import find_stacks
 
 Random = np.random.Generator
 

@@ -13,7 +13,7 @@ from fastapi.testclient import TestClient
 
 from eventlens import Collection, Servers
 from eventlens.evaluate.simulator import simulate
-from eventlens.web.app import create_app
+from eventlens.present.web.app import create_app
 
 ITEMS, REPEATS = 100_000, 7
 

@@ -16,11 +16,11 @@ from benchmarks.datasets import FIRST_TEST_SEED
 from benchmarks.report import print_table
 from eventlens import Collection
 from eventlens.evaluate.simulator import simulate
-from eventlens.series.fit import weigh
-from eventlens.series.likeness import compare, group_alike
-from eventlens.series.network import WEIGHTS, load_weights
-from eventlens.series.nodes import read_events, read_visits
-from eventlens.series.subjects import list_mentions, list_words
+from eventlens.query.series.fit import weigh
+from eventlens.query.series.likeness import compare, group_alike
+from eventlens.query.series.network import WEIGHTS, load_weights
+from eventlens.query.series.nodes import read_events, read_visits
+from eventlens.query.series.subjects import list_mentions, list_words
 from eventlens.store.snapshot import read
 
 DAYS = (90, 730, 1830)

@@ -9,12 +9,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.report import print_table
+from eventlens.base.text.words import index_words
 from eventlens.detection.pipeline import find_events
 from eventlens.detection.sight import SHOWN
 from eventlens.read import ReadOptions, read, read_table
-from eventlens.text.words import index_words
-from eventlens.vision.looks import Looks, load_looks
-from eventlens.vision.pictures import Pictures
+from eventlens.read.pictures.looks import Looks, load_looks
+from eventlens.read.pictures.pictures import Pictures
 
 PAIRS = 2000
 DRAWS = 10

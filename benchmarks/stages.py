@@ -40,8 +40,8 @@ def costs(inputs: list[Path], store: Path) -> None:
 
 def agreement(inputs: list[Path], ranges: int) -> None:
     import eventlens
-    from eventlens.scale import ranges as cut
-    from eventlens.scale import sizes
+    from eventlens.run.ranges import ranges as cut
+    from eventlens.run.ranges import sizes
 
     whole = eventlens.detect(inputs, machine_tags=False).items.select("id", "event")
     piece = sizes.Sizes.of(inputs, 0).total // ranges

@@ -19,8 +19,8 @@ from transformers import SiglipVisionModel
 from benchmarks.report import note, print_table
 from eventlens.event_types import classifier
 from eventlens.event_types.fitting import fit
-from eventlens.vision import siglip
-from eventlens.vision.decode import decode
+from eventlens.read.pictures import siglip
+from eventlens.read.pictures.decode import decode
 
 BATCH, DRAWS = 16, 1000
 

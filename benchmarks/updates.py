@@ -14,7 +14,7 @@ from benchmarks.report import note, print_table
 from eventlens import Collection
 from eventlens.evaluate.scores import score
 from eventlens.evaluate.simulator import simulate
-from eventlens.track import patching
+from eventlens.run.windows import patching
 
 PARTS, FEW = 10, 1000
 

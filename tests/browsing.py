@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import uvicorn
 from fastapi.testclient import TestClient
 
-from eventlens.web.app import create_app
+from eventlens.present.web.app import create_app
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 TOKEN = "open-sesame"

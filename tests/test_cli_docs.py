@@ -8,7 +8,7 @@ from typer.main import get_command
 
 import eventlens
 from eventlens.cli.commands import app
-from eventlens.options import Options
+from eventlens.run.settings import Options
 from eventlens.store import database
 
 ROOT = Path(__file__).parents[1]

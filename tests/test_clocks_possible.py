@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from PIL import ExifTags
 
 import eventlens
+from eventlens.base.offsets import parse_offset
 from eventlens.evaluate.simulator import paint
 from eventlens.evaluate.simulator.trips import _exif, _fix
-from eventlens.offsets import parse_offset
 from tests.test_clocks_repair import DAY, HOUR, NOON, PHONE, about, offsets, outing, repair, shot
 
 PROGRAMME = [0, 640, 1850, 2800, 4150, 4700]

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eventlens.clocks import repair_clocks
-from eventlens.clocks.matches import components
-from eventlens.errors import InputError
-from eventlens.items import SCHEMA
-from eventlens.vision.basic import unit
-from eventlens.vision.looks import Looks
+from eventlens.base.errors import InputError
+from eventlens.base.items import SCHEMA
+from eventlens.detection.clocks import repair_clocks
+from eventlens.detection.clocks.matches import components
+from eventlens.read.pictures.basic import unit
+from eventlens.read.pictures.looks import Looks
 
 NOON = datetime(2022, 6, 4, 12)
 HOUR, DAY = 3600, 86_400

@@ -10,7 +10,7 @@ from benchmarks.clocks import run_trip, shapes
 from eventlens.evaluate.simulator import paint
 from eventlens.evaluate.simulator.pictures import KINDS
 from eventlens.evaluate.simulator.trips import _exif, _fix
-from eventlens.vision.basic import describe
+from eventlens.read.pictures.basic import describe
 
 
 @pytest.mark.parametrize("options", [{}, {"painter": shapes, "gps": False}])

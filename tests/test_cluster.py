@@ -12,16 +12,16 @@ from dask_cluster import die_once, start_farm, start_s3, write_numbers
 from PIL import Image
 
 from eventlens import Collection, InputError
+from eventlens.base.offsets import parse_offset
+from eventlens.base.threads import Threads
 from eventlens.evaluate.simulator import paint, simulate
-from eventlens.offsets import parse_offset
-from eventlens.options import make_plan
-from eventlens.scale import cluster, cutting, ranges, sizes
-from eventlens.scale.cluster import connect, picture_work, shared_folder
-from eventlens.scale.work import Work
+from eventlens.read.pictures import decode, extra
+from eventlens.read.pictures.pictures import Pictures
+from eventlens.run.ranges import cluster, cutting, ranges, sizes
+from eventlens.run.ranges.cluster import connect, picture_work, shared_folder
+from eventlens.run.ranges.work import Work
+from eventlens.run.settings import make_plan
 from eventlens.store.database import PICTURES
-from eventlens.vision import decode, extra
-from eventlens.vision.pictures import Pictures
-from eventlens.workers import Threads
 
 pytest.importorskip("distributed")
 SECRET = "hunter2"
@@ -97,7 +97,7 @@ def test_another_version_is_refused(farm, monkeypatch):
 
 
 def test_a_missing_extra_is_named(monkeypatch, closed_port):
-    monkeypatch.setattr("eventlens.extras.find_spec", lambda module: None)
+    monkeypatch.setattr("eventlens.base.errors.find_spec", lambda module: None)
     with pytest.raises(InputError, match="cluster extra"), connect(f"127.0.0.1:{closed_port}"):
         pass
     with pytest.raises(InputError, match="cluster extra"):
@@ -179,7 +179,9 @@ def test_workers_embed_as_this_machine_does(farm, tmp_path, monkeypatch):
         for pictures in (here, there):
             pictures.put(id, decode.decode(tmp_path / "a.jpg", "a.jpg"))
     expected = extra.embed("vlad", here, str, ids)
-    monkeypatch.setattr("eventlens.vision.vlad.embed", lambda _: pytest.fail("on the client"))
+    monkeypatch.setattr(
+        "eventlens.read.pictures.vlad.embed", lambda _: pytest.fail("on the client")
+    )
     with picture_work(farm.address, there):
         found = extra.embed("vlad", there, str, ids)
     assert np.array_equal([found[id] for id in ids], [expected[id] for id in ids])

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from eventlens import items as item_table
-from eventlens.describe import SCHEMA, describe_events, voices
+from eventlens.base import items as item_table
+from eventlens.base.text.words import index_words
+from eventlens.describe import SCHEMA, contributions, describe_events
 from eventlens.detection.pipeline import find_events
 from eventlens.evaluate.simulator import simulate
 from eventlens.read import read
-from eventlens.text.words import index_words
 
 NOON = datetime(2010, 12, 8, 12)
 LYON = {"lat": 45.76, "lon": 4.83}
@@ -309,7 +309,7 @@ def test_any_rows_in_any_order(rows, order):
 
 @pytest.mark.parametrize("items_read", [10**6, 500])
 def test_a_simulated_stream_in_any_order(monkeypatch, items_read):
-    monkeypatch.setattr(voices, "ITEMS_READ", items_read)
+    monkeypatch.setattr(contributions, "ITEMS_READ", items_read)
     simulation = simulate(4000, seed=3)
     items = read([simulation.items]).items
     members = find_events(items, index_words(items)).members

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventlens import gazetteer
+from eventlens.base import gazetteer
+from eventlens.base.text.fingerprints import fingerprint
 from eventlens.describe.ranks import find_best
-from eventlens.text.fingerprints import fingerprint
 
 
 def look_up(lat, lon):

@@ -9,6 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from eventlens.base.errors import InputError
+from eventlens.base.items import SCHEMA
+from eventlens.base.text.words import index_words
 from eventlens.detection.calibration import calibrate
 from eventlens.detection.candidates import find_candidates
 from eventlens.detection.explain import weigh_link
@@ -17,11 +20,8 @@ from eventlens.detection.pipeline import Settings, find_events
 from eventlens.detection.rounds import pair_features, run_rounds
 from eventlens.detection.usage import RARITY, WEIGHT
 from eventlens.detection.world import build_world, prepare
-from eventlens.errors import InputError
 from eventlens.evaluate.simulator import simulate, simulate_posts
-from eventlens.items import SCHEMA
 from eventlens.read import read
-from eventlens.text.words import index_words
 
 NOON = datetime(2015, 6, 12, 12, 0, 7)
 TIMES = [None, NOON, NOON + timedelta(minutes=20), NOON + timedelta(days=1)]

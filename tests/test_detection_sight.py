@@ -3,13 +3,13 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
+from eventlens.base.text.words import index_words
 from eventlens.detection.bursts import cut_bursts
 from eventlens.detection.pipeline import find_events
 from eventlens.detection.sight import LEAST, Sight
 from eventlens.read import read
-from eventlens.text.words import index_words
-from eventlens.vision.basic import unit
-from eventlens.vision.looks import Looks
+from eventlens.read.pictures.basic import unit
+from eventlens.read.pictures.looks import Looks
 
 NOON = datetime(2015, 6, 12, 12)
 SCENES = np.random.default_rng(0).normal(size=(12, 64))

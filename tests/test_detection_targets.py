@@ -6,10 +6,10 @@ import pytest
 
 from benchmarks import datasets
 from benchmarks.accuracy import FESTIVAL_WEEK, festival_share
+from eventlens.base.text.words import index_words
 from eventlens.detection.pipeline import find_events
 from eventlens.evaluate import chance
 from eventlens.evaluate.scores import score
-from eventlens.text.words import index_words
 
 
 def detect(items):

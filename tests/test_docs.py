@@ -19,7 +19,7 @@ from typer.testing import CliRunner
 import eventlens
 from eventlens.cli.commands import app
 from eventlens.evaluate.simulator import paint, simulate, simulate_posts, simulate_trip
-from eventlens.vision import extra
+from eventlens.read.pictures import extra
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from pytest import approx
 from sklearn.metrics import f1_score, normalized_mutual_info_score
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.evaluate.scores import score, score_classes
-from eventlens.export import write_table
+from eventlens.present.export import write_table
 
 TRUTH, PREDICTED = "aaaabbbc", "xxxyyyzz"
 EXAMPLE_F1 = 0.675641

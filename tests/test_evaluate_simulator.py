@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.evaluate.simulator import Knobs, PostKnobs, simulate, simulate_posts
 
 shares = st.sampled_from([0.0, 0.3, 1.0])

@@ -9,13 +9,13 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import eventlens
-from eventlens.choices import CLASSES
+from eventlens.base.choices import CLASSES
+from eventlens.base.text.words import index_words
 from eventlens.cli.commands import app
 from eventlens.event_types import classifier, prompts
 from eventlens.event_types.fitting import fit
 from eventlens.event_types.words import built_in_lexicon, find_mentions
-from eventlens.text.words import index_words
-from eventlens.vision.basic import unit
+from eventlens.read.pictures.basic import unit
 
 
 def words_of(tags):
@@ -164,7 +164,7 @@ def test_a_misshapen_model_is_refused(tmp_path):
 
 def test_the_thrifty_tower_agrees_with_the_plain_one():
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
-    from eventlens.vision import thrifty
+    from eventlens.read.pictures import fast_cpu
 
     if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
         pytest.skip("the byte kernels are for x86")
@@ -178,6 +178,6 @@ def test_the_thrifty_tower_agrees_with_the_plain_one():
         # Equal patches then stay equal, and merging them must change nothing.
         tower.embeddings.position_embedding.weight.zero_()
         plain = tower(pixel_values=pixels).pooler_output
-        assert torch.allclose(thrifty.run(tower, pixels), plain, atol=0.02)
-        thrifty.quantize(tower)
-        assert (thrifty.run(tower, pixels) - plain).norm() < 0.15 * (plain - plain.mean(0)).norm()
+        assert torch.allclose(fast_cpu.run(tower, pixels), plain, atol=0.02)
+        fast_cpu.quantize(tower)
+        assert (fast_cpu.run(tower, pixels) - plain).norm() < 0.15 * (plain - plain.mean(0)).norm()

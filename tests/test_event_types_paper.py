@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.evaluate.simulator import paint, simulate
 from eventlens.event_types import paper
 from eventlens.event_types.paper import deciding, smal, topics, visual
-from eventlens.vision.residuals import aggregate
+from eventlens.read.pictures.residuals import aggregate
 
 quick = settings(max_examples=20, deadline=None, derandomize=True)
 seeds = st.integers(0, 2**32 - 1)

@@ -13,11 +13,11 @@ from typer.testing import CliRunner
 
 import eventlens
 from eventlens import Collection, InputError
-from eventlens.choices import CLASSES
+from eventlens.base.choices import CLASSES
 from eventlens.cli.commands import app
 from eventlens.event_types.classifier import load, untrained
 from eventlens.event_types.stored import PICTURES_PER_EVENT, choose_pictures
-from eventlens.vision import extra
+from eventlens.read.pictures import extra
 
 START = datetime(2022, 3, 5, 14)
 TAGS = {

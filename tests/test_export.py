@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventlens import InputError, export
-from eventlens.items import SCHEMA
+from eventlens import InputError
+from eventlens.base.items import SCHEMA
+from eventlens.present import export
 
 ITEMS = pl.DataFrame(
     [

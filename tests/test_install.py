@@ -12,8 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from eventlens.errors import InputError
-from eventlens.extras import need_extra
+from eventlens.base.errors import InputError, need_extra
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
@@ -67,7 +66,7 @@ def test_kernels_run_with_nowhere_to_cache_them():
     # This locator finds a place only for a notebook's cells.
     nowhere = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
     code = (
-        "import polars as pl; from eventlens.text.fingerprints import fingerprint\n"
+        "import polars as pl; from eventlens.base.text.fingerprints import fingerprint\n"
         "print(*fingerprint(pl.Series(['a'])).value)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], env=nowhere).strip() == b"97"

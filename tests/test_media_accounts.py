@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import eventlens
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read import ReadOptions, read
 from eventlens.read.media.services import is_part_of_export, match_exports
-from eventlens.vision.decode import content_id
+from eventlens.read.pictures.decode import content_id
 from tests.test_media_exports import NOON, files, flickr_photo, jpeg
 from tests.test_media_withheld import others, saved
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read.media import archives, seekable_gzip
 from eventlens.read.media.archives import list_members
 from eventlens.read.media.seekable_gzip import SeekableGzip

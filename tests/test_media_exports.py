@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import eventlens
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read.media import flickr_export, takeout
 from eventlens.read.media.exports import lay_over
 from eventlens.read.media.files import MediaFile

@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read import ReadOptions, read
-from eventlens.vision.decode import content_id
-from eventlens.vision.pictures import Pictures
+from eventlens.read.pictures.decode import content_id
+from eventlens.read.pictures.pictures import Pictures
 from tests.test_media_archives import pack
 from tests.test_media_exports import YEAR, encoded, flickr_photo, jpeg, sidecar, write
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 import eventlens
 from eventlens.evaluate.simulator import simulate, simulate_trip
-from eventlens.notebook import MOST_EVENTS, MOST_ITEMS
+from eventlens.present.notebook import MOST_EVENTS, MOST_ITEMS
 
 MARKUP = '"><script>alert(1)</script>'
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eventlens import InputError
-from eventlens.offsets import format_offset, parse_offset
+from eventlens.base.offsets import format_offset, parse_offset
 
 
 @pytest.mark.parametrize("text", ["+1h30m", "1H 30 min", "1.5h", "+01:30", "1h30", "90m", "5400s"])

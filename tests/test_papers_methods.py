@@ -10,6 +10,9 @@ from sklearn.ensemble import GradientBoostingClassifier
 
 import eventlens
 from benchmarks import accuracy, datasets, papers
+from eventlens.base.errors import InputError
+from eventlens.base.text.lexicon import JOINING
+from eventlens.base.text.words import FIELDS, index_words
 from eventlens.detection.explain import weigh_link
 from eventlens.detection.papers import fitting, neighbours, stages
 from eventlens.detection.papers.entity_types import tag_entities
@@ -18,12 +21,9 @@ from eventlens.detection.papers.model import PaperModel, shipped
 from eventlens.detection.papers.recipe import CLASSIFIERS, PAPERS, make_recipe
 from eventlens.detection.papers.traits import gather_traits
 from eventlens.detection.pipeline import Settings, find_events
-from eventlens.errors import InputError
 from eventlens.evaluate.simulator import simulate
-from eventlens.text.lexicon import JOINING
-from eventlens.text.words import FIELDS, index_words
-from eventlens.vision.basic import unit
-from eventlens.vision.looks import Looks
+from eventlens.read.pictures.basic import unit
+from eventlens.read.pictures.looks import Looks
 
 both_papers = pytest.mark.parametrize("method", PAPERS)
 NOON = datetime(2020, 6, 1, 12)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from eventlens.errors import InputError
-from eventlens.pretrained import load_pretrained
+from eventlens.base.errors import InputError
+from eventlens.base.pretrained import load_pretrained
 
 hub = pytest.importorskip("huggingface_hub")
 pytest.importorskip("transformers")

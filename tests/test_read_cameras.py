@@ -16,15 +16,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from eventlens import jpeg_xl
-from eventlens.boxes import boxes
 from eventlens.read.media.avchd import read_avchd
 from eventlens.read.media.ciff import read_ciff
 from eventlens.read.media.metadata import read_metadata
 from eventlens.read.media.names import date_in_name
 from eventlens.read.media.table import tabulate
-from eventlens.vision.decode import UnreadablePicture, decode
-from eventlens.vision.pictures import Pictures
+from eventlens.read.pictures import jpeg_xl
+from eventlens.read.pictures.boxes import boxes
+from eventlens.read.pictures.decode import UnreadablePicture, decode
+from eventlens.read.pictures.pictures import Pictures
 from tests.test_read_folders import NOON, exif_of, items, photo, pixels, video, when, xmp_of
 
 QUICK = settings(derandomize=True, max_examples=60, deadline=None)
@@ -312,7 +312,7 @@ def test_the_hosts_pillow_limits_stay_and_do_not_bind_us(tmp_path):
         from PIL import Image, ImageFile
         Image.MAX_IMAGE_PIXELS = 10
         from eventlens.read.media.metadata import read_metadata
-        from eventlens.vision.decode import decode
+        from eventlens.read.pictures.decode import decode
         for path in pathlib.Path(sys.argv[1]).iterdir():
             assert decode(path, path.name).width == 48 and read_metadata(path, path.name)
         print(Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES)

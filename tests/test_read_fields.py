@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventlens.errors import InputError
-from eventlens.items import SCHEMA
+from eventlens.base.errors import InputError
+from eventlens.base.items import SCHEMA
 from eventlens.read import ReadOptions, parse_bound, read
 
 NOON = "2012-06-16 12:00:00"

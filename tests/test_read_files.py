@@ -17,9 +17,9 @@ import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventlens.errors import InputError
-from eventlens.export import WRITERS, write_table
-from eventlens.items import SCHEMA
+from eventlens.base.errors import InputError
+from eventlens.base.items import SCHEMA
+from eventlens.present.export import WRITERS, write_table
 from eventlens.read import ReadOptions, read, read_table
 from eventlens.read.content import Content
 from eventlens.read.sources import read_content

@@ -19,14 +19,14 @@ from hypothesis import strategies as st
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read import ReadOptions, read
 from eventlens.read.media import metadata
 from eventlens.read.media.names import date_in_name, telling_folders
 from eventlens.read.media.table import TIME_SOURCES, tabulate
 from eventlens.read.media.xmp import read_xmp
-from eventlens.vision import decode
-from eventlens.vision.pictures import Pictures
+from eventlens.read.pictures import decode
+from eventlens.read.pictures.pictures import Pictures
 
 NOON = "2023:06:15 12:00:00"
 SEEDS = count()

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read import read, read_lines
 from eventlens.read.media.names import date_in_name
 from eventlens.read.media.xmp import read_xmp

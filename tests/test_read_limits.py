@@ -21,7 +21,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read import content, read
 from eventlens.read.spreadsheet import _extent
 
@@ -34,12 +34,12 @@ CAPPED = """
 import json, resource, sys
 from pathlib import Path
 import polars as pl
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.evaluate.labels import true_events
-from eventlens.model_files import method_of
+from eventlens.base.model_files import method_of
 from eventlens.read import read
 from eventlens.read.vectors import read_vectors
-from eventlens.vision.pictures import Pictures
+from eventlens.read.pictures.pictures import Pictures
 
 resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 readers = {"labels": true_events, "model": method_of}

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read import ReadOptions, isolation, read
 from eventlens.read.combine import combine
 from eventlens.read.months import MONTHS, in_english

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from benchmarks import dump
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read import ReadOptions, read
 from eventlens.read.combine import combine
 from eventlens.read.content import ZSTD

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.evaluate.labels import true_events
 from eventlens.read import read
 from eventlens.read.media.exports import place

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import eventlens
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read import ReadOptions, read, read_lines
 from eventlens.read.streams.mastodon import plain_text
 
@@ -360,8 +360,8 @@ def test_a_file_of_only_bad_lines_is_refused(tmp_path):
 
 
 def test_the_detector_takes_them_for_posts(tmp_path):
+    from eventlens.base.text.words import index_words
     from eventlens.detection.tracks import lay_tracks
-    from eventlens.text.words import index_words
 
     feeds = saved(tmp_path / "a", post("a", 1, embed=IMAGES)), saved(tmp_path / "b", *STATUSES)
     items = read(feeds, ReadOptions(timezone="Europe/Paris")).items
@@ -459,7 +459,7 @@ def test_nobody_deletes_the_post_of_another(tmp_path):
 
 
 def test_a_delete_lasts_in_a_watched_store_that_detects_in_windows(tmp_path, monkeypatch):
-    monkeypatch.setattr("eventlens.track.patching.SMALL", 5)
+    monkeypatch.setattr("eventlens.run.windows.patching.SMALL", 5)
     store = eventlens.Collection(tmp_path / "store")
     posts = crowd(lambda n, text: post(f"u{n}", 1, text))
     deletes = [commit("u1", 1, operation="delete"), account("u2", "deleted")]

@@ -11,7 +11,7 @@ from eventlens import Collection, InputError
 from eventlens.cli.commands import app
 from eventlens.detection import pipeline
 from eventlens.evaluate.chance import count_joins
-from eventlens.review import checking, excerpts, explaining
+from eventlens.run.replay import checking, excerpts, explaining
 from eventlens.store import files
 from eventlens.store.identity import KEY
 from eventlens.store.snapshot import Snapshot, read

@@ -15,8 +15,16 @@ from eventlens.cli.commands import app
 from eventlens.detection import calibration
 from eventlens.evaluate.scores import score
 from eventlens.evaluate.simulator import simulate
-from eventlens.scale import cutting, finishing, jobs, linking, namesakes, ranges, sizes, spread
-from eventlens.scale.stitch import stitch
+from eventlens.run.ranges import (
+    cutting,
+    finishing,
+    jobs,
+    linking,
+    ranges,
+    sizes,
+    spread,
+)
+from eventlens.run.ranges.stitch import stitch
 from eventlens.store import files
 from tests.test_track_updates import check_whole
 
@@ -190,7 +198,7 @@ def test_twins_without_ids_are_all_kept(tmp_path):
 @pytest.mark.parametrize(
     "module, job",
     [
-        *((spread, "spread"), (namesakes, "match"), (namesakes, "pull"), (cutting, "cut")),
+        *((spread, "spread"), (shared_ids, "match"), (shared_ids, "pull"), (cutting, "cut")),
         *((linking, "link"), (finishing, "deal"), (finishing, "describe")),
     ],
 )

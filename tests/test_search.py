@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 import eventlens
+from eventlens.base.errors import InputError
+from eventlens.base.text.entities import find_entities
 from eventlens.cli.commands import app
-from eventlens.errors import InputError
-from eventlens.search import match, suggest
+from eventlens.query.search import match, suggest
 from eventlens.store.snapshot import read
-from eventlens.text.entities import find_entities
 
 PARIS, SUVA, TOKYO = (48.857, 2.352), (-18.14, 178.44), (35.68, 139.69)
 # Year, place, users, title, tags.

@@ -14,8 +14,8 @@ from benchmarks.datasets import FIRST_TEST_SEED
 from benchmarks.series import count_pairs, lyon_facts, on_simulated
 from eventlens.cli.commands import app
 from eventlens.evaluate.simulator import simulate
-from eventlens.series.cadence import PERIODS, find_beat
-from eventlens.series.likeness import EVOLVING_DAYS, SEASON_DAYS, with_timing
+from eventlens.query.series.cadence import PERIODS, find_beat
+from eventlens.query.series.likeness import EVOLVING_DAYS, SEASON_DAYS, with_timing
 
 BERGEN, HARBOUR, PORTO, MADRID = (60.39, 5.32), (60.41, 5.30), (41.15, -8.61), (40.42, -3.70)
 CREW = ["ada", "bo", "cy"]
@@ -196,7 +196,7 @@ def test_the_commands(collection):
 
 def test_show_does_not_wait_for_the_graph_of_a_large_store(collection, monkeypatch):
     id = named(collection, "Harbour").id
-    monkeypatch.setattr("eventlens.series.graph.QUICK_EVENTS", 10)
+    monkeypatch.setattr("eventlens.query.series.graph.QUICK_EVENTS", 10)
     shown = CliRunner().invoke(app, ["show", id, "--store", str(collection.store)]).stdout
     assert "In series" not in shown and "eventlens series EVENT" in shown
 

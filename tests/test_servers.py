@@ -30,8 +30,8 @@ from typer.testing import CliRunner
 
 from eventlens import Collection, InputError, Servers
 from eventlens.cli.commands import app
-from eventlens.editor import Key
-from eventlens.vision import extra
+from eventlens.read.pictures import extra
+from eventlens.run.editor import Key
 
 PARIS, SUVA, TOKYO = (48.857, 2.352), (-18.14, 178.44), (35.68, 139.69)
 OCCASIONS = [
@@ -346,7 +346,7 @@ def test_a_later_publish_ends_an_earlier_one(collection, new_servers):
 def test_a_server_that_goes_down_loses_nothing(
     collection, new_servers, addresses, server, monkeypatch
 ):
-    monkeypatch.setattr("eventlens.servers.link.CONNECT_SECONDS", 1)
+    monkeypatch.setattr("eventlens.present.servers.link.CONNECT_SECONDS", 1)
     with Relay(addresses[server.lower()]) as relay:
         servers = Servers(new_servers().name, **addresses | {server.lower(): relay.address})
 
@@ -376,7 +376,7 @@ def test_busy_documents_are_sent_again_and_refused_ones_are_reported(own, new_se
             return bulk(body=body, **options)
         return {"items": [{"index": {"status": 429}} for _ in body.splitlines()[::2]]}
 
-    monkeypatch.setattr("eventlens.servers.mirrors.FIRST_PAUSE", 0)
+    monkeypatch.setattr("eventlens.present.servers.mirrors.FIRST_PAUSE", 0)
     monkeypatch.setattr(link.search, "bulk", busy_at_first)
     assert own.publish(servers).held["items"] == link.count("items", {"match_all": {}})
     assert calls[0] == calls[2]
@@ -410,7 +410,7 @@ def test_a_huge_event_a_huge_text_and_a_huge_term(tmp_path, new_servers):
 def test_paging_passes_the_window(own, new_servers):
     link = (servers := new_servers()).link()
     own.publish(servers)
-    from eventlens.servers.mirrors import InMongo, InSearch
+    from eventlens.present.servers.mirrors import InMongo, InSearch
 
     row = link.db.events.find_one({}) | {"terms": "x"}
     many = pl.DataFrame([row | {"_id": n, "lat": 0.0, "lon": 0.0} for n in range(100, 10_200)])
@@ -425,8 +425,8 @@ def test_paging_passes_the_window(own, new_servers):
 
 
 def test_too_many_clauses_are_the_querys_fault(published):
-    from eventlens.search.index import any_of, quote
-    from eventlens.servers.queries import words
+    from eventlens.present.servers.queries import words
+    from eventlens.query.search.index import any_of, quote
 
     wide = any_of(quote(f"w{n}") for n in range(1100))
     with pytest.raises(InputError, match="too many words"), published.link() as link:
@@ -434,7 +434,7 @@ def test_too_many_clauses_are_the_querys_fault(published):
 
 
 def test_passwords_are_never_shown(collection, published, addresses, caplog, monkeypatch):
-    monkeypatch.setattr("eventlens.servers.link.CONNECT_SECONDS", 1)
+    monkeypatch.setattr("eventlens.present.servers.link.CONNECT_SECONDS", 1)
     caplog.set_level(logging.DEBUG)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

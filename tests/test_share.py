@@ -16,13 +16,14 @@ from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
 from typer.testing import CliRunner
 
-from eventlens import Collection, InputError, file_names
+from eventlens import Collection, InputError
+from eventlens.base import file_names
 from eventlens.cli.commands import app
 from eventlens.evaluate.simulator import paint
+from eventlens.present.share import scrub
 from eventlens.read.media.metadata import read_metadata
 from eventlens.read.media.xmp import read_xmp
-from eventlens.share import scrub
-from eventlens.vision.decode import open_image
+from eventlens.read.pictures.decode import open_image
 
 SERIAL, FOLDER = "SN7654321", "grandmas-house"
 STILLS = ["a.jpg", "b.png", "c.webp", "d.heic", "e.tif"]

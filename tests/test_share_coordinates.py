@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eventlens import Collection
-from eventlens.share.coordinates import MARK, Censor
+from eventlens.present.share.coordinates import MARK, Censor
 
 LYON = Censor((45.76, 4.83))
 WRITTEN = [

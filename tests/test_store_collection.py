@@ -138,7 +138,7 @@ def test_merged_ids_redirect_and_are_never_reused(tmp_path):
 
 def test_a_rerun_that_changes_nothing_does_not_detect(collection, photos, monkeypatch):
     before = parquet_files(collection)
-    monkeypatch.delattr("eventlens.track.update.find")
+    monkeypatch.delattr("eventlens.run.windows.update.find")
     run = collection.add(photos)
     assert (run.id, run.counts.unchanged, run.counts.events) == (2, 17, 3)
     assert parquet_files(collection) == before

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from eventlens import Collection
-from eventlens.track import patching
+from eventlens.run.windows import patching
 
 
 def month(number, head="id,user,taken", tail=""):

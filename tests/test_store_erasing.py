@@ -16,14 +16,15 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from eventlens import Collection, InputError, intake
+from eventlens import Collection, InputError
 from eventlens.cli.commands import app
 from eventlens.read.media.pairs import live_partners
+from eventlens.read.pictures import extra
+from eventlens.read.pictures.pictures import Pictures
+from eventlens.run import intake
+from eventlens.run.windows import patching
 from eventlens.store import erasing, files, removed, writer
 from eventlens.store.database import DATABASE, FORMAT, open_pictures
-from eventlens.track import patching
-from eventlens.vision import extra
-from eventlens.vision.pictures import Pictures
 
 MAY = datetime(2021, 5, 1, 14)
 SECRET = "Qqwombat"

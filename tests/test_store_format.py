@@ -13,8 +13,8 @@ from browsing import client_for
 from typer.testing import CliRunner
 
 import eventlens
+from eventlens.base.items import SCHEMA
 from eventlens.cli.commands import app
-from eventlens.items import SCHEMA
 from eventlens.store.database import DATABASE, FORMAT, PICTURES, open_pictures
 from scripts.freeze_store import ARCHIVES, answers, append, build, events_by_item, outing
 

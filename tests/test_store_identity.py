@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventlens.items import SCHEMA
+from eventlens.base.items import SCHEMA
 from eventlens.store.event_ids import assign_ids
 from eventlens.store.identity import KEY, in_arrival_order, merge
 

@@ -9,14 +9,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eventlens import Collection, listing
-from eventlens.edits.changes import Planner
+from eventlens import Collection
 from eventlens.evaluate.simulator import simulate
-from eventlens.search import match, ranking, suggest, tally
-from eventlens.series import graph, nodes
+from eventlens.query import listing
+from eventlens.query.search import match, ranking, suggest, tally
+from eventlens.query.series import graph, nodes
+from eventlens.run.windows import patching, window
 from eventlens.store import cache, files, large, rows, snapshot
+from eventlens.store.edits.changes import Planner
 from eventlens.store.snapshot import read
-from eventlens.track import patching, window
 
 ITEMS = simulate(4000, seed=3).items.sort("taken", "id")
 LIMITS = [
@@ -108,7 +109,7 @@ def test_exports_hold_the_same_rows(stores, tmp_path, what, suffix):
 def test_pages_of_a_common_word_hold_each_hit_once(stores, monkeypatch):
     small, big = stores
     monkeypatch.setattr(ranking, "FEW_EVENTS", 4)
-    monkeypatch.setattr("eventlens.search.results.LEADING_HITS", 0)
+    monkeypatch.setattr("eventlens.query.search.results.LEADING_HITS", 0)
     word, asked = common_word(small), {"all": True, "expand": False}
     hits = small.search(word, **asked)["id"]
     pages = [big.search(word, limit=3, offset=at, **asked)["id"] for at in range(0, len(hits), 3)]

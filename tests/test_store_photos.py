@@ -19,8 +19,8 @@ from typer.testing import CliRunner
 import eventlens
 from eventlens import Collection
 from eventlens.cli.commands import app
+from eventlens.read.pictures import extra
 from eventlens.store.database import open_pictures
-from eventlens.vision import extra
 
 MAY, JULY = datetime(2021, 5, 1, 14), datetime(2021, 7, 9, 10)
 
@@ -194,7 +194,7 @@ def test_an_interrupted_first_import_keeps_what_it_decoded(monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("eventlens.track.update.find", interrupt)
+        patch.setattr("eventlens.run.windows.update.find", interrupt)
         run("detect", "lib", code=130)
     ids = eventlens.detect("lib").items["id"]
     assert all(thumbnail(Collection(), id) for id in ids)

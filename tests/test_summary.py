@@ -12,10 +12,10 @@ from typer.testing import CliRunner
 
 from eventlens import Collection, InputError, summarize
 from eventlens.cli.commands import app
-from eventlens.summary import certh
-from eventlens.summary.sight import scenes
-from eventlens.summary.words import FIELDS, Words
-from eventlens.vision.basic import unit
+from eventlens.query.summary import certh
+from eventlens.query.summary.sight import scenes
+from eventlens.query.summary.words import FIELDS, Words
+from eventlens.read.pictures.basic import unit
 
 START = datetime(2024, 6, 1, 10)
 both_methods = pytest.mark.parametrize("method", ["auto", "certh2015"])

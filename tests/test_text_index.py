@@ -7,10 +7,10 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eventlens.text.bags import bag_words
-from eventlens.text.distinct import cut_chunks, number_distinct
-from eventlens.text.tokens import tokenize, tokenize_tags
-from eventlens.text.words import FIELDS, LONGEST_TEXT, index_words
+from eventlens.base.text.bags import bag_words
+from eventlens.base.text.distinct import cut_chunks, number_distinct
+from eventlens.base.text.tokens import tokenize, tokenize_tags
+from eventlens.base.text.words import FIELDS, LONGEST_TEXT, index_words
 
 TEXT = st.text("abÉ花火1 ,-\0", max_size=8)
 FIELD = st.sampled_from([None, "a", "a b", "b,a,a"]) | TEXT

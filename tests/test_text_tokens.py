@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventlens.text.tokens import LONGEST_TOKEN, strip_markup, tokenize, tokenize_tags
+from eventlens.base.text.tokens import LONGEST_TOKEN, strip_markup, tokenize, tokenize_tags
 
 
 def tokens(text, cut=tokenize):

@@ -12,14 +12,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eventlens import Collection, InputError, stages
+from eventlens import Collection, InputError
+from eventlens.base.progress import silent
 from eventlens.evaluate.simulator import simulate, simulate_trip
-from eventlens.progress import silent
 from eventlens.read import ReadOptions, read
+from eventlens.run import stages
+from eventlens.run.windows import patching, window
+from eventlens.run.windows.finding import kept_whole
 from eventlens.store import snapshot, writer
 from eventlens.store.turns import writers_turn
-from eventlens.track import patching, window
-from eventlens.track.finding import kept_whole
 
 FOREVER = 2**62
 ITEMS = simulate(4000, seed=3).items.sort("taken", "id")

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
+from eventlens.base.errors import InputError
+from eventlens.base.text.words import index_words
 from eventlens.detection.calibration import decoy_loss
 from eventlens.detection.features import FEATURES
 from eventlens.detection.model import load_model, save_model
 from eventlens.detection.pipeline import find_events
-from eventlens.errors import InputError
 from eventlens.evaluate.scores import score
 from eventlens.evaluate.simulator import simulate, simulate_posts
 from eventlens.read import read
-from eventlens.text.words import index_words
 from eventlens.training.plain import simulate_plain
 from eventlens.training.prior import train_prior
 from eventlens.training.sets import make_lesson

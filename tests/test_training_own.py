@@ -11,16 +11,17 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 import eventlens
-from eventlens import InputError, model_files
+from eventlens import InputError
+from eventlens.base import model_files
+from eventlens.base.progress import silent
 from eventlens.cli.commands import app
 from eventlens.detection.model import PRIOR_FILE, load_model, save_model
 from eventlens.evaluate.simulator import simulate
-from eventlens.options import make_plan
-from eventlens.progress import silent
+from eventlens.read.pictures.pictures import Pictures
+from eventlens.run.settings import make_plan
 from eventlens.training import splits
 from eventlens.training.fine_tuning import with_threshold
 from eventlens.training.labelled import read_labelled
-from eventlens.vision.pictures import Pictures
 
 PAPERS = ["certh2013", "certh2015"]
 

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read import read
 from eventlens.read.attach import attach_pictures
+from eventlens.read.pictures import decode
+from eventlens.read.pictures.pictures import GIVEN, Pictures
 from eventlens.read.vectors import read_vectors
-from eventlens.vision import decode
-from eventlens.vision.pictures import GIVEN, Pictures
 from tests.test_media_exports import jpeg, write
 
 IDS = ["007", "8", "9"]

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps, TiffImagePlugin
 
-from eventlens.vision.decode import UnreadablePicture, content_id, decode, open_image
-from eventlens.vision.jpeg import block_means
+from eventlens.read.pictures.decode import UnreadablePicture, content_id, decode, open_image
+from eventlens.read.pictures.jpeg import block_means
 
 
 def scene(seed=0, size=(480, 360)):

@@ -10,10 +10,10 @@ import pytest
 
 import eventlens
 from eventlens.read.attach import attach_pictures
-from eventlens.vision import web
-from eventlens.vision.decode import content_id
-from eventlens.vision.download import DownloadOptions, download_pictures
-from eventlens.vision.pictures import Pictures
+from eventlens.read.pictures import web
+from eventlens.read.pictures.decode import content_id
+from eventlens.read.pictures.download import DownloadOptions, download_pictures
+from eventlens.read.pictures.pictures import Pictures
 from tests.test_media_exports import jpeg
 from tests.test_vision_attach import table
 

@@ -4,12 +4,12 @@ import pytest
 from PIL import Image, ImageDraw, ImageOps
 
 from benchmarks.pictures import EDITS, copies, score_stacks
-from eventlens.errors import InputError
-from eventlens.vision import extra, stacks
-from eventlens.vision.decode import decode
-from eventlens.vision.looks import load_looks
-from eventlens.vision.pictures import GIVEN, Pictures
-from eventlens.vision.sketch import sketch
+from eventlens.base.errors import InputError
+from eventlens.read.pictures import extra, stacks
+from eventlens.read.pictures.decode import decode
+from eventlens.read.pictures.looks import load_looks
+from eventlens.read.pictures.pictures import GIVEN, Pictures
+from eventlens.read.pictures.sketch import sketch
 from tests.test_vision_decode import saved, scene
 
 
@@ -100,7 +100,7 @@ def test_forgotten_pictures_leave_no_bytes(pictures, tmp_path):
 
 
 def test_without_the_extra(pictures, monkeypatch):
-    monkeypatch.setattr("eventlens.extras.find_spec", lambda module: None)
+    monkeypatch.setattr("eventlens.base.errors.find_spec", lambda module: None)
     assert load_looks(table("a"), pictures).best_name == "basic"
     for name in ("vlad", "siglip"):
         with pytest.raises(InputError, match="vision extra"):

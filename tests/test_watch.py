@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import eventlens
-from eventlens.watch import folder, lines
-from eventlens.watch.clock import Clock
+from eventlens.run.watch import folder, lines
+from eventlens.run.watch.clock import Clock
 
 START = datetime(2021, 6, 5, 10)
 

@@ -14,9 +14,9 @@ from browsing import BEARER, TOKEN, client_for
 from fastapi.testclient import TestClient
 
 from eventlens import Collection, InputError
-from eventlens.web import server
-from eventlens.web.app import create_app
-from eventlens.web.token import kept_token
+from eventlens.present.web import server
+from eventlens.present.web.app import create_app
+from eventlens.present.web.token import kept_token
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,9 @@ def collection(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def state(tmp_path, monkeypatch):
-    monkeypatch.setattr("eventlens.web.token.user_state_path", lambda *_, **__: tmp_path / "state")
+    monkeypatch.setattr(
+        "eventlens.present.web.token.user_state_path", lambda *_, **__: tmp_path / "state"
+    )
     return tmp_path / "state"
 
 

@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from eventlens import Collection
+from eventlens.present.web.binning import over_space, over_time
+from eventlens.read.pictures import extra
 from eventlens.store.snapshot import read
-from eventlens.vision import extra
-from eventlens.web.binning import over_space, over_time
 
 START = datetime(2021, 5, 1, 14)
 FLICKR = "http://farm4.staticflickr.com/3001/1234567890_abcdef1234"

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from eventlens.api import Result, demo, detect, score, train
+    from eventlens.base.errors import InputError
     from eventlens.collection import Collection
-    from eventlens.edits.log import Edit
-    from eventlens.errors import InputError
     from eventlens.event import Event
     from eventlens.event_types.classify import classify
     from eventlens.event_types.labels import score_types
-    from eventlens.servers.access import Servers
+    from eventlens.present.servers.access import Servers
+    from eventlens.query.summary.tables import summarize
+    from eventlens.store.edits.log import Edit
     from eventlens.store.runs import Run
-    from eventlens.summary.tables import summarize
 
 __version__ = "0.2.0"
 __all__ = [
@@ -35,18 +35,18 @@ __all__ = [
 
 _MODULES = {
     "Collection": "collection",
-    "Edit": "edits.log",
+    "Edit": "store.edits.log",
     "Event": "event",
-    "InputError": "errors",
+    "InputError": "base.errors",
     "Result": "api",
     "Run": "store.runs",
-    "Servers": "servers.access",
+    "Servers": "present.servers.access",
     "classify": "event_types.classify",
     "demo": "api",
     "detect": "api",
     "score": "api",
     "score_types": "event_types.labels",
-    "summarize": "summary.tables",
+    "summarize": "query.summary.tables",
     "train": "api",
 }
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Unpack
 
 import polars as pl
 
-from eventlens import stages
-from eventlens.choices import DEMO_STORE
+from eventlens.base.choices import DEMO_STORE
+from eventlens.base.errors import InputError
+from eventlens.base.items import Input
+from eventlens.base.progress import Progress, silent
 from eventlens.collection import Collection
-from eventlens.errors import InputError
-from eventlens.items import Input
-from eventlens.options import Options
-from eventlens.progress import Progress, silent
+from eventlens.run import stages
+from eventlens.run.settings import Options
 from eventlens.store.database import check_folder
 from eventlens.store.shown import as_shown
 from eventlens.store.snapshot import EVENTS
@@ -34,7 +34,7 @@ class Result:
     cameras: pl.DataFrame  # The clock corrections.
 
     def _repr_html_(self) -> str:
-        from eventlens.notebook import headings
+        from eventlens.present.notebook import headings
 
         return headings(self.events).html
 

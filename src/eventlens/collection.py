@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Literal, Unpack, overload
 
 import polars as pl
 
-from eventlens.choices import STORE
-from eventlens.errors import InputError
+from eventlens.base.choices import STORE
+from eventlens.base.errors import InputError
+from eventlens.base.progress import Progress, silent
 from eventlens.event import Event
-from eventlens.export import check_target, write_parts
-from eventlens.listing import Filters, Near, select_events
-from eventlens.progress import Progress, silent
+from eventlens.present.export import check_target, write_parts
+from eventlens.query.listing import Filters, Near, select_events
 from eventlens.store.database import open_pictures
 from eventlens.store.lookup import find_event, protect_files
 from eventlens.store.runs import Run
@@ -23,18 +23,18 @@ from eventlens.store.shown import all_cameras, as_shown, corrections_of
 from eventlens.store.snapshot import Snapshot, read
 
 if TYPE_CHECKING:
-    from eventlens.editor import Editor
+    from eventlens.base.items import Input
     from eventlens.evaluate.chance import ChanceCheck
-    from eventlens.items import Input
-    from eventlens.notebook import Gallery
-    from eventlens.options import Options
-    from eventlens.review.explaining import Explanation
-    from eventlens.series.graph import Series
-    from eventlens.series.parts import Parts
-    from eventlens.servers.access import Servers
-    from eventlens.servers.publishing import Publication
-    from eventlens.share import Shared
-    from eventlens.watch.feed import Change
+    from eventlens.present.notebook import Gallery
+    from eventlens.present.servers.access import Servers
+    from eventlens.present.servers.publishing import Publication
+    from eventlens.present.share import Shared
+    from eventlens.query.series.graph import Series
+    from eventlens.query.series.parts import Parts
+    from eventlens.run.editor import Editor
+    from eventlens.run.replay.explaining import Explanation
+    from eventlens.run.settings import Options
+    from eventlens.run.watch.feed import Change
 
 _LOG = logging.getLogger("eventlens")
 
@@ -51,7 +51,7 @@ class Collection:
 
     def add(self, *inputs: "Input", **options: "Unpack[Options]") -> Run:
         """Add files, folders or data frames, and bring the events up to date."""
-        from eventlens import stages
+        from eventlens.run import stages
 
         return stages.add(self.store, inputs, options, self._progress)
 
@@ -66,7 +66,7 @@ class Collection:
         **options: "Unpack[Options]",
     ) -> "Iterator[Change]":
         """Add items from a folder, a JSON Lines file or "-" as they arrive, and yield changes."""
-        from eventlens.watch.follow import follow
+        from eventlens.run.watch.follow import follow
 
         stop = stop or Flag()
         return follow(self.store, source, options, once=once, after=after, stop=stop, warn=warn)
@@ -76,14 +76,14 @@ class Collection:
 
         Later runs leave them out, until `readmit`.
         """
-        from eventlens import stages
+        from eventlens.run import stages
 
         users = [users] if isinstance(users, str) else users
         return stages.remove(self.store, list(map(str, items)), users, self._progress)
 
     def readmit(self, *items: str | int, users: str | Sequence[str] = (), all: bool = False) -> int:
         """Let later runs read removed items and `users` again. Returns how many it let in."""
-        from eventlens import stages
+        from eventlens.run import stages
 
         users = [users] if isinstance(users, str) else users
         return stages.readmit(self.store, list(map(str, items)), users, all, self._progress)
@@ -91,7 +91,7 @@ class Collection:
     @property
     def edit(self) -> "Editor":
         """Rename, type, merge and split events, move and hide items, pin covers, and undo."""
-        from eventlens.editor import Editor
+        from eventlens.run.editor import Editor
 
         return Editor(self.store, self._progress)
 
@@ -142,7 +142,7 @@ class Collection:
         **filters: Unpack[Filters],
     ) -> pl.DataFrame:
         """The events with the query's words, then related ones. Adds `score`, `match` and `via`."""
-        from eventlens.search import match, search
+        from eventlens.query.search import match, search
 
         def find(store: Snapshot) -> pl.DataFrame:
             found = match(store, query, expand=expand, **filters)
@@ -152,7 +152,7 @@ class Collection:
 
     def search_stats(self, query: str, **filters: Unpack[Filters]) -> pl.DataFrame:
         """How many events and items a query finds, without expansion and with it."""
-        from eventlens.search import search_stats
+        from eventlens.query.search import search_stats
 
         return read(self.store, lambda store: search_stats(store, query, **filters))
 
@@ -180,7 +180,7 @@ class Collection:
         method: str = "auto",
     ) -> pl.DataFrame:
         """Up to `n` items that stand for the event or a part of its time, in time order."""
-        from eventlens.summary.stored import summarize_members
+        from eventlens.query.summary.stored import summarize_members
 
         def query(store: Snapshot) -> pl.DataFrame:
             members = store.members(find_event(store, id)["id"].item())
@@ -190,7 +190,7 @@ class Collection:
 
     def show(self, table: pl.DataFrame, n: int = 4) -> "Gallery":
         """For a notebook: a summary or other items, or events with `n` items of each."""
-        from eventlens.notebook import gallery
+        from eventlens.present.notebook import gallery
 
         return read(self.store, lambda store: gallery(store, table, n))
 
@@ -202,7 +202,7 @@ class Collection:
         self, id: int | str | None = None, *, event: int | str | None = None
     ) -> "Series | list[Series]":
         """One series by its `id`, those of an `event`, or all, the most significant first."""
-        from eventlens.series.graph import find_series, graph_of
+        from eventlens.query.series.graph import find_series, graph_of
 
         def query(store: Snapshot) -> "Series | list[Series]":
             if id is not None:
@@ -239,13 +239,13 @@ class Collection:
 
     def explain(self, a: str | int, b: str | int) -> "Explanation":
         """Why two items share an event or do not. Name each by id, file or `SOURCE:ID`."""
-        from eventlens.review.explaining import explain
+        from eventlens.run.replay.explaining import explain
 
         return explain(self.store, str(a), str(b), self._progress)
 
     def check(self) -> "ChanceCheck":
         """Count the joins between users, and estimate without labels how many are chance."""
-        from eventlens.review.checking import check
+        from eventlens.run.replay.checking import check
 
         return check(self.store, self._progress)
 
@@ -276,13 +276,13 @@ class Collection:
         announce: Callable[[str], None] = print,
     ) -> None:
         """Serve the web app and its API until interrupted. `announce` gets the link to it."""
-        from eventlens.web.server import serve
+        from eventlens.present.web.server import serve
 
         serve(self, host, port, announce, token=token, tiles=tiles, open=open, read_only=read_only)
 
     def publish(self, servers: "Servers", *, replace: bool = False) -> "Publication":
         """Bring the copy in MongoDB and OpenSearch up to date. `replace` erases another store's."""
-        from eventlens.servers.publishing import publish
+        from eventlens.present.servers.publishing import publish
 
         return publish(self.store, servers.link(), replace, self._progress)
 
@@ -298,7 +298,7 @@ class Collection:
         overwrite: bool = False,
     ) -> "Shared":
         """Write an event as a "story", a "sheet", or a folder of "copies" or "xmp" sidecars."""
-        from eventlens.share import Shelf, write
+        from eventlens.present.share import Shelf, write
 
         event = self.event(id)
         shelf = Shelf(event, partial(self.summary, event.id), partial(open_pictures, self.store))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 if TYPE_CHECKING:
-    from eventlens.series.parts import Parts
+    from eventlens.query.series.parts import Parts
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,11 @@ class Event:
 
     @property
     def parts(self) -> "Parts":
-        from eventlens.series.parts import parts_of
+        from eventlens.query.series.parts import parts_of
 
         return parts_of(self.members.with_columns(time=self._times))
 
     def _repr_html_(self) -> str | None:
-        from eventlens.notebook import of_event
+        from eventlens.present.notebook import of_event
 
         return of_event(self._store, vars(self)).html if self._store else None

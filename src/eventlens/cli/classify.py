@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 import eventlens
+from eventlens.base.errors import InputError
 from eventlens.cli.options import Columns, parse_columns
 from eventlens.cli.terminal import say_table, show_progress, warn
-from eventlens.errors import InputError
 
 
 def classify(
@@ -44,7 +44,7 @@ def classify(
     ] = "auto",
 ) -> None:
     """Tell the type of event that each picture or table row shows."""
-    from eventlens.export import check_target, write_table
+    from eventlens.present.export import check_target, write_table
 
     if output:
         check_target(output)

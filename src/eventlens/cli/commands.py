@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 import eventlens
-from eventlens.choices import DEMO_STORE, Order
+from eventlens.base.choices import DEMO_STORE, Order
 from eventlens.cli import options
 from eventlens.cli.classify import classify
 from eventlens.cli.detect import detect

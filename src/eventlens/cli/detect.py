@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import eventlens
-from eventlens.choices import Vision
+from eventlens.base.choices import Vision
 from eventlens.cli.memory import reuse_freed_memory
 from eventlens.cli.methods import Method, ModelFile, Tune, TypeModel, parse_tuning
 from eventlens.cli.options import (

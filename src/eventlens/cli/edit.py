@@ -12,7 +12,7 @@ from eventlens.cli.program import command
 from eventlens.cli.terminal import say, say_table, show_progress
 
 if TYPE_CHECKING:
-    from eventlens.editor import Editor
+    from eventlens.run.editor import Editor
 
 edit = Typer(help="Correct events by hand. Edits outlast every later run.", no_args_is_help=True)
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 
 Method = Annotated[
     str | None, Option(help="auto, certh2013 or certh2015. A store keeps its last one.")

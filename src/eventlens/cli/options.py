@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from eventlens.choices import STORE, Audience, Reach
-from eventlens.errors import InputError
+from eventlens.base.choices import STORE, Audience, Reach
+from eventlens.base.errors import InputError
 
 DEFAULT_STORE = Path(STORE)
 

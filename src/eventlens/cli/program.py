@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from typer import Exit, Option, Typer
 
 import eventlens
+from eventlens.base.errors import InputError
 from eventlens.cli.terminal import say, warn
-from eventlens.errors import InputError
 
 app = Typer(
     help=eventlens.__doc__,

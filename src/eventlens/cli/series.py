@@ -10,8 +10,8 @@ from eventlens.cli.terminal import counted, say, say_table, warn
 
 if TYPE_CHECKING:
     from eventlens.collection import Collection
-    from eventlens.series.graph import Series
-    from eventlens.series.parts import Parts
+    from eventlens.query.series.graph import Series
+    from eventlens.query.series.parts import Parts
 
 LISTED_SERIES, LISTED_DAYS = 50, 31
 
@@ -72,7 +72,7 @@ def _occurrences(series: "Series", names: dict[int, str]) -> None:
 
 
 def series_if_quick(collection: "Collection", event: int) -> list["Series"] | None:
-    from eventlens.series.graph import is_quick
+    from eventlens.query.series.graph import is_quick
     from eventlens.store.snapshot import read
 
     return collection.series(event=event) if read(collection.store, is_quick) else None

@@ -7,10 +7,10 @@ from typing import Annotated
 from typer import Option
 
 import eventlens
+from eventlens.base.errors import InputError
 from eventlens.cli.options import DEFAULT_STORE, Store
 from eventlens.cli.publish import MongoDB, OpenSearch
 from eventlens.cli.terminal import say, warn
-from eventlens.errors import InputError
 
 
 def serve(
@@ -43,7 +43,7 @@ def serve(
     def announce(link: str) -> None:
         say(f"Serving {published or store} at {link}")
         if token is None:
-            from eventlens.web.token import kept_token
+            from eventlens.present.web.token import kept_token
 
             if file := kept_token(published or eventlens.Collection(store).store)[1]:
                 say(f"Scripts can read the token from {file}")

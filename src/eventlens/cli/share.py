@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import eventlens
-from eventlens.choices import ShareFormat
+from eventlens.base.choices import ShareFormat
 from eventlens.cli.options import DEFAULT_STORE, Store
 from eventlens.cli.terminal import counted, say, show_progress, warn
 
@@ -33,7 +33,7 @@ def share(
     store: Store = DEFAULT_STORE,
 ) -> None:
     """Share an event as an HTML story, a contact sheet, copies or XMP sidecars."""
-    from eventlens.share import guess_format
+    from eventlens.present.share import guess_format
 
     chosen = str(format or guess_format(output))
     with show_progress() as progress:

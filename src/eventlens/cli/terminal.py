@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from rich.cells import cell_len
 
-from eventlens.progress import Progress
+from eventlens.base.progress import Progress
 
 # Control characters, line separators, and the marks that reverse the text after them.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")

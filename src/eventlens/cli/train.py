@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import eventlens
-from eventlens.choices import Vision
+from eventlens.base.choices import Vision
 from eventlens.cli.methods import Tune, parse_tuning
 from eventlens.cli.options import Columns, DateOrder, Encoding, Json, parse_columns
 from eventlens.cli.terminal import counted, say, say_table, show_progress, warn

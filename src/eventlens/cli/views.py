@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from eventlens.choices import UNKNOWN
+from eventlens.base.choices import UNKNOWN
+from eventlens.base.offsets import format_offset
 from eventlens.cli.terminal import counted, say, say_json, say_table, shorten, warn
 from eventlens.collection import Collection
 from eventlens.event import Event
-from eventlens.export import as_exported
-from eventlens.offsets import format_offset
+from eventlens.present.export import as_exported
 from eventlens.store.runs import Run
 from eventlens.store.snapshot import read
 
 if TYPE_CHECKING:
     from eventlens.evaluate.chance import ChanceCheck
     from eventlens.evaluate.scores import ClassScores, Scores
-    from eventlens.review.explaining import Explanation
+    from eventlens.run.replay.explaining import Explanation
 
 TOP_EVENTS = 15
 TOP_CAMERAS = 5
@@ -59,7 +59,9 @@ def _jsonable(value: Any) -> Any:
 
 
 def run_summary(collection: Collection, run: Run) -> None:
-    from eventlens.series.graph import periods_if_quick  # No other listing waits for this import.
+    from eventlens.query.series.graph import (
+        periods_if_quick,  # No other listing waits for this import.
+    )
 
     counts = run.counts
     say(

@@ -6,6 +6,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from eventlens.base.event_columns import DESCRIPTION, SEPARATOR, type_weight
+from eventlens.base.text.bags import bag_words
+from eventlens.base.text.fingerprints import fingerprint
+from eventlens.base.text.lexicon import classify
+from eventlens.base.text.words import Words
+from eventlens.describe.contributions import find_contributions, sample_items
 from eventlens.describe.dates import date_events
 from eventlens.describe.keywords import find_keywords
 from eventlens.describe.name import UNTITLED, choose_names, name_by_tags, rank_tags
@@ -22,59 +28,63 @@ from eventlens.describe.terms import (
     list_tokens,
     list_words,
 )
-from eventlens.describe.voices import find_voices, sample_items
-from eventlens.event_columns import DESCRIPTION, SEPARATOR, type_weight
-from eventlens.event_types.stored import Typist
-from eventlens.text.bags import bag_words
-from eventlens.text.fingerprints import fingerprint
-from eventlens.text.lexicon import classify
-from eventlens.text.words import Words
+from eventlens.event_types.stored import TypeChooser
 
 SCHEMA = pl.Schema({"event": pl.Int32(), **DESCRIPTION, "terms": pl.String()})
 
 
 def describe_events(
-    items: pl.DataFrame, words: Words, members: pl.DataFrame, typist: Typist | None = None
+    items: pl.DataFrame,
+    words: Words,
+    members: pl.DataFrame,
+    type_chooser: TypeChooser | None = None,
 ) -> pl.DataFrame:
     """A row of SCHEMA for each event of `members`, which is row-aligned with `items`."""
     if members["event"].null_count() == members.height:
         return SCHEMA.to_frame()
-    typist = typist or Typist()
+    type_chooser = type_chooser or TypeChooser()
     # The longest chain of steps runs here, and all others in order beside it.
     with ThreadPoolExecutor(1) as aside:
-        voices = find_voices(items, members, aside)
-        dating = aside.submit(date_events, items, members["time"], voices)
+        contributions = find_contributions(items, members, aside)
+        dating = aside.submit(date_events, items, members["time"], contributions)
         classing = aside.submit(classify, words.vocabulary)
-        locating = aside.submit(locate_events, items, voices)
-        sample = sample_items(voices)
-        # Where only a sample is read, one item of each voice shows how its tags are spelled.
-        sampled = len(sample.entries) < len(voices.rows)
-        shown = sample.entries[sample.starts[:-1]] if sampled else voices.rows
+        locating = aside.submit(locate_events, items, contributions)
+        sample = sample_items(contributions)
+        # Where only a sample is read, one item of each contribution shows how its tags are spelled.
+        sampled = len(sample.entries) < len(contributions.rows)
+        shown = sample.entries[sample.starts[:-1]] if sampled else contributions.rows
         spelling = aside.submit(lambda: spell_tags(items["tags"][shown], words))
         read = replace(words, text=words.text.take(sample.entries, axis=0))
-        bags = bag_words(read, sample.groups(), len(voices.author))
+        bags = bag_words(read, sample.groups(), len(contributions.author))
         prints = fingerprint(words.vocabulary).value
         dates = dating.result()
         day = dates["start"].dt.epoch("d").fill_null(0).to_numpy()
-        found = find_keywords(words, voices, sample, bags, classing.result(), prints, day)
+        found = find_keywords(words, contributions, sample, bags, classing.result(), prints, day)
 
         places = locating.result()
         ranking = aside.submit(lambda: rank_tags(found, spelling.result(), words, places))
-        passages = find_passages(items, words, voices, sample, found)
+        passages = find_passages(items, words, contributions, sample, found)
         tags = ranking.result()
         naming = aside.submit(name_by_tags, tags, spelling.result(), words, found, passages)
-        listing = aside.submit(list_words, words, found, voices)
-        rating = aside.submit(rate_events, voices, bags, found, dates["moments"].to_numpy())
-        event = np.repeat(np.arange(voices.events), np.diff(sample.starts[voices.starts]))
-        scoring = aside.submit(typist.classifier.read, read, event, voices.events)
+        listing = aside.submit(list_words, words, found, contributions)
+        rating = aside.submit(rate_events, contributions, bags, found, dates["moments"].to_numpy())
+        event = np.repeat(
+            np.arange(contributions.events), np.diff(sample.starts[contributions.starts])
+        )
+        scoring = aside.submit(type_chooser.classifier.read, read, event, contributions.events)
         phrases = find_phrases(passages, found, places["town"].to_numpy())
         spaced = pl.concat_str("place", "country", separator=" ", ignore_nulls=True)
         where = list_tokens(places.select(spaced).to_series())
         what = choose_names(naming.result(), tags.value, phrases, places["place"])
-        named, folders = list_tokens(what), list_folders(items["folder"], voices)
-        entities = list_entities(passages, voices.events)
-    sizes = pl.DataFrame({"items": np.diff(voices.row_starts), "users": voices.total(voices.known)})
-    types = typist.decide(scoring.result(), items, members, sizes)
+        named, folders = list_tokens(what), list_folders(items["folder"], contributions)
+        entities = list_entities(passages, contributions.events)
+    sizes = pl.DataFrame(
+        {
+            "items": np.diff(contributions.row_starts),
+            "users": contributions.total(contributions.known),
+        }
+    )
+    types = type_chooser.decide(scoring.result(), items, members, sizes)
     return (
         dates.hstack([*places, *sizes, types])
         .with_columns(

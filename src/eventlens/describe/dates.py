@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from eventlens.describe.voices import Voices
-from eventlens.items import PRECISION
+from eventlens.base.items import PRECISION
+from eventlens.describe.contributions import Contributions
 
 HOUR_MINUTES, DAY_MINUTES = 60, 24 * 60
 # An evening that ends before this hour belongs to the day on which it began.
@@ -18,14 +18,14 @@ EXACT, MONTH, YEAR = (PRECISION.categories.to_list().index(p) for p in ("time", 
 _MINUTE_BITS = 36
 
 
-def date_events(items: pl.DataFrame, time: pl.Series, voices: Voices) -> pl.DataFrame:
+def date_events(items: pl.DataFrame, time: pl.Series, contributions: Contributions) -> pl.DataFrame:
     """start, end, `when` (as written in the name), and how many ten-minute `moments` have items."""
-    starts, sizes = voices.row_starts[:-1], np.diff(voices.row_starts)
-    exact = time.dt.epoch("us").fill_null(0).to_numpy()[voices.rows]
+    starts, sizes = contributions.row_starts[:-1], np.diff(contributions.row_starts)
+    exact = time.dt.epoch("us").fill_null(0).to_numpy()[contributions.rows]
     start, end = np.minimum.reduceat(exact, starts), np.maximum.reduceat(exact, starts)
-    shown, finest = _heed_precision(items, time, voices, exact)
+    shown, finest = _heed_precision(items, time, contributions, exact)
 
-    origin = (2 * np.arange(voices.events) + 1) << (_MINUTE_BITS - 1)
+    origin = (2 * np.arange(contributions.events) + 1) << (_MINUTE_BITS - 1)
     keys = np.sort(np.repeat(origin, sizes) + shown // 60_000_000)
     ends = starts + sizes - 1
     first, last = keys[starts], keys[ends]
@@ -45,7 +45,7 @@ def date_events(items: pl.DataFrame, time: pl.Series, voices: Voices) -> pl.Data
             "finest": finest,
         }
     )
-    dated = time.gather(voices.rows[starts]).is_not_null()
+    dated = time.gather(contributions.rows[starts]).is_not_null()
     written = spans.unique().with_columns(when=_write_span())
     return (
         spans.join(written, on=spans.columns, how="left", maintain_order="left")
@@ -63,17 +63,19 @@ def date_events(items: pl.DataFrame, time: pl.Series, voices: Voices) -> pl.Data
 
 
 def _heed_precision(
-    items: pl.DataFrame, time: pl.Series, voices: Voices, exact: np.ndarray
+    items: pl.DataFrame, time: pl.Series, contributions: Contributions, exact: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The times to write, and each event's finest precision. Vaguer items do not widen a span."""
     precision = items["precision"].to_physical().fill_null(EXACT).to_numpy()
     if not precision.any():
-        return exact, np.full(voices.events, EXACT)
-    starts, sizes = voices.row_starts[:-1], np.diff(voices.row_starts)
-    precision = precision[voices.rows]
+        return exact, np.full(contributions.events, EXACT)
+    starts, sizes = contributions.row_starts[:-1], np.diff(contributions.row_starts)
+    precision = precision[contributions.rows]
     finest = np.minimum.reduceat(precision, starts)
     # A month that the owner gave says more than the upload time that stands in for it.
-    given = items["taken"].fill_null(time).dt.epoch("us").fill_null(0).to_numpy()[voices.rows]
+    given = (
+        items["taken"].fill_null(time).dt.epoch("us").fill_null(0).to_numpy()[contributions.rows]
+    )
     shown = np.where(precision >= MONTH, given, exact)
     vaguer = (precision >= MONTH) & (precision > np.repeat(finest, sizes))
     earliest = np.minimum.reduceat(np.where(vaguer, shown.max(), shown), starts)

@@ -5,19 +5,19 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from eventlens.base.kernel import kernel
+from eventlens.base.text.bags import Bags, group_rows
+from eventlens.base.text.lexicon import WORTH
+from eventlens.base.text.tokens import squash, tokenize
+from eventlens.base.text.words import FIELDS, Words
+from eventlens.describe.contributions import Contributions
 from eventlens.describe.ranks import Best
-from eventlens.describe.voices import Voices
-from eventlens.kernel import kernel
-from eventlens.text.bags import Bags, group_rows
-from eventlens.text.lexicon import WORTH
-from eventlens.text.tokens import squash, tokenize
-from eventlens.text.words import FIELDS, Words
 
 # One person's full support of a word. Whole numbers add up the same in any order.
 VOTE = 4096
 # Bits of a bag's `fields`. The last marks a word from someone whose own name it is not.
 AS_TAG, VOUCHED = 1 << FIELDS.index("tags"), 1 << len(FIELDS)
-# With no more than this share of known voices, their words are too few to judge the others by.
+# With no more than this share of known contributions, their words are too few to judge the others by.
 MOSTLY_STRANGERS = 0.2
 # A word's use in the days around an event is compared with its use at all times.
 SPIKE_DAYS = 3
@@ -46,7 +46,7 @@ class Keywords(NamedTuple):
 
 def find_keywords(
     words: Words,
-    voices: Voices,
+    contributions: Contributions,
     sample: Best,
     bags: Bags,
     kind: np.ndarray,
@@ -54,22 +54,24 @@ def find_keywords(
     day: np.ndarray,
 ) -> Keywords:
     """`kind` and `prints` are those of the vocabulary. `day` is when each event starts."""
-    cast, usage = _find_votes(words, voices, bags, np.diff(sample.starts))
+    cast, usage = _find_votes(words, contributions, bags, np.diff(sample.starts))
     size, room = len(words.vocabulary), len(cast)
-    starts, slot = np.zeros(voices.events + 1, np.int64), np.full(size, -1, np.int64)
+    starts, slot = np.zeros(contributions.events + 1, np.int64), np.full(size, -1, np.int64)
     (terms, votes, tagged), fields = np.empty((3, room), np.int32), np.empty(room, np.uint8)
-    cast_starts = bags.starts[voices.starts]
+    cast_starts = bags.starts[contributions.starts]
     _pool_votes(
         cast_starts, bags.terms, bags.fields, cast, slot, starts, terms, fields, votes, tagged
     )
     terms, votes, tagged = (column[: starts[-1]] for column in (terms, votes, tagged))
 
     spread = np.bincount(terms, minlength=size)
-    people = usage[1] if voices.known.mean() > MOSTLY_STRANGERS else usage.sum(axis=0)
+    people = usage[1] if contributions.known.mean() > MOSTLY_STRANGERS else usage.sum(axis=0)
     # Many events of a few people make a word less common than as many events of many people.
     common = np.sqrt(spread * np.where(people > 1, np.minimum(usage.sum(axis=0), spread), spread))
     # Below one event in a thousand, rarer is no better: the rarest words are mostly slips.
-    rarity = np.log1p(voices.events / (common + 1 + voices.events / 1000)) / np.log(1000)
+    rarity = np.log1p(contributions.events / (common + 1 + contributions.events / 1000)) / np.log(
+        1000
+    )
     # A word that keeps coming back but that no two people use is someone's signature.
     rarity *= np.take(WORTH, kind) * np.where(people > 1, 1, np.where(spread > 2, 0.5, 0.8))
     by_day, score = np.argsort(day, kind="stable"), np.empty(len(terms), np.float32)
@@ -83,20 +85,28 @@ def find_keywords(
 
 
 def _find_votes(
-    words: Words, voices: Voices, bags: Bags, sizes: np.ndarray
+    words: Words, contributions: Contributions, bags: Bags, sizes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each voice's vote for each of its terms, and each term's unknown and known authors."""
-    size, authors = len(words.vocabulary), int(voices.author.max()) + 1
-    names = voices.users.to_frame("name").select(token=squash(pl.col("name"))).with_row_index("row")
-    own = with_terms(pl.concat([names, tokenize(voices.users)]), words).drop_nulls().sort("row")
+    """Each contribution's vote for each of its terms, and each term's unknown and known authors."""
+    size, authors = len(words.vocabulary), int(contributions.author.max()) + 1
+    names = (
+        contributions.users.to_frame("name")
+        .select(token=squash(pl.col("name")))
+        .with_row_index("row")
+    )
+    own = (
+        with_terms(pl.concat([names, tokenize(contributions.users)]), words)
+        .drop_nulls()
+        .sort("row")
+    )
     votes, usage = np.empty(len(bags.terms), np.int32), np.zeros((2, size), np.int32)
     _cast_votes(
-        *group_rows(voices.author, authors),
-        len(voices.users),
+        *group_rows(contributions.author, authors),
+        len(contributions.users),
         sizes,
         # A few stray snapshots do not turn the words of a large event into a habit.
         np.sqrt(16 * sizes).astype(np.int32),
-        voices.people(),
+        contributions.people(),
         np.searchsorted(own["row"].to_numpy(), np.arange(authors + 1)),
         own["term"].to_numpy(writable=True),
         *bags,
@@ -118,8 +128,8 @@ def with_terms(table: pl.DataFrame, words: Words) -> pl.DataFrame:
 
 @kernel
 def _cast_votes(
-    voice_starts: np.ndarray,
-    voices: np.ndarray,
+    contribution_starts: np.ndarray,
+    contributions: np.ndarray,
     users: int,
     size: np.ndarray,
     bulk: np.ndarray,
@@ -136,24 +146,26 @@ def _cast_votes(
     usage: np.ndarray,
 ) -> None:
     """Also sets VOUCHED in `fields`."""
-    for author in range(len(voice_starts) - 1):
-        first, last = voice_starts[author], voice_starts[author + 1]
+    for author in range(len(contribution_starts) - 1):
+        first, last = contribution_starts[author], contribution_starts[author + 1]
         outings = 0
         for v in range(first, last):
-            outings += bulk[voices[v]]
-            for at in range(starts[voices[v]], starts[voices[v] + 1]):
+            outings += bulk[contributions[v]]
+            for at in range(starts[contributions[v]], starts[contributions[v] + 1]):
                 usage[int(author < users), terms[at]] += uses[terms[at]] == 0
-                uses[terms[at]] += bulk[voices[v]]
+                uses[terms[at]] += bulk[contributions[v]]
         for at in range(own_starts[author], own_starts[author + 1]):
             named[own_terms[at]] = author
         for v in range(first, last):
-            for at in range(starts[voices[v]], starts[voices[v] + 1]):
-                fresh = 1 - (uses[terms[at]] - bulk[voices[v]]) / outings
-                vote = people[voices[v]] * fresh * np.sqrt(counts[at] / size[voices[v]])
+            for at in range(starts[contributions[v]], starts[contributions[v] + 1]):
+                fresh = 1 - (uses[terms[at]] - bulk[contributions[v]]) / outings
+                vote = (
+                    people[contributions[v]] * fresh * np.sqrt(counts[at] / size[contributions[v]])
+                )
                 votes[at] = 1 + int((VOTE - 1) * vote)
                 fields[at] |= 0 if named[terms[at]] == author else VOUCHED
         for v in range(first, last):
-            for at in range(starts[voices[v]], starts[voices[v] + 1]):
+            for at in range(starts[contributions[v]], starts[contributions[v] + 1]):
                 uses[terms[at]] = 0
 
 

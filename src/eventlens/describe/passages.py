@@ -1,19 +1,19 @@
-"""What people wrote about each event: each voice's most telling text, cut into pieces at spaces."""
+"""What people wrote about each event: each contribution's most telling text, cut into pieces at spaces."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from eventlens.base.kernel import kernel
+from eventlens.base.text.distinct import number_distinct
+from eventlens.base.text.fingerprints import Prints, fingerprint
+from eventlens.base.text.lexicon import JUNK, classify
+from eventlens.base.text.tokens import squash, strip_markup, tokenize
+from eventlens.base.text.words import FIELDS, LONGEST_TEXT, Words
+from eventlens.describe.contributions import Contributions
 from eventlens.describe.keywords import Keywords, with_terms
 from eventlens.describe.ranks import Best, find_best, join_groups
-from eventlens.describe.voices import Voices
-from eventlens.kernel import kernel
-from eventlens.text.distinct import number_distinct
-from eventlens.text.fingerprints import Prints, fingerprint
-from eventlens.text.lexicon import JUNK, classify
-from eventlens.text.tokens import squash, strip_markup, tokenize
-from eventlens.text.words import FIELDS, LONGEST_TEXT, Words
 
 PER_EVENT = 24
 LONGEST_RUN = 6
@@ -57,9 +57,9 @@ class Passages:
 
 
 def find_passages(
-    items: pl.DataFrame, words: Words, voices: Voices, sample: Best, found: Keywords
+    items: pl.DataFrame, words: Words, contributions: Contributions, sample: Best, found: Keywords
 ) -> Passages:
-    event, worth, texts = _choose_texts(items, words, voices, sample, found)
+    event, worth, texts = _choose_texts(items, words, contributions, sample, found)
     plain = strip_markup(pl.first().str.head(LONGEST_TEXT).str.replace_all("&amp;", "&"))
     broken = plain.str.replace_all(_BREAK, "  ").str.replace_all("_", " ", literal=True)
     split = texts.to_frame().select(broken.str.split(" ")).to_series()
@@ -114,14 +114,14 @@ def _list_runs(
 
 
 def _choose_texts(
-    items: pl.DataFrame, words: Words, voices: Voices, sample: Best, found: Keywords
+    items: pl.DataFrame, words: Words, contributions: Contributions, sample: Best, found: Keywords
 ) -> tuple[np.ndarray, np.ndarray, pl.Series]:
     """The chosen texts' events, their worth, and the texts."""
     # Each sampled item offers two texts: its title, then its description.
     text = words.text.take(sample.entries, axis=0).take([TITLE, DESCRIPTION], axis=1).ravel()
-    tie, value = np.repeat(voices.draw[sample.entries], 2), np.zeros(len(text), np.float32)
+    tie, value = np.repeat(contributions.draw[sample.entries], 2), np.zeros(len(text), np.float32)
     _rate_texts(
-        2 * sample.starts[voices.starts],
+        2 * sample.starts[contributions.starts],
         words.starts[text],
         words.starts[text + 1],
         words.terms,
@@ -133,7 +133,9 @@ def _choose_texts(
     )
     value[1::2] *= DESCRIPTION_WORTH
     own = find_best(2 * sample.starts, value, tie, 1)
-    best = find_best(own.starts[voices.starts], value[own.entries], tie[own.entries], PER_EVENT)
+    best = find_best(
+        own.starts[contributions.starts], value[own.entries], tie[own.entries], PER_EVENT
+    )
     offered, described = np.divmod(own.entries[best.entries], 2)
     texts = pl.concat([items["title"], items["description"]], rechunk=False)
     chosen = texts[sample.entries[offered] + described * items.height]

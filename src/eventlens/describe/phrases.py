@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
+from eventlens.base.kernel import kernel
+from eventlens.base.text.lexicon import DATE, JOINER, NUMBER, PLAIN, WEAK
 from eventlens.describe.keywords import Keywords
 from eventlens.describe.passages import Passages
 from eventlens.describe.place import names_town
-from eventlens.kernel import kernel
-from eventlens.text.lexicon import DATE, JOINER, NUMBER, PLAIN, WEAK
 
 MOST_WORDS, MOST_LETTERS = 7, 48
 # A word belongs in the phrase when it has this share of the key word's votes.

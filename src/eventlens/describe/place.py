@@ -3,14 +3,14 @@
 import numpy as np
 import polars as pl
 
+from eventlens.base.gazetteer import chord, find_towns, load_countries, load_towns, to_points
+from eventlens.base.kernel import kernel
+from eventlens.base.text.fingerprints import fingerprint
+from eventlens.base.text.tokens import tokenize
+from eventlens.base.units import EARTH_KM
+from eventlens.describe.contributions import Contributions
 from eventlens.describe.ranks import gather
 from eventlens.describe.reach import REGIONAL_KM
-from eventlens.describe.voices import Voices
-from eventlens.gazetteer import chord, find_towns, load_countries, load_towns, to_points
-from eventlens.kernel import kernel
-from eventlens.text.fingerprints import fingerprint
-from eventlens.text.tokens import tokenize
-from eventlens.units import EARTH_KM
 
 CANDIDATES = 16
 # A town names an event that has at least half of its located items this close to its centre.
@@ -19,13 +19,16 @@ TOWN_KM = 50
 STRIDE = np.uint64(0xD1342543DE82EF95)
 
 
-def locate_events(items: pl.DataFrame, voices: Voices) -> pl.DataFrame:
+def locate_events(items: pl.DataFrame, contributions: Contributions) -> pl.DataFrame:
     """lat, lon, spread (the mean km from there), place, country, town (a gazetteer row or -1)."""
-    lat, lon = (items[name].to_numpy()[voices.rows] for name in ("lat", "lon"))
-    centre = np.full(voices.events, -1, np.int64)
-    spread, gathered = np.full(voices.events, np.nan), np.zeros(voices.events, np.bool_)
+    lat, lon = (items[name].to_numpy()[contributions.rows] for name in ("lat", "lon"))
+    centre = np.full(contributions.events, -1, np.int64)
+    spread, gathered = (
+        np.full(contributions.events, np.nan),
+        np.zeros(contributions.events, np.bool_),
+    )
     points, picks = to_points(lat, lon), np.zeros(CANDIDATES, np.int64)
-    starts, draw = voices.row_starts, voices.draw[voices.rows]
+    starts, draw = contributions.row_starts, contributions.draw[contributions.rows]
     _find_medoids(starts, lat, lon, points, draw, picks, centre, spread, gathered)
     lat, lon = (np.where(centre < 0, np.nan, axis[centre]) for axis in (lat, lon))
     town, far = find_towns(lat, lon)

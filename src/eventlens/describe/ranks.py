@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from eventlens.kernel import kernel
+from eventlens.base.kernel import kernel
 
 
 class Best(NamedTuple):

@@ -3,17 +3,16 @@
 import numpy as np
 import polars as pl
 
+from eventlens.base.kernel import AHEAD, kernel, prefetch
+from eventlens.base.text.distinct import number_distinct
+from eventlens.base.text.entities import find_entities
+from eventlens.base.text.lexicon import JOINER, JUNK
+from eventlens.base.text.tokens import is_unspaced, tokenize
+from eventlens.base.text.words import FIELDS, Words
+from eventlens.describe.contributions import Contributions
 from eventlens.describe.keywords import LAST_RESORT, Keywords
 from eventlens.describe.passages import Passages
 from eventlens.describe.ranks import find_best, gather, join_groups
-from eventlens.describe.voices import Voices
-from eventlens.kernel import kernel
-from eventlens.prefetch import AHEAD, prefetch
-from eventlens.text.distinct import number_distinct
-from eventlens.text.entities import find_entities
-from eventlens.text.lexicon import JOINER, JUNK
-from eventlens.text.tokens import is_unspaced, tokenize
-from eventlens.text.words import FIELDS, Words
 
 TOP_WORDS, TOP_ENTITIES = 32, 8
 # Machine tags, and the numbers that cameras give to files: all of 4 or more digits but the years.
@@ -23,21 +22,25 @@ UNSEARCHED += r"|^(?:1[0-7]|2[1-9])[0-9]{2}$"
 REFRAIN_AFTER, REFRAIN_WORDS = 40, 8
 
 
-def list_words(words: Words, found: Keywords, voices: Voices) -> tuple[pl.Series, np.ndarray]:
+def list_words(
+    words: Words, found: Keywords, contributions: Contributions
+) -> tuple[pl.Series, np.ndarray]:
     """Each event's best keywords, then all other words of its titles and tags; and how many."""
     telling = ((found.kind != JUNK) & (found.kind != JOINER))[found.terms]
     top = find_best(found.starts, (found.score + LAST_RESORT) * telling, found.terms, TOP_WORDS)
-    text = words.text.take(voices.rows, axis=0)[:, : FIELDS.index("description")].ravel()
+    text = words.text.take(contributions.rows, axis=0)[:, : FIELDS.index("description")].ravel()
     first, last = words.starts.take(text), words.starts[1:].take(text)
-    starts = np.zeros(voices.events + 1, np.int64)
+    starts = np.zeros(contributions.events + 1, np.int64)
     terms = np.empty(len(top.entries) + int(last.sum() - first.sum()) + 1, np.int32)
     unsearched = words.vocabulary.str.contains(UNSEARCHED).to_numpy()
-    latest = np.where(unsearched, voices.events, -1).astype(np.int32)
+    latest = np.where(unsearched, contributions.events, -1).astype(np.int32)
     keywords = top.starts, found.terms[top.entries]
-    _collect(*keywords, 2 * voices.row_starts, first, last, words.terms, latest, starts, terms)
+    _collect(
+        *keywords, 2 * contributions.row_starts, first, last, words.terms, latest, starts, terms
+    )
     # The other words go in the vocabulary's order, so that the order of the rows leaves no trace.
     counts = np.diff(starts) - np.diff(top.starts)
-    event = np.repeat(np.arange(voices.events), counts)
+    event = np.repeat(np.arange(contributions.events), counts)
     others = np.arange(len(event)) + top.starts[1:][event]
     terms[others] = np.sort(event << 32 | terms[others]).astype(np.int32)
     return join_groups(_as_terms(words.vocabulary)[terms[: starts[-1]]], starts), np.diff(starts)
@@ -68,7 +71,7 @@ def _as_terms(tokens: pl.Series) -> pl.Series:
 
 
 def list_entities(passages: Passages, events: int) -> pl.Series:
-    """The names that most people write in each event of several voices, joined by commas."""
+    """The names that most people write in each event of several contributions, joined by commas."""
     shared = np.bincount(passages.event)[passages.event] > 1
     found = find_entities(passages.texts.filter(shared))
     counted = (
@@ -81,15 +84,15 @@ def list_entities(passages: Passages, events: int) -> pl.Series:
     return join_groups(counted["entity"][top.entries], top.starts, ",")
 
 
-def list_folders(folder: pl.Series, voices: Voices) -> pl.Series:
+def list_folders(folder: pl.Series, contributions: Contributions) -> pl.Series:
     """The words of all folders of each event, those that name no occasion included."""
     if not folder.count():
-        return folder.clear(voices.events)
+        return folder.clear(contributions.events)
     number, distinct = number_distinct(folder)
-    event = np.repeat(np.arange(voices.events), np.diff(voices.row_starts))
-    held = pl.DataFrame({"event": event, "number": number[voices.rows]})
+    event = np.repeat(np.arange(contributions.events), np.diff(contributions.row_starts))
+    held = pl.DataFrame({"event": event, "number": number[contributions.rows]})
     held = held.filter(pl.col("number") >= 0).unique(maintain_order=True)
-    starts = np.searchsorted(held["event"].to_numpy(), np.arange(voices.events + 1))
+    starts = np.searchsorted(held["event"].to_numpy(), np.arange(contributions.events + 1))
     return join_groups(list_tokens(distinct)[held["number"]], starts)
 
 

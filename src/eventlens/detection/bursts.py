@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from eventlens.base.kernel import AHEAD, kernel, prefetch
+from eventlens.base.text.fingerprints import BASE, fingerprint
+from eventlens.base.text.words import Words
+from eventlens.base.threads import together
+from eventlens.base.units import DAY, EARTH_KM, HOUR, MINUTE
 from eventlens.detection import facts as f
 from eventlens.detection.tracks import lay_tracks, sort_by
-from eventlens.kernel import kernel
-from eventlens.prefetch import AHEAD, prefetch
-from eventlens.text.fingerprints import BASE, fingerprint
-from eventlens.text.words import Words
-from eventlens.threads import together
-from eventlens.units import DAY, EARTH_KM, HOUR, MINUTE
 
 LONGEST_PAUSE = HOUR
 LONGEST_STEP_KM = 1.0

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from eventlens.base.threads import in_threads
+from eventlens.base.units import WEEK
 from eventlens.detection import facts as f
 from eventlens.detection.decoys import (
     FEWEST_WEEKS,
@@ -18,8 +20,6 @@ from eventlens.detection.decoys import (
 from eventlens.detection.model import CALIBRATED, Model, correct, correction_terms, probability
 from eventlens.detection.usage import Usual
 from eventlens.detection.world import Material
-from eventlens.threads import in_threads
-from eventlens.units import WEEK
 
 FEWEST_USERS = 50
 MOST_WORLDS = 4

@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eventlens.base.kernel import kernel, prefetch
+from eventlens.base.threads import in_threads
+from eventlens.base.units import HOUR
 from eventlens.detection import facts as f
 from eventlens.detection.usage import SPIKE, WEIGHT
 from eventlens.detection.world import World
-from eventlens.kernel import kernel
-from eventlens.prefetch import prefetch
-from eventlens.threads import in_threads
-from eventlens.units import HOUR
 
 # A key remembers only its last few bursts, so a busy word or place costs no more than a rare one.
 MEMORY = 4

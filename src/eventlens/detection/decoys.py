@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eventlens.base.units import DAY, WEEK
 from eventlens.detection import facts as f
 from eventlens.detection.bursts import Bursts
 from eventlens.detection.model import Model, between_users
 from eventlens.detection.rounds import Round, pair_features, run_rounds
 from eventlens.detection.usage import Usual
 from eventlens.detection.world import Material, World, build_world, lifetime_of, reach_of
-from eventlens.units import DAY, WEEK
 
 MOVED_SHARE = 1 / 3
 # Past a long festival, and short of the same date in another year.

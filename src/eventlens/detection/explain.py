@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from eventlens.base.text.words import Words
 from eventlens.detection.declared import find_declared, join_declared
 from eventlens.detection.features import COLUMN, FEATURES, FLOORS
 from eventlens.detection.model import KINDS, Model, Network, probability
@@ -17,10 +18,9 @@ from eventlens.detection.rounds import pair_features, score_pairs
 from eventlens.detection.sight import Sight
 from eventlens.detection.usage import WEIGHT
 from eventlens.detection.world import build_world, prepare
-from eventlens.text.words import Words
 
 if TYPE_CHECKING:
-    from eventlens.vision.looks import Looks
+    from eventlens.read.pictures.looks import Looks
 
 SIGNALS = ("time", "place", "words", "people", "upload", "crowd", "size")
 SIGNAL_TABLE = {"signal": pl.String(), "evidence": pl.String(), "weight": pl.Float64()}

@@ -2,12 +2,11 @@
 
 import numpy as np
 
+from eventlens.base.kernel import AHEAD, kernel, prefetch
+from eventlens.base.units import HOUR
 from eventlens.detection import facts as f
 from eventlens.detection.profiles import FOCUSED, SPIKED, TRAITS, Profiles
 from eventlens.detection.usage import EVENTFUL, FOCUS, PLAIN, RARITY, SPIKE, TAGGED, WEIGHT
-from eventlens.kernel import kernel
-from eventlens.prefetch import AHEAD, prefetch
-from eventlens.units import HOUR
 
 # Name: the signal it belongs to, and what is added before the logarithm is taken.
 _PAIR = {

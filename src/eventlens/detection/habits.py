@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from eventlens.base.kernel import AHEAD, kernel, prefetch
+from eventlens.base.text.bags import bag_words, group_rows
+from eventlens.base.text.words import Words
+from eventlens.base.units import DAY
 from eventlens.detection import facts as f
 from eventlens.detection.bursts import Bursts
-from eventlens.kernel import kernel
-from eventlens.prefetch import AHEAD, prefetch
-from eventlens.text.bags import bag_words, group_rows
-from eventlens.text.words import Words
-from eventlens.units import DAY
 
 # Longer than a festival: a word that returns after this long is a habit.
 SPELL = 10 * DAY

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from eventlens.kernel import kernel
-from eventlens.prefetch import AHEAD, prefetch
-from eventlens.text.bags import group_rows
+from eventlens.base.kernel import AHEAD, kernel, prefetch
+from eventlens.base.text.bags import group_rows
 
 # Two clusters need links for this share of the smaller one's weight, so one bridge joins nothing.
 SUPPORT = 0.7

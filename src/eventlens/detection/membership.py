@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
+from eventlens.base.units import WEEK
 from eventlens.detection import facts as f
 from eventlens.detection.bursts import Bursts
-from eventlens.units import WEEK
 
 
 def list_members(bursts: Bursts, event: np.ndarray) -> pl.DataFrame:

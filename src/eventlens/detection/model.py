@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from eventlens.base.errors import InputError
+from eventlens.base.model_files import open_arrays, save_arrays
 from eventlens.detection.features import COLUMN, SIDES, raw_feature
-from eventlens.errors import InputError
-from eventlens.model_files import open_arrays, save_arrays
 
 PRIOR_FILE = Path(__file__).with_name("prior.npz")
 # The bar is lower for a group of more users than this: decoys seldom land in a large event.

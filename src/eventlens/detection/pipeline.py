@@ -10,6 +10,10 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
+from eventlens.base.errors import InputError
+from eventlens.base.progress import Progress, silent
+from eventlens.base.text.words import Words, drop_machine_tags
+from eventlens.base.threads import together
 from eventlens.detection.calibration import calibrate, restore
 from eventlens.detection.candidates import distinct_pairs, find_candidates
 from eventlens.detection.declared import find_declared, join_declared
@@ -20,15 +24,11 @@ from eventlens.detection.rounds import Round, run_rounds
 from eventlens.detection.sight import Sight
 from eventlens.detection.undated import place_undated
 from eventlens.detection.world import Material, World, build_world, prepare
-from eventlens.errors import InputError
-from eventlens.progress import Progress, silent
-from eventlens.text.words import Words, drop_machine_tags
-from eventlens.threads import together
 
 if TYPE_CHECKING:
     from eventlens.detection.papers.model import PaperModel
     from eventlens.detection.papers.traits import Traits
-    from eventlens.vision.looks import Looks
+    from eventlens.read.pictures.looks import Looks
 
 METHODS = ("auto", *PAPERS)
 ALSO = pl.Schema({"row": pl.UInt32(), "event": pl.Int32()})

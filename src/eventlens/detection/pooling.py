@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from eventlens.kernel import kernel
-from eventlens.text.bags import group_rows
+from eventlens.base.kernel import kernel
+from eventlens.base.text.bags import group_rows
 
 LEAST, MOST, TOTAL, MEAN = range(4)
 

@@ -4,16 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eventlens.base.kernel import AHEAD, kernel, prefetch
+from eventlens.base.text.bags import group_rows
+from eventlens.base.text.fingerprints import BASE
+from eventlens.base.threads import together
+from eventlens.base.units import EARTH_KM, HOUR
 from eventlens.detection import facts as f
 from eventlens.detection.pooling import MEAN, pool
 from eventlens.detection.usage import EVENTFUL, FOCUS, PLAIN, RARITY, SPIKE, TAGGED, WEIGHT
 from eventlens.detection.world import World
-from eventlens.kernel import kernel
-from eventlens.prefetch import AHEAD, prefetch
-from eventlens.text.bags import group_rows
-from eventlens.text.fingerprints import BASE
-from eventlens.threads import together
-from eventlens.units import EARTH_KM, HOUR
 
 MOST_WORDS = 40
 # The columns of Profiles.norms, after those of WEIGHT, PLAIN and TAGGED.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from eventlens.base.threads import in_threads
 from eventlens.detection import facts as f
 from eventlens.detection.bounds import bound
 from eventlens.detection.candidates import distinct_pairs, find_candidates
@@ -14,7 +15,6 @@ from eventlens.detection.model import Model, probability
 from eventlens.detection.profiles import Profiles, build_profiles
 from eventlens.detection.sight import Sight
 from eventlens.detection.world import World
-from eventlens.threads import in_threads
 
 # Sure links first: the doubtful ones are judged later, between clusters with better evidence.
 THRESHOLDS = (0.85, 0.65, 0.5, 0.5)

@@ -10,7 +10,7 @@ from eventlens.detection import facts as f
 from eventlens.detection.bursts import Bursts
 
 if TYPE_CHECKING:
-    from eventlens.vision.looks import Looks
+    from eventlens.read.pictures.looks import Looks
 
 # By descriptor: log-odds for each standard deviation of likeness, and the likeness worth nothing.
 # `python -m benchmarks.sight` fits them.

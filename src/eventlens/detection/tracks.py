@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from eventlens.detection.clocks import judge_clocks
-from eventlens.kernel import kernel
-from eventlens.text.distinct import number_distinct, number_hashes
-from eventlens.text.words import FIELDS, Words
-from eventlens.threads import together
-from eventlens.units import DAY, HOUR, MINUTE
+from eventlens.base.kernel import kernel
+from eventlens.base.text.distinct import number_distinct, number_hashes
+from eventlens.base.text.words import FIELDS, Words
+from eventlens.base.threads import together
+from eventlens.base.units import DAY, HOUR, MINUTE
+from eventlens.detection.times import judge_clocks
 
 TITLE = FIELDS.index("title")
 

@@ -8,7 +8,7 @@ import polars as pl
 from eventlens.detection.sight import mean_vectors, pick_rows
 
 if TYPE_CHECKING:
-    from eventlens.vision.looks import Looks, Vectors
+    from eventlens.read.pictures.looks import Looks, Vectors
 
 SHOWN = 24
 # The costly descriptor sees only the events that the cheap one ranks this high for some picture.

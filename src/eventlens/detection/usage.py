@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eventlens.base.kernel import kernel
 from eventlens.detection.habits import BurstWords, Uses
-from eventlens.kernel import kernel
 
 # What is known of each use of a word. Its tf-idf: less the owner's habit, plain, and as a tag.
 WEIGHT, PLAIN, TAGGED = range(3)

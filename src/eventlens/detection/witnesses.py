@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from eventlens.items import FACTORY_DATES
-from eventlens.units import DAY, HOUR
+from eventlens.base.items import FACTORY_DATES
+from eventlens.base.units import DAY, HOUR
 
 _MILLENNIUM = datetime(2000, 1, 1)
 # The factory dates at which people also took photographs.

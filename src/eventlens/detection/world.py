@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from eventlens.base.text.fingerprints import fingerprint
+from eventlens.base.text.words import Words, drop_machine_tags
+from eventlens.base.threads import in_threads, together
+from eventlens.base.units import DAY, HOUR
 from eventlens.detection import facts as f
 from eventlens.detection.bursts import Bursts, cut_bursts
 from eventlens.detection.habits import BurstWords, Uses, gather_words, single_uses, take_uses
 from eventlens.detection.usage import Usual, count_owners, find_spikes, weigh_words
-from eventlens.text.fingerprints import fingerprint
-from eventlens.text.words import Words, drop_machine_tags
-from eventlens.threads import in_threads, together
-from eventlens.units import DAY, HOUR
 
 SPOT_KM, TOWN_KM = 0.4, 25.0
 

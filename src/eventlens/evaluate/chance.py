@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from eventlens.progress import Progress, silent
+from eventlens.base.progress import Progress, silent
 
 Detector = Callable[[pl.DataFrame], pl.Series]
 """Gives the event of each row of an item table; null for a row in no event."""

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from eventlens.choices import CLASSES, UNKNOWN
-from eventlens.errors import InputError
+from eventlens.base.choices import CLASSES, UNKNOWN
+from eventlens.base.errors import InputError
 from eventlens.read import read_table
 from eventlens.read.content import NOT_UTF8
 from eventlens.read.reader import naming

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from eventlens.choices import NON_EVENT
+from eventlens.base.choices import NON_EVENT
 from eventlens.evaluate.labels import Labels, align
 
 

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from eventlens.choices import CLASSES, NON_EVENT, UNKNOWN
+from eventlens.base.choices import CLASSES, NON_EVENT, UNKNOWN
+from eventlens.base.model_files import open_arrays, save_arrays
+from eventlens.base.text.tokens import squash
+from eventlens.base.text.words import Words
 from eventlens.event_types import prompts
 from eventlens.event_types.words import find_mentions, score_words
-from eventlens.model_files import open_arrays, save_arrays
-from eventlens.text.tokens import squash
-from eventlens.text.words import Words
-from eventlens.vision.basic import unit
+from eventlens.read.pictures.basic import unit
 
 WIDTH = 768
 SURE = 0.55

@@ -11,20 +11,20 @@ import numpy as np
 import polars as pl
 from PIL import Image
 
-from eventlens.choices import UNKNOWN
-from eventlens.errors import InputError
+from eventlens.base.choices import UNKNOWN
+from eventlens.base.errors import InputError
+from eventlens.base.progress import Progress, silent
+from eventlens.base.text.words import index_words
 from eventlens.evaluate.labels import Labels
 from eventlens.evaluate.scores import class_names
 from eventlens.event_types import classifier, fitting, paper
 from eventlens.event_types.labels import label_items
 from eventlens.event_types.loose import read_loose
-from eventlens.progress import Progress, silent
-from eventlens.text.words import index_words
-from eventlens.vision.extra import choose_descriptor, embed
-from eventlens.vision.pictures import Pictures
+from eventlens.read.pictures.extra import choose_descriptor, embed
+from eventlens.read.pictures.pictures import Pictures
 
 if TYPE_CHECKING:
-    from eventlens.items import Input
+    from eventlens.base.items import Input
 
 _SHOWN_PROBLEMS = 10
 

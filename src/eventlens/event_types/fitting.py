@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from eventlens.choices import CLASSES
-from eventlens.errors import InputError
+from eventlens.base.choices import CLASSES
+from eventlens.base.errors import InputError
+from eventlens.base.text.bags import bag_words
+from eventlens.base.text.words import Words
 from eventlens.event_types.classifier import Classifier, softmax, untrained
 from eventlens.event_types.words import find_mentions
-from eventlens.text.bags import bag_words
-from eventlens.text.words import Words
 
 MOST_CLASSES, MOST_EXAMPLES, MOST_TOKENS = 200, 5_000, 30_000
 _RIDGE, _WORD_RIDGE, _STEPS = 0.6, 0.3, 150

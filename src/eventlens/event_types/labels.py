@@ -5,8 +5,8 @@ from pathlib import PureWindowsPath
 
 import polars as pl
 
-from eventlens.choices import UNKNOWN
-from eventlens.errors import InputError
+from eventlens.base.choices import UNKNOWN
+from eventlens.base.errors import InputError
 from eventlens.evaluate.labels import Labels, read_types
 from eventlens.evaluate.scores import ClassScores, class_names, score_classes
 

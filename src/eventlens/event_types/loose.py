@@ -8,8 +8,9 @@ from typing import Any
 
 import polars as pl
 
-from eventlens.items import SCHEMA
-from eventlens.progress import Progress
+from eventlens.base.items import SCHEMA
+from eventlens.base.progress import Progress
+from eventlens.base.suffixes import MEDIA
 from eventlens.read import ReadOptions, read
 from eventlens.read.attach import attach_pictures
 from eventlens.read.columns import check_mapping, has_time
@@ -19,10 +20,9 @@ from eventlens.read.media.files import MediaFile
 from eventlens.read.media.problems import file_problems
 from eventlens.read.media.scan import scan
 from eventlens.read.nested import lift_nested
+from eventlens.read.pictures.pictures import Pictures
 from eventlens.read.reader import naming, read_rows
 from eventlens.read.sources import holds_pictures, read_file
-from eventlens.suffixes import MEDIA
-from eventlens.vision.pictures import Pictures
 
 
 def read_loose(

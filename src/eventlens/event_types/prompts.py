@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from eventlens.choices import CLASSES
+from eventlens.base.choices import CLASSES
 
 SHIPPED = Path(__file__).with_name("prompts.npz")
 _TEMPLATES = ("{}", "a photo of {}.", "a news photo of {}.")
@@ -22,8 +22,8 @@ def written_scenes() -> tuple[list[str], np.ndarray]:
 
 def embed_scenes(scenes: Sequence[str]) -> np.ndarray:
     """Runs SigLIP's text tower."""
-    from eventlens.vision.basic import unit
-    from eventlens.vision.siglip import embed_texts
+    from eventlens.read.pictures.basic import unit
+    from eventlens.read.pictures.siglip import embed_texts
 
     texts = [template.format(scene) for scene in scenes for template in _TEMPLATES]
     return unit(embed_texts(texts).reshape(len(scenes), len(_TEMPLATES), -1).mean(axis=1))

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from eventlens.choices import LISTED_ITEMS, LISTED_USERS, NON_EVENT, UNKNOWN
+from eventlens.base.choices import LISTED_ITEMS, LISTED_USERS, NON_EVENT, UNKNOWN
+from eventlens.base.progress import Progress, silent
 from eventlens.event_types.classifier import Classifier, load, untrained
-from eventlens.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from eventlens.vision.looks import Looks
-    from eventlens.vision.pictures import Pictures
+    from eventlens.read.pictures.looks import Looks
+    from eventlens.read.pictures.pictures import Pictures
 
 PICTURES_PER_EVENT = 3
 # Portraits and details look like no event wherever they were taken, and the verdict lowers a rank.
@@ -30,7 +30,7 @@ class Eyes:
 
 
 @dataclass(frozen=True)
-class Typist:
+class TypeChooser:
     classifier: Classifier = field(default_factory=partial(untrained, sees=False))
     eyes: Eyes | None = None
 
@@ -58,20 +58,20 @@ class Typist:
         return types.scatter(events, fused["type"].set(doubted, UNKNOWN))
 
 
-def make_typist(
+def make_type_chooser(
     model: Path | None,
     looks: "Looks | None" = None,
     pictures: "Pictures | None" = None,
     progress: Progress = silent,
-) -> Typist:
+) -> TypeChooser:
     """It looks at pictures only in a run that compares them with SigLIP."""
     if not (looks and pictures and looks.best_name == "siglip"):
-        return Typist(load(model)) if model else Typist()
-    from eventlens.vision.extra import embed
+        return TypeChooser(load(model)) if model else TypeChooser()
+    from eventlens.read.pictures.extra import embed
 
     classifier = load(model)
     eyes = Eyes(np.where(looks.has, looks.stack, -1), partial(embed, "siglip", pictures, progress))
-    return Typist(classifier, eyes if len(classifier.scenes) else None)
+    return TypeChooser(classifier, eyes if len(classifier.scenes) else None)
 
 
 def choose_pictures(shots: pl.DataFrame) -> pl.DataFrame:

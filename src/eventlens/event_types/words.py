@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from eventlens.choices import CLASSES, NON_EVENT
-from eventlens.text.bags import bag_words
-from eventlens.text.tokens import squash
-from eventlens.text.words import FIELDS, Words
+from eventlens.base.choices import CLASSES, NON_EVENT
+from eventlens.base.text.bags import bag_words
+from eventlens.base.text.tokens import squash
+from eventlens.base.text.words import FIELDS, Words
 
 _WEIGHTS = {"sure": 1.0, "hint": 0.3}
 # Scenery is tagged at events too, so it may decide only where nothing else speaks.

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from eventlens.errors import InputError
-from eventlens.progress import Progress, silent
+from eventlens.base.errors import InputError
+from eventlens.base.progress import Progress, silent
+from eventlens.base.suffixes import MEDIA, STILLS
 from eventlens.read.media.files import MediaFile
 from eventlens.read.media.flickr_export import ids_in
 from eventlens.read.media.names import fold
@@ -17,10 +18,9 @@ from eventlens.read.media.problems import file_problems
 from eventlens.read.media.scan import scan
 from eventlens.read.media.walk import walk
 from eventlens.read.model import PROBLEMS
+from eventlens.read.pictures.download import DownloadOptions, download_pictures
+from eventlens.read.pictures.pictures import GIVEN, Pictures
 from eventlens.read.vectors import read_vectors
-from eventlens.suffixes import MEDIA, STILLS
-from eventlens.vision.download import DownloadOptions, download_pictures
-from eventlens.vision.pictures import GIVEN, Pictures
 
 # Numbers this long are a service's ids, so they name one photo wherever they are found.
 _UNIQUE_DIGITS = 8

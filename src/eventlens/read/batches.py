@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read.combine import combine
 from eventlens.read.content import split_lines
 from eventlens.read.json_files import read_json_lines

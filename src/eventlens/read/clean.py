@@ -5,13 +5,13 @@ from functools import reduce
 
 import polars as pl
 
-from eventlens.errors import InputError
-from eventlens.items import PRECISION, SCHEMA
+from eventlens.base.errors import InputError
+from eventlens.base.items import PRECISION, SCHEMA
 from eventlens.read import columns
 from eventlens.read.dates import AMBIGUOUS, EXCEL_DAY_OF_1970, NOT_A_DATE, parse_offset
 from eventlens.read.flickr import apply_flickr_codes
 from eventlens.read.mapping import DATE_PARTS
-from eventlens.read.model import COMMAS, DateOrder, Habits
+from eventlens.read.model import COMMAS, Conventions, DateOrder
 from eventlens.read.places import read_degrees, split_position
 from eventlens.read.report import Report
 from eventlens.read.tags import hashtags, merge_tags, read_tags
@@ -30,7 +30,7 @@ def clean(
     fields: Mapping[str, str],
     report: Report,
     date_order: DateOrder | None,
-    habits: Habits,
+    conventions: Conventions,
 ) -> tuple[pl.DataFrame, pl.Series]:
     """An item for each row, and which of them have `taken` still in UTC."""
     given = {field: cells[name] for field, name in fields.items()}
@@ -38,7 +38,9 @@ def clean(
     if "day" in given:
         given["taken"] = _from_parts(given)
     if {"taken", "clock"} <= given.keys() and (
-        is_clock(given["taken"], given["clock"]) if habits.has_clock is None else habits.has_clock
+        is_clock(given["taken"], given["clock"])
+        if conventions.has_clock is None
+        else conventions.has_clock
     ):
         given["taken"] = _with_clock(given["taken"], given["clock"], report)
     else:
@@ -52,8 +54,8 @@ def clean(
     report.columns = dict(used)
     headers = (zone_in_header(used[field]) for field in ("clock", "taken") if field in used)
     header_zone = next(filter(None, headers), None)
-    precision = None if habits.states_precision is False else stated_precision(cells)
-    separators = habits.tag_separators
+    precision = None if conventions.states_precision is False else stated_precision(cells)
+    separators = conventions.tag_separators
     if precision is not None:
         used["precision"] = "precision"
         # This is an item table already, as our exports are.
@@ -68,7 +70,7 @@ def clean(
         user = values["user"]
         short = user.str.len_bytes() <= max(map(len, MISSING))
         values["user"] = patch(user, short, lambda some: some.replace(MISSING, None))
-    values |= _times(given, date_order, habits.witnesses, header_zone, report)
+    values |= _times(given, date_order, conventions.witnesses, header_zone, report)
     values |= _place(given, report)
     values |= _tags(given, values, separators)
     values |= {name: composed(values[name]) for name in _NAMES if name in values}
@@ -76,7 +78,7 @@ def clean(
     # Absent fields of one type share their memory.
     nulls = {dtype: pl.Series(dtype=dtype).clear(cells.height) for dtype in set(SCHEMA.dtypes())}
     items = pl.DataFrame({name: values.get(name, nulls[dtype]) for name, dtype in SCHEMA.items()})
-    items = _settle_precision(apply_flickr_codes(items, cells), precision, habits.are_days)
+    items = _settle_precision(apply_flickr_codes(items, cells), precision, conventions.are_days)
     return items.hstack(columns.carried(cells, used.values())), in_utc & items[
         "taken"
     ].is_not_null()

@@ -7,8 +7,8 @@ from functools import lru_cache
 
 import polars as pl
 
-from eventlens.errors import InputError
-from eventlens.items import SCHEMA
+from eventlens.base.errors import InputError
+from eventlens.base.items import SCHEMA
 
 HEADER_SEARCH_ROWS = 50
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from eventlens.items import SCHEMA, stack
+from eventlens.base.items import SCHEMA, stack
 from eventlens.read.model import DELETED, PROBLEMS, REPOSTS, Reading
 from eventlens.read.streams.deletes import deleted_users, is_deleted, is_private, without_places
 

@@ -15,7 +15,7 @@ from typing import IO, Any
 
 import polars as pl
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read.limits import (
     FREE_BYTES,
     MAX_EXPANSION,

@@ -4,7 +4,7 @@ from datetime import date as calendar_date
 
 import polars as pl
 
-from eventlens.items import PRECISION
+from eventlens.base.items import PRECISION
 from eventlens.read.model import DateOrder
 from eventlens.read.months import MONTHS, in_english
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import polars as pl
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read.model import ReadOptions
 from eventlens.read.times import PERIODS, read_times
 

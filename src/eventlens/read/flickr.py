@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from eventlens.items import PRECISION
+from eventlens.base.items import PRECISION
 from eventlens.read.columns import find
 from eventlens.read.values import as_text
 

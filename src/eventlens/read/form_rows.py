@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eventlens.kernel import kernel
+from eventlens.base.kernel import kernel
 
 # What to do with a column. In a list, a comma that was encoded is no separator.
 SKIP, COPY, DECODE, DECODE_LIST = range(4)

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read.columns import literal, name_columns
 from eventlens.read.content import Content
 from eventlens.read.isolation import DamageError, decode

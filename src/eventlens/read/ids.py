@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from eventlens.items import SCHEMA, are_distinct
+from eventlens.base.items import SCHEMA, are_distinct
 from eventlens.read.values import as_text, patch
 
 _HASH_LENGTH = 20
@@ -81,7 +81,7 @@ def exact_repeats(items: pl.DataFrame) -> pl.Series | None:
     return shared.clone().scatter(shared.arg_true(), repeats)
 
 
-def separate_namesakes(items: pl.DataFrame) -> pl.DataFrame:
+def separate_shared_ids(items: pl.DataFrame) -> pl.DataFrame:
     """Different rows with one id keep it, under the sources `name`, `name#2`, `name#3`..."""
     return items.with_columns(source=_numbered(pl.col("source"), "#", _occurrence(items)))
 

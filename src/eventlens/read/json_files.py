@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read.columns import has_time, key, literal, recognise
 from eventlens.read.content import NOT_UTF8, Content, join_lines, without_half_emoji
 from eventlens.read.limits import TOO_DEEP, check_cells, check_width

@@ -2,7 +2,7 @@
 
 from zipfile import ZipFile
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 
 MAX_COLUMNS = 5_000
 MAX_LINE_BYTES = 64 << 20

@@ -6,7 +6,7 @@ from datetime import date
 
 import polars as pl
 
-from eventlens.items import MEDIA, SCHEMA
+from eventlens.base.items import MEDIA, SCHEMA
 from eventlens.read import columns, name_hints
 from eventlens.read.columns import words
 from eventlens.read.dates import AMBIGUOUS
@@ -15,7 +15,7 @@ from eventlens.read.times import read_times
 from eventlens.read.values import MISSING, as_text
 from eventlens.read.zones import is_known_zone
 
-# The rows that decide. An input that is read in pieces shows as many to `habits`.
+# The rows that decide. An input that is read in pieces shows as many to `conventions`.
 SAMPLE_ROWS = 5_000
 DATE_PARTS = ("month", "day", "hour", "minute", "second")
 

@@ -80,7 +80,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Habits:
+class Conventions:
     """What a whole input settles for its pieces. The default leaves all to the rows at hand."""
 
     # JSON records may each name other columns.
@@ -95,7 +95,7 @@ class Habits:
     are_days: bool | None = None
 
 
-COMMAS = Habits(tag_separators={"tags": ",", "machine_tags": ","})
+COMMAS = Conventions(tag_separators={"tags": ",", "machine_tags": ","})
 
 
 class BadLine(NamedTuple):
@@ -114,7 +114,7 @@ class RawTable:
     # The line on which each row starts. It can cost a pass over the file, so is asked for late.
     lines: Callable[[], pl.Series]
     bad_lines: Sequence[BadLine] = ()
-    habits: Habits = Habits()
+    conventions: Conventions = Conventions()
     # Tells a workbook's further sheets from its first.
     part: str = ""
     encoding: str | None = None

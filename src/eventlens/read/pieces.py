@@ -10,16 +10,16 @@ from typing import Any
 
 import polars as pl
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read import columns, ids
 from eventlens.read.combine import combine
 from eventlens.read.content import Content
+from eventlens.read.conventions import conform, survey
 from eventlens.read.cuts import Cutter, Part, file_cutter, frame_parts, measure
 from eventlens.read.filters import item_filter
 from eventlens.read.frames import read_frame, reading_parquet
-from eventlens.read.habits import conform, survey
 from eventlens.read.json_files import is_stream
-from eventlens.read.model import Habits, InputRecord, RawTable, Reading, ReadOptions
+from eventlens.read.model import Conventions, InputRecord, RawTable, Reading, ReadOptions
 from eventlens.read.nested import lift_nested
 from eventlens.read.reader import checked_filter, clean_rows, naming, read_rows
 from eventlens.read.report import Report
@@ -119,8 +119,8 @@ class _Inputs:
         with opening(path, options.encoding) as content:
             size = _content_bytes(content)
             if size > self._size and (cutter := file_cutter(content, path.name, options.columns)):
-                habits = self._survey(cutter)
-                yield from self._parts(cutter, str(path), source, habits, content.encoding)
+                conventions = self._survey(cutter)
+                yield from self._parts(cutter, str(path), source, conventions, content.encoding)
                 return
             content = replace(content, origin=path.read_bytes()) if path.is_file() else content
             parse = partial(
@@ -132,14 +132,14 @@ class _Inputs:
 
     def _frame(self, frame: Any) -> Iterator[_Share]:
         cutter, options = partial(frame_parts, *_rows(frame)), self._options
-        habits = self._survey(cutter)
+        conventions = self._survey(cutter)
         # A frame is named after its items, so is cleaned twice.
-        tables = (_table(part, habits, options) for part in cutter(self._size))
+        tables = (_table(part, conventions, options) for part in cutter(self._size))
         items = (clean_rows(table, options, Report(table, is_batch=True))[0] for table in tables)
         if self._is_new(source := ids.frame_source(items)):
-            yield from self._parts(cutter, _FRAME, source, habits)
+            yield from self._parts(cutter, _FRAME, source, conventions)
 
-    def _survey(self, cutter: Cutter) -> Habits:
+    def _survey(self, cutter: Cutter) -> Conventions:
         def tables() -> Iterator[RawTable]:
             parts = cutter(min(self._size, _SURVEY_BYTES))
             return (_lifted(part.table(), self._options) for part in parts)
@@ -148,11 +148,16 @@ class _Inputs:
         return survey(tables(), self._options)
 
     def _parts(
-        self, cutter: Cutter, name: str, source: str, habits: Habits, encoding: str | None = None
+        self,
+        cutter: Cutter,
+        name: str,
+        source: str,
+        conventions: Conventions,
+        encoding: str | None = None,
     ) -> Iterator[_Share]:
         options = replace(self._options, encoding=encoding)
         for part in cutter(self._size):
-            yield part.size, partial(_read_part, part, name, source, habits, options)
+            yield part.size, partial(_read_part, part, name, source, conventions, options)
 
     def _match(self, tables: Iterator[RawTable]) -> None:
         while self._unmatched and (table := next(tables, None)):
@@ -178,14 +183,16 @@ def _read_whole(
         )
 
 
-def _read_part(part: Part, name: str, source: str, habits: Habits, options: ReadOptions) -> Reading:
+def _read_part(
+    part: Part, name: str, source: str, conventions: Conventions, options: ReadOptions
+) -> Reading:
     with naming(name):
-        table = replace(_table(part, habits, options), encoding=options.encoding)
+        table = replace(_table(part, conventions, options), encoding=options.encoding)
         return read_rows(table, source, options, item_filter(options), opens=part.opens)
 
 
-def _table(part: Part, habits: Habits, options: ReadOptions) -> RawTable:
-    return conform(_lifted(part.table(), options), habits, options)
+def _table(part: Part, conventions: Conventions, options: ReadOptions) -> RawTable:
+    return conform(_lifted(part.table(), options), conventions, options)
 
 
 def _lifted(table: RawTable, options: ReadOptions) -> RawTable:

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 import polars.selectors as cs
 
-from eventlens.errors import InputError
-from eventlens.items import MEDIA, SCHEMA
-from eventlens.progress import Progress, silent
+from eventlens.base.errors import InputError
+from eventlens.base.items import MEDIA, SCHEMA
+from eventlens.base.progress import Progress, silent
 from eventlens.read import columns, ids
 from eventlens.read.clean import clean
 from eventlens.read.combine import combine
@@ -30,7 +30,7 @@ from eventlens.read.values import as_text, patch, starts_with
 from eventlens.read.zones import check_timezone, localise
 
 if TYPE_CHECKING:
-    from eventlens.vision.pictures import Pictures
+    from eventlens.read.pictures.pictures import Pictures
 
 _DEFAULTS = ReadOptions()
 # Their readers name the columns.
@@ -138,7 +138,7 @@ def read_rows(
     items = items.with_columns(source=pl.lit(source))
     readable = items.height
     if (repeats := ids.exact_repeats(items)) is not None:
-        items = ids.separate_namesakes(report.keep(items, ~repeats))
+        items = ids.separate_shared_ids(report.keep(items, ~repeats))
         report.note(
             "id", items["id"], "another row has this id; both are kept", items["source"] != source
         )
@@ -189,7 +189,7 @@ def clean_rows(
     if table.format == "csv" and set(SCHEMA) - set(MEDIA) <= set(cells.columns):
         cells = pl.DataFrame([_unguarded(column) for column in cells])
     cells = _drop_non_items(cells, fields, report)
-    cleaned = clean(cells, fields, report, options.date_order, table.habits)
+    cleaned = clean(cells, fields, report, options.date_order, table.conventions)
     if table.format in _FIXED_LAYOUTS or not table.cells.width:
         report.columns = {}
     elif not report.is_batch:
@@ -200,14 +200,14 @@ def clean_rows(
 def table_fields(
     table: RawTable, options: ReadOptions, *, is_batch: bool = False
 ) -> dict[str, str]:
-    """Item field -> column. All pieces of an input have the same, as `habits` chose them."""
-    names, settled = table.cells.columns, table.habits.fields
+    """Item field -> column. All pieces of an input have the same, as `conventions` chose them."""
+    names, settled = table.cells.columns, table.conventions.fields
     if table.format in _FIXED_LAYOUTS:
         return columns.recognise(names, {} if table.format == "stream" else options.columns)
     if settled is None:
         return choose(table.cells, options.columns, is_batch=is_batch)
     # Later records may bring further columns.
-    new = [name for name in names if not columns.find(table.habits.columns, name)]
+    new = [name for name in names if not columns.find(table.conventions.columns, name)]
     found = {field: name for field, one in settled.items() if (name := columns.find(names, one))}
     return columns.recognise(new, options.columns) | found
 

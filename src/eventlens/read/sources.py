@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
+from eventlens.base.suffixes import MEDIA
 from eventlens.read.content import Content
 from eventlens.read.delimited import read_delimited
 from eventlens.read.frames import read_parquet
@@ -14,7 +15,6 @@ from eventlens.read.json_files import SCRIPT_PREFIX, SERVER_SENT, read_json
 from eventlens.read.media.files import ARCHIVES
 from eventlens.read.model import RawTable
 from eventlens.read.yfcc import read_yfcc, yfcc_columns
-from eventlens.suffixes import MEDIA
 
 _FORMATS = "CSV, TSV, JSON, JSON Lines, Parquet, xlsx, YFCC100M or MediaEval XML"
 _JSON_START = re.compile(r'\s*(\{|\[\s*([\[\]{"\d]|null|$))')

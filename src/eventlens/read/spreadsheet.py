@@ -8,7 +8,7 @@ from zipfile import BadZipFile, ZipFile
 
 import polars as pl
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read import columns
 from eventlens.read.content import Content
 from eventlens.read.isolation import DamageError, decode

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from eventlens.items import PRECISION
+from eventlens.base.items import PRECISION
 from eventlens.read.dates import from_epoch, parse_dates
 from eventlens.read.model import DateOrder
 from eventlens.read.values import MISSING, as_text

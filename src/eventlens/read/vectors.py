@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read.columns import find
 from eventlens.read.content import Content, split_lines
 from eventlens.read.frames import reading_parquet

@@ -5,9 +5,9 @@ from typing import Any
 import polars as pl
 from lxml import etree
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read.content import Content
-from eventlens.read.model import COMMAS, Habits, RawTable
+from eventlens.read.model import COMMAS, Conventions, RawTable
 from eventlens.read.values import stack, text_table
 
 _PHOTO = ["{*}photo", "{*}Photo", "{*}PHOTO"]
@@ -52,7 +52,7 @@ def read_xml(content: Content) -> RawTable:
         raise InputError(_NO_PHOTOS)
     cells = stack(blocks)
     return RawTable(
-        cells, "xml", lambda: pl.Series(lines), habits=COMMAS if lists_tags else Habits()
+        cells, "xml", lambda: pl.Series(lines), conventions=COMMAS if lists_tags else Conventions()
     )
 
 

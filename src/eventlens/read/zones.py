@@ -6,7 +6,7 @@ from functools import cache
 
 import polars as pl
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read.dates import parse_offset
 
 # How far in time another item of the same user may lend its zone.

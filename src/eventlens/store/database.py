@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.store import privacy
 from eventlens.store.migrate import FORMAT, migrate
 
 if TYPE_CHECKING:
-    from eventlens.vision.pictures import Pictures
+    from eventlens.read.pictures.pictures import Pictures
 
 DATABASE = "eventlens.db"
 PICTURES = "pictures.db"
@@ -146,7 +146,7 @@ def _or_null(function: Callable[..., float], *values: float | None) -> float | N
 
 
 def open_pictures(folder: Path) -> "closing[Pictures]":
-    from eventlens.vision.pictures import Pictures
+    from eventlens.read.pictures.pictures import Pictures
 
     privacy.make_file(folder / PICTURES)
     try:

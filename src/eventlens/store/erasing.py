@@ -10,15 +10,15 @@ from collections.abc import Iterable
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
-from eventlens.items import SCHEMA, stack
+from eventlens.base.items import SCHEMA, stack
+from eventlens.base.suffixes import RAWS
 from eventlens.read.media.pairs import shot_of
 from eventlens.store import files, large
 from eventlens.store.database import PICTURES
 from eventlens.store.snapshot import Snapshot
-from eventlens.suffixes import RAWS
 
 if TYPE_CHECKING:
-    from eventlens.vision.pictures import Pictures
+    from eventlens.read.pictures.pictures import Pictures
 
 
 def owe_words(db: sqlite3.Connection) -> None:

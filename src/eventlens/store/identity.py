@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 import polars as pl
 import polars.selectors as cs
 
-from eventlens.items import are_distinct, stack
+from eventlens.base.items import are_distinct, stack
 from eventlens.read.ids import is_counter
 from eventlens.store.corrections import find_corrections
 from eventlens.store.likeness import are_alike, is_text_remapped, is_time_reread

@@ -6,7 +6,7 @@ others with a larger one. `leading` indexes the leading ones' terms. Triggers ke
 
 import sqlite3
 
-from eventlens.units import DAY_MICROSECONDS
+from eventlens.base.units import DAY_MICROSECONDS
 
 LARGE = 1_000_000  # Events.
 LEADING, SAMPLED = 100_000, 100_000
@@ -54,7 +54,9 @@ def index_events(db: sqlite3.Connection, count: int) -> None:
 
 
 def _digest(db: sqlite3.Connection, step: int) -> None:
-    from eventlens.event_columns import DESCRIPTION  # It loads polars, which `--help` must not.
+    from eventlens.base.event_columns import (
+        DESCRIPTION,  # It loads polars, which `--help` must not.
+    )
 
     query = "SELECT significance FROM events ORDER BY significance DESC LIMIT 1 OFFSET ?"
     leads = f"significance > {db.execute(query, [LEADING]).fetchone()[0]!r}"

@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 
 import polars as pl
 
-from eventlens.errors import InputError
-from eventlens.items import SCHEMA
+from eventlens.base.errors import InputError
+from eventlens.base.items import SCHEMA
 from eventlens.read.dates import parse_dates
 
 _ALIKE = 0.75

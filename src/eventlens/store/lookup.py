@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read.media.pairs import live_partners
 from eventlens.store.files import FOLDERS
 from eventlens.store.identity import ALSO, KEY

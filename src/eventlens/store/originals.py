@@ -6,11 +6,11 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read.media.archives import list_members
 from eventlens.read.media.files import MediaFile
-from eventlens.store.copies import IN_ARCHIVE
-from eventlens.vision.pictures import Pictures
+from eventlens.read.pictures.pictures import Pictures
+from eventlens.store.file_copies import IN_ARCHIVE
 
 
 def find_original(pictures: Pictures, picture: str, locations: Sequence[str]) -> MediaFile | None:
@@ -39,6 +39,6 @@ def _members(archive: Path, modified: int) -> dict[str, MediaFile]:
 
 @lru_cache(maxsize=1024)
 def _content(file: MediaFile) -> str:
-    from eventlens.vision.decode import content_id
+    from eventlens.read.pictures.decode import content_id
 
     return content_id(file.path or file.read())

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read import Reading
 from eventlens.read.sources import holds_pictures
-from eventlens.store.copies import IN_ARCHIVE, IS_FILE, Copy, is_missing
+from eventlens.store.file_copies import IN_ARCHIVE, IS_FILE, Copy, is_missing
 from eventlens.store.runs import Run
 
 

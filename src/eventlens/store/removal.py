@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from eventlens.read.pictures.pictures import Pictures
 from eventlens.store import erasing, removed
-from eventlens.store.copies import IS_FILE
+from eventlens.store.file_copies import IS_FILE
 from eventlens.store.identity import KEY
 from eventlens.store.lookup import NotFoundError, candidates, keys_of_user, live_photos, locate
 from eventlens.store.rows import Rows
 from eventlens.store.snapshot import Snapshot
-from eventlens.vision.pictures import Pictures
 
 
 def bar(

@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read.ids import IS_MADE, is_counter
 from eventlens.read.model import Reading
 from eventlens.store import reposts
-from eventlens.store.copies import IS_FILE
+from eventlens.store.file_copies import IS_FILE
 from eventlens.store.identity import KEY
 from eventlens.store.shown import USER
 
@@ -161,7 +161,7 @@ def _named(kind: str, names: Sequence[str] | pl.Series) -> pl.Series:
 
 def _hashes(table: pl.DataFrame, text: pl.Expr) -> pl.Series:
     """Null where the text is. Stores hold these, so the function must never change."""
-    from eventlens.text.fingerprints import fingerprint
+    from eventlens.base.text.fingerprints import fingerprint
 
     texts = table.select(text).to_series()
     hashes = pl.Series("hash", fingerprint(texts).value.view(np.int64))

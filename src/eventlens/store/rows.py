@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from eventlens.items import SCHEMA, stack, with_media, without_unused_media
+from eventlens.base.items import SCHEMA, stack, with_media, without_unused_media
+from eventlens.base.threads import in_threads
 from eventlens.store import files
 from eventlens.store.files import File
 from eventlens.store.identity import KEY
-from eventlens.threads import in_threads
 
 MEMBERS = ("burst", "time", "event")
 # A file joins the new items unless it is this many times larger, so files grow in tiers.

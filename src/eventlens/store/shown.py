@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from eventlens.items import CAMERAS, MEDIA, without_unused_media
-from eventlens.people import camera_name
+from eventlens.base.items import CAMERAS, MEDIA, without_unused_media
+from eventlens.base.people import camera_name
 from eventlens.store.identity import KEY, in_arrival_order
 
 # FURTHER lists the other events that an item belongs to, as hubs of the 2015 method do.

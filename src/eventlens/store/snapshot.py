@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import polars as pl
 import polars.selectors as cs
 
-from eventlens.errors import InputError
-from eventlens.event_columns import DESCRIPTION
-from eventlens.items import CAMERAS, MEDIA, SCHEMA, stack, with_media
+from eventlens.base.errors import InputError
+from eventlens.base.event_columns import DESCRIPTION
+from eventlens.base.items import CAMERAS, MEDIA, SCHEMA, stack, with_media
+from eventlens.base.threads import in_threads
 from eventlens.store import files
 from eventlens.store.cache import RunCache, cache_of
 from eventlens.store.database import DATABASE, check_folder, connect, has_tables, open_pictures
@@ -22,12 +23,11 @@ from eventlens.store.files import File
 from eventlens.store.identity import KEY
 from eventlens.store.runs import Counts, Run
 from eventlens.store.shown import BURST, FURTHER, STACK, TIME, as_members, as_shown
-from eventlens.threads import in_threads
 
 if TYPE_CHECKING:
     from contextlib import closing
 
-    from eventlens.vision.pictures import Pictures
+    from eventlens.read.pictures.pictures import Pictures
 
 T = TypeVar("T")
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from eventlens.errors import InputError
-from eventlens.progress import Progress
+from eventlens.base.errors import InputError
+from eventlens.base.progress import Progress
 from eventlens.store import privacy
 from eventlens.store.database import DATABASE, LOCK, PICTURES
 

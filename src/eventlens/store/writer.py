@@ -14,9 +14,9 @@ from typing import Any
 
 import polars as pl
 
-from eventlens.export import write_csv
-from eventlens.items import without_unused_media
-from eventlens.progress import Progress
+from eventlens.base.items import without_unused_media
+from eventlens.base.progress import Progress
+from eventlens.present.export import write_csv
 from eventlens.store import erasing, events, files, large
 from eventlens.store.database import connect
 from eventlens.store.event_ids import EventIds
@@ -30,7 +30,7 @@ from eventlens.store.turns import writers_turn
 
 # How many runs of streams a store keeps.
 STREAMED_RUNS = 1000
-Dress = Callable[[sqlite3.Connection, pl.DataFrame], pl.DataFrame]
+ApplyLabels = Callable[[sqlite3.Connection, pl.DataFrame], pl.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -134,10 +134,14 @@ class Writer:
         self._files.append(file._replace(items=names[0], members=names[1]))
 
     def write_events(
-        self, ids: EventIds, batches: Iterable[pl.DataFrame], old: list[int] | None, dress: Dress
+        self,
+        ids: EventIds,
+        batches: Iterable[pl.DataFrame],
+        old: list[int] | None,
+        apply_labels: ApplyLabels,
     ) -> None:
         events.redirect(self.db, ids)
-        events.replace_events(self.db, map(partial(dress, self.db), batches), old, self.run)
+        events.replace_events(self.db, map(partial(apply_labels, self.db), batches), old, self.run)
 
     def write_report(self, tables: Iterable[pl.DataFrame]) -> Path | None:
         problems = (table for table in tables if table.height)
@@ -154,12 +158,12 @@ class Writer:
         """Do this once the run is published."""
         self._afterwards.append(step)
 
-    def publish(self, run: Run, found: Found | None, dress: Dress) -> None:
+    def publish(self, run: Run, found: Found | None, apply_labels: ApplyLabels) -> None:
         """Record `run` and, if it detected again, its files, its events and their ids."""
         db = self.db
         if found:
             if not found.is_written:
-                self.write_events(found.ids, [found.events], found.replaced, dress)
+                self.write_events(found.ids, [found.events], found.replaced, apply_labels)
             large.index_events(db, run.counts.events)
             db.execute("DELETE FROM cameras")
             db.executemany("INSERT INTO cameras VALUES (?, ?, ?, ?, ?, ?, ?)", found.cameras.rows())

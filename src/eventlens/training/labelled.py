@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from eventlens import intake
-from eventlens.detection.clocks import judge_clocks
+from eventlens.base.errors import InputError
+from eventlens.base.items import SCHEMA
+from eventlens.base.progress import Progress
+from eventlens.base.text.words import Words, drop_machine_tags, index_words
 from eventlens.detection.pipeline import Settings, find_events
-from eventlens.errors import InputError
+from eventlens.detection.times import judge_clocks
 from eventlens.evaluate.labels import Labels, true_events
-from eventlens.evidence import gather
-from eventlens.items import SCHEMA
-from eventlens.options import Plan
-from eventlens.progress import Progress
 from eventlens.read import columns
-from eventlens.text.words import Words, drop_machine_tags, index_words
-from eventlens.vision.pictures import Pictures
+from eventlens.read.pictures.pictures import Pictures
+from eventlens.run import intake
+from eventlens.run.evidence import gather
+from eventlens.run.settings import Plan
 
 if TYPE_CHECKING:
-    from eventlens.vision.looks import Looks
+    from eventlens.read.pictures.looks import Looks
 
 
 @dataclass(frozen=True)

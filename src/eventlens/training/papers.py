@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from eventlens.base.text.words import drop_machine_tags, index_words
 from eventlens.detection.papers.features import pair_features
 from eventlens.detection.papers.fitting import PAIRS, fit_pairs, sample_pairs
 from eventlens.detection.papers.model import shipped
@@ -10,9 +11,8 @@ from eventlens.detection.papers.recipe import CERTH2015, CLASSIFIERS, PAPERS
 from eventlens.detection.papers.traits import gather_traits
 from eventlens.evaluate.simulator import simulate, simulate_posts
 from eventlens.read import read
-from eventlens.text.words import drop_machine_tags, index_words
-from eventlens.vision.basic import unit
-from eventlens.vision.looks import Looks
+from eventlens.read.pictures.basic import unit
+from eventlens.read.pictures.looks import Looks
 
 ITEMS, SEED, WIDTH = 15_000, 100, 32
 # Each world's share of the pairs, and whether the 2015 model sees pictures in it.

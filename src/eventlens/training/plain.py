@@ -7,8 +7,8 @@ home town or routine. How much of each is shared is drawn afresh for every world
 import numpy as np
 import polars as pl
 
+from eventlens.base.units import DAY, HOUR
 from eventlens.evaluate.simulator import Simulation
-from eventlens.units import DAY, HOUR
 
 _SYLLABLES = pl.Series([consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"])
 

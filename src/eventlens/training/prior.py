@@ -3,10 +3,10 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from eventlens.base.progress import Progress, silent
 from eventlens.detection.features import FEATURES
 from eventlens.detection.model import KINDS, Model, Network
 from eventlens.detection.rounds import THRESHOLDS
-from eventlens.progress import Progress, silent
 from eventlens.training.examples import Examples, by_kind, gather
 from eventlens.training.fitting import fit_network
 from eventlens.training.sets import Lesson, anonymous_lessons

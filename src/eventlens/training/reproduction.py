@@ -9,8 +9,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from eventlens import stages
-from eventlens.choices import Audience, Reach
+from eventlens.base.choices import Audience, Reach
+from eventlens.base.errors import InputError
+from eventlens.base.items import Input
+from eventlens.base.progress import Progress
 from eventlens.detection.papers.features import COLUMNS, FEATURES, pair_features
 from eventlens.detection.papers.fitting import PAIRS, fit_pairs, sample_pairs
 from eventlens.detection.papers.model import PaperModel
@@ -18,17 +20,15 @@ from eventlens.detection.papers.recipe import CERTH2013, CERTH2015, make_recipe
 from eventlens.detection.papers.stages import logit
 from eventlens.detection.papers.traits import gather_traits
 from eventlens.detection.pipeline import Settings
-from eventlens.errors import InputError
 from eventlens.evaluate.labels import Labels
 from eventlens.evaluate.scores import score
 from eventlens.evaluate.simulator import simulate
-from eventlens.items import Input
-from eventlens.options import Options, make_plan
-from eventlens.progress import Progress
+from eventlens.read.pictures.pictures import Pictures
+from eventlens.run import stages
+from eventlens.run.settings import Options, make_plan
 from eventlens.training.labelled import Labelled, read_labelled
 from eventlens.training.splits import TRAINING, split_events
 from eventlens.training.type_runs import run_types
-from eventlens.vision.pictures import Pictures
 
 VISUAL = ("visual distance", "picture missing")
 SUBMITTED = tuple(name for name in FEATURES[CERTH2013] if name not in VISUAL)

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from eventlens.base.text.words import index_words
 from eventlens.detection.model import Model
 from eventlens.detection.pipeline import Settings, find_events
 from eventlens.detection.world import Material, prepare
 from eventlens.evaluate.simulator import Knobs, PostKnobs, Simulation, simulate, simulate_posts
 from eventlens.read import read, read_table
-from eventlens.text.words import index_words
-from eventlens.training.hardships import excerpt, thinned, with_diarists, with_second_clocks
+from eventlens.training.distortions import excerpt, thinned, with_diarists, with_second_clocks
 from eventlens.training.plain import between, simulate_plain
 
 # Name: items, truth, weight. A set with no truth teaches through its decoys.

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from eventlens.base.errors import InputError
 from eventlens.detection.papers.fitting import sample_pairs
 from eventlens.detection.papers.recipe import CERTH2013
 from eventlens.detection.papers.traits import gather_traits
-from eventlens.errors import InputError
 from eventlens.training.labelled import Labelled
 
 TRAINING, VALIDATION, TEST = range(3)

@@ -9,15 +9,16 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from eventlens import intake
+from eventlens.base.errors import InputError
+from eventlens.base.model_files import method_of
+from eventlens.base.progress import Progress
 from eventlens.detection.model import PRIOR_FILE
 from eventlens.detection.pipeline import Settings
-from eventlens.errors import InputError
 from eventlens.evaluate.labels import Labels
-from eventlens.model_files import method_of
-from eventlens.options import AUTO, Options, make_plan
-from eventlens.progress import Progress
-from eventlens.scale.cluster import picture_work
+from eventlens.read.pictures.pictures import Pictures
+from eventlens.run import intake
+from eventlens.run.ranges.cluster import picture_work
+from eventlens.run.settings import AUTO, Options, make_plan
 from eventlens.training.labelled import Labelled, read_labelled
 from eventlens.training.learners import learn, links, thresholds_of
 from eventlens.training.splits import (
@@ -30,7 +31,6 @@ from eventlens.training.splits import (
     pair_accuracy,
     split_events,
 )
-from eventlens.vision.pictures import Pictures
 
 
 @dataclass(frozen=True)

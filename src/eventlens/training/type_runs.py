@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from eventlens import intake
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
+from eventlens.base.suffixes import STILLS
 from eventlens.evaluate.labels import Labels, true_types
 from eventlens.evaluate.scores import score_classes
 from eventlens.event_types import paper
 from eventlens.read import read
-from eventlens.suffixes import STILLS
+from eventlens.run import intake
 
 FIGURES = ("f1", "divergence", "event_f1", "event_divergence")
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import polars as pl
 
-from eventlens.gazetteer import CITY_RADIUS, load_countries, load_towns
-from eventlens.pretrained import WEIGHTS, load_pretrained
-from eventlens.text.entities import find_entities
-from eventlens.text.fingerprints import fingerprint
-from eventlens.text.tokens import fold, squash, strip_markup
-from eventlens.text.words import LONGEST_TEXT
+from eventlens.base.gazetteer import CITY_RADIUS, load_countries, load_towns
+from eventlens.base.pretrained import WEIGHTS, load_pretrained
+from eventlens.base.text.entities import find_entities
+from eventlens.base.text.fingerprints import fingerprint
+from eventlens.base.text.tokens import fold, squash, strip_markup
+from eventlens.base.text.words import LONGEST_TEXT
 
 TYPE = pl.Enum(["person", "place", "organisation"])
 BERT = "dslim/bert-base-NER"

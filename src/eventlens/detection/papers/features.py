@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from eventlens.base.gazetteer import chord
+from eventlens.base.kernel import kernel
+from eventlens.base.text.words import FIELDS
+from eventlens.base.units import DAY, EARTH_KM, HOUR
 from eventlens.detection.papers.recipe import CERTH2013, CERTH2015
 from eventlens.detection.papers.traits import Terms, Traits
-from eventlens.gazetteer import chord
-from eventlens.kernel import kernel
-from eventlens.text.words import FIELDS
-from eventlens.units import DAY, EARTH_KM, HOUR
 
 _COSINES = tuple(f"{field} cosine" for field in FIELDS)
 _ENTITIES = ("shared people", "shared places", "shared organisations")

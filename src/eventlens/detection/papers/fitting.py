@@ -5,18 +5,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from eventlens.base.errors import InputError, need_extra
+from eventlens.base.text.bags import group_rows
+from eventlens.base.text.words import Words
 from eventlens.detection.papers import neighbours as near
 from eventlens.detection.papers.features import COLUMNS, FEATURES, pair_features
 from eventlens.detection.papers.model import PaperModel
 from eventlens.detection.papers.recipe import CERTH2013, CERTH2015, make_recipe
 from eventlens.detection.papers.traits import Traits, gather_traits
-from eventlens.errors import InputError
-from eventlens.extras import need_extra
-from eventlens.text.bags import group_rows
-from eventlens.text.words import Words
 
 if TYPE_CHECKING:
-    from eventlens.vision.looks import Looks
+    from eventlens.read.pictures.looks import Looks
 
 PAIRS = 20_000
 HARD_SHARE, HARD_NEIGHBOURS, HARD_NODES = 0.2, 50, 2000

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from eventlens.base.kernel import kernel
+from eventlens.base.model_files import open_arrays, save_arrays
 from eventlens.detection.papers.features import COLUMNS, FEATURES
-from eventlens.kernel import kernel
-from eventlens.model_files import open_arrays, save_arrays
 
 FEATURE, LEFT, RIGHT = range(3)
 CUT, VALUE = range(2)

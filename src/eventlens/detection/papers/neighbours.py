@@ -7,11 +7,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from eventlens.base.kernel import kernel
+from eventlens.base.text.bags import group_rows
+from eventlens.base.units import EARTH_KM
 from eventlens.detection.papers.quantiser import Quantiser
 from eventlens.detection.papers.traits import Terms, Traits
-from eventlens.kernel import kernel
-from eventlens.text.bags import group_rows
-from eventlens.units import EARTH_KM
 
 Finder = Callable[[np.ndarray], np.ndarray]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eventlens.kernel import kernel
+from eventlens.base.kernel import kernel
 
 MOST_CELLS, PROBES, MOST_CODES, CENTRES = 8192, 8, 64, 256
 # k-means sees this many vectors for each centre, this many times.

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from eventlens.errors import InputError
-from eventlens.extras import need_extra
+from eventlens.base.errors import InputError, need_extra
 
 CERTH2013, CERTH2015 = PAPERS = ("certh2013", "certh2015")
 CLASSIFIERS = ("svm", "trees")

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eventlens.kernel import kernel
-from eventlens.text.bags import group_rows
-from eventlens.threads import in_threads
+from eventlens.base.kernel import kernel
+from eventlens.base.text.bags import group_rows
+from eventlens.base.threads import in_threads
 
 EDGES_A_JOB = 200_000
 

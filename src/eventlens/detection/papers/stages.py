@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from eventlens.base.threads import in_threads
+from eventlens.base.units import DAY
 from eventlens.detection.papers import neighbours as near
 from eventlens.detection.papers.features import pair_features, text_cosine
 from eventlens.detection.papers.model import PaperModel, shipped
@@ -14,8 +16,6 @@ from eventlens.detection.papers.recipe import CERTH2013, Recipe
 from eventlens.detection.papers.scan import Clusters, attach, build_graph, scan
 from eventlens.detection.papers.traits import Traits
 from eventlens.detection.papers.window import WINDOW_DAYS, Window, slide, track
-from eventlens.threads import in_threads
-from eventlens.units import DAY
 
 TEXT, TIME, PLACE, VISUAL = 150, 200, 50, 100
 LEAST_COSINE, FARTHEST_LOOKS = 0.2, 1.0

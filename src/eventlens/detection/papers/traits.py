@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import polars as pl
 
-from eventlens.detection.clocks import judge_clocks
+from eventlens.base.gazetteer import to_points
+from eventlens.base.text.lexicon import JOINING
+from eventlens.base.text.words import FIELDS, Words
 from eventlens.detection.papers.entity_types import tag_entities
 from eventlens.detection.papers.recipe import CERTH2015
-from eventlens.gazetteer import to_points
-from eventlens.text.lexicon import JOINING
-from eventlens.text.words import FIELDS, Words
+from eventlens.detection.times import judge_clocks
 
 if TYPE_CHECKING:
-    from eventlens.vision.looks import Looks
+    from eventlens.read.pictures.looks import Looks
 
 K1, B = 1.5, 0.75
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import polars as pl
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 
 START = datetime(2024, 4, 29)  # A Monday, so that day % 7 is the weekday.
 

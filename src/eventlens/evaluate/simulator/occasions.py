@@ -2,10 +2,10 @@
 
 import polars as pl
 
+from eventlens.base.units import DAY, HOUR
 from eventlens.evaluate.simulator import lexicon
 from eventlens.evaluate.simulator.dice import Dice, join_words, repeat
 from eventlens.evaluate.simulator.world import KM_PER_DEGREE, World, scatter
-from eventlens.units import DAY, HOUR
 
 BIG_EVENT = 8  # Photographers.
 

@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
+from eventlens.base.units import HOUR
 from eventlens.evaluate.simulator import lexicon
 from eventlens.evaluate.simulator.dice import join_words, numbered, repeat, shuffled
 from eventlens.evaluate.simulator.knobs import Knobs, Simulation, as_time, require_size
 from eventlens.evaluate.simulator.occasions import plan_stays
 from eventlens.evaluate.simulator.world import World, build_world, scatter
-from eventlens.units import HOUR
 
 _DEFAULT = Knobs()
 

@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
+from eventlens.base.units import DAY, HOUR
 from eventlens.evaluate.simulator import lexicon
 from eventlens.evaluate.simulator.dice import Dice, join_words, numbered, repeat, shuffled
 from eventlens.evaluate.simulator.knobs import PostKnobs, Simulation, as_time, require_size
-from eventlens.units import DAY, HOUR
 
 _DEFAULT = PostKnobs()
 _KEYWORDS = 10

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eventlens.choices import NON_EVENT
-from eventlens.errors import InputError
+from eventlens.base.choices import NON_EVENT
+from eventlens.base.errors import InputError
 
 _COST, _VALIDATION = 5, 0.3
 

@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError, need_extra
 from eventlens.evaluate.scores import class_names
 from eventlens.event_types.paper.deciding import fit_if_max_score, fit_max_score
 from eventlens.event_types.paper.model import RUNS, Embedded, TypeModel, answer, count_rows, fuse
 from eventlens.event_types.paper.smal import SIZE, fit_smal
 from eventlens.event_types.paper.topics import fit_topics
 from eventlens.event_types.paper.visual import Picture, fit_vlad
-from eventlens.extras import need_extra
 
 Labels = Sequence[str | None] | pl.Series
 _LABELS_PER_EIGENFUNCTION, _FEWEST_EIGENFUNCTIONS = 10, 10

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from eventlens.choices import NON_EVENT
-from eventlens.errors import InputError
+from eventlens.base.choices import NON_EVENT
+from eventlens.base.errors import InputError
+from eventlens.base.model_files import method_of, open_arrays, save_arrays
 from eventlens.event_types.paper.deciding import Decider
 from eventlens.event_types.paper.smal import Smal
 from eventlens.event_types.paper.topics import Topics
 from eventlens.event_types.paper.visual import Picture, Vlad
-from eventlens.model_files import method_of, open_arrays, save_arrays
 
 _KIND = "certh2013 types"
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eventlens.errors import InputError
-from eventlens.vision.pca import Pca, fit_pca
+from eventlens.base.errors import InputError
+from eventlens.read.pictures.pca import Pca, fit_pca
 
 SIZE = 500
 _BINS, _SMOOTHING, _SIGMA = 50, 0.1, 0.2

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from eventlens.errors import InputError
-from eventlens.kernel import kernel
-from eventlens.text.tokens import MACHINE_TAG
+from eventlens.base.errors import InputError
+from eventlens.base.kernel import kernel
+from eventlens.base.text.tokens import MACHINE_TAG
 
 TAGS, TOPICS = 1000, 200
 _LEAST_GAIN, _MAX_ROUNDS = 1e-6, 1000

@@ -9,13 +9,12 @@ import numpy as np
 from PIL import Image
 from threadpoolctl import threadpool_limits
 
-from eventlens.errors import InputError
-from eventlens.extras import need_extra
-from eventlens.threads import in_threads
-from eventlens.vision.basic import unit
-from eventlens.vision.decode import THUMBNAIL_SIDE, UnreadablePicture, open_image
-from eventlens.vision.pca import Pca, fit_pca
-from eventlens.vision.residuals import aggregate
+from eventlens.base.errors import InputError, need_extra
+from eventlens.base.threads import in_threads
+from eventlens.read.pictures.basic import unit
+from eventlens.read.pictures.decode import THUMBNAIL_SIDE, UnreadablePicture, open_image
+from eventlens.read.pictures.pca import Pca, fit_pca
+from eventlens.read.pictures.residuals import aggregate
 
 Picture = Path | Image.Image | None
 

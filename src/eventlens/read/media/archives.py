@@ -13,7 +13,7 @@ from typing import IO, NamedTuple, cast
 
 import polars as pl
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read.media.files import MediaFile, suffix_of
 from eventlens.read.media.problems import file_problems
 from eventlens.read.media.seekable_gzip import SeekableGzip

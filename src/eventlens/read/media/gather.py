@@ -7,13 +7,13 @@ from pathlib import Path
 
 import polars as pl
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
+from eventlens.base.suffixes import MEDIA
 from eventlens.read.media.archives import is_archive, list_members
 from eventlens.read.media.files import MediaFile, printable
 from eventlens.read.media.icloud import is_icloud_table
 from eventlens.read.media.problems import file_problems
 from eventlens.read.media.walk import JSON_ENDINGS, TWITTER_SCRIPT, is_hidden, walk
-from eventlens.suffixes import MEDIA
 
 # The parts of one archive count as one folder.
 _PART_ENDING = re.compile(r"(?i)([-_ ]*(part)?(?<!\d)\d{1,3})?(\.tar)?\.\w+$")

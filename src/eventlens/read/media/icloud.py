@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from eventlens.base.suffixes import MEDIA
 from eventlens.read.media import exports
 from eventlens.read.media.exports import Sidecars, directory, joined, known, leaf
 from eventlens.read.media.files import MediaFile
 from eventlens.read.media.names import fold
 from eventlens.read.media.private_folders import cause_in_export
-from eventlens.suffixes import MEDIA
 
 # Such as "iCloud Photos Part 1 of 3" or "iCloud-bilder Del 1 av 6".
 OWN_FOLDER = re.compile(r"(?i)icloud\D*\d{1,3}\D.*|icloud shared albums.*|my albums")

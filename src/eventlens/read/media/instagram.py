@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from eventlens.base.suffixes import MEDIA
 from eventlens.read.media import exports
 from eventlens.read.media.exports import (
     ANY_ACCOUNT,
@@ -20,7 +21,6 @@ from eventlens.read.media.exports import (
     text,
 )
 from eventlens.read.media.files import MediaFile
-from eventlens.suffixes import MEDIA
 
 # Until 2020, media.json listed everything.
 _LISTS = re.compile(

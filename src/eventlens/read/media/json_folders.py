@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
+from eventlens.base.suffixes import MEDIA
 from eventlens.read import columns, ids
 from eventlens.read.combine import combine
 from eventlens.read.content import Content
@@ -22,7 +23,6 @@ from eventlens.read.nested import lift_nested
 from eventlens.read.reader import naming, read_rows
 from eventlens.read.sources import read_content
 from eventlens.read.values import stack
-from eventlens.suffixes import MEDIA
 
 # The rows of all files are cleaned at once, under the line numbers `file * _LINES + line`.
 _LINES = 10**12
@@ -86,7 +86,7 @@ def read_json_folder(
     whole = combine(readings)
     items = whole.items
     if len(readings) > 1:
-        items = ids.separate_namesakes(items.with_columns(source=pl.lit(source)))
+        items = ids.separate_shared_ids(items.with_columns(source=pl.lit(source)))
     line, places = pl.col("line"), pl.Series([source, *(file.location for file in files)])
     problems = whole.problems.with_columns(
         file=pl.lit(places).gather((line // _LINES).fill_null(0)), line=line % _LINES

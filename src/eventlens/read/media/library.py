@@ -8,9 +8,10 @@ from typing import Any
 
 import polars as pl
 
-from eventlens.errors import InputError
-from eventlens.items import SCHEMA
-from eventlens.progress import Progress
+from eventlens.base.errors import InputError
+from eventlens.base.items import SCHEMA
+from eventlens.base.progress import Progress
+from eventlens.base.suffixes import MEDIA, VIDEOS
 from eventlens.read.combine import combine
 from eventlens.read.media import icloud
 from eventlens.read.media.exports import Sidecars, joined, lay_over
@@ -26,10 +27,9 @@ from eventlens.read.media.table import tabulate
 from eventlens.read.media.users import homes, name_users
 from eventlens.read.media.withheld import find_withheld, remember_keys
 from eventlens.read.model import InputRecord, Reading, ReadOptions
+from eventlens.read.pictures.pictures import Pictures
 from eventlens.read.reader import naming, read_rows
 from eventlens.read.zones import localise
-from eventlens.suffixes import MEDIA, VIDEOS
-from eventlens.vision.pictures import Pictures
 
 _ROW = {
     **SCHEMA,

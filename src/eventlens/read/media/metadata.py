@@ -14,15 +14,15 @@ from typing import IO, Any
 from PIL import Image, IptcImagePlugin, PngImagePlugin
 from PIL.ExifTags import GPS, IFD, Base
 
-from eventlens import jpeg_xl
-from eventlens.boxes import boxes
+from eventlens.base.suffixes import RAWS, VIDEOS
 from eventlens.read.media.avchd import read_avchd
 from eventlens.read.media.ciff import read_ciff
 from eventlens.read.media.files import suffix_of
 from eventlens.read.media.xmp import listed, read_xmp
-from eventlens.stills import open_still
-from eventlens.suffixes import RAWS, VIDEOS
-from eventlens.videos import open_video
+from eventlens.read.pictures import jpeg_xl
+from eventlens.read.pictures.boxes import boxes
+from eventlens.read.pictures.stills import open_still
+from eventlens.read.pictures.videos import open_video
 
 Fields = dict[str, str]
 Tags = Mapping[int, Any]

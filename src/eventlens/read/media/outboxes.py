@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from eventlens.errors import InputError
+from eventlens.base.errors import InputError
 from eventlens.read.content import Content
 from eventlens.read.json_files import read_json
 from eventlens.read.media.files import MediaFile

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from eventlens.suffixes import RAWS, STILLS, VIDEOS
+from eventlens.base.suffixes import RAWS, STILLS, VIDEOS
 
 _TIME = ["taken", "precision", "utc_offset", "in_utc"]
 _FILLED = ["lat", "lon", "title", "description", "device", "serial", "owner", "artist", "gps_time"]

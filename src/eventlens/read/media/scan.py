@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from eventlens import __version__
-from eventlens.errors import InputError
-from eventlens.progress import Progress
+from eventlens.base.errors import InputError
+from eventlens.base.progress import Progress
 from eventlens.read.media.files import MediaFile
-from eventlens.vision.pictures import Pictures
+from eventlens.read.pictures.pictures import Pictures
 
 if TYPE_CHECKING:
-    from eventlens.vision.decode import Picture
+    from eventlens.read.pictures.decode import Picture
 
 _WHOLE_BYTES = 48 << 20  # A larger file on disk is streamed.
 _WAITING_BYTES = 128 << 20
@@ -102,7 +102,9 @@ def _sidecar(data: bytes | Path) -> Scan:
 
 
 def _picture(data: bytes | Path, name: str, pictures: Pictures | None) -> Scan:
-    from eventlens.vision.decode import content_id  # A rerun over unchanged files loads no codec.
+    from eventlens.read.pictures.decode import (
+        content_id,  # A rerun over unchanged files loads no codec.
+    )
 
     id = content_id(data)
     if not pictures:
@@ -122,7 +124,7 @@ def _picture(data: bytes | Path, name: str, pictures: Pictures | None) -> Scan:
 
 
 def _examine(id: str, data: bytes | Path, name: str) -> "tuple[Scan, Picture | None]":
-    from eventlens.vision import decode
+    from eventlens.read.pictures import decode
 
     fields, fault = _metadata(data, name)
     try:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from eventlens.items import FACTORY_DATES
+from eventlens.base.items import FACTORY_DATES
 from eventlens.read.dates import parse_dates
 from eventlens.read.media.captions import without_camera_captions
 from eventlens.read.media.video_clocks import with_local_headers

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
+from eventlens.base.suffixes import MEDIA
+from eventlens.base.units import EPOCH
 from eventlens.read.media import exports
 from eventlens.read.media.exports import (
     ANY_ACCOUNT,
@@ -22,8 +24,6 @@ from eventlens.read.media.files import MediaFile
 from eventlens.read.media.names import fold
 from eventlens.read.media.private_folders import cause_in_export
 from eventlens.read.media.takeout_names import folder_name, is_sidecar_name, pair
-from eventlens.suffixes import MEDIA
-from eventlens.units import EPOCH
 
 _FLAGS = {"inLockedFolder": "locked", "trashed": "trashed", "inTrash": "trashed"}
 _FLAGS |= {"archived": "archived"}

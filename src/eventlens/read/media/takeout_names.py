@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from eventlens.base.suffixes import MEDIA, VIDEOS
 from eventlens.read.media.exports import directory, leaf
 from eventlens.read.media.files import MediaFile, suffix_of
 from eventlens.read.media.names import fold
-from eventlens.suffixes import MEDIA, VIDEOS
 
 # Takeout cuts a sidecar's name to this length before ".json", and a picture's to one more.
 _CUT = 46

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from eventlens.base.suffixes import MEDIA
 from eventlens.read.media import exports
 from eventlens.read.media.exports import (
     ANY_ACCOUNT,
@@ -25,7 +26,6 @@ from eventlens.read.media.walk import TWITTER_SCRIPT
 from eventlens.read.streams.deletes import POSTS_ONLY
 from eventlens.read.streams.ledger import Ledger
 from eventlens.read.streams.twitter import take_tweet
-from eventlens.suffixes import MEDIA
 
 _MEDIA_FOLDER = re.compile(
     r"(.*)/(tweets?|community_tweet|deleted_tweets?|direct_messages?(?:_group)?"

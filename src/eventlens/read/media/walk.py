@@ -5,8 +5,8 @@ import re
 from collections import deque
 from pathlib import Path
 
+from eventlens.base.suffixes import MEDIA
 from eventlens.read.media.files import ARCHIVES, MediaFile, printable
-from eventlens.suffixes import MEDIA
 
 JSON_ENDINGS = tuple(
     f".{kind}{packing}"

@@ -14,14 +14,14 @@ from pathlib import Path
 
 import xxhash
 
+from eventlens.base.suffixes import MEDIA, STILLS
 from eventlens.read.media.exports import ANY_ACCOUNT, Sidecars, directory, leaf
 from eventlens.read.media.files import MediaFile
 from eventlens.read.media.names import fold
 from eventlens.read.media.private_folders import cause_anywhere
 from eventlens.read.media.takeout_names import without_edit_words
 from eventlens.read.media.walk import ANDROID_TRASH
-from eventlens.suffixes import MEDIA, STILLS
-from eventlens.vision.pictures import Pictures
+from eventlens.read.pictures.pictures import Pictures
 
 _SAME_SHOT = timedelta(minutes=2)
 _APPLE_EDIT = re.compile(r"^img_e(?=\d)")
@@ -144,7 +144,7 @@ def _content_ids(files: Iterable[MediaFile], cache: Pictures | None) -> dict[Med
         if stamp == file.stamp:
             ids[file] = json.loads(note)[0]
             continue
-        from eventlens.vision.decode import content_id  # A rerun loads no codec.
+        from eventlens.read.pictures.decode import content_id  # A rerun loads no codec.
 
         with suppress(OSError):  # It stays out all the same.
             ids[file] = content_id(file.path or file.read())

@@ -181,7 +181,7 @@ class Ledger:
             "tweets" if self._fields and self.asked else "stream",
             lambda: pl.Series([line for _, line in posts], dtype=pl.Int64).filter(kept),
             self.bad_lines,
-            habits=COMMAS,
+            conventions=COMMAS,
             others=dict(self._others + lost),
             deleted=deleted,
             reposts=reposts,

@@ -1,0 +1,1 @@
+"""What every other part builds on: the item table, text, places, errors and hot loops."""

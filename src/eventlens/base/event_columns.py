@@ -1,0 +1,30 @@
+"""The columns that describe an event, as they are computed and as they are stored."""
+
+import polars as pl
+
+from eventlens.base.choices import NON_EVENT
+
+SEPARATOR = " · "  # In a name, between what an event was, where and when.
+
+DESCRIPTION = pl.Schema(
+    {
+        "name": pl.String(),
+        "start": pl.Datetime("us"),
+        "end": pl.Datetime("us"),
+        "items": pl.Int64(),
+        "users": pl.Int64(),
+        "lat": pl.Float64(),
+        "lon": pl.Float64(),
+        "place": pl.String(),
+        "tags": pl.List(pl.String),
+        "reach": pl.String(),
+        "audience": pl.String(),
+        "type": pl.String(),
+        "significance": pl.Float64(),
+    }
+)
+
+
+def type_weight(type: pl.Expr) -> pl.Expr:
+    """A factor of `significance`. Powers of two, so that an edit can take one out exactly."""
+    return pl.when(type == NON_EVENT).then(0.25).otherwise(1.0)

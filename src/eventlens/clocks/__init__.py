@@ -1,5 +1,0 @@
-"""Corrections for cameras whose clocks were wrong."""
-
-from eventlens.clocks.repair import Repairs, repair_clocks
-
-__all__ = ["Repairs", "repair_clocks"]

@@ -1,5 +1,0 @@
-"""The one error that users are meant to see."""
-
-
-class InputError(ValueError):
-    """Bad input. The message names the place, the cause and, where there is one, the fix."""

@@ -1,0 +1,189 @@
+"""What may be told of an event. The formats see nothing else, so they can leak nothing else."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta, timezone
+from pathlib import PurePosixPath
+from typing import Any
+
+import polars as pl
+
+from eventlens.base.event_columns import SEPARATOR
+from eventlens.base.file_names import Names, leaf, safe
+from eventlens.base.text.captions import plain_caption
+from eventlens.base.text.tokens import MACHINE_TAG
+from eventlens.describe.name import UNTITLED
+from eventlens.event import Event
+from eventlens.present.export import as_exported
+from eventlens.present.share.coordinates import MARK, Censor
+from eventlens.query.summary.duplicates import live_pairs
+
+# How the reader names a camera that has no owner: after its serial number or its folder.
+_CAMERA = re.compile(r"(.+?) (?:#.+|\(.+\))", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Own:
+    """An item's words as its owner's library has them. They may hold coordinates."""
+
+    file: PurePosixPath
+    title: str
+    text: str
+    tags: list[str]
+    author: str  # Never a camera.
+    is_corrected: bool  # Whether we moved its clock.
+
+
+@dataclass(frozen=True)
+class Entry:
+    pick: int  # From 1. A Live Photo's still and video have the same.
+    file: PurePosixPath  # A bare, safe name.
+    picture: str | None
+    credit: str | None
+    time: datetime | None
+    zone: timezone | None
+    stated: str | None  # The time taken in ISO 8601, no finer than it is known.
+    title: str
+    text: str
+    tags: list[str]
+    licence: str | None
+    link: str | None
+    position: tuple[float, float] | None
+    path: str | None
+    own: Own  # For sidecars, which write it whole or not at all.
+
+    @property
+    def is_timed(self) -> bool:
+        return "T" in (self.stated or "")
+
+    @property
+    def taken(self) -> datetime | None:
+        """With its UTC offset, where that is known."""
+        return self.time.replace(tzinfo=self.zone) if self.time and self.is_timed else None
+
+
+@dataclass(frozen=True)
+class Album:
+    event: Event  # Its name and tags may be told.
+    entries: list[Entry]
+    credits: list[tuple[str, int]]  # Of the entries, the keenest first.
+    censor: Censor | None  # None where exact places are wanted.
+
+    @property
+    def heading(self) -> tuple[str, str]:
+        """What the event was, and where and when."""
+        what, _, rest = self.event.name.partition(SEPARATOR)
+        return what, rest
+
+
+def with_live_videos(members: pl.DataFrame, picks: pl.DataFrame) -> pl.DataFrame:
+    pairs, key = live_pairs(members), ["source", "id"]
+    rows = members.select(key).with_row_index("row").join(picks.select(key), key, "semi")["row"]
+    videos = pairs.filter(pl.col("still").is_in(rows.implode()))["video"]
+    return members[pl.concat([rows, videos]).unique().sort()]
+
+
+def make_album(event: Event, rows: pl.DataFrame, exact_places: bool, paths: bool) -> Album:
+    near = None if event.lat is None or event.lon is None else (event.lat, event.lon)
+    censor = None if exact_places else Censor(near)
+    credits = {} if paths else _camera_credits(event.members)
+    rows = _timed(event, rows)
+    stills = {video: still for still, video in live_pairs(rows).iter_rows()}
+    picks: dict[int, int] = {}
+    entries = []
+    for number, row in enumerate(rows.iter_rows(named=True)):
+        pick = picks.setdefault(stills.get(number, number), len(picks) + 1)
+        entries.append(_entry(pick, row, credits, censor, paths))
+    counts = Counter(entry.credit for entry in entries if entry.credit)
+    return Album(_public_event(event, censor), entries, counts.most_common(), censor)
+
+
+def _timed(event: Event, rows: pl.DataFrame) -> pl.DataFrame:
+    """Outside its event's span lies only a clock's reading that the detector did not believe."""
+    # The detector counts whole seconds, and so does the span.
+    second = pl.col("taken").dt.truncate("1s")
+    believed = second.is_between(pl.lit(event.start), pl.lit(event.end))
+    believed |= (pl.col("precision") != "time") | (pl.col("event") != event.id)
+    believed &= second.is_not_null()
+    stated = as_exported(rows.select("taken", "precision", "uploaded"))["taken"]
+    return rows.with_columns(
+        time=pl.when(believed).then("taken").otherwise("uploaded"),
+        stated=pl.when(believed).then(stated),
+    ).sort("time", nulls_last=True, maintain_order=True)
+
+
+def _entry(
+    pick: int, row: dict[str, Any], credits: dict[str, str], censor: Censor | None, paths: bool
+) -> Entry:
+    def told(text: str | None, mark: str = MARK) -> str:
+        return censor(text or "", mark) if censor else text or ""
+
+    url, offset, file = row["url"] or "", row["utc_offset"], leaf(row["path"] or row["id"])
+    is_link = re.match(r"(?i)https?://[^/@]+(/|$)", url) and told(url) == url
+    tags = [tag for tag in (row["tags"] or "").split(",") if tag]
+    words = row["title"] or "", row["description"] or ""
+    return Entry(
+        pick=pick,
+        file=PurePosixPath(safe(told(file.name, "place"))),
+        picture=row["picture"] if isinstance(row.get("picture"), str) else None,
+        credit=told(credits.get(row["user"], row["user"])) or None,
+        time=row["time"],
+        zone=None if offset is None else timezone(timedelta(minutes=offset)),
+        stated=row["stated"],
+        title=told(_one_line(row["title"])),
+        text=told(_one_line(row["description"])),
+        # Commas part tags, and also a latitude from its longitude.
+        tags=_public_tags(told(row["tags"]).split(",")),
+        licence=told(row["licence"]) or None,
+        link=url if is_link else None,
+        position=(row["lat"], row["lon"]) if not censor and row["lat"] is not None else None,
+        path=told(row["path"]) or None if paths else None,
+        own=Own(file, *words, tags, _author(row), bool(row.get("clock_offset"))),
+    )
+
+
+def _author(row: dict[str, Any]) -> str:
+    user, device = row["user"] or "", row["device"]
+    # A file that names no camera is lent the user of its folder.
+    is_guess = user.startswith(device) if device else row["id"] == row.get("picture")
+    return "" if is_guess else user
+
+
+def _public_event(event: Event, censor: Censor | None) -> Event:
+    if not censor:
+        return replace(event, tags=_public_tags(event.tags))
+    fields = [name for name in ("title", "description", "tags", "folder") if name in event.members]
+    texts = event.members.select(pl.col(fields).cast(pl.String)).unpivot()["value"]
+    texts = texts.drop_nulls().unique()
+    # Only the texts that share a number with the name or a tag are searched.
+    numbers = set(re.findall(r"\d+", " ".join([event.name.partition(SEPARATOR)[0], *event.tags])))
+    digits = texts.str.replace_all(r"\D", "")
+    sources = texts.filter(digits.str.contains_any(list(numbers))).to_list() if numbers else []
+    what, separator, rest = event.name.partition(SEPARATOR)
+    if (told := censor.quoting(what, sources)) != what:
+        what = " ".join(told.split()).strip(" ,;:/@(-…") or UNTITLED
+    tags = [tag for tag in event.tags if censor.quoting(tag, sources) == tag]
+    return replace(event, name=what + separator + censor(rest), tags=_public_tags(tags))
+
+
+def _camera_credits(members: pl.DataFrame) -> dict[str, str]:
+    """Cameras by their model alone, numbered where two are alike."""
+    device = pl.col("device")
+    named_after_camera = pl.col("user").str.starts_with(device + " ")
+    if "kind" in members.columns:  # A video names no camera, but is lent one.
+        named_after_camera |= device.is_null() & pl.col("kind").is_not_null()
+    credits, names = {}, Names()
+    for user in members.filter(named_after_camera)["user"].drop_nulls().unique().sort():
+        if camera := _CAMERA.fullmatch(user):
+            use = names.use(camera[1])
+            credits[user] = camera[1] if use == 1 else f"{camera[1]} no. {use}"
+    return credits
+
+
+def _public_tags(tags: list[str]) -> list[str]:
+    return [tag for tag in tags if tag and MARK not in tag and not re.match(MACHINE_TAG, tag)]
+
+
+def _one_line(text: str | None) -> str:
+    return " ".join(plain_caption(text).split())

@@ -1,0 +1,162 @@
+"""Choose what to share, and put the result in place whole or not at all."""
+
+import shutil
+from collections import Counter
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, NamedTuple
+from zipfile import ZipFile
+
+import polars as pl
+
+from eventlens.base.choices import ShareFormat
+from eventlens.base.errors import InputError
+from eventlens.base.event_columns import SEPARATOR
+from eventlens.base.file_names import safe
+from eventlens.event import Event
+from eventlens.present.share.album import Album, make_album, with_live_videos
+from eventlens.store.database import open_pictures
+
+if TYPE_CHECKING:
+    from eventlens.read.pictures.pictures import Pictures
+
+SHOWN, MOST_SHOWN = 24, 300
+"""The items on a story or a sheet, by default and at most."""
+_SUFFIXES = {"story": (".html", ".htm"), "sheet": (".jpg", ".jpeg", ".png", ".pdf")}
+_DOWNLOADS = {
+    "story": (".html", "text/html"),
+    "sheet": (".jpg", "image/jpeg"),
+    "copies": (".zip", "application/zip"),
+    "xmp": (" xmp.zip", "application/zip"),
+}
+
+
+@dataclass(frozen=True)
+class Shared:
+    path: Path
+    items: int
+    shortfalls: dict[str, int]  # How many of the items each remark applies to.
+
+
+class Download(NamedTuple):
+    path: Path  # Its name is the one to offer.
+    media_type: str
+
+
+class Shelf(NamedTuple):
+    """An event, and where its summary of so many items and its pictures come from."""
+
+    event: Event
+    summary: Callable[[int], pl.DataFrame]
+    pictures: Callable[[], AbstractContextManager["Pictures"]]
+
+
+def guess_format(path: Path) -> str:
+    for format, suffixes in _SUFFIXES.items():
+        if path.suffix.lower() in suffixes:
+            return format
+    raise InputError(f"{path}: the name tells no format. Add --format {'|'.join(ShareFormat)}.")
+
+
+def write(
+    store: Path,
+    shelf: Shelf,
+    format: str,
+    path: Path,
+    *,
+    n: int | None = None,
+    exact_places: bool = False,
+    paths: bool = False,
+    overwrite: bool = False,
+) -> Shared:
+    _check_request(format, n)
+    _check_target(format, path, overwrite)
+    if store.resolve() in path.resolve().parents:
+        raise InputError(f"{path} is among the store's own files. Choose another place.")
+    if path.is_file() and _is_original(store, path):
+        raise InputError(f"{path} is one of the store's pictures. Choose another name.")
+    album = _album(shelf, format, n, exact_places, paths)
+    target = path.resolve()
+    # Inside an empty folder that is there already, as its parent may not be ours to write to.
+    home = target if target.is_dir() else target.parent
+    with TemporaryDirectory(".tmp", ".eventlens-", home) as scratch:
+        draft = Path(scratch, f"draft{path.suffix}")
+        remarks = _render(shelf, album, format, draft)
+        if target.is_dir():
+            for file in list(draft.iterdir()):
+                shutil.move(file, target)
+        else:
+            draft.replace(target)
+    return Shared(path, len(album.entries), dict(Counter(filter(None, remarks))))
+
+
+def pack(shelf: Shelf, format: str, folder: Path, *, n: int | None, exact_places: bool) -> Download:
+    """One file, made in an empty `folder` that the caller removes. A folder comes as a zip."""
+    _check_request(format, n)
+    suffix, media_type = _DOWNLOADS[format]
+    album = _album(shelf, format, n, exact_places, paths=False)
+    file = folder / (safe(album.event.name.replace(SEPARATOR, ", ")) + suffix)
+    target = file if format in _SUFFIXES else folder / "files"
+    _render(shelf, album, format, target)
+    if target != file:
+        with ZipFile(file, "x") as archive:
+            for member in sorted(target.rglob("*")):
+                archive.write(member, member.relative_to(target))
+        shutil.rmtree(target)
+    return Download(file, media_type)
+
+
+def _album(shelf: Shelf, format: str, n: int | None, exact_places: bool, paths: bool) -> Album:
+    n = n or (SHOWN if format in _SUFFIXES else None)
+    rows = shelf.summary(n) if n else shelf.event.members
+    if n and format not in _SUFFIXES:
+        rows = with_live_videos(shelf.event.members, rows)
+    return make_album(shelf.event, rows, exact_places, paths)
+
+
+def _check_request(format: str, n: int | None) -> None:
+    if format not in list(ShareFormat):
+        raise InputError(f"the format is one of {', '.join(ShareFormat)}, not {format!r}")
+    if n is not None and n < 1:
+        raise InputError(f"share at least 1 item, not {n}")
+    if n and n > MOST_SHOWN and format in _SUFFIXES:
+        raise InputError(f"a {format} holds at most {MOST_SHOWN} items. Share copies for more.")
+
+
+def _check_target(format: str, path: Path, overwrite: bool) -> None:
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: there is no folder {path.parent}")
+    if format not in _SUFFIXES:
+        if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+            raise InputError(f"{path} is in use. Name a new or empty folder.")
+    elif path.suffix.lower() not in _SUFFIXES[format]:
+        raise InputError(f"{path}: a {format}'s name ends in {' or '.join(_SUFFIXES[format])}")
+    elif path.is_dir():
+        raise InputError(f"{path} is a folder")
+    elif path.exists() and not overwrite:
+        raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
+
+
+def _is_original(store: Path, path: Path) -> bool:
+    from eventlens.read.pictures.decode import content_id
+
+    with open_pictures(store) as pictures:
+        return pictures.has(content_id(path))
+
+
+def _render(shelf: Shelf, album: Album, format: str, draft: Path) -> list[str | None]:
+    from eventlens.present.share import copies, pixels, sheet, story, xmp
+
+    if format not in _SUFFIXES:
+        draft.mkdir()
+    with shelf.pictures() as pictures:
+        ids = filter(None, (entry.picture for entry in album.entries))
+        source = pixels.Pixels(pictures, ids)
+        if format == "story":
+            story.write_story(album, source, draft)
+            return []
+        writers = {"sheet": sheet.write_sheet, "copies": copies.write_copies}
+        return writers.get(format, xmp.write_sidecars)(album, source, draft)

@@ -1,0 +1,82 @@
+"""All that the routes ask of the data, be it in a store's folder or on servers."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime
+from pathlib import Path
+from typing import Protocol, TypeVar, runtime_checkable
+
+import polars as pl
+
+from eventlens.present.web.binning import Axis, Box
+from eventlens.present.web.models import Overview
+from eventlens.query.listing import Filters
+from eventlens.query.series.graph import Series
+from eventlens.read.pictures.pictures import Pictures
+from eventlens.run.editor import Editor
+from eventlens.store.edits.log import Edit
+
+T = TypeVar("T")
+
+
+class Found(Protocol):
+    """The events that meet a query and filters."""
+
+    @property
+    def expansion(self) -> list[list[str]]: ...
+    def total(self) -> tuple[int, bool]:
+        """How many there are, and whether that is an estimate."""
+
+    def page(self, sort: str, limit: int, offset: int) -> pl.DataFrame: ...
+    def span(self) -> tuple[datetime | None, datetime | None]:
+        """The first and the last start."""
+
+    def box(self) -> Box | None: ...
+    def tally(self, **axes: Axis | None) -> pl.DataFrame:
+        """Rows with these columns, `events` and `items`, the most significant first.
+
+        A row may sum up events that share a bin of each axis, or a value where the axis is None.
+        With `lat` and `lon` come the `id` and `name` of its leading event.
+        """
+
+
+class Backend(Protocol):
+    def overview(self) -> Overview: ...
+    def find(self, query: str, filters: Filters) -> Found: ...
+    def suggest(self, prefix: str, limit: int) -> list[str]: ...
+    def resolve(self, event: int) -> int | None:
+        """The id that `event` goes by now, if it is there."""
+
+    def events_by_id(self, ids: Sequence[int]) -> pl.DataFrame: ...
+    def stored_members(
+        self, events: Sequence[int], *, about: int = 0, key: int | None = None, guests: bool = False
+    ) -> pl.DataFrame: ...
+    def pinned_covers(self, events: Sequence[int]) -> dict[int, pl.DataFrame]: ...
+    def sizes_of(self, stacks: Sequence[int]) -> dict[int, int]: ...
+    def pictures(self) -> AbstractContextManager[Pictures]: ...
+    def edits(self) -> list[Edit]: ...
+    def stream_time(self) -> int | None: ...
+    def active(self, before: int, limit: int) -> tuple[int, pl.DataFrame]:
+        """How many active events worth listing began by `before`, and the largest of them."""
+
+    def series_page(
+        self, kind: str | None, limit: int, offset: int
+    ) -> tuple[int, list[Series]]: ...
+    def series(self, id: str) -> Series | None: ...
+    def series_of(self, event: int) -> list[Series]: ...
+
+
+class Source(Protocol):
+    @property
+    def name(self) -> str: ...
+    def read(self, query: Callable[[Backend], T]) -> T: ...
+
+
+@runtime_checkable
+class Editable(Protocol):
+    """A `Collection`, as far as the server needs one."""
+
+    store: Path
+
+    @property
+    def edit(self) -> Editor: ...

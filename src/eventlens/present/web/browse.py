@@ -1,0 +1,113 @@
+"""The endpoints about a whole store."""
+
+from datetime import timedelta
+from typing import Annotated, Any, Literal
+
+import polars as pl
+from fastapi import APIRouter, Query, Request
+
+from eventlens.base.choices import Order
+from eventlens.present.web import basemap, models
+from eventlens.present.web.backend import Backend
+from eventlens.present.web.binning import WORLD, over_space, over_time, space_axes, time_axis
+from eventlens.present.web.items import show_events
+from eventlens.present.web.parameters import Asked, Offset, Store, View, Words
+from eventlens.read import parse_bound
+
+MAP_GRID = 38
+SUMS = {"events": pl.sum("events"), "items": pl.sum("items")}
+
+router = APIRouter(prefix="/api")
+
+
+@router.get("/overview")
+def get_overview(source: Store) -> models.Overview:
+    """The store's statistics, its latest runs, and the last run's import report."""
+    return source.read(lambda store: store.overview())
+
+
+@router.get("/events", response_model=models.Events)
+def list_events(
+    source: Store,
+    asked: Asked,
+    sort: Literal["relevance"] | Order = "relevance",
+    limit: Annotated[int, Query(ge=0, le=200)] = 24,
+    offset: Offset = 0,
+) -> Any:
+    """A page of events. Related events follow direct hits."""
+
+    def query(store: Backend) -> dict[str, Any]:
+        found = store.find(asked.query, asked.filters)
+        total, estimated = found.total()
+        return {
+            "total": total,
+            "estimated": estimated,
+            "events": show_events(store, found.page(sort, limit, offset)),
+            "expansion": found.expansion,
+        }
+
+    return source.read(query)
+
+
+@router.get("/suggest")
+def suggest(
+    source: Store, q: Words = "", limit: Annotated[int, Query(ge=1, le=50)] = 8
+) -> models.Suggestions:
+    """Queries that begin as `q` does."""
+    found = source.read(lambda store: store.suggest(q, limit))
+    return models.Suggestions(suggestions=found)
+
+
+@router.get("/types", response_model=models.Types)
+def count_types(source: Store, asked: Asked) -> Any:
+    """How many events of each type meet the other filters, the commonest type first."""
+    any_type = asked.filters | {"type": None}
+    events = source.read(lambda store: store.find(asked.query, any_type).tally(type=None))
+    counts = events.group_by(label="type").agg(count=pl.sum("events"))
+    return {"types": counts.sort("count", "label", descending=[True, False]).to_dicts()}
+
+
+@router.get("/timeline", response_model=models.Timeline)
+def timeline(source: Store, asked: Asked, bins: Annotated[int, Query(ge=1, le=1000)] = 100) -> Any:
+    """Events and their items, counted by the events' start."""
+    since, until = asked.filters["since"], asked.filters["until"]
+
+    def query(store: Backend) -> dict[str, Any]:
+        found = store.find(asked.query, asked.filters)
+        first, last = found.span()
+        start = parse_bound(since, end=False).replace(tzinfo=None) if since else first
+        end = parse_bound(until, end=True).replace(tzinfo=None) if until else last
+        if start is None or end is None:
+            return {"start": None, "end": None, "bins": []}
+        end += timedelta(seconds=0 if until else 1)
+        events = found.tally(start=time_axis(start, end, bins)).rename({"start": "time"})
+        table = over_time(events, start, end, bins, **SUMS)
+        return {"start": table["start"][0], "end": table["end"][-1], "bins": table.to_dicts()}
+
+    return source.read(query)
+
+
+@router.get("/map", response_model=models.Map)
+def event_map(source: Store, asked: Asked) -> Any:
+    """Events on a grid, with the id and name of each cell's most significant one."""
+
+    def query(store: Backend) -> pl.DataFrame:
+        found = store.find(asked.query, asked.filters)
+        box = asked.filters["bbox"] or found.box() or WORLD
+        leading = {"id": pl.first("id"), "name": pl.first("name")}
+        return over_space(
+            found.tally(**space_axes(box, MAP_GRID)), box, MAP_GRID, **SUMS, **leading
+        )
+
+    return {"points": source.read(query).to_dicts()}
+
+
+@router.get("/basemap", response_model=models.Basemap)
+def get_basemap(request: Request, bbox: View) -> Any:
+    """Land and towns to draw under the events, and the tile address that the server was given."""
+    box = bbox or WORLD
+    return {
+        "land": basemap.land(box),
+        "towns": basemap.towns(box),
+        "tiles": request.app.state.tiles,
+    }

@@ -1,0 +1,126 @@
+"""Items and events as the API shows them: plain text, addresses of pictures, and no paths."""
+
+import re
+from collections import defaultdict
+from pathlib import PureWindowsPath
+from typing import Any
+
+import polars as pl
+
+from eventlens.base.event_columns import SEPARATOR
+from eventlens.base.suffixes import VIDEOS
+from eventlens.base.text.captions import plain_caption
+from eventlens.base.text.tokens import MACHINE_TAG
+from eventlens.present.web.backend import Backend
+from eventlens.query.summary.duplicates import without_live_videos
+from eventlens.read.media.files import suffix_of
+from eventlens.store.identity import KEY
+from eventlens.store.shown import STACK, TIME, amended, as_members
+
+Row = dict[str, Any]
+
+COVERS, COVER_CANDIDATES = 4, 16
+MOST_TAGS = 100
+_AS_STORED = ("id", "user", "time", "lat", "lon", "licence")
+_FIELDS = (*_AS_STORED, KEY, "event", "title", "description", "tags", "url", "path", "precision")
+_OPTIONAL = ("kind", "picture", "stack")
+
+_WEB = r"(?i)^https?://[^\s/]\S*$"
+_PICTURE_URL = (
+    r"(?i)^https?://[^\s/]+/\S*(?:[.@]|[?&]format=)(?:jpe?g|png|gif|webp|avif)(?:[?#&:]\S*)?$"
+)
+# Sizes up to `b` share a secret, so one's address gives the others'.
+_FLICKR = re.compile(
+    r"https?://([\w.]+\.static\.?flickr\.com/[\d/]+/\d+_[0-9a-f]+)(?:_[sqtmnwzcb])?\.jpg"
+)
+_MACHINE = re.compile(MACHINE_TAG)
+HAS_PICTURE = pl.col("picture").is_not_null() | pl.col("url").str.contains(_PICTURE_URL)
+
+
+def show_items(store: Backend, members: pl.DataFrame) -> list[Row]:
+    """Rows of `Snapshot.members` as `models.Item`."""
+    is_file = members.schema.get("picture") == pl.String and "kind" in members.columns
+    own = [name for name in _OPTIONAL if name in members.columns and (is_file or name != "kind")]
+    rows = members.select(*_FIELDS, *own).to_dicts()
+    sizes: dict[str, tuple[int, int]] = {}
+    if ids := [row["picture"] for row in rows if isinstance(row.get("picture"), str)]:
+        with store.pictures() as pictures:
+            sizes = pictures.sizes(ids)
+    stacks = store.sizes_of([row["stack"] for row in rows if isinstance(row.get("stack"), int)])
+    return [_item(row, sizes.get(row.get("picture", "")), stacks) for row in rows]
+
+
+def show_events(store: Backend, events: pl.DataFrame) -> list[Row]:
+    """Rows of a listing or a search as `models.Event`."""
+    sample = amended(store.stored_members(events["id"].to_list(), about=COVER_CANDIDATES))
+    sample = sample.with_columns(time=TIME, stack=STACK if STACK in sample.columns else None)
+    sample = without_live_videos(sample).sort("time", KEY, nulls_last=True)
+    traits = sample.select(
+        "event",
+        pictured=HAS_PICTURE.fill_null(False),
+        look=pl.coalesce(pl.col("stack").cast(pl.String), "picture", "url", "title", "tags"),
+        # Posts have words, and nothing that a camera or a photo site would add.
+        post=pl.coalesce("kind", "picture", "device", "uploaded", "tags").is_null()
+        & pl.coalesce("title", "description").is_not_null(),
+    )
+    candidates = defaultdict(list)
+    for row, (event, *rest) in enumerate(traits.iter_rows()):
+        candidates[event].append((row, *rest))
+    chosen = [row for rows in candidates.values() for row in _covers(rows)]
+    covers = defaultdict(list)
+    for event, item in zip(sample["event"][chosen], show_items(store, sample[chosen]), strict=True):
+        covers[event].append(item)
+
+    for event, stored in store.pinned_covers(events["id"].to_list()).items():
+        [pinned] = show_items(store, as_members(stored))
+        others = [item for item in covers[event] if item["key"] != pinned["key"]]
+        covers[event] = [pinned, *others][:COVERS]
+
+    shown = events.to_dicts()
+    for event in shown:
+        rows = candidates[event["id"]]
+        posts = sum(post and not pictured for _, pictured, _, post in rows)
+        event["noun"] = "post" if 2 * posts > len(rows) else "photo"
+        event["what"] = event["name"].split(SEPARATOR)[0]
+        event["covers"] = covers[event["id"]]
+    return shown
+
+
+def _covers(candidates: list[tuple[Any, ...]]) -> list[int]:
+    """Rows that differ, spread over the event: with a picture if any has one, or else words."""
+    best = [c for c in candidates if c[1]] or [c for c in candidates if c[2]] or candidates[:1]
+    rows = sorted({look: row for row, _, look, _ in reversed(best)}.values())
+    count = min(COVERS, len(rows))
+    return [rows[(2 * place + 1) * len(rows) // (2 * count)] for place in range(count)]
+
+
+def _item(row: Row, size: tuple[int, int] | None, stacks: dict[int, int]) -> Row:
+    address = f"/api/events/{row['event']}/items/{row[KEY]}"
+    link = row["url"] if re.match(_WEB, row["url"] or "") else None
+    kind = row.get("kind") if row.get("kind") in ("photo", "video") else None
+    thumb = full = None
+    if link and re.match(_PICTURE_URL, link):
+        flickr = _FLICKR.fullmatch(link)
+        thumb, full = (f"https://{flickr[1]}_{s}.jpg" for s in "nb") if flickr else (link, link)
+    elif link and not size and suffix_of(link) in VIDEOS:
+        kind, full = "video", link
+    if size:
+        thumb = f"{address}/thumb?v={row['picture'][:8]}"
+    if size or (kind and row.get("picture")):
+        full = f"{address}/full"
+    tags = (tag for tag in (row["tags"] or "").split(",") if tag and not _MACHINE.match(tag))
+    return {name: row[name] for name in _AS_STORED} | {
+        "key": row[KEY],
+        "file": PureWindowsPath(row["path"]).name if size and row["path"] else None,
+        "precision": row["precision"],
+        "title": plain_caption(row["title"]) or None,
+        "description": plain_caption(row["description"]) or None,
+        "tags": list(tags)[:MOST_TAGS],
+        "kind": kind or ("photo" if thumb else "post" if row["title"] else None),
+        "thumb": thumb,
+        "full": full,
+        "link": link,
+        "width": size and size[0],
+        "height": size and size[1],
+        "copies": stacks.get(row["stack"], 1) if stacks and "stack" in row else 1,
+    }

@@ -1,0 +1,108 @@
+"""What a request may ask for, and within which bounds."""
+
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import Depends, Path, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from eventlens.base.choices import Audience, Reach
+from eventlens.base.errors import InputError
+from eventlens.present.web.backend import Source
+from eventlens.present.web.binning import Box
+from eventlens.query.listing import Circle, Filters, Place, read_near
+
+LARGEST = 10**15
+
+Id = Annotated[int, Path(ge=0, le=LARGEST)]
+Offset = Annotated[int, Query(ge=0, le=LARGEST)]
+Size = Annotated[int | None, Query(ge=0, le=LARGEST)]
+Words = Annotated[str, Query(max_length=1000)]
+Text = Annotated[str | None, Query(max_length=1000)]
+Since = Annotated[
+    str | None, Query(alias="from", max_length=100, description="A time, date, month or year.")
+]
+Until = Annotated[
+    str | None, Query(alias="to", max_length=100, description="Up to a time, or through a date.")
+]
+
+
+@dataclass(frozen=True)
+class Search:
+    query: str
+    filters: Filters
+    town: str | None = None  # The one that `near` was taken for.
+
+
+async def _source(request: Request) -> Source:
+    return request.app.state.source
+
+
+Store = Annotated[Source, Depends(_source)]
+
+
+async def _near(
+    source: Store,
+    response: Response,
+    near: Annotated[str | None, Query(max_length=200, description="lat,lon,km or town,km")] = None,
+) -> Place | None:
+    def count(circle: Circle) -> int:
+        return source.read(lambda store: store.find("", Filters(all=True, near=circle)).total()[0])
+
+    place = await run_in_threadpool(read_near, near, count) if near else None
+    if place and place.town:
+        response.headers["Eventlens-Near"] = quote(place.town, safe=" ,()")
+    return place
+
+
+async def _box(
+    bbox: Annotated[str | None, Query(max_length=200, description="west,south,east,north")] = None,
+) -> Box | None:
+    if not bbox:
+        return None
+    try:
+        west, south, east, north = map(float, bbox.split(","))
+    except ValueError:
+        raise InputError("bbox takes west,south,east,north, such as 4.7,45.6,5,45.9") from None
+    if not (south <= north and all(abs(edge) <= 1e4 for edge in (west, south, east, north))):
+        raise InputError(f"{bbox} is no box of west, south, east, north in degrees")
+    # A map that is zoomed out or dragged far shows more than the world.
+    if east - west >= 360:
+        west, east = -180, 180
+    west, east = (lon if abs(lon) <= 180 else (lon + 180) % 360 - 180 for lon in (west, east))
+    return west, min(max(south, -90), 90), east, min(max(north, -90), 90)
+
+
+View = Annotated[Box | None, Depends(_box)]
+
+
+async def _search(
+    bbox: View,
+    near: Annotated[Place | None, Depends(_near)],
+    q: Words = "",
+    since: Since = None,
+    until: Until = None,
+    min_items: Size = None,
+    min_users: Size = None,
+    reach: Reach | None = None,
+    audience: Audience | None = None,
+    type: Annotated[list[str] | None, Query(max_length=100, description="Any of these.")] = None,
+    all: Annotated[bool, Query(description="Also events of one user and under 5 items.")] = False,
+) -> Search:
+    filters = Filters(
+        all=all,
+        since=since or None,
+        until=until or None,
+        bbox=bbox,
+        near=near.circle if near else None,
+        min_items=min_items,
+        min_users=min_users,
+        reach=reach,
+        audience=audience,
+        type=[name for name in type or [] if name],
+    )
+    return Search(q.strip(), filters, near.town if near else None)
+
+
+Asked = Annotated[Search, Depends(_search)]

@@ -1,0 +1,1 @@
+"""Questions to a store: listings, search, summaries and series."""

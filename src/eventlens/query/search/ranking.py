@@ -1,0 +1,76 @@
+"""The order of hits: how well the words fit, and how much the event matters."""
+
+from functools import partial
+from typing import NamedTuple
+
+from eventlens.query.listing import FEW_EVENTS, Condition, ordering, paging
+from eventlens.query.search.index import LEADING_MATCHES, MATCHES
+from eventlens.store.large import is_large
+from eventlens.store.snapshot import Snapshot
+
+RELEVANCE = "relevance"
+# BM25 prefers the snapshot with three words to the festival with three hundred.
+WEIGHT_POWER = 0.6
+SCORE = f"-bm25({{table}}) * pow(1 + significance, {WEIGHT_POWER})"
+# What is left to an event that only mentions the year asked for.
+OTHER_YEAR = 0.02
+
+
+class Hit(NamedTuple):
+    id: int
+    score: float
+
+
+def rank(
+    store: Snapshot,
+    expression: str,
+    years: list[int],
+    filters: Condition,
+    sort: str = RELEVANCE,
+    limit: int | None = None,
+    offset: int = 0,
+) -> list[Hit]:
+    """Where a large store has very many hits, those among its leading events come first."""
+    ranked = partial(_ranked, store, expression, years, filters, sort)
+    if sort not in (RELEVANCE, "significance") or not _is_common(store, expression):
+        return ranked("search", limit, offset)
+    paging(limit, offset)
+    leading = ranked("leading", None if limit is None else offset + limit, 0)
+    hits = leading[offset:]
+    if len(hits) == limit:
+        return hits
+    left = None if limit is None else limit - len(hits)
+    return hits + ranked("search", left, max(offset - len(leading), 0), leading=False)
+
+
+def _is_common(store: Snapshot, expression: str) -> bool:
+    query = f"{MATCHES} LIMIT 1 OFFSET {FEW_EVENTS // 2}"
+    return is_large(store.db) and bool(store.db.execute(query, [expression]).fetchone())
+
+
+def _ranked(
+    store: Snapshot,
+    expression: str,
+    years: list[int],
+    filters: Condition,
+    sort: str,
+    table: str,
+    limit: int | None,
+    offset: int,
+    leading: bool = True,
+) -> list[Hit]:
+    order, page = "score DESC" if sort == RELEVANCE else ordering(sort), paging(limit, offset)
+    score = SCORE.format(table=table)
+    if years:
+        first, last = (f"strftime('%Y', {end} / 1e6, 'unixepoch') + 0" for end in ("start", "end"))
+        during = " OR ".join(f"{year} BETWEEN {first} AND {last}" for year in set(years))
+        score += f" * iif({during}, 1, {OTHER_YEAR})"
+    # With a plus, the index of words is read once and not for each id.
+    tests = f"+{table}.rowid {filters.among.text} AND {filters.test.text}"
+    tests += "" if leading else f" AND +search.rowid NOT IN ({LEADING_MATCHES})"
+    rows = store.db.execute(
+        f"SELECT id, {score} AS score FROM {table} CROSS JOIN events ON id = {table}.rowid "
+        f"WHERE {table} MATCH ? AND {tests} ORDER BY {order}, id {page.text}",
+        [expression, *filters.values, *([] if leading else [expression]), *page.values],
+    )
+    return [Hit(*row) for row in rows]

@@ -1,0 +1,57 @@
+"""The summary of a stored event, from what the store holds: no picture is opened."""
+
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+import polars as pl
+
+from eventlens.query.summary.selection import Bound, select
+from eventlens.query.summary.sight import Sight
+from eventlens.read.pictures.basic import unit
+from eventlens.read.pictures.pictures import BASIC, GIVEN, Pictures
+
+
+class Pictured(Protocol):
+    def pictures(self) -> AbstractContextManager[Pictures]: ...
+
+
+def summarize_members(
+    store: Pictured,
+    members: pl.DataFrame,
+    n: int = 12,
+    *,
+    since: Bound = None,
+    until: Bound = None,
+    method: str = "auto",
+) -> pl.DataFrame:
+    """The chosen rows of `Snapshot.members`, in time order."""
+    choose = partial(select, n=n, since=since, until=until, method=method)
+    # A plain table's own columns may go by these names.
+    if not {"picture", "stack", "gps_time"} <= set(members.columns):
+        plain = members.with_columns(stack=pl.lit(None, pl.Int32), seen=False)
+        return members[choose(plain, sight=Sight())]
+    with store.pictures() as pictures:
+        items = members.with_columns(seen=pl.col("picture").is_not_null())
+        return members[choose(items, sight=sight_of(members["picture"], pictures))]
+
+
+def sight_of(ids: pl.Series, pictures: Pictures) -> Sight:
+    """The user's own vectors where there are any, and else colours."""
+    for name in (GIVEN, BASIC):
+        if known := pictures.with_vectors(name, ids.drop_nulls()):
+            break
+    blank = np.zeros_like(pictures.vectors(name, [min(known)])[min(known)] if known else [])
+
+    def vectors(rows: np.ndarray) -> np.ndarray:
+        wanted = ids.gather(rows)
+        found = pictures.vectors(name, wanted.drop_nulls())
+        return unit(np.array([found.get(id, blank) for id in wanted]))
+
+    def sharpness(rows: np.ndarray) -> np.ndarray:
+        wanted = ids.gather(rows)
+        found = pictures.sharpness(wanted.drop_nulls())
+        return np.array([found.get(id, np.nan) for id in wanted], float)
+
+    return Sight(vectors, sharpness)

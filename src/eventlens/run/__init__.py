@@ -1,0 +1,1 @@
+"""One run, from its settings and inputs to a published state of the store."""

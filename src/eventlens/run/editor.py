@@ -1,0 +1,131 @@
+"""Make edits to a store."""
+
+import sqlite3
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import polars as pl
+
+from eventlens.base.progress import Progress
+from eventlens.store.edits import log
+from eventlens.store.edits.changes import Change, Planner
+from eventlens.store.edits.constraints import relabel
+from eventlens.store.edits.log import Edit
+from eventlens.store.edits.recording import record
+from eventlens.store.identity import KEY
+from eventlens.store.lookup import find_keys, live_photos
+from eventlens.store.shown import as_shown
+from eventlens.store.snapshot import Snapshot, read
+
+
+@dataclass(frozen=True)
+class Key:
+    """An item by its number in the store, as the HTTP API names it."""
+
+    value: int
+
+
+Item = str | int | Path | Key  # Or by its id, its file or `SOURCE:ID`.
+
+
+class Editor:
+    """Corrections that outlast every later run. Each waits for its turn at the store."""
+
+    def __init__(self, store: Path, progress: Progress) -> None:
+        self._store, self._progress = store, progress
+
+    def rename(self, event: int | str, name: str) -> Edit:
+        """Say what the event was. Its place and date still follow the name."""
+        return self._make(lambda plan: plan.rename(event, name))
+
+    def type(self, event: int | str, type: str) -> Edit:
+        """Set the event's type, to a built-in one or one of your own."""
+        return self._make(lambda plan: plan.type(event, type))
+
+    def merge(self, *events: int | str) -> Edit:
+        """Join events under the id of the first."""
+        return self._make(lambda plan: plan.merge(events))
+
+    def split(self, event: int | str, *items: Item, at: str | datetime | None = None) -> Edit:
+        """Make a new event of these items, or of those from the local time `at` on."""
+        from eventlens.read import parse_bound
+
+        keys, cut = self._shots(items), parse_bound(at, end=False) if at else None
+        return self._make(lambda plan: plan.split(event, cut and cut.replace(tzinfo=None), keys))
+
+    def move(self, *items: Item, to: int | str | None = None) -> Edit:
+        """Put items in the event `to`, or else in a new one."""
+        keys = self._shots(items)
+        return self._make(lambda plan: plan.move(keys, to))
+
+    def hide(self, *items: Item) -> Edit:
+        """Keep items in the store, but in no event."""
+        keys = self._shots(items)
+        return self._make(lambda plan: plan.hide(keys))
+
+    def unhide(self, *items: Item) -> Edit:
+        keys = self._shots(items)
+        return self._make(lambda plan: plan.unhide(keys))
+
+    def cover(self, item: Item) -> Edit:
+        """Show this item first for its event."""
+        [key] = self._keys([item])
+        return self._make(lambda plan: plan.cover(key))
+
+    def undo(self, edit: int | None = None) -> Edit:
+        """Take back an edit, by default the latest that stands."""
+        return self._make(lambda plan: plan.undo(edit))
+
+    def log(self) -> list[Edit]:
+        """All edits, oldest first."""
+        return read(self._store, lambda store: log.edits(store.db))
+
+    def hidden(self) -> pl.DataFrame:
+        """The hidden items."""
+
+        def query(store: Snapshot) -> pl.DataFrame:
+            return store.items(where=pl.col(KEY).is_in(log.hidden(store.db)["key"].implode()))
+
+        return as_shown(read(self._store, query))
+
+    def _keys(self, items: Sequence[Item]) -> list[int]:
+        keys = [item.value for item in items if isinstance(item, Key)]
+        if names := [str(item) for item in items if not isinstance(item, Key)]:
+            keys += read(self._store, lambda store: find_keys(store, names, []))
+        return list(dict.fromkeys(keys))
+
+    def _shots(self, items: Sequence[Item]) -> list[int]:
+        """With the other half of each Live Photo, unless only one of the two is hidden."""
+        keys = self._keys(items)
+
+        def query(store: Snapshot) -> list[int]:
+            partners, hidden = live_photos(store), set(log.hidden(store.db)["key"])
+            others = [
+                other
+                for key in keys
+                for other in partners.get(key, ())
+                if (other in hidden) == (key in hidden)
+            ]
+            return list(dict.fromkeys(keys + others))
+
+        return read(self._store, query)
+
+    def _make(self, plan: Callable[[Planner], Change]) -> Edit:
+        from eventlens.run import stages
+
+        keys = read(self._store, lambda store: plan(Planner(store))).items["key"].to_list()
+        made = []
+
+        def change(db: sqlite3.Connection) -> None:
+            # Another run may have had its turn since.
+            current = plan(Planner(store := Snapshot(self._store, db)))
+            keys[:] = current.items["key"].to_list()
+            if current.kind in log.LABELLING and current.event and current.name:
+                relabel(store, current.event, current.kind, current.name)
+                keys.clear()
+            made.extend(log.edits(db, record(db, current)))
+
+        stages.refresh(self._store, keys, change, self._progress)
+        return made[0]

@@ -1,0 +1,110 @@
+"""From items as they are stored to items as the detector reads them."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from eventlens.base.errors import InputError
+from eventlens.base.items import CAMERAS, SCHEMA
+from eventlens.base.people import assign_people, camera_name
+from eventlens.base.progress import Progress
+from eventlens.read.pictures.pictures import Pictures
+from eventlens.run.settings import Detector, Plan
+from eventlens.store.shown import SHIFT, STACK, USER, amended
+
+if TYPE_CHECKING:
+    from eventlens.read.pictures.looks import Looks
+
+
+@dataclass(frozen=True)
+class Evidence:
+    items: pl.DataFrame  # As `for_detector` gives them.
+    looks: "Looks | None"
+    amendments: list[pl.Series]  # Those of USER, SHIFT and STACK that say anything.
+    cameras: pl.DataFrame
+
+
+def gather(stored: pl.DataFrame, pictures: Pictures, plan: Plan, progress: Progress) -> Evidence:
+    """Name the people, load the looks and repair the clocks."""
+    items = stored.select(SCHEMA.names())
+    users, unused = assign_people(items, plan.detector.people)
+    for name in plan.given.intersection(unused):
+        raise InputError(
+            f"--person: no camera, user or folder is called {name!r}. "
+            "`eventlens cameras` lists a store's cameras."
+        )
+    amendments = [users.alias(USER)] if plan.detector.people else []
+    looks = looks_of(items, pictures, plan.detector, progress)
+    if looks:
+        amendments.append(pl.Series(STACK, looks.stack).replace(-1, None))
+    cameras = CAMERAS.to_frame()
+    if looks or plan.detector.clocks or items["kind"].count():
+        from eventlens.detection.clocks import repair_clocks
+
+        named = items.with_columns(users)
+        repairs = repair_clocks(named, looks, _manual_clocks(items, named, plan), progress)
+        cameras = repairs.cameras.select(CAMERAS.names()).cast(CAMERAS)
+        shift = repairs.shift.cast(pl.Int64).replace(0, None).alias(SHIFT)
+        amendments += [shift] if shift.count() else []
+    return Evidence(for_detector(items.hstack(amendments)), looks, amendments, cameras)
+
+
+def looks_of(
+    items: pl.DataFrame, pictures: Pictures, detector: Detector, progress: Progress
+) -> "Looks | None":
+    if not items["picture"].count():
+        return None
+    from eventlens.read.pictures.looks import load_looks
+
+    return load_looks(items, pictures, detector.vision, progress)
+
+
+def for_detector(items: pl.DataFrame) -> pl.DataFrame:
+    """With amendments applied, and the folders that may stand for an occasion as tags."""
+    items = amended(items).select(SCHEMA.names())
+    if not items["folder"].count():
+        return items
+    name, days = pl.col("name"), pl.col("taken").dt.date().n_unique()
+    folders = (
+        items.with_row_index("row")
+        .select("row", "user", "device", "taken", name=pl.col("folder").str.split(","))
+        .with_columns(of_device=pl.len().over("device"))
+        .explode("name")
+    )
+    # A folder that holds all of a camera's pictures, or one person's for days, is about its owner.
+    whole = pl.len().over("device", name) >= 0.9 * pl.col("of_device")
+    personal = pl.col("user").str.ends_with(name + ")").fill_null(False) & (days.over(name) > 2)
+    telling = folders.filter(~whole & ~personal).group_by("row").agg(name.str.join(","))
+    words = pl.repeat(None, items.height, dtype=pl.String, eager=True)
+    words.scatter(telling["row"], telling["name"])
+    tags = pl.concat_str("tags", words, separator=",", ignore_nulls=True)
+    return items.with_columns(tags=tags.replace("", None))
+
+
+def _manual_clocks(raw: pl.DataFrame, named: pl.DataFrame, plan: Plan) -> dict[str, timedelta]:
+    """The offsets set by hand, under the names that their cameras go by now.
+
+    A camera that --person renamed keeps its offset. That of one that was pruned lies idle.
+    """
+    from eventlens.detection.clocks.manual import manual_offsets
+
+    cameras = raw.with_columns(person=named["user"]).drop_nulls("taken")
+    cameras = cameras.unique(["user", "device", "person"])
+    offsets: dict[str, timedelta] = {}
+    for name, seconds in plan.detector.clocks.items():
+        offset = {name: timedelta(seconds=seconds)}
+        try:
+            manual_offsets(named, offset)
+        except InputError as unknown:
+            try:
+                renamed = cameras.filter(manual_offsets(cameras, offset).is_not_null())
+            except InputError:
+                if name in plan.given:
+                    raise unknown from None
+                continue
+            names = (camera_name(*row) for row in renamed.select("person", "device").rows())
+            offset = dict.fromkeys(names, offset[name])
+        offsets |= offset
+    return offsets

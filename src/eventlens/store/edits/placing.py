@@ -1,0 +1,83 @@
+"""Where the store's items are, and where an edit puts them."""
+
+import sqlite3
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from eventlens.store.edits import log
+from eventlens.store.identity import KEY
+from eventlens.store.rows import Rows
+from eventlens.store.snapshot import Snapshot
+
+
+def stored_places(
+    store: Snapshot, events: Sequence[int], keys: Sequence[int] | pl.Series
+) -> pl.DataFrame:
+    """The `key`, `event`, `burst` and `time` of these items and of these events' items."""
+    schema = {KEY: pl.Int64(), "event": pl.Int64(), "burst": pl.Int64(), "time": pl.Datetime("us")}
+    places = pl.DataFrame(schema=schema)
+    if held := store.files():
+        rows = Rows(store.folder, held)
+        places = rows.with_keys(pl.Series(keys, dtype=pl.Int64))
+        places = rows.of_events(pl.Series(events, dtype=pl.Int64), places) if events else places
+    return places.select(*schema).cast(pl.Schema(schema)).rename({KEY: "key"})
+
+
+def place(db: sqlite3.Connection, items: pl.DataFrame) -> None:
+    """Have this run put each `key` in the event `part`, and leave all other items where they are.
+
+    `claim` is the id that the item brings to its event. The table ends with the connection.
+    """
+    db.execute("CREATE TEMP TABLE placed (key, part, claim)")
+    db.executemany("INSERT INTO placed VALUES (?, ?, ?)", items["key", "part", "claim"].rows())
+
+
+def placed(db: sqlite3.Connection) -> pl.DataFrame | None:
+    """What `place` was given, if this is an edit's own run."""
+    if not db.execute("SELECT 1 FROM temp.sqlite_master WHERE name = 'placed'").fetchone():
+        return None
+    return log.table(db, "key part claim", "SELECT * FROM placed")
+
+
+def as_placed(db: sqlite3.Connection, edited: pl.DataFrame, keys: pl.Series) -> pl.DataFrame:
+    """The `key` of these and the edited items, with the event after the edit as `group`."""
+    path = db.execute("SELECT file FROM pragma_database_list WHERE name = 'main'").fetchone()[0]
+    others = stored_places(Snapshot(Path(path).parent, db), [], keys).join(edited, "key", "anti")
+    return pl.concat([others.select("key", group="event"), edited.select("key", group="part")])
+
+
+def with_nearest_groups(items: pl.DataFrame, cuts: pl.DataFrame) -> pl.DataFrame:
+    """Give items without a `group` one from their `event`: by a cut, their burst, or else time.
+
+    An item that was `moved` stands among items that it does not belong with, so it draws others
+    only where nothing else does.
+    """
+    group, time = pl.col("group"), pl.col("time").dt.epoch("us")
+    draws = group.is_not_null() & ~pl.col("moved").fill_null(False) & time.is_not_null()
+    anchor, at = pl.when(draws).then(group), pl.when(draws).then(time)
+
+    def nearest(within: list[str]) -> pl.Expr:
+        since, until = time - at.forward_fill(), at.backward_fill() - time
+        later = pl.when(until < since).then(anchor.backward_fill())
+        return pl.coalesce(later, anchor.forward_fill(), anchor.backward_fill()).over(within)
+
+    guesses = (
+        items.with_row_index("row")
+        .filter(pl.col("event").is_in(pl.col("event").filter(group.is_not_null()).implode()))
+        .sort("time", "key")
+        .with_columns(
+            before=anchor.forward_fill().over("event"),
+            after=anchor.backward_fill().over("event"),
+            by_burst=pl.when(pl.col("burst").is_not_null()).then(nearest(["event", "burst"])),
+            by_time=nearest(["event"]),
+            by_any=group.max().over("event"),
+        )
+        .join(cuts, ["before", "after"], "left")
+    )
+    by_cut = pl.when(time < pl.col("cut")).then("before").when(time >= pl.col("cut")).then("after")
+    chosen = guesses.select(
+        "row", group=pl.coalesce(group, by_cut, "by_burst", "by_time", "by_any")
+    ).sort("row")
+    return items.with_columns(items["group"].clone().scatter(chosen["row"], chosen["group"]))
