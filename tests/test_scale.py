@@ -21,6 +21,7 @@ from eventlens.run.ranges import (
     jobs,
     linking,
     ranges,
+    shared_ids,
     sizes,
     spread,
 )
