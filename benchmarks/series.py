@@ -7,7 +7,7 @@ from collections.abc import Callable
 from itertools import combinations, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -15,10 +15,12 @@ import polars as pl
 from benchmarks.datasets import FIRST_TEST_SEED
 from benchmarks.report import print_table
 from eventlens import Collection
+from eventlens.base.model_files import open_arrays, save_arrays
+from eventlens.base.network import Network
 from eventlens.evaluate.simulator import simulate
 from eventlens.query.series.fit import weigh
 from eventlens.query.series.likeness import compare, group_alike
-from eventlens.query.series.network import WEIGHTS, load_weights
+from eventlens.query.series.network import WEIGHTS, load_network
 from eventlens.query.series.nodes import read_events, read_visits
 from eventlens.query.series.subjects import list_mentions, list_words
 from eventlens.store.snapshot import read
@@ -79,11 +81,11 @@ def labelled_fits(events: pl.DataFrame, words: pl.DataFrame, series: pl.DataFram
     return fits.sort("id", "group")
 
 
-def fit_network(rows: pl.DataFrame) -> dict[str, np.ndarray]:
+def fit_network(name: str, rows: pl.DataFrame) -> dict[str, np.ndarray]:
     from sklearn.neural_network import MLPClassifier
 
     same = (rows["series"] == rows["series_right"]) & (rows["series"] >= 0)
-    table = rows.select(pl.exclude("^(id|group|series|bias).*$"))
+    table = rows.select(pl.exclude("^(id|group|series).*$"))
     features = table.to_numpy()
     mean, spread = features.mean(0), features.std(0) + 1e-3
     model = MLPClassifier(
@@ -97,22 +99,23 @@ def fit_network(rows: pl.DataFrame) -> dict[str, np.ndarray]:
         random_state=0,
     ).fit((features - mean) / spread, same.to_numpy())
     hidden = model.coefs_[0] / spread[:, None]
-    return {
-        "features": np.array([*table.columns, "bias"]),
-        "hidden": np.vstack([hidden, model.intercepts_[0] - mean @ hidden]).astype(np.float32),
-        "output": np.append(model.coefs_[1], model.intercepts_[1]).astype(np.float32),
-    }
+    layers = [
+        np.vstack([hidden, model.intercepts_[0] - mean @ hidden]).astype(np.float32),
+        np.vstack([model.coefs_[1], model.intercepts_[1]]).astype(np.float32),
+    ]
+    limits = np.array([features.min(0), features.max(0)])
+    return Network(limits, layers, activation="tanh").to_arrays(name, table.columns)
 
 
 def fit(items: int) -> None:
     """The groups that the second network learns from are those of the new first one."""
     lessons = [on_simulated(lesson, items, *case) for case in product(DAYS, TRAINING_SEEDS)]
-    weights: dict[str, Any] = dict(load_weights())
-    for network, label in {"pairs": labelled_pairs, "groups": labelled_fits}.items():
-        arrays = fit_network(pl.concat(label(*one) for one in lessons))
-        weights |= {f"{network}_{name}": array for name, array in arrays.items()}
-        np.savez(WEIGHTS, **weights)
-        load_weights.cache_clear()
+    with open_arrays(WEIGHTS) as arrays:
+        method = arrays.pop("method").item()
+    for name, label in {"pairs": labelled_pairs, "groups": labelled_fits}.items():
+        arrays |= fit_network(name, pl.concat(label(*one) for one in lessons))
+        save_arrays(WEIGHTS, method, arrays)
+        load_network.cache_clear()
 
 
 def on_simulated(

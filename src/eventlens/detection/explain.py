@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from eventlens.base.settings import Settings
 from eventlens.base.text.words import Words
 from eventlens.detection.declared import find_declared, join_declared
 from eventlens.detection.features import COLUMN, FEATURES, FLOORS
-from eventlens.detection.model import KINDS, Model, Network, probability
+from eventlens.detection.model import KINDS, Model, PairNetwork, probability
 from eventlens.detection.papers.recipe import PAPERS
-from eventlens.detection.pipeline import Settings, plan_linking, plan_paper
+from eventlens.detection.pipeline import plan_linking, plan_paper, prior_of
 from eventlens.detection.profiles import Profiles, build_profiles
 from eventlens.detection.rounds import pair_features, score_pairs
 from eventlens.detection.sight import Sight
@@ -55,7 +56,7 @@ def weigh_link(
     ends = material.bursts.of_item[[a, b]]
     if ends.min() < 0:
         return _undated()
-    linking = plan_linking(material, settings.prior(), looks, calibration)
+    linking = plan_linking(material, prior_of(settings), looks, calibration)
     world, group = linking.world, np.arange(len(linking.world.burst), dtype=np.int32)
     same_burst = linked = bool(ends[0] == ends[1])
     if same_burst:
@@ -143,7 +144,7 @@ def _weigh_signals(
     return pl.DataFrame(rows, schema=SIGNAL_TABLE, orient="row")
 
 
-def _shapley_values(network: Network, x: np.ndarray) -> tuple[float, list[float]]:
+def _shapley_values(network: PairNetwork, x: np.ndarray) -> tuple[float, list[float]]:
     """The log-odds of the typical pair, and each signal's mean effect over all orders of adding."""
     count = len(SIGNALS)
     sets = np.arange(2**count)

@@ -8,6 +8,7 @@ import numpy as np
 
 from eventlens.base.errors import InputError
 from eventlens.base.model_files import open_arrays, save_arrays
+from eventlens.base.network import Network, OtherFeaturesError
 from eventlens.detection.features import COLUMN, SIDES, raw_feature
 
 PRIOR_FILE = Path(__file__).with_name("prior.npz")
@@ -16,7 +17,6 @@ CROWD = 1.5
 # Decoys prove that links are chance, but a lack of decoys has other causes than events.
 MOST_RAISED = 1.0
 KINDS = ("photos", "posts")
-MOST_WEIGHTS = 100_000  # Of a layer in a file.
 # What calibration may correct, beside the network's own odds: features by name.
 CALIBRATED = (
     "gap", "distance", "both placed", "cosine", "best weight", "best spike", "best rarity",
@@ -25,28 +25,14 @@ CALIBRATED = (
 
 
 @dataclass(frozen=True)
-class Network:
-    """Dense layers with ReLU between them. Inputs are clipped to the range seen in training."""
-
-    limits: np.ndarray
-    layers: list[np.ndarray]
-    """Each has a row for every input, then a row of biases."""
+class PairNetwork(Network):
     typical: np.ndarray
     """The mean input, from which explanations measure."""
-
-    def log_odds(self, x: np.ndarray) -> np.ndarray:
-        x = np.maximum(x, self.limits[0])
-        np.minimum(x, self.limits[1], out=x)
-        for layer in self.layers[:-1]:
-            x = x @ layer[:-1]
-            x += layer[-1]
-            np.maximum(x, 0, out=x)
-        return x @ self.layers[-1][:-1, 0] + self.layers[-1][-1, 0]
 
 
 @dataclass(frozen=True)
 class Model:
-    networks: dict[str, Network]
+    networks: dict[str, PairNetwork]
     correction: np.ndarray = field(
         default_factory=lambda: np.zeros(len(CALIBRATED) + 2, np.float32)
     )
@@ -92,10 +78,9 @@ def probability(log_odds: np.ndarray) -> np.ndarray:
 
 
 def save_model(model: Model, path: Path) -> None:
-    arrays = {"features": np.array(list(COLUMN))}
+    arrays = {}
     for kind, network in model.networks.items():
-        arrays |= {f"{kind}.limits": network.limits, f"{kind}.typical": network.typical}
-        arrays |= {f"{kind}.layer{n}": layer for n, layer in enumerate(network.layers)}
+        arrays |= network.to_arrays(kind, list(COLUMN)) | {f"{kind}.typical": network.typical}
     save_arrays(path, "auto", arrays)
 
 
@@ -104,9 +89,10 @@ def load_model(path: Path | None = None) -> Model:
     if path is None:
         return _shipped()
     with open_arrays(path, "auto") as arrays:
-        if arrays["features"].tolist() != list(COLUMN):
-            raise InputError(f"{path} was trained on other features; train it again.")
-        return Model({kind: _network(arrays, kind) for kind in KINDS})
+        try:
+            return Model({kind: _network(arrays, kind) for kind in KINDS})
+        except OtherFeaturesError:
+            raise InputError(f"{path} was trained on other features; train it again.") from None
 
 
 @cache
@@ -114,18 +100,9 @@ def _shipped() -> Model:
     return load_model(PRIOR_FILE)
 
 
-def _network(arrays: dict[str, np.ndarray], kind: str) -> Network:
-    layers = [name for name in arrays if name.startswith(f"{kind}.layer")]
-    limits, typical, *weights = parts = [
-        arrays[name].astype(np.float32, casting="same_kind")
-        for name in (f"{kind}.limits", f"{kind}.typical", *layers)
-    ]
-    network = Network(limits, weights, typical)
-    if not (
-        (limits.shape, typical.shape) == ((2, len(COLUMN)), (len(COLUMN),))
-        and all(np.isfinite(part).all() and part.size <= MOST_WEIGHTS for part in parts)
-        and all(layer.ndim == 2 for layer in weights)
-        and np.isfinite(network.log_odds(limits)).all()
-    ):
+def _network(arrays: dict[str, np.ndarray], kind: str) -> PairNetwork:
+    network = Network.from_arrays(arrays, kind, list(COLUMN))
+    typical = arrays[f"{kind}.typical"].astype(np.float32, casting="same_kind")
+    if typical.shape != (len(COLUMN),) or not np.isfinite(typical).all():
         raise ValueError("misshapen network")
-    return network
+    return PairNetwork(network.limits, network.layers, typical, activation=network.activation)

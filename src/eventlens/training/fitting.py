@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from eventlens.detection.calibration import decoy_loss
-from eventlens.detection.model import Network, probability
+from eventlens.detection.model import PairNetwork, probability
 from eventlens.training.examples import Examples
 
 HIDDEN = (48, 24)
@@ -18,8 +18,8 @@ DECAY = 0.05
 
 
 def fit_network(
-    examples: Examples, steps: int, rng: np.random.Generator, start: Network | None = None
-) -> Network:
+    examples: Examples, steps: int, rng: np.random.Generator, start: PairNetwork | None = None
+) -> PairNetwork:
     """From random weights or, in smaller steps, from those of `start`."""
     sample = examples.x[:: 1 + len(examples.x) // 200_000]
     limits = start.limits if start else np.quantile(sample, [0.0005, 0.9995], axis=0)
@@ -55,7 +55,7 @@ def fit_network(
             layer[np.abs(layer) < 1e-12] = 0  # Subnormal numbers are slow.
     layers[0][:-1] /= scale[:, None]
     layers[0][-1] -= centre @ layers[0][:-1]
-    return Network(limits, layers, centre.astype(np.float32))
+    return PairNetwork(limits, layers, centre.astype(np.float32))
 
 
 def _slopes(

@@ -5,7 +5,7 @@ from threadpoolctl import threadpool_limits
 
 from eventlens.base.progress import Progress, silent
 from eventlens.detection.features import FEATURES
-from eventlens.detection.model import KINDS, Model, Network
+from eventlens.detection.model import KINDS, Model, PairNetwork
 from eventlens.detection.rounds import THRESHOLDS
 from eventlens.training.examples import Examples, by_kind, gather
 from eventlens.training.fitting import fit_network
@@ -18,7 +18,7 @@ def train_prior(lessons: list[Lesson], steps: int = 20_000, progress: Progress =
     rng, width = np.random.default_rng(0), len(FEATURES)
     blank = np.zeros((width + 1, 1), np.float32)
     model = Model(
-        dict.fromkeys(KINDS, Network(np.zeros((2, width), np.float32), [blank], blank[1:, 0]))
+        dict.fromkeys(KINDS, PairNetwork(np.zeros((2, width), np.float32), [blank], blank[1:, 0]))
     )
     lessons = [lesson for lesson in lessons if len(lesson.material.bursts.owner)]
     gathered: list[Examples] = []

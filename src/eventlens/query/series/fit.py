@@ -22,7 +22,7 @@ def refine(members: pl.DataFrame, events: pl.DataFrame, words: pl.DataFrame) -> 
     """Each `id` moves to the `group` that it fits best, or to none."""
     fits = weigh(members, events, words)
     return (
-        fits.select("id", "group", odds=log_odds("groups", fits))
+        fits.select("id", "group", odds=log_odds("groups", fits.drop("id", "group")))
         .filter(pl.col("odds") > 0)
         .sort("odds", "group", descending=True)
         .unique("id", keep="first")

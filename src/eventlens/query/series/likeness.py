@@ -32,8 +32,9 @@ SUPPORT, SUPPORTERS = 0.6, 4
 def group_alike(events: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
     """The `id` and `group` of the events that links connect."""
     pairs = compare(events, words)
+    odds = log_odds("pairs", pairs.drop("id", "id_right"))
     links = (
-        pairs.select("id", "id_right", chance=1 / (1 + (-log_odds("pairs", pairs)).exp()))
+        pairs.select("id", "id_right", chance=1 / (1 + (-odds).exp()))
         .filter(pl.col("chance") > LINK_CHANCE)
         .sort("chance", "id", "id_right", descending=True)
     )
