@@ -16,6 +16,7 @@ from benchmarks.datasets import Labelled
 from benchmarks.peers import PEERS, Peer, Rows
 from benchmarks.report import note, print_table
 from eventlens.base.errors import InputError
+from eventlens.base.settings import Settings
 from eventlens.detection.papers.recipe import PAPERS
 from eventlens.evaluate import chance
 from eventlens.evaluate.scores import Scores, score
@@ -35,7 +36,7 @@ FESTIVAL_WEEK = ((_TAKEN.month() == 12) & _TAKEN.day().is_between(4, 11)).fill_n
 
 def ours(items: pl.DataFrame, method: str = "auto", **tuning: Any) -> pl.Series:
     from eventlens.base.text.words import index_words
-    from eventlens.detection.pipeline import Settings, find_events
+    from eventlens.detection.pipeline import find_events
 
     model = PRIORS[0] if PRIORS and method == "auto" else None
     settings = Settings(method, machine_tags=False, model=model, tuning=tuning)

@@ -9,10 +9,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.report import print_table
+from eventlens.base.settings import Settings
 from eventlens.base.text.words import index_words
 from eventlens.detection.pipeline import find_events
 from eventlens.detection.sight import SHOWN
-from eventlens.read import ReadOptions, read, read_table
+from eventlens.read import read, read_table
 from eventlens.read.pictures.looks import Looks, load_looks
 from eventlens.read.pictures.pictures import Pictures
 
@@ -71,7 +72,7 @@ def main() -> None:
     parser.add_argument("--vision", nargs="+", default=["basic", "vlad", "siglip"])
     parser.add_argument("--cache", type=Path, help="a file that keeps the vectors between runs")
     options = parser.parse_args()
-    pictures, unnamed = Pictures(options.cache), ReadOptions(folder_names=False)
+    pictures, unnamed = Pictures(options.cache), Settings(folder_names=False)
     meetups, albums = (
         read([options.data / name], unnamed, pictures=pictures).items
         for name in ("meetups/photos", "albums")

@@ -7,8 +7,8 @@ import pytest
 from typer.main import get_command
 
 import eventlens
+from eventlens.base.settings import OPTIONS
 from eventlens.cli.commands import app
-from eventlens.run.settings import Options
 from eventlens.store import database
 
 ROOT = Path(__file__).parents[1]
@@ -46,7 +46,7 @@ def test_the_docs_name_no_command_that_does_not_exist():
 def test_the_python_page_names_the_whole_api():
     methods = [name for name in vars(eventlens.Collection) if not name.startswith("_")]
     filters = list(inspect.signature(eventlens.Collection.events).parameters)[1:]
-    names = [*eventlens.__all__, *methods, *filters, *Options.__annotations__]
+    names = [*eventlens.__all__, *methods, *filters, *OPTIONS - {"limits"}]
     names += [field.name for field in fields(eventlens.Run)]
     assert set(names) <= set(
         re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", page("docs/python.md"))))

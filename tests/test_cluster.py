@@ -20,7 +20,7 @@ from eventlens.read.pictures.pictures import Pictures
 from eventlens.run.ranges import cluster, cutting, ranges, sizes
 from eventlens.run.ranges.cluster import connect, picture_work, shared_folder
 from eventlens.run.ranges.work import Work
-from eventlens.run.settings import make_plan
+from eventlens.run.settings import make_settings
 from eventlens.store.database import PICTURES
 
 pytest.importorskip("distributed")
@@ -135,14 +135,14 @@ def test_no_error_shows_a_password(shared_farm, closed_port, url):
 
 
 def test_where_the_work_is_done_is_no_setting():
-    plain = make_plan({}, {})
+    plain = make_settings({})
     for options in ({"cluster": SECRET, "work": SECRET}, {"jobs": 3, "out_of_core": True}):
-        plan = make_plan(options, {})
-        assert (plan.record(), plan.detector) == (plain.record(), plain.detector)
-        assert SECRET not in repr(plan)
+        settings = make_settings(options)
+        assert dict(settings) == dict(plain)
+        assert SECRET not in repr(settings)
     for options in ({"jobs": 0}, {"jobs": 1.5}, {"jobs": 2, "cluster": "x"}, {"work": ""}):
         with pytest.raises(InputError):
-            make_plan(options, {})
+            make_settings(options)
 
 
 def rows_of(store):

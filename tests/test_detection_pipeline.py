@@ -11,12 +11,13 @@ from hypothesis import strategies as st
 
 from eventlens.base.errors import InputError
 from eventlens.base.items import SCHEMA
+from eventlens.base.settings import Settings
 from eventlens.base.text.words import index_words
 from eventlens.detection.calibration import calibrate
 from eventlens.detection.candidates import find_candidates
 from eventlens.detection.explain import weigh_link
 from eventlens.detection.model import between_users, load_model, probability
-from eventlens.detection.pipeline import Settings, find_events
+from eventlens.detection.pipeline import find_events
 from eventlens.detection.rounds import pair_features, run_rounds
 from eventlens.detection.usage import RARITY, WEIGHT
 from eventlens.detection.world import build_world, prepare

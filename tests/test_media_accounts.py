@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 import eventlens
 from eventlens.base.errors import InputError
-from eventlens.read import ReadOptions, read
+from eventlens.base.settings import Settings
+from eventlens.read import read
 from eventlens.read.media.services import is_part_of_export, match_exports
 from eventlens.read.pictures.decode import content_id
 from tests.test_media_exports import NOON, files, flickr_photo, jpeg
@@ -271,7 +272,7 @@ def test_fuzzed_exports_give_sound_fields(data, junk):
         "Photos/Photo Details.csv": details(("1-a.jpg", "", JUNE)) + junk,
         "Albums/a.csv": b"Images\n" + junk,
     } | {f"{folder}/1-a.jpg": b"" for folder in ("data/tweets_media", "media", "Photos")}
-    told = match_exports(files(members), ReadOptions())
+    told = match_exports(files(members), Settings())
     assert told.problems["cause"].null_count() == 0
     for fields in told.fields.values():
         assert abs(fields.get("lat", 0)) <= 90

@@ -6,7 +6,8 @@ from contextlib import closing
 import pytest
 
 from eventlens.base.errors import InputError
-from eventlens.read import ReadOptions, read
+from eventlens.base.settings import Settings
+from eventlens.read import read
 from eventlens.read.pictures.decode import content_id
 from eventlens.read.pictures.pictures import Pictures
 from tests.test_media_archives import pack
@@ -143,7 +144,7 @@ def test_flickr_photos_that_are_not_public(tmp_path):
     folder = saved(tmp_path / "in", members)
     reading = read([folder])
     assert (names(reading), others(reading)) == (["a_10000_o.jpg"], {"private": 2})
-    assert read([folder], ReadOptions(private_posts=True)).items.height == 3
+    assert read([folder], Settings(private_posts=True)).items.height == 3
 
 
 def test_the_messages_of_an_export_are_no_folder_of_records(tmp_path):

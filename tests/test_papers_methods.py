@@ -11,6 +11,7 @@ from sklearn.ensemble import GradientBoostingClassifier
 import eventlens
 from benchmarks import accuracy, datasets, papers
 from eventlens.base.errors import InputError
+from eventlens.base.settings import Settings
 from eventlens.base.text.lexicon import JOINING
 from eventlens.base.text.words import FIELDS, index_words
 from eventlens.detection.explain import weigh_link
@@ -20,10 +21,11 @@ from eventlens.detection.papers.features import COLUMNS, pair_features, text_cos
 from eventlens.detection.papers.model import PaperModel, shipped
 from eventlens.detection.papers.recipe import CLASSIFIERS, PAPERS, make_recipe
 from eventlens.detection.papers.traits import gather_traits
-from eventlens.detection.pipeline import Settings, find_events
+from eventlens.detection.pipeline import find_events
 from eventlens.evaluate.simulator import simulate
 from eventlens.read.pictures.basic import unit
 from eventlens.read.pictures.looks import Looks
+from eventlens.run.settings import make_settings
 
 both_papers = pytest.mark.parametrize("method", PAPERS)
 NOON = datetime(2020, 6, 1, 12)
@@ -214,7 +216,7 @@ def test_a_damaged_model_is_refused(part, tmp_path):
 )
 def test_bad_tuning_is_named(method, name, value):
     with pytest.raises(InputError, match=name):
-        Settings(method, tuning={name: value})
+        make_settings({"method": method, "tuning": {name: value}})
 
 
 def test_the_five_runs():

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from eventlens.base.errors import InputError
 from eventlens.base.items import SCHEMA
-from eventlens.read import ReadOptions, parse_bound, read
+from eventlens.base.settings import Settings
+from eventlens.read import parse_bound, read
 
 NOON = "2012-06-16 12:00:00"
 EVENING = datetime(2012, 6, 16, 21, 5, 9)
@@ -21,7 +22,7 @@ def reading(options=None, **columns):
     height = len(next(iter(columns.values())))
     if not {"taken", "date", "created_at", "datetaken"} & set(columns):
         columns["taken"] = [NOON] * height
-    return read([pl.DataFrame(columns)], ReadOptions(**(options or {})))
+    return read([pl.DataFrame(columns)], Settings(**(options or {})))
 
 
 def items(options=None, **columns):

@@ -19,8 +19,9 @@ from hypothesis import strategies as st
 
 from eventlens.base.errors import InputError
 from eventlens.base.items import SCHEMA
+from eventlens.base.settings import Settings
 from eventlens.present.export import WRITERS, write_table
-from eventlens.read import ReadOptions, read, read_table
+from eventlens.read import read, read_table
 from eventlens.read.content import Content
 from eventlens.read.sources import read_content
 
@@ -146,7 +147,7 @@ def test_stray_quotes_swallow_no_rows(save, title):
     ["taken,title\n2012,ok\n2012,fête", '\n{"taken": 2012}\n{"taken": 2012, "title": "fête"}'],
 )
 def test_bytes_that_are_not_utf8_are_reported(save, text):
-    found = read([save(text.encode("latin-1"))], ReadOptions(encoding="utf-8"))
+    found = read([save(text.encode("latin-1"))], Settings(encoding="utf-8"))
     assert found.items.height == 2
     assert found.problems["line"].to_list() == [3]
     assert "UTF-8" in found.problems["cause"][0]
@@ -224,7 +225,7 @@ def test_several_inputs(save):
         save(f"id,Shot\n1,{NOON}\n", "b.csv"),
     )
     frame = pl.DataFrame({"id": [1], "taken": [NOON], "views": [3]})
-    found = read([first, str(second), frame, first], ReadOptions(columns={"taken": "Shot"}))
+    found = read([first, str(second), frame, first], Settings(columns={"taken": "Shot"}))
     assert found.items.select("id", "views").rows() == [("1", "many"), ("1", None), ("1", "3")]
     assert found.items["source"].n_unique() == len(found.inputs) == 3
 
@@ -265,7 +266,7 @@ def test_tweets(save, write):
         ("255819937879306241", "7", local, 45.75, 4.85, "Lights #lyon", "lyon"),
         ("2", "7", local, None, None, "Lights #lyon", "lyon"),
     ]
-    options = ReadOptions(columns={"user": "user.screen_name"})
+    options = Settings(columns={"user": "user.screen_name"})
     assert read([save(write([tweet]))], options).items["user"][0] == "ann"
 
 

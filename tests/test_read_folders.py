@@ -20,7 +20,8 @@ from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
 from eventlens.base.errors import InputError
-from eventlens.read import ReadOptions, read
+from eventlens.base.settings import Settings
+from eventlens.read import read
 from eventlens.read.media import metadata
 from eventlens.read.media.names import date_in_name, telling_folders
 from eventlens.read.media.table import TIME_SOURCES, tabulate
@@ -71,7 +72,7 @@ def xmp_of(attributes="", elements=""):
 
 
 def items(*paths, pictures=None, **options):
-    reading = read(paths, ReadOptions(**options), pictures=pictures or Pictures(None))
+    reading = read(paths, Settings(**options), pictures=pictures or Pictures(None))
     for record in reading.inputs:
         counted = record.kept + record.filtered + record.unreadable + record.repeated
         assert record.rows == counted + sum(record.others.values())

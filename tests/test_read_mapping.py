@@ -11,7 +11,8 @@ import pytest
 from typer.testing import CliRunner
 
 from eventlens.base.errors import InputError
-from eventlens.read import ReadOptions, isolation, read
+from eventlens.base.settings import Settings
+from eventlens.read import isolation, read
 from eventlens.read.combine import combine
 from eventlens.read.months import MONTHS, in_english
 from eventlens.read.pieces import cut, total
@@ -22,13 +23,13 @@ TOKYO = {"lat": [35.7], "lon": [139.7]}
 
 
 def reading(table, **options):
-    return read([pl.DataFrame(table)], ReadOptions(**options))
+    return read([pl.DataFrame(table)], Settings(**options))
 
 
 def saved(folder, content, **options):
     path = folder / "table.csv"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read([path], ReadOptions(**options))
+    return read([path], Settings(**options))
 
 
 @pytest.mark.parametrize(
@@ -195,7 +196,7 @@ def test_pieces_share_one_mapping(tmp_path):
     # The last rows alone would make `userid` the user.
     rows = [f"{min(n, 5100)},u{n % 7},{WHEN},POINT(2 48),2020-01-01" for n in range(5300)]
     whole = saved(tmp_path, "\n".join(["userid,owner,seen,wkt,export", *rows]).encode("utf-16"))
-    pieces = [piece.read() for piece in cut([tmp_path / "table.csv"], ReadOptions(), 50_000)]
+    pieces = [piece.read() for piece in cut([tmp_path / "table.csv"], Settings(), 50_000)]
     assert len(pieces) > 3
     assert combine(pieces).items["user"].equals(whole.items["user"])
     assert total(combine(pieces).inputs) == whole.inputs

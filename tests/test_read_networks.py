@@ -26,7 +26,8 @@ from test_read_streams import (
 )
 
 import eventlens
-from eventlens.read import ReadOptions, read, read_lines
+from eventlens.base.settings import Settings
+from eventlens.read import read, read_lines
 
 SHY = [{"val": "!no-unauthenticated"}]
 PICTURE = "https://pictures.example/1.jpg"
@@ -78,7 +79,7 @@ def ids(reading):
 
 def document(tmp_path, value, **options):
     (path := tmp_path / "reply.json").write_text(json.dumps(value, indent=1))
-    return read([path], ReadOptions(**options))
+    return read([path], Settings(**options))
 
 
 LONG = {

@@ -18,7 +18,8 @@ from polars.testing import assert_frame_equal
 
 from benchmarks import dump
 from eventlens.base.errors import InputError
-from eventlens.read import ReadOptions, read
+from eventlens.base.settings import Settings
+from eventlens.read import read
 from eventlens.read.combine import combine
 from eventlens.read.content import ZSTD
 from eventlens.read.ids import renumber_twins
@@ -26,7 +27,7 @@ from eventlens.read.pieces import cut, text_bytes, total
 
 # An example reads many pieces, so shrinking a failure would take minutes.
 QUICK = settings(deadline=None, phases=[Phase.generate])
-PLAIN = ReadOptions()
+PLAIN = Settings()
 PACKS = [bytes, gzip.compress, bz2.compress, import_module(ZSTD).compress]
 HEADER = ["id", "title", "taken", "lat", "lon", "tags"]
 
@@ -188,7 +189,7 @@ def test_twins_without_ids_are_numbered_across_pieces(tmp_path):
     path = tmp_path / "twins.csv"
     rows = [["", f"{when(n % 3)}Z", "ann"] for n in range(30)] + [["f" * 20, when(0), "bo"]]
     path.write_text(as_csv([["id", "taken", "user"], *rows]))
-    options = ReadOptions(timezone="Asia/Tokyo")
+    options = Settings(timezone="Asia/Tokyo")
     pieces, whole = in_pieces([path], 200, options)[0].items, read([path], options).items
     mended = renumber_twins(pl.concat([pieces, pieces.tail(1)]))
     assert sorted(mended["id"]) == sorted([*whole["id"], "f" * 20])
@@ -198,10 +199,10 @@ def test_small_files_share_a_piece_and_count_once(tmp_path):
     paths = [tmp_path / f"{number}.json" for number in range(6)]
     for number, path in enumerate(paths):
         path.write_text(json.dumps([{"id": number, "shot": when(number)}]))
-    options = ReadOptions(columns={"taken": "shot"}, since=when(2))
+    options = Settings(columns={"taken": "shot"}, since=when(2))
     assert compare([*paths, paths[0]], 10_000, options) == 1
     with pytest.raises(InputError, match="no input has a column 'who'"):
-        in_pieces(paths, 10_000, ReadOptions(columns={"taken": "shot", "user": "who"}))
+        in_pieces(paths, 10_000, Settings(columns={"taken": "shot", "user": "who"}))
 
 
 @pytest.mark.parametrize("pack", PACKS)

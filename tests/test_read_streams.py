@@ -11,7 +11,8 @@ from PIL import Image
 
 import eventlens
 from eventlens.base.errors import InputError
-from eventlens.read import ReadOptions, read, read_lines
+from eventlens.base.settings import Settings
+from eventlens.read import read, read_lines
 from eventlens.read.streams.mastodon import plain_text
 
 NOON = datetime(2025, 6, 21, 12)
@@ -81,7 +82,7 @@ def jsonl(*records):
 
 
 def batch(*records, **options):
-    return read_lines(jsonl(*records), "feed", 1, ReadOptions(**options))
+    return read_lines(jsonl(*records), "feed", 1, Settings(**options))
 
 
 def saved(path, *records):
@@ -204,7 +205,7 @@ def test_statuses_in_every_layout(tmp_path, layout):
         ("mastodon:5", "ana@one.example", "A drummer", None, None, 40),
     ]
     assert (reading.inputs[0].others, reading.problems.height) == ({"reposts": 1, "private": 2}, 0)
-    assert read([path], ReadOptions(private_posts=True)).items.height == 5
+    assert read([path], Settings(private_posts=True)).items.height == 5
 
 
 def test_streaming_events():
@@ -275,7 +276,7 @@ PLAIN = {"id": "p", "user": "u", "taken": "2025-06-21 12:00", "title": "First"}
     ids=lambda bad: str(bad)[:20],
 )
 def test_a_bad_line_is_one_problem(bad):
-    reading = read_lines(jsonl(post("a", 7), bad, PLAIN), "feed", 100, ReadOptions())
+    reading = read_lines(jsonl(post("a", 7), bad, PLAIN), "feed", 100, Settings())
     assert sorted(reading.items["id"]) == [uri("a", 7), "p"]
     assert reading.problems.select("file", "line", "kept").rows() == [("feed", 101, False)]
     assert batch(bad).problems.height == 1
@@ -364,7 +365,7 @@ def test_the_detector_takes_them_for_posts(tmp_path):
     from eventlens.detection.tracks import lay_tracks
 
     feeds = saved(tmp_path / "a", post("a", 1, embed=IMAGES)), saved(tmp_path / "b", *STATUSES)
-    items = read(feeds, ReadOptions(timezone="Europe/Paris")).items
+    items = read(feeds, Settings(timezone="Europe/Paris")).items
     assert lay_tracks(items, index_words(items), True).table["post"].to_list() == [True] * 4
 
 

@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 
 from eventlens import Collection, InputError
 from eventlens.base.progress import silent
+from eventlens.base.settings import Settings
 from eventlens.evaluate.simulator import simulate, simulate_trip
-from eventlens.read import ReadOptions, read
+from eventlens.read import read
 from eventlens.run import stages
 from eventlens.run.windows import patching, window
 from eventlens.run.windows.finding import kept_whole
@@ -43,7 +44,7 @@ def ask(store, query):
 
 
 def stream(store, items=None, **more):
-    reading = read([ITEMS.head(1) if items is None else items], ReadOptions())
+    reading = read([ITEMS.head(1) if items is None else items], Settings())
     more = {
         name: pl.DataFrame(rows, getattr(reading, name).schema, orient="row")
         for name, rows in more.items()

@@ -18,7 +18,7 @@ from eventlens.cli.commands import app
 from eventlens.detection.model import PRIOR_FILE, load_model, save_model
 from eventlens.evaluate.simulator import simulate
 from eventlens.read.pictures.pictures import Pictures
-from eventlens.run.settings import make_plan
+from eventlens.run.settings import make_settings
 from eventlens.training import splits
 from eventlens.training.fine_tuning import with_threshold
 from eventlens.training.labelled import read_labelled
@@ -104,10 +104,10 @@ def test_pictures_count_in_training(sittings, tmp_path):
 
 def test_labels_never_reach_the_detector(sittings):
     items = sittings.with_columns(title=pl.lit("x"), occasion=pl.format("secret{}", "event"))
-    data = read_labelled([items], None, "Occasion", make_plan({}, {}), Pictures(None), silent)
+    data = read_labelled([items], None, "Occasion", make_settings({}), Pictures(None), silent)
     assert data.event.max() == 159 and "secret" not in data.items.write_csv()
     with pytest.raises(InputError, match=r"is read as evidence.*event, occasion"):
-        read_labelled([items], None, "title", make_plan({}, {}), Pictures(None), silent)
+        read_labelled([items], None, "title", make_settings({}), Pictures(None), silent)
 
 
 def test_unusable_labels_and_outputs_are_refused(sittings, tmp_path):
@@ -145,7 +145,7 @@ def test_parts_hold_whole_events_and_their_f1_is_b_cubed(sizes, seed):
 
 
 def test_test_pairs_come_from_the_given_events_alone(sittings):
-    data = read_labelled([sittings], sittings, None, make_plan({}, {}), Pictures(None), silent)
+    data = read_labelled([sittings], sittings, None, make_settings({}), Pictures(None), silent)
     event = np.where(data.event % 3, -1, data.event)
     a, b = event[splits.draw_pairs(data, event, np.random.default_rng(0))].T
     assert min(a.min(), b.min()) >= 0
@@ -226,14 +226,14 @@ class Trap:
 def test_a_misshapen_model_is_refused(change, tmp_path):
     np.savez(tmp_path / "bad.npz", **dict(np.load(PRIOR_FILE)) | change)
     with pytest.raises(InputError, match=r"bad\.npz"):
-        make_plan({"model": tmp_path / "bad.npz"}, {})
+        make_settings({"model": tmp_path / "bad.npz"})
 
 
 def test_a_huge_model_is_refused_unopened(tmp_path):
     with zipfile.ZipFile(tmp_path / "huge.npz", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("method.npy", bytes(model_files.MOST_BYTES + 1))
     with pytest.raises(InputError, match="too large"):
-        make_plan({"model": tmp_path / "huge.npz"}, {})
+        make_settings({"model": tmp_path / "huge.npz"})
 
 
 @settings(max_examples=150, deadline=None, derandomize=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -12,7 +12,6 @@ from eventlens.base.items import Input
 from eventlens.base.progress import Progress, silent
 from eventlens.collection import Collection
 from eventlens.run import stages
-from eventlens.run.settings import Options
 from eventlens.store.database import check_folder
 from eventlens.store.shown import as_shown
 from eventlens.store.snapshot import EVENTS
@@ -39,7 +38,7 @@ class Result:
         return headings(self.events).html
 
 
-def detect(*inputs: Input, progress: Progress = silent, **options: Unpack[Options]) -> Result:
+def detect(*inputs: Input, progress: Progress = silent, **options: Any) -> Result:
     """Find the events in files, folders or data frames as a new store would, and write nothing."""
     reading, merged, found = stages.run_in_memory(inputs, options, progress)
     items = merged.items.hstack(found.members.drop("burst", "time"))
@@ -59,7 +58,7 @@ def train(
     label_column: str | None = None,
     seed: int = 0,
     progress: Progress = silent,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> "Training":
     """Fit a same-event model to true events, given as `score` takes them or in a column."""
     from eventlens.training import trainer
@@ -101,6 +100,6 @@ def demo(store: str | Path = DEMO_STORE, *, progress: Progress = silent) -> Coll
         from eventlens.evaluate.simulator.showcase import showcase
 
         progress("painting pictures")
-        options = Options(images=folder, vision="basic")
+        options = {"images": folder, "vision": "basic"}
         stages.add(collection.store, [showcase(folder)], options, progress, demo=True)
     return collection

@@ -6,13 +6,14 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 from threading import Event as Flag
-from typing import TYPE_CHECKING, Literal, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 import polars as pl
 
 from eventlens.base.choices import STORE
 from eventlens.base.errors import InputError
 from eventlens.base.progress import Progress, silent
+from eventlens.base.settings import LIMITS, Limits
 from eventlens.event import Event
 from eventlens.present.export import check_target, write_parts
 from eventlens.query.listing import Filters, Near, select_events
@@ -33,7 +34,6 @@ if TYPE_CHECKING:
     from eventlens.query.series.parts import Parts
     from eventlens.run.editor import Editor
     from eventlens.run.replay.explaining import Explanation
-    from eventlens.run.settings import Options
     from eventlens.run.watch.feed import Change
 
 _LOG = logging.getLogger("eventlens")
@@ -42,18 +42,20 @@ _LOG = logging.getLogger("eventlens")
 class Collection:
     """Items and their events, kept in the folder `store`. Only `add` creates it."""
 
-    def __init__(self, store: str | Path = STORE, *, progress: Progress = silent) -> None:
+    def __init__(
+        self, store: str | Path = STORE, *, progress: Progress = silent, limits: Limits = LIMITS
+    ) -> None:
         self.store = Path(store).expanduser()
-        self._progress = progress
+        self._progress, self._limits = progress, limits
 
     def __repr__(self) -> str:
         return f"Collection({str(self.store)!r})"
 
-    def add(self, *inputs: "Input", **options: "Unpack[Options]") -> Run:
+    def add(self, *inputs: "Input", **options: Any) -> Run:
         """Add files, folders or data frames, and bring the events up to date."""
         from eventlens.run import stages
 
-        return stages.add(self.store, inputs, options, self._progress)
+        return stages.add(self.store, inputs, {"limits": self._limits} | options, self._progress)
 
     def watch(
         self,
@@ -63,12 +65,12 @@ class Collection:
         after: int | None = None,
         stop: Flag | None = None,
         warn: Callable[[str], None] = _LOG.warning,
-        **options: "Unpack[Options]",
+        **options: Any,
     ) -> "Iterator[Change]":
         """Add items from a folder, a JSON Lines file or "-" as they arrive, and yield changes."""
         from eventlens.run.watch.follow import follow
 
-        stop = stop or Flag()
+        stop, options = stop or Flag(), {"limits": self._limits} | options
         return follow(self.store, source, options, once=once, after=after, stop=stop, warn=warn)
 
     def remove(self, *items: str | int, users: str | Sequence[str] = ()) -> Run:
@@ -79,7 +81,7 @@ class Collection:
         from eventlens.run import stages
 
         users = [users] if isinstance(users, str) else users
-        return stages.remove(self.store, list(map(str, items)), users, self._progress)
+        return stages.remove(self.store, list(map(str, items)), users, self._progress, self._limits)
 
     def readmit(self, *items: str | int, users: str | Sequence[str] = (), all: bool = False) -> int:
         """Let later runs read removed items and `users` again. Returns how many it let in."""
@@ -93,7 +95,7 @@ class Collection:
         """Rename, type, merge and split events, move and hide items, pin covers, and undo."""
         from eventlens.run.editor import Editor
 
-        return Editor(self.store, self._progress)
+        return Editor(self.store, self._progress, self._limits)
 
     def events(
         self,

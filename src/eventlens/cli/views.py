@@ -10,6 +10,7 @@ import polars as pl
 
 from eventlens.base.choices import UNKNOWN
 from eventlens.base.offsets import format_offset
+from eventlens.base.settings import Settings
 from eventlens.cli.terminal import counted, say, say_json, say_table, shorten, warn
 from eventlens.collection import Collection
 from eventlens.event import Event
@@ -53,6 +54,8 @@ def as_json(value: Any) -> None:
 def _jsonable(value: Any) -> Any:
     if isinstance(value, pl.DataFrame):
         return json.loads(as_exported(value).write_json())
+    if isinstance(value, Settings):
+        return dict(value)
     if is_dataclass(value):
         return vars(value)
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
@@ -81,7 +84,7 @@ def run_summary(collection: Collection, run: Run) -> None:
         )
     _mappings(run.inputs)
     _method(run.settings)
-    if run.settings["prune"]:
+    if run.settings.prune:
         say(f"Removed {counted(counts.removed, 'item')} that had no file left in these inputs.")
     elif counts.removed:
         say(f"Removed {counted(counts.removed, 'item')} that the inputs delete.")
@@ -135,12 +138,12 @@ def _mappings(inputs: list[dict[str, Any]]) -> None:
         say("`eventlens runs --json` has the columns of the other tables.")
 
 
-def _method(settings: dict[str, Any]) -> None:
+def _method(settings: Settings) -> None:
     """A store keeps its method, so a run may use one that it was not given."""
-    parts = [f"{name}={value}" for name, value in settings["tuning"].items()]
-    parts += ["a trained model"] if settings["model"] else []
-    if parts or settings["method"] != "auto":
-        say(f"Method: {', '.join([settings['method'], *parts])}.")
+    parts = [f"{name}={value}" for name, value in settings.tuning.items()]
+    parts += ["a trained model"] if settings.model else []
+    if parts or settings.method != "auto":
+        say(f"Method: {', '.join([settings.method, *parts])}.")
 
 
 def listing(table: pl.DataFrame, shown: int | None, hides_small: bool) -> None:

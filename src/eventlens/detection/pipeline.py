@@ -1,17 +1,16 @@
 """The detector's stages, in order."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from eventlens.base.errors import InputError
 from eventlens.base.progress import Progress, silent
+from eventlens.base.settings import DEFAULTS, Settings
 from eventlens.base.text.words import Words, drop_machine_tags
 from eventlens.base.threads import together
 from eventlens.detection.calibration import calibrate, restore
@@ -30,32 +29,7 @@ if TYPE_CHECKING:
     from eventlens.detection.papers.traits import Traits
     from eventlens.read.pictures.looks import Looks
 
-METHODS = ("auto", *PAPERS)
 ALSO = pl.Schema({"row": pl.UInt32(), "event": pl.Int32()})
-
-
-@dataclass(frozen=True)
-class Settings:
-    method: str = "auto"
-    machine_tags: bool = True
-    model: Path | None = None
-    """A trained model in place of the shipped one."""
-    tuning: Mapping[str, Any] = field(default_factory=dict)
-    """For the papers' methods: see `make_recipe`."""
-
-    def __post_init__(self) -> None:
-        if self.method not in METHODS:
-            raise InputError(f"Unknown method {self.method!r}; choose from {', '.join(METHODS)}.")
-        if self.method in PAPERS:
-            make_recipe(self.method, self.tuning)
-        elif given := [name for name, value in self.tuning.items() if value is not None]:
-            raise InputError(f"{given[0]} is only for the methods {' and '.join(PAPERS)}")
-
-    def prior(self) -> Model:
-        return load_model(self.model) if self.model else load_model()
-
-
-DEFAULTS = Settings()
 
 
 @dataclass(frozen=True)
@@ -103,6 +77,10 @@ def find_events(
     return found
 
 
+def prior_of(settings: Settings) -> Model:
+    return load_model(settings.model) if settings.model else load_model()
+
+
 def plan_paper(
     items: pl.DataFrame, words: Words, settings: Settings, looks: "Looks | None"
 ) -> tuple["Traits", "PaperModel", Recipe]:
@@ -148,7 +126,7 @@ def _by_bursts(
         # The work is already spread over threads.
         with threadpool_limits(1, "blas"):
             progress("calibrating on decoys")
-            model = prior or settings.prior()
+            model = prior or prior_of(settings)
             linking = plan_linking(material, model, looks, calibration)
             progress("linking bursts")
             # Keeping only the groups frees each round's profiles for the next.

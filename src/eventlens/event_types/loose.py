@@ -10,8 +10,9 @@ import polars as pl
 
 from eventlens.base.items import SCHEMA
 from eventlens.base.progress import Progress
+from eventlens.base.settings import Settings
 from eventlens.base.suffixes import MEDIA
-from eventlens.read import ReadOptions, read
+from eventlens.read import read
 from eventlens.read.attach import attach_pictures
 from eventlens.read.columns import check_mapping, has_time
 from eventlens.read.frames import read_frame
@@ -34,7 +35,7 @@ def read_loose(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The items and their problems. Table rows come first, in order, and then files by path."""
     check_mapping(columns)
-    options = ReadOptions(columns, folder_names=False)
+    options = Settings(columns, folder_names=False)
     parts, library = [], []
     for given in inputs:
         path = Path(given).expanduser() if isinstance(given, str | PathLike) else None
@@ -56,7 +57,7 @@ def read_loose(
                 items, problems = _follow_paths(items, (path or Path()).parent, pictures, progress)
             parts.append((items, pl.concat([reading.problems.filter(~pl.col("kept")), problems])))
     if library:
-        reading = read(library, ReadOptions(folder_names=False), progress, pictures)
+        reading = read(library, Settings(folder_names=False), progress, pictures)
         parts.append((_with_copies(reading.items, pictures), reading.problems))
     tables_of_items, problems_of_items = zip(*parts, strict=True)
     return pl.concat(tables_of_items), pl.concat(problems_of_items)

@@ -2,12 +2,11 @@
 
 from eventlens.read.batches import read_lines
 from eventlens.read.filters import parse_bound
-from eventlens.read.model import InputRecord, Reading, ReadOptions
+from eventlens.read.model import InputRecord, Reading
 from eventlens.read.reader import read, read_table
 
 __all__ = [
     "InputRecord",
-    "ReadOptions",
     "Reading",
     "parse_bound",
     "read",

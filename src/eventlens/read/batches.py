@@ -6,21 +6,22 @@ from dataclasses import replace
 import polars as pl
 
 from eventlens.base.errors import InputError
+from eventlens.base.settings import Settings
 from eventlens.read.combine import combine
 from eventlens.read.content import split_lines
 from eventlens.read.json_files import read_json_lines
 from eventlens.read.mapping import choose
-from eventlens.read.model import BadLine, RawTable, Reading, ReadOptions
+from eventlens.read.model import BadLine, RawTable, Reading
 from eventlens.read.nested import lift_nested
 from eventlens.read.reader import checked_filter, naming, read_rows
 
-_DEFAULTS = ReadOptions()
+_DEFAULTS = Settings()
 _UNDATED = "has no time; name its field with --column taken=NAME"
 _LINES = pl.Schema({"line": pl.Int64, "text": pl.String})
 
 
 def read_lines(
-    data: bytes, source: str, first_line: int = 1, options: ReadOptions = _DEFAULTS
+    data: bytes, source: str, first_line: int = 1, options: Settings = _DEFAULTS
 ) -> Reading:
     """Read whole lines of plain records or a network's posts. A bad line is one problem.
 
@@ -50,7 +51,7 @@ def read_lines(
         )
 
 
-def _plain_tables(lines: pl.DataFrame, options: ReadOptions) -> list[RawTable]:
+def _plain_tables(lines: pl.DataFrame, options: Settings) -> list[RawTable]:
     try:
         table = read_json_lines([lines], options.columns)
     except (InputError, pl.exceptions.PolarsError) as error:

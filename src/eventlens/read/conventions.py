@@ -8,11 +8,12 @@ from itertools import chain
 import polars as pl
 
 from eventlens.base.errors import InputError
+from eventlens.base.settings import Settings
 from eventlens.read import columns
 from eventlens.read.clean import is_clock, stated_precision
 from eventlens.read.dates import AMBIGUOUS
 from eventlens.read.mapping import SAMPLE_ROWS, choose
-from eventlens.read.model import Conventions, RawTable, ReadOptions
+from eventlens.read.model import Conventions, RawTable
 from eventlens.read.reader import clean_rows, table_fields
 from eventlens.read.report import Report
 from eventlens.read.tags import find_separator, is_list
@@ -24,7 +25,7 @@ _BOTH_ORDERS = ("31/01/2000", "01/31/2000")
 _DAY_AND_MONTH = r"^(?:\D*|\d+:[\d:]+\D+)([0-9]{1,2})[-/.] ?([0-9]{1,2})[-/.] ?[0-9]{2}"
 
 
-def survey(tables: Iterable[RawTable], options: ReadOptions) -> Conventions:
+def survey(tables: Iterable[RawTable], options: Settings) -> Conventions:
     """Read on until nothing is in doubt. For most inputs the first table is enough."""
     tables, first = iter(tables), list[RawTable]()
     while sum(table.cells.height for table in first) < SAMPLE_ROWS and (one := next(tables, None)):
@@ -38,7 +39,7 @@ def survey(tables: Iterable[RawTable], options: ReadOptions) -> Conventions:
     return found.conventions
 
 
-def conform(table: RawTable, conventions: Conventions, options: ReadOptions) -> RawTable:
+def conform(table: RawTable, conventions: Conventions, options: Settings) -> RawTable:
     """The table with its input's conventions and columns."""
     cells = _with_columns(table.cells, conventions.columns)
     here = columns.recognise(cells.columns, options.columns)
@@ -78,7 +79,7 @@ def _proofs(texts: pl.Series) -> list[str]:
 
 
 class _Survey:
-    def __init__(self, options: ReadOptions, conventions: Conventions) -> None:
+    def __init__(self, options: Settings, conventions: Conventions) -> None:
         self.conventions = conventions
         self._options = options
         self._tags: dict[str, list[str]] = defaultdict(list)

@@ -6,7 +6,7 @@ from functools import lru_cache
 import polars as pl
 
 from eventlens.base.errors import InputError
-from eventlens.read.model import ReadOptions
+from eventlens.base.settings import Settings
 from eventlens.read.times import PERIODS, read_times
 
 
@@ -15,7 +15,7 @@ def parse_bound(text: str | date, *, end: bool) -> datetime:
     return _bound(text, end)[0]
 
 
-def item_filter(options: ReadOptions) -> pl.Expr | None:
+def item_filter(options: Settings) -> pl.Expr | None:
     """True for the items to keep; None if the options keep all."""
     tests = []
     since = _bound(options.since, end=False) if options.since else None

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Literal, NamedTuple
 
 import polars as pl
@@ -24,25 +23,6 @@ PROBLEMS = pl.Schema(
 DELETED = pl.Schema({"id": pl.String, "user": pl.String, "until": pl.Int64})
 # `id` is the original's.
 REPOSTS = pl.Schema({"id": pl.String, "by": pl.String})
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    # Item field -> the input's column.
-    columns: Mapping[str, str] = field(default_factory=dict)
-    # For instants whose zone neither a place nor a user's nearby items give.
-    timezone: str = "UTC"
-    date_order: DateOrder | None = None
-    since: str | datetime | None = None
-    until: str | datetime | None = None
-    # West, south, east, north.
-    bbox: tuple[float, float, float, float] | None = None
-    # Whether the names of folders and albums count as evidence.
-    folder_names: bool = True
-    # Whether Mastodon's followers-only and direct posts are read.
-    private_posts: bool = False
-    # Of text files. None leaves it to be told from their bytes.
-    encoding: str | None = None
 
 
 @dataclass(frozen=True)

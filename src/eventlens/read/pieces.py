@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from eventlens.base.errors import InputError
+from eventlens.base.settings import Settings
 from eventlens.read import columns, ids
 from eventlens.read.combine import combine
 from eventlens.read.content import Content
@@ -19,7 +20,7 @@ from eventlens.read.cuts import Cutter, Part, file_cutter, frame_parts, measure
 from eventlens.read.filters import item_filter
 from eventlens.read.frames import read_frame, reading_parquet
 from eventlens.read.json_files import is_stream
-from eventlens.read.model import Conventions, InputRecord, RawTable, Reading, ReadOptions
+from eventlens.read.model import Conventions, InputRecord, RawTable, Reading
 from eventlens.read.nested import lift_nested
 from eventlens.read.reader import checked_filter, clean_rows, naming, read_rows
 from eventlens.read.report import Report
@@ -66,7 +67,7 @@ def is_plain_table(source: Any) -> bool:
         return not is_stream(content.head)
 
 
-def cut(sources: Sequence[Any], options: ReadOptions, size: int) -> Iterator[Piece]:
+def cut(sources: Sequence[Any], options: Settings, size: int) -> Iterator[Piece]:
     """Pieces of about `size` bytes of text, in the order of the inputs and their rows."""
     checked_filter(options)
     held: list[Callable[[], Reading]] = []
@@ -99,7 +100,7 @@ def total(records: Iterable[InputRecord]) -> list[InputRecord]:
 
 
 class _Inputs:
-    def __init__(self, options: ReadOptions, size: int) -> None:
+    def __init__(self, options: Settings, size: int) -> None:
         self._options, self._size = options, size
         self._unmatched = set(options.columns.values())
         self._seen: set[str] = set()
@@ -174,7 +175,7 @@ class _Inputs:
 
 
 def _read_whole(
-    parse: Callable[[], list[RawTable]], name: str, source: str, options: ReadOptions
+    parse: Callable[[], list[RawTable]], name: str, source: str, options: Settings
 ) -> Reading:
     wanted = item_filter(options)
     with naming(name):
@@ -184,18 +185,18 @@ def _read_whole(
 
 
 def _read_part(
-    part: Part, name: str, source: str, conventions: Conventions, options: ReadOptions
+    part: Part, name: str, source: str, conventions: Conventions, options: Settings
 ) -> Reading:
     with naming(name):
         table = replace(_table(part, conventions, options), encoding=options.encoding)
         return read_rows(table, source, options, item_filter(options), opens=part.opens)
 
 
-def _table(part: Part, conventions: Conventions, options: ReadOptions) -> RawTable:
+def _table(part: Part, conventions: Conventions, options: Settings) -> RawTable:
     return conform(_lifted(part.table(), options), conventions, options)
 
 
-def _lifted(table: RawTable, options: ReadOptions) -> RawTable:
+def _lifted(table: RawTable, options: Settings) -> RawTable:
     return replace(table, cells=lift_nested(table.cells, options.columns))
 
 

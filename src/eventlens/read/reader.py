@@ -14,6 +14,7 @@ import polars.selectors as cs
 from eventlens.base.errors import InputError
 from eventlens.base.items import MEDIA, SCHEMA
 from eventlens.base.progress import Progress, silent
+from eventlens.base.settings import DEFAULTS, Settings
 from eventlens.read import columns, ids
 from eventlens.read.clean import clean
 from eventlens.read.combine import combine
@@ -22,7 +23,7 @@ from eventlens.read.filters import item_filter
 from eventlens.read.frames import read_frame
 from eventlens.read.limits import TOO_DEEP
 from eventlens.read.mapping import choose, unused
-from eventlens.read.model import InputRecord, RawTable, Reading, ReadOptions
+from eventlens.read.model import InputRecord, RawTable, Reading
 from eventlens.read.nested import lift_nested
 from eventlens.read.report import Report
 from eventlens.read.sources import holds_pictures, read_file
@@ -32,7 +33,6 @@ from eventlens.read.zones import check_timezone, localise
 if TYPE_CHECKING:
     from eventlens.read.pictures.pictures import Pictures
 
-_DEFAULTS = ReadOptions()
 # Their readers name the columns.
 _FIXED_LAYOUTS = ("stream", "yfcc100m")
 _DATE = re.compile(r"\d+[-:/.]\d+[-:/.]\d\d|\d{8}")
@@ -41,7 +41,7 @@ _TOTAL = r"(?i)^\s*((grand |sub)?totals?|sum|average):?\s*$"
 
 def read(
     inputs: Sequence[Any],
-    options: ReadOptions = _DEFAULTS,
+    options: Settings = DEFAULTS,
     progress: Progress = silent,
     pictures: "Pictures | None" = None,
 ) -> Reading:
@@ -86,7 +86,7 @@ def read(
     return combine(list(readings.values()))
 
 
-def checked_filter(options: ReadOptions) -> pl.Expr | None:
+def checked_filter(options: Settings) -> pl.Expr | None:
     columns.check_mapping(options.columns)
     check_timezone(options.timezone)
     if options.encoding is not None:
@@ -124,7 +124,7 @@ def naming(name: object) -> Iterator[None]:
 def read_rows(
     table: RawTable,
     source: str | None,
-    options: ReadOptions,
+    options: Settings,
     wanted: pl.Expr | None,
     *,
     is_batch: bool = False,
@@ -162,7 +162,7 @@ def read_rows(
 
 
 def clean_rows(
-    table: RawTable, options: ReadOptions, report: Report
+    table: RawTable, options: Settings, report: Report
 ) -> tuple[pl.DataFrame, pl.Series]:
     """The items before ids, zones and filters, and which of them have `taken` still in UTC."""
     cells = table.cells
@@ -197,9 +197,7 @@ def clean_rows(
     return cleaned
 
 
-def table_fields(
-    table: RawTable, options: ReadOptions, *, is_batch: bool = False
-) -> dict[str, str]:
+def table_fields(table: RawTable, options: Settings, *, is_batch: bool = False) -> dict[str, str]:
     """Item field -> column. All pieces of an input have the same, as `conventions` chose them."""
     names, settled = table.cells.columns, table.conventions.fields
     if table.format in _FIXED_LAYOUTS:

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from eventlens.base.progress import Progress
+from eventlens.base.settings import LIMITS, Limits
 from eventlens.store.edits import log
 from eventlens.store.edits.changes import Change, Planner
 from eventlens.store.edits.constraints import relabel
@@ -33,8 +34,8 @@ Item = str | int | Path | Key  # Or by its id, its file or `SOURCE:ID`.
 class Editor:
     """Corrections that outlast every later run. Each waits for its turn at the store."""
 
-    def __init__(self, store: Path, progress: Progress) -> None:
-        self._store, self._progress = store, progress
+    def __init__(self, store: Path, progress: Progress, limits: Limits = LIMITS) -> None:
+        self._store, self._progress, self._limits = store, progress, limits
 
     def rename(self, event: int | str, name: str) -> Edit:
         """Say what the event was. Its place and date still follow the name."""
@@ -127,5 +128,5 @@ class Editor:
                 keys.clear()
             made.extend(log.edits(db, record(db, current)))
 
-        stages.refresh(self._store, keys, change, self._progress)
+        stages.refresh(self._store, keys, change, self._progress, self._limits)
         return made[0]

@@ -10,8 +10,8 @@ from eventlens.base.errors import InputError
 from eventlens.base.items import CAMERAS, SCHEMA
 from eventlens.base.people import assign_people, camera_name
 from eventlens.base.progress import Progress
+from eventlens.base.settings import Settings
 from eventlens.read.pictures.pictures import Pictures
-from eventlens.run.settings import Detector, Plan
 from eventlens.store.shown import SHIFT, STACK, USER, amended
 
 if TYPE_CHECKING:
@@ -26,25 +26,27 @@ class Evidence:
     cameras: pl.DataFrame
 
 
-def gather(stored: pl.DataFrame, pictures: Pictures, plan: Plan, progress: Progress) -> Evidence:
+def gather(
+    stored: pl.DataFrame, pictures: Pictures, settings: Settings, progress: Progress
+) -> Evidence:
     """Name the people, load the looks and repair the clocks."""
     items = stored.select(SCHEMA.names())
-    users, unused = assign_people(items, plan.detector.people)
-    for name in plan.given.intersection(unused):
+    users, unused = assign_people(items, settings.people)
+    for name in settings.given.intersection(unused):
         raise InputError(
             f"--person: no camera, user or folder is called {name!r}. "
             "`eventlens cameras` lists a store's cameras."
         )
-    amendments = [users.alias(USER)] if plan.detector.people else []
-    looks = looks_of(items, pictures, plan.detector, progress)
+    amendments = [users.alias(USER)] if settings.people else []
+    looks = looks_of(items, pictures, settings, progress)
     if looks:
         amendments.append(pl.Series(STACK, looks.stack).replace(-1, None))
     cameras = CAMERAS.to_frame()
-    if looks or plan.detector.clocks or items["kind"].count():
+    if looks or settings.clocks or items["kind"].count():
         from eventlens.detection.clocks import repair_clocks
 
         named = items.with_columns(users)
-        repairs = repair_clocks(named, looks, _manual_clocks(items, named, plan), progress)
+        repairs = repair_clocks(named, looks, _manual_clocks(items, named, settings), progress)
         cameras = repairs.cameras.select(CAMERAS.names()).cast(CAMERAS)
         shift = repairs.shift.cast(pl.Int64).replace(0, None).alias(SHIFT)
         amendments += [shift] if shift.count() else []
@@ -52,13 +54,13 @@ def gather(stored: pl.DataFrame, pictures: Pictures, plan: Plan, progress: Progr
 
 
 def looks_of(
-    items: pl.DataFrame, pictures: Pictures, detector: Detector, progress: Progress
+    items: pl.DataFrame, pictures: Pictures, settings: Settings, progress: Progress
 ) -> "Looks | None":
     if not items["picture"].count():
         return None
     from eventlens.read.pictures.looks import load_looks
 
-    return load_looks(items, pictures, detector.vision, progress)
+    return load_looks(items, pictures, settings.vision, progress)
 
 
 def for_detector(items: pl.DataFrame) -> pl.DataFrame:
@@ -83,7 +85,9 @@ def for_detector(items: pl.DataFrame) -> pl.DataFrame:
     return items.with_columns(tags=tags.replace("", None))
 
 
-def _manual_clocks(raw: pl.DataFrame, named: pl.DataFrame, plan: Plan) -> dict[str, timedelta]:
+def _manual_clocks(
+    raw: pl.DataFrame, named: pl.DataFrame, settings: Settings
+) -> dict[str, timedelta]:
     """The offsets set by hand, under the names that their cameras go by now.
 
     A camera that --person renamed keeps its offset. That of one that was pruned lies idle.
@@ -93,7 +97,7 @@ def _manual_clocks(raw: pl.DataFrame, named: pl.DataFrame, plan: Plan) -> dict[s
     cameras = raw.with_columns(person=named["user"]).drop_nulls("taken")
     cameras = cameras.unique(["user", "device", "person"])
     offsets: dict[str, timedelta] = {}
-    for name, seconds in plan.detector.clocks.items():
+    for name, seconds in settings.clocks.items():
         offset = {name: timedelta(seconds=seconds)}
         try:
             manual_offsets(named, offset)
@@ -101,7 +105,7 @@ def _manual_clocks(raw: pl.DataFrame, named: pl.DataFrame, plan: Plan) -> dict[s
             try:
                 renamed = cameras.filter(manual_offsets(cameras, offset).is_not_null())
             except InputError:
-                if name in plan.given:
+                if name in settings.given:
                     raise unknown from None
                 continue
             names = (camera_name(*row) for row in renamed.select("person", "device").rows())

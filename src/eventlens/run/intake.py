@@ -16,12 +16,12 @@ import polars as pl
 from eventlens.base.errors import InputError
 from eventlens.base.items import Input, stack
 from eventlens.base.progress import Progress, silent
+from eventlens.base.settings import Settings
 from eventlens.read import Reading, read
 from eventlens.read.combine import without_deleted
 from eventlens.read.ids import IS_MADE
 from eventlens.read.pictures.pictures import Pictures
 from eventlens.read.streams import deletes
-from eventlens.run.settings import Attachments, Plan
 from eventlens.store import erasing, hiding, removed, reposts, tombstones
 from eventlens.store.file_copies import IS_FILE, Copy, merge_files
 from eventlens.store.identity import KEY, Merge, merge
@@ -61,16 +61,16 @@ def _export_of(path: Path) -> str | None:
 
 def read_inputs(
     sources: Sequence[Input],
-    plan: Plan,
+    settings: Settings,
     pictures: Pictures,
     progress: Progress,
     admit: Callable[[Reading], Reading] = lambda reading: reading,
 ) -> Reading:
     """Only the rows that `admit` keeps get pictures."""
-    reading = admit(read(sources, plan.reading, progress, pictures))
-    if not plan.attachments:
+    reading = admit(read(sources, settings, progress, pictures))
+    if not settings.attaches:
         return reading
-    rows, problems = _attach(reading.items.filter(~IS_FILE), plan.attachments, pictures, progress)
+    rows, problems = _attach(reading.items.filter(~IS_FILE), settings, pictures, progress)
     return replace(
         reading,
         items=stack([rows, reading.items.filter(IS_FILE)]),
@@ -79,7 +79,7 @@ def read_inputs(
 
 
 def _attach(
-    rows: pl.DataFrame, asked: Attachments, pictures: Pictures, progress: Progress
+    rows: pl.DataFrame, asked: Settings, pictures: Pictures, progress: Progress
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     from eventlens.read.attach import attach_pictures
     from eventlens.read.pictures.download import DownloadOptions
@@ -140,7 +140,7 @@ def merge_into(
     stored: pl.DataFrame | None,
     reading: Reading,
     pictures: Pictures,
-    plan: Plan,
+    settings: Settings,
     sources: Sequence[Input],
     gone: Sequence[int] = (),
     gone_users: Sequence[str] = (),
@@ -152,7 +152,7 @@ def merge_into(
     """
     db, leavers = writer.db, leaving_users(reading, gone_users)
     tombstones.record(db, reading.deleted)
-    reading = without_buried(db, reading, plan)
+    reading = without_buried(db, reading, settings)
     withheld = list(reading.withheld - set(reading.items.filter(IS_FILE)["id"]))
     erasing.owe_pictures(db, pictures.sizes(withheld))
     kept, ids = None, [reading.items["id"]]
@@ -167,7 +167,7 @@ def merge_into(
         ids.append(kept["id"])
     counts = reposts.record(db, reading.reposts, pl.concat(ids), leavers)
     reading = replace(reading, items=reposts.counted(reading.items, counts)[0])
-    merging = partial(_merge_pruning, writer, pictures, plan, sources, appended)
+    merging = partial(_merge_pruning, writer, pictures, settings, sources, appended)
     if stored is None or kept is None:
         return merging(None, reading)
     shared = reposts.shared_by(db, leavers)
@@ -211,7 +211,7 @@ def leaving_users(reading: Reading, gone_users: Sequence[str]) -> pl.Series:
 
 
 def admitter(
-    db: sqlite3.Connection, pictures: Pictures, plan: Plan
+    db: sqlite3.Connection, pictures: Pictures, settings: Settings
 ) -> Callable[[Reading], Reading]:
     """Leaves out what was removed or deleted. From now on `pictures` keeps no removed file."""
     barred = removed.marks(db)
@@ -223,20 +223,20 @@ def admitter(
             reading = removed.leave_out(reading, barred, pictures.hashes(files["id"]))
             files = files.join(reading.items, "id", "anti")
             erasing.owe_pictures(db, files["id"], files["path"].drop_nulls())
-        reading = without_buried(db, reading, plan)
+        reading = without_buried(db, reading, settings)
         erased = [record.source for record in reading.inputs if record.others.get("superseded")]
         return replace(reading, problems=removed.unquoted(reading.problems, erased))
 
     return admit
 
 
-def without_buried(db: sqlite3.Connection, reading: Reading, plan: Plan) -> Reading:
+def without_buried(db: sqlite3.Connection, reading: Reading, settings: Settings) -> Reading:
     """Leave out the posts and reposts that a delete of an earlier run applies to."""
     posts = reading.items.clear()
     if "network" in posts.columns:
         posts = reading.items.drop_nulls("network")
     deleted = tombstones.recall(db, posts, reading.reposts["by"].drop_nulls())
-    if plan.reading.private_posts:
+    if settings.private_posts:
         deleted = deletes.without_privacy(deleted)
     if deleted.is_empty():
         return reading
@@ -248,7 +248,7 @@ def without_buried(db: sqlite3.Connection, reading: Reading, plan: Plan) -> Read
 def _merge_pruning(
     writer: Writer,
     pictures: Pictures,
-    plan: Plan,
+    settings: Settings,
     sources: Sequence[Input],
     appended: bool,
     stored: pl.DataFrame | None,
@@ -262,7 +262,7 @@ def _merge_pruning(
         run=writer.run,
         appended=appended,
     )
-    if not plan.prune or stored is None:
+    if not settings.prune or stored is None:
         return merging(reading)
     named = [path for path in sources if isinstance(path, Path)]
     is_pruned = pruner(named, reading)
@@ -273,7 +273,7 @@ def _merge_pruning(
     survivors = []
     for other in read_together(named, writer.runs()):
         with suppress(InputError):  # One that cannot be read saves nothing.
-            survivors.append(read([other], plan.reading, silent, pictures).items.filter(doomed))
+            survivors.append(read([other], settings, silent, pictures).items.filter(doomed))
     if not survivors:
         return merged
     return merging(replace(reading, items=stack([reading.items, *survivors])), is_pruned=is_pruned)

@@ -70,7 +70,7 @@ def keys_of_user(store: Snapshot, items: pl.DataFrame, user: str) -> list[int]:
 def live_photos(store: Snapshot) -> dict[int, list[int]]:
     """For each key of a Live Photo's still or video, the keys of its other files."""
     partners = defaultdict(list)
-    if store.runs(last=1)[0].settings.get("descriptor"):
+    if store.runs(last=1)[0].settings.descriptor:
         items = store.items((KEY, "kind", "path", "taken"))
         for still, video in live_partners(items).rows():
             partners[items[KEY][still]].append(items[KEY][video])

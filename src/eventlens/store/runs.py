@@ -5,6 +5,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from eventlens.base.settings import Settings
+
 
 @dataclass(frozen=True)
 class Counts:
@@ -42,7 +44,7 @@ class Run:
     version: str
     demo: bool
     inputs: list[dict[str, Any]]
-    settings: dict[str, Any]
+    settings: Settings
     calibration: dict[str, Any]
     counts: Counts
     # A CSV file of the unreadable rows and bad fields, if there were any.

@@ -15,6 +15,7 @@ import polars.selectors as cs
 from eventlens.base.errors import InputError
 from eventlens.base.event_columns import DESCRIPTION
 from eventlens.base.items import CAMERAS, MEDIA, SCHEMA, stack, with_media
+from eventlens.base.settings import Settings
 from eventlens.base.threads import in_threads
 from eventlens.store import files
 from eventlens.store.cache import RunCache, cache_of
@@ -50,7 +51,7 @@ class Snapshot:
                 version=version,
                 demo=bool(demo),
                 inputs=json.loads(inputs),
-                settings=json.loads(settings),
+                settings=Settings.from_record(json.loads(settings), self.folder),
                 calibration=json.loads(calibration),
                 counts=Counts(**json.loads(counts)),
                 report=self.folder / report if report else None,

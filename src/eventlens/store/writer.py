@@ -178,7 +178,7 @@ class Writer:
             "DELETE FROM runs WHERE id = ? AND json_extract(settings, '$.streamed')",
             [run.id - STREAMED_RUNS],
         )
-        details = (run.inputs, run.settings, run.calibration, asdict(run.counts))
+        details = (run.inputs, dict(run.settings), run.calibration, asdict(run.counts))
         db.execute(
             "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (

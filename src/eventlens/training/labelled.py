@@ -10,15 +10,15 @@ import polars as pl
 from eventlens.base.errors import InputError
 from eventlens.base.items import SCHEMA
 from eventlens.base.progress import Progress
+from eventlens.base.settings import Settings
 from eventlens.base.text.words import Words, drop_machine_tags, index_words
-from eventlens.detection.pipeline import Settings, find_events
+from eventlens.detection.pipeline import find_events
 from eventlens.detection.times import judge_clocks
 from eventlens.evaluate.labels import Labels, true_events
 from eventlens.read import columns
 from eventlens.read.pictures.pictures import Pictures
 from eventlens.run import intake
 from eventlens.run.evidence import gather
-from eventlens.run.settings import Plan
 
 if TYPE_CHECKING:
     from eventlens.read.pictures.looks import Looks
@@ -42,7 +42,7 @@ def read_labelled(
     inputs: Iterable[intake.Input],
     labels: Labels | None,
     column: str | None,
-    plan: Plan,
+    settings: Settings,
     pictures: Pictures,
     progress: Progress,
 ) -> Labelled:
@@ -55,14 +55,14 @@ def read_labelled(
     if not (sources := intake.flatten(inputs)):
         raise InputError("name at least one input")
     truth = None if labels is None else true_events(labels)
-    reading = intake.read_inputs(sources, plan, pictures, progress)
+    reading = intake.read_inputs(sources, settings, pictures, progress)
     stored = intake.merge_reading(None, reading, pictures).items
     if truth is None:
         label = _of_column(stored, column or "")
         given = label.count()
     else:
         label, given = _of_ids(stored, truth), truth.height
-    evidence = gather(stored, pictures, plan, progress)
+    evidence = gather(stored, pictures, settings, progress)
     items = evidence.items
     event = label.set(judge_clocks(items)["shot"].is_null(), None).rank("dense").cast(pl.Int64) - 1
     return Labelled(

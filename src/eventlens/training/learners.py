@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from eventlens.base.settings import Settings
 from eventlens.detection.model import save_model
 from eventlens.detection.papers.features import pair_features
 from eventlens.detection.papers.fitting import fit
 from eventlens.detection.papers.recipe import PAPERS, make_recipe
 from eventlens.detection.papers.stages import choose_model, logit
 from eventlens.detection.papers.traits import gather_traits
-from eventlens.detection.pipeline import Settings
+from eventlens.detection.pipeline import prior_of
 from eventlens.detection.profiles import build_profiles
 from eventlens.detection.rounds import score_pairs
 from eventlens.detection.world import build_world, prepare
@@ -57,5 +58,5 @@ def links(data: Labelled, settings: Settings, pairs: np.ndarray) -> np.ndarray:
     linked = bursts[:, 0] == bursts[:, 1]
     apart = np.sort(bursts[~linked], axis=1)[:, ::-1].copy()  # Later first, as candidates are.
     profiles = build_profiles(world, np.arange(len(world.burst), dtype=np.int32), apart)
-    linked[~linked] = score_pairs(profiles, apart, settings.prior()) > 0
+    linked[~linked] = score_pairs(profiles, apart, prior_of(settings)) > 0
     return linked

@@ -13,19 +13,18 @@ from eventlens.base.choices import Audience, Reach
 from eventlens.base.errors import InputError
 from eventlens.base.items import Input
 from eventlens.base.progress import Progress
+from eventlens.base.settings import Settings
 from eventlens.detection.papers.features import COLUMNS, FEATURES, pair_features
 from eventlens.detection.papers.fitting import PAIRS, fit_pairs, sample_pairs
 from eventlens.detection.papers.model import PaperModel
 from eventlens.detection.papers.recipe import CERTH2013, CERTH2015, make_recipe
 from eventlens.detection.papers.stages import logit
 from eventlens.detection.papers.traits import gather_traits
-from eventlens.detection.pipeline import Settings
 from eventlens.evaluate.labels import Labels
 from eventlens.evaluate.scores import score
 from eventlens.evaluate.simulator import simulate
 from eventlens.read.pictures.pictures import Pictures
 from eventlens.run import stages
-from eventlens.run.settings import Options, make_plan
 from eventlens.training.labelled import Labelled, read_labelled
 from eventlens.training.splits import TRAINING, split_events
 from eventlens.training.type_runs import run_types
@@ -101,10 +100,12 @@ def reproduce(given: Sources, simulated: int | None, seed: int, progress: Progre
 
 
 def _parts(given: Sources, pictures: Pictures, seed: int, progress: Progress) -> tuple[Part, Part]:
-    plan = make_plan(Options(images=given.images, folder_names=False), {})
-    data = read_labelled([given.photos], given.labels, None, plan, pictures, progress)
+    settings = Settings(images=given.images, folder_names=False)
+    data = read_labelled([given.photos], given.labels, None, settings, pictures, progress)
     if given.test_photos:
-        test = read_labelled([given.test_photos], given.test_labels, None, plan, pictures, progress)
+        test = read_labelled(
+            [given.test_photos], given.test_labels, None, settings, pictures, progress
+        )
         return (data, data.event), (test, test.event)
     learns = split_events(data.event, np.random.default_rng(seed)) == TRAINING
     return (data, np.where(learns, data.event, -1)), (data, np.where(learns, -1, data.event))
@@ -159,7 +160,7 @@ def _runs(model: PaperModel, data: Labelled, event: np.ndarray, progress: Progre
 
 
 def _counts(inputs: Sequence[Input], progress: Progress) -> Table:
-    options = Options(method=CERTH2015, machine_tags=False)
+    options = {"method": CERTH2015, "machine_tags": False}
     _, merged, found = stages.run_in_memory(inputs, options, progress)
     least = make_recipe(CERTH2015, {}).min_size
     events, reach = found.events.filter(pl.col("items") >= least), pl.col("reach")

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from eventlens.base.settings import Settings
 from eventlens.base.text.words import index_words
 from eventlens.detection.model import Model
-from eventlens.detection.pipeline import Settings, find_events
+from eventlens.detection.pipeline import find_events
 from eventlens.detection.world import Material, prepare
 from eventlens.evaluate.simulator import Knobs, PostKnobs, Simulation, simulate, simulate_posts
 from eventlens.read import read, read_table

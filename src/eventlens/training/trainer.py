@@ -1,24 +1,25 @@
 """Train a same-event model on a user's labels, and measure it beside the shipped one."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
 from eventlens.base.errors import InputError
 from eventlens.base.model_files import method_of
 from eventlens.base.progress import Progress
+from eventlens.base.settings import AUTO, Settings
 from eventlens.detection.model import PRIOR_FILE
-from eventlens.detection.pipeline import Settings
 from eventlens.evaluate.labels import Labels
 from eventlens.read.pictures.pictures import Pictures
 from eventlens.run import intake
 from eventlens.run.ranges.cluster import picture_work
-from eventlens.run.settings import AUTO, Options, make_plan
+from eventlens.run.settings import make_settings
 from eventlens.training.labelled import Labelled, read_labelled
 from eventlens.training.learners import learn, links, thresholds_of
 from eventlens.training.splits import (
@@ -61,17 +62,17 @@ def train(
     column: str | None,
     output: Path,
     seed: int,
-    options: Options,
+    options: Mapping[str, Any],
     progress: Progress,
 ) -> Training:
     _check_output(output)
     if options.get("model"):
         raise InputError("training starts from the shipped model, so it takes no `model`")
     # Labels are often made from machine tags or folders, which would then give them away.
-    plan = make_plan(options | {"machine_tags": False, "folder_names": False}, {})
-    with closing(Pictures(None)) as pictures, picture_work(plan.cluster, pictures):
-        data = read_labelled(inputs, labels, column, plan, pictures, progress)
-        return _train(data, plan.detector.settings(), output, seed, progress)
+    settings = make_settings({**options, "machine_tags": False, "folder_names": False})
+    with closing(Pictures(None)) as pictures, picture_work(settings.cluster, pictures):
+        data = read_labelled(inputs, labels, column, settings, pictures, progress)
+        return _train(data, settings, output, seed, progress)
 
 
 def _train(

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from eventlens.base.errors import InputError
+from eventlens.base.settings import Settings
 from eventlens.query.summary import certh, coverage
 from eventlens.query.summary.duplicates import without_copies
 from eventlens.query.summary.sight import Sight
 from eventlens.read.filters import item_filter
-from eventlens.read.model import ReadOptions
 
 METHODS = {"auto": coverage.choose, "certh2015": certh.choose}
 _ORDER = ["time", "id", "user", "title", "description", "tags", "lat", "lon"]
@@ -38,7 +38,7 @@ def select(
     if method not in METHODS:
         raise InputError(f"{method!r} is no summary method; use {' or '.join(METHODS)}")
     items = items.with_columns(row=pl.int_range(pl.len()))
-    if (wanted := item_filter(ReadOptions(since=since, until=until))) is not None:
+    if (wanted := item_filter(Settings(since=since, until=until))) is not None:
         timed = items.with_columns(taken="time", uploaded=pl.lit(None, pl.Datetime("us")))
         items = items.filter(timed.select(wanted).to_series())
     if items.is_empty() or not n:

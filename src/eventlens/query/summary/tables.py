@@ -11,10 +11,11 @@ import polars as pl
 
 from eventlens.base.errors import InputError
 from eventlens.base.items import with_media
+from eventlens.base.settings import Settings
 from eventlens.query.summary.selection import Bound, select
 from eventlens.query.summary.sight import Sight
 from eventlens.query.summary.stored import sight_of
-from eventlens.read import ReadOptions, read
+from eventlens.read import read
 from eventlens.read.columns import find, has_time, holds_hashtags
 from eventlens.read.frames import read_frame
 from eventlens.read.mapping import choose
@@ -41,7 +42,7 @@ def summarize(
     date_order: DateOrder | None = None,
 ) -> list[Any]:
     """The ids of up to `n` items that stand for all, in time order. `vectors` go by row."""
-    options = ReadOptions(columns or {}, date_order=date_order)
+    options = Settings(columns or {}, date_order=date_order)
     path = Path(items).expanduser() if isinstance(items, str | PathLike) else None
     with closing(Pictures(None)) as pictures:
         if path and holds_pictures(path):
@@ -58,9 +59,7 @@ def summarize(
     return [table["id"][row] if ids[row] is None else ids[row] for row in rows]
 
 
-def _from_pictures(
-    path: Path, options: ReadOptions, pictures: Pictures
-) -> tuple[pl.DataFrame, Sight]:
+def _from_pictures(path: Path, options: Settings, pictures: Pictures) -> tuple[pl.DataFrame, Sight]:
     from eventlens.read.pictures.looks import load_looks
 
     table = with_media(read([path], options, pictures=pictures).items)
@@ -71,7 +70,7 @@ def _from_pictures(
 
 
 def _from_table(
-    path: Path | None, frame: Any, options: ReadOptions
+    path: Path | None, frame: Any, options: Settings
 ) -> tuple[pl.DataFrame, list[Any], bool]:
     """The items with the number of their row, each row's id, and whether the rows are posts."""
     tables = read_file(path, options.columns) if path else [read_frame(frame)]

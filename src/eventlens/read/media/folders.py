@@ -7,19 +7,20 @@ import polars as pl
 
 from eventlens.base.items import SCHEMA
 from eventlens.base.progress import Progress
+from eventlens.base.settings import Settings
 from eventlens.base.suffixes import MEDIA
 from eventlens.read.media.gather import gather
 from eventlens.read.media.json_folders import read_json_folder, take_json_folders
 from eventlens.read.media.library import read_library
 from eventlens.read.media.outboxes import read_outbox, take_outboxes
-from eventlens.read.model import Reading, ReadOptions
+from eventlens.read.model import Reading
 from eventlens.read.pictures.pictures import Pictures
 from eventlens.read.reader import naming, read_rows
 
 
 def read_folders(
     paths: Sequence[Path],
-    options: ReadOptions,
+    options: Settings,
     wanted: pl.Expr | None,
     pictures: Pictures | None,
     progress: Progress,

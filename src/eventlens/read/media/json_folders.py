@@ -8,6 +8,7 @@ from dataclasses import replace
 import polars as pl
 
 from eventlens.base.errors import InputError
+from eventlens.base.settings import Settings
 from eventlens.base.suffixes import MEDIA
 from eventlens.read import columns, ids
 from eventlens.read.combine import combine
@@ -18,7 +19,7 @@ from eventlens.read.media.problems import file_problems
 from eventlens.read.media.records import one_per_source
 from eventlens.read.media.services import match_exports
 from eventlens.read.media.walk import JSON_ENDINGS
-from eventlens.read.model import RawTable, Reading, ReadOptions
+from eventlens.read.model import RawTable, Reading
 from eventlens.read.nested import lift_nested
 from eventlens.read.reader import naming, read_rows
 from eventlens.read.sources import read_content
@@ -31,7 +32,7 @@ _LINE = re.compile(r"line (\d{13,})")
 
 
 def take_json_folders(
-    found: Gathered, options: ReadOptions, exports: Set[str]
+    found: Gathered, options: Settings, exports: Set[str]
 ) -> Iterator[tuple[str, list[MediaFile]]]:
     """Take out of `found` the inputs that hold JSON files, but no picture and no export.
 
@@ -52,7 +53,7 @@ def take_json_folders(
 
 
 def read_json_folder(
-    source: str, files: Sequence[MediaFile], options: ReadOptions, wanted: pl.Expr | None
+    source: str, files: Sequence[MediaFile], options: Settings, wanted: pl.Expr | None
 ) -> Reading:
     """A file that cannot be read is reported. If none can be, that is an InputError."""
     alike: dict[object, dict[int, RawTable]] = defaultdict(dict)
@@ -101,7 +102,7 @@ def read_json_folder(
     )
 
 
-def _read(file: MediaFile, options: ReadOptions) -> RawTable:
+def _read(file: MediaFile, options: Settings) -> RawTable:
     try:
         content = Content(file.path or file.read())
         return read_content(content, file.name, options.columns, options.private_posts)[0]

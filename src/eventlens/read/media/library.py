@@ -11,6 +11,7 @@ import polars as pl
 from eventlens.base.errors import InputError
 from eventlens.base.items import SCHEMA
 from eventlens.base.progress import Progress
+from eventlens.base.settings import Settings
 from eventlens.base.suffixes import MEDIA, VIDEOS
 from eventlens.read.combine import combine
 from eventlens.read.media import icloud
@@ -26,7 +27,7 @@ from eventlens.read.media.services import match_exports
 from eventlens.read.media.table import tabulate
 from eventlens.read.media.users import homes, name_users
 from eventlens.read.media.withheld import find_withheld, remember_keys
-from eventlens.read.model import InputRecord, Reading, ReadOptions
+from eventlens.read.model import InputRecord, Reading
 from eventlens.read.pictures.pictures import Pictures
 from eventlens.read.reader import naming, read_rows
 from eventlens.read.zones import localise
@@ -41,7 +42,7 @@ _ROW = {
 def read_library(
     found: Gathered,
     paths: Sequence[Path],
-    options: ReadOptions,
+    options: Settings,
     wanted: pl.Expr | None,
     pictures: Pictures | None,
     progress: Progress,

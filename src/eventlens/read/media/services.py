@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from eventlens.base.settings import Settings
 from eventlens.read.media import flickr_export, icloud, instagram, takeout, twitter_archive
 from eventlens.read.media.exports import Sidecars
 from eventlens.read.media.files import MediaFile
-from eventlens.read.model import ReadOptions
 
 
 def is_part_of_export(file: MediaFile) -> bool:
@@ -13,7 +13,7 @@ def is_part_of_export(file: MediaFile) -> bool:
     return icloud.is_icloud_table(file) or instagram.is_instagram_list(file)
 
 
-def match_exports(files: Sequence[MediaFile], options: ReadOptions) -> Sidecars:
+def match_exports(files: Sequence[MediaFile], options: Settings) -> Sidecars:
     told = Sidecars()
     for export in (
         takeout.match_sidecars(files),

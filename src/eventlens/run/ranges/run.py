@@ -11,6 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from eventlens.base.errors import InputError
 from eventlens.base.items import CAMERAS, Input
+from eventlens.base.settings import Settings
+from eventlens.detection.pipeline import prior_of
 from eventlens.detection.world import lifetime_of, reach_of
 from eventlens.event_types.stored import make_type_chooser
 from eventlens.read import pieces
@@ -23,7 +25,6 @@ from eventlens.run.ranges.placing import Arrangement, arrange, name_events
 from eventlens.run.ranges.ranges import Timeline
 from eventlens.run.ranges.shares import Share, give_keys, plan_shares
 from eventlens.run.ranges.sizes import Sizes
-from eventlens.run.settings import Plan
 from eventlens.store import removed
 from eventlens.store.edits.constraints import apply_labels
 from eventlens.store.event_ids import EventIds, assign_ids
@@ -59,7 +60,7 @@ class Taken:
 class LargeRun:
     jobs: Jobs
     writer: Writer
-    plan: Plan
+    settings: Settings
     sizes: Sizes
 
     def take_in(self, load: Load) -> Taken:
@@ -71,7 +72,7 @@ class LargeRun:
         shares = plan_shares(settled)
         times = np.sort([time for note in notes for time in note["times"]] or [0])
         instants = not any(note["local"] for note in notes)
-        common = self.plan.detector.machine_tags, instants, reach_of(lifetime_of(times)), first_key
+        common = self.settings.machine_tags, instants, reach_of(lifetime_of(times)), first_key
         tasks = (cutting.Cutting(share, *common) for share in shares)
         cut = list(self.jobs.run("cut", cutting.cut, tasks, len(shares)))
         counts = replace(
@@ -102,7 +103,7 @@ class LargeRun:
         share_starts = np.cumsum([0, *(timing.height for timing in timings)])
         timing = pl.concat(timings, rechunk=True)
         timeline = Timeline(timing["guess"].to_numpy(), share_starts)
-        prior = self.plan.detector.settings().prior()
+        prior = prior_of(self.settings)
         del timings
         with threadpool_limits(1, "blas"):
             start = timing["start"].to_numpy()
@@ -134,7 +135,7 @@ class LargeRun:
         try:
             notes = list(self.jobs.run("spread", spread.spread, tasks, expected))
         except InputError:
-            if not self.plan.cluster:  # Bad input is not worth resuming, unlike a lost cluster.
+            if not self.settings.cluster:  # Bad input is not worth resuming, unlike a lost cluster.
                 work.remove()
             raise
         return work.put_note("spread.json", notes)
@@ -146,7 +147,7 @@ class LargeRun:
             )
             yield spread.Stored(items, members, load.leaving)
         yield from [load.fresh] if load.fresh.height else []
-        yield from pieces.cut(load.tables, self.plan.reading, self.sizes.piece_bytes)
+        yield from pieces.cut(load.tables, self.settings, self.sizes.piece_bytes)
 
     def _deal(
         self, taken: Taken, found: Arrangement, ids: EventIds, sizes: np.ndarray
@@ -168,7 +169,7 @@ class LargeRun:
         return [names for names in dealt if names]
 
     def _describe(self, dealt: list[list[str]]) -> Iterator[pl.DataFrame]:
-        work, type_chooser = self.jobs.work, make_type_chooser(self.plan.detector.type_model_file)
+        work, type_chooser = self.jobs.work, make_type_chooser(self.settings.type_model)
         tasks = (finishing.Describing(names, type_chooser) for names in dealt)
         notes = self.jobs.run("describe", finishing.describe, tasks, len(dealt))
         for lot, written in enumerate(notes):

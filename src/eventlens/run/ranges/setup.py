@@ -11,12 +11,12 @@ import polars as pl
 
 from eventlens import __version__
 from eventlens.base.progress import Progress
+from eventlens.base.settings import Settings
 from eventlens.base.threads import Threads, Workers
 from eventlens.run.ranges import cluster, sizes
 from eventlens.run.ranges.jobs import Jobs
 from eventlens.run.ranges.run import LargeRun, Load
 from eventlens.run.ranges.work import Work
-from eventlens.run.settings import Plan
 from eventlens.store.files import WORK
 from eventlens.store.privacy import make_folder
 from eventlens.store.writer import Writer
@@ -27,30 +27,34 @@ FEWEST_JOBS, MOST_JOBS = 2, 4
 
 @contextmanager
 def large_run(
-    writer: Writer, plan: Plan, load: Load, size: sizes.Sizes, progress: Progress
+    writer: Writer, settings: Settings, load: Load, size: sizes.Sizes, progress: Progress
 ) -> Iterator[LargeRun]:
     """The work folder is removed once the run is published."""
     own = writer.folder.resolve() / WORK
-    root = (cluster.shared_folder(plan.work) if plan.work else own) / _name(writer, plan, load)
+    root = (cluster.shared_folder(settings.work) if settings.work else own) / _name(
+        writer, settings, load
+    )
     for stale in own.glob("*"):
         if stale != root:
             shutil.rmtree(stale)
     with ExitStack() as stack:
         stack.callback(_remove_if_empty, own)
-        remote = stack.enter_context(cluster.connect(plan.cluster)) if plan.cluster else None
+        remote = (
+            stack.enter_context(cluster.connect(settings.cluster)) if settings.cluster else None
+        )
         if root.exists():
             progress("resuming the interrupted run")
-        if not plan.work:
+        if not settings.work:
             make_folder(own)
             make_folder(root)
         root.mkdir(parents=True, exist_ok=True)
         if remote:
             remote.check_folder(root)
-        width = plan.jobs or min(max(pl.thread_pool_size() // 2, FEWEST_JOBS), MOST_JOBS)
+        width = settings.jobs or min(max(pl.thread_pool_size() // 2, FEWEST_JOBS), MOST_JOBS)
         workers: Workers = remote or Threads(width)
         work = Work(root, "lz4" if size.total > sizes.TIGHT_BYTES else "uncompressed")
         try:
-            yield LargeRun(Jobs(work, workers, progress), writer, plan, size)
+            yield LargeRun(Jobs(work, workers, progress), writer, settings, size)
         except KeyboardInterrupt as stop:
             stop.add_note("Stopped. Give the same command again, and it goes on from here.")
             raise
@@ -62,14 +66,14 @@ def _remove_if_empty(folder: Path) -> None:
         folder.rmdir()
 
 
-def _name(writer: Writer, plan: Plan, load: Load) -> str:
+def _name(writer: Writer, settings: Settings, load: Load) -> str:
     """It differs unless the store, the inputs and the settings are all the same."""
     facts: list[object] = [
         __version__,
         pl.__version__,
         writer.folder.resolve(),
         writer.previous,
-        plan.record(),
+        dict(settings),
     ]
     for table in (*load.tables, load.fresh, load.leaving.to_frame()):
         if isinstance(table, Path):

@@ -23,7 +23,7 @@ def check(folder: Path, progress: Progress) -> ChanceCheck:
         return sample(store, MOST_ITEMS), shared, int(joins)
 
     excerpt, shared, joins = read(folder, query)
-    items, run, settings = excerpt.items, excerpt.run, excerpt.detector.settings()
+    items, run, settings = excerpt.items, excerpt.run, excerpt.run.settings
     sampled = items.height if items.height < run.counts.items else None
     with excerpt.looks(progress) as looks:
 

@@ -14,7 +14,6 @@ from eventlens.base.items import SCHEMA
 from eventlens.base.progress import Progress
 from eventlens.base.units import DAY_MICROSECONDS
 from eventlens.run.evidence import for_detector, looks_of
-from eventlens.run.settings import Detector
 from eventlens.store import files
 from eventlens.store.database import open_pictures
 from eventlens.store.identity import KEY
@@ -41,17 +40,13 @@ class Excerpt:
     items: pl.DataFrame  # As `for_detector` gives them, hidden ones too.
     places: pl.DataFrame  # The key, `event` and `time` of each.
 
-    @property
-    def detector(self) -> Detector:
-        return Detector.of(self.run.settings, self.folder)
-
     @contextmanager
     def looks(self, progress: Progress) -> Iterator["Looks | None"]:
         if not self.items["picture"].count():
             yield None
             return
         with open_pictures(self.folder) as pictures:
-            yield looks_of(self.items, pictures, self.detector, progress)
+            yield looks_of(self.items, pictures, self.run.settings, progress)
 
 
 def around(store: Snapshot, keys: Sequence[int], count: int) -> Excerpt:

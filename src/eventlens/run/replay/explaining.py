@@ -60,7 +60,7 @@ def explain(folder: Path, a: str, b: str, progress: Progress) -> Explanation:
 
 
 def _weigh(excerpt: Excerpt, rows: list[int], progress: Progress) -> Weighing:
-    items, settings, (a, b) = excerpt.items, excerpt.detector.settings(), rows
+    items, settings, (a, b) = excerpt.items, excerpt.run.settings, rows
     with excerpt.looks(progress) as looks:
         return weigh_link(items, index_words(items), a, b, settings, looks, excerpt.run.calibration)
 

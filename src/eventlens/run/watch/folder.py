@@ -9,8 +9,9 @@ import polars as pl
 
 from eventlens.base.errors import InputError
 from eventlens.base.progress import silent
+from eventlens.base.settings import Settings
 from eventlens.base.suffixes import MEDIA
-from eventlens.read import Reading, ReadOptions, read
+from eventlens.read import Reading, read
 from eventlens.read.filters import item_filter
 from eventlens.read.media.files import ARCHIVES, MediaFile
 from eventlens.read.media.gather import gather
@@ -31,7 +32,7 @@ TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".c
 
 class Folder:
     def __init__(
-        self, path: Path, store: Path, options: ReadOptions, db: sqlite3.Connection, warn: Warn
+        self, path: Path, store: Path, options: Settings, db: sqlite3.Connection, warn: Warn
     ) -> None:
         self._path, self._store, self._options, self._warn = path, store, options, warn
         self._db = db

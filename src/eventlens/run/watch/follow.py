@@ -5,7 +5,7 @@ import sqlite3
 import sys
 import threading
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -15,10 +15,11 @@ import polars as pl
 
 from eventlens.base.errors import InputError
 from eventlens.base.progress import silent
-from eventlens.read import ReadOptions, read
+from eventlens.base.settings import DEFAULTS, Settings
+from eventlens.read import read
 from eventlens.read.media.files import printable
 from eventlens.run import stages
-from eventlens.run.settings import Options, make_plan
+from eventlens.run.settings import make_settings
 from eventlens.run.watch.batches import Batch, Source, Warn
 from eventlens.run.watch.feed import Change, advance, begin, changes_after, recall, remember, tick
 from eventlens.run.watch.folder import Folder
@@ -37,7 +38,7 @@ ERASING_PAUSE = 10
 def follow(
     store: Path,
     source: str | Path,
-    options: Options,
+    options: Mapping[str, Any],
     *,
     once: bool,
     after: int | None,
@@ -45,15 +46,15 @@ def follow(
     warn: Warn,
 ) -> Iterator[Change]:
     check_folder(store)
-    plan = make_plan(options, _last_settings(store), store)
-    if plan.prune or plan.attachments:
+    settings = make_settings(options, _last_settings(store))
+    if settings.prune or settings.attaches:
         raise InputError("watch neither prunes nor attaches pictures to rows: use detect")
-    read([], plan.reading)  # Refuses bad options, which would otherwise spoil every batch.
+    read([], settings)  # Refuses bad options, which would otherwise spoil every batch.
     path = None if str(source) == "-" else _checked(Path(source).expanduser())
     with ExitStack() as stack:
         with writers_turn(store, warn):
             db = stack.enter_context(connect(store, create=True))
-        origin = _open(path, store, plan.reading, db, warn, stack)
+        origin = _open(path, store, settings, db, warn, stack)
         seq = recall(db, "delivered", 0) if after is None else after
         begin(db)
         erase_at = 0.0
@@ -68,7 +69,11 @@ def follow(
                 save = partial(_checkpoint, batch)
                 add = partial(stages.add, store, [], options, silent, within=save)
                 run = add(reading=batch.reading, appended=not isinstance(origin, Folder))
-                options = options | {"model": None}  # The store has its own copy now.
+                options = {
+                    **options,
+                    "model": None,
+                    "type_model": None,
+                }  # The store has its own copy now.
                 _report(batch.reading.problems, run.report, warn)
             elif stopping or origin.is_over(once):
                 _erase(store, db)
@@ -88,11 +93,11 @@ def _erase(store: Path, db: sqlite3.Connection) -> float:
     return time.monotonic() - started
 
 
-def _last_settings(store: Path) -> dict[str, Any]:
+def _last_settings(store: Path) -> Settings:
     try:
         return snapshot.read(store, lambda held: held.runs(last=1))[0].settings
     except InputError:  # There is no store yet; any other fault comes up again.
-        return {}
+        return DEFAULTS
 
 
 def _checked(path: Path) -> Path:
@@ -110,7 +115,7 @@ def _checked(path: Path) -> Path:
 def _open(
     path: Path | None,
     store: Path,
-    options: ReadOptions,
+    options: Settings,
     db: sqlite3.Connection,
     warn: Warn,
     stack: ExitStack,

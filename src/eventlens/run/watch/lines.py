@@ -9,7 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from eventlens.base.errors import InputError
-from eventlens.read import Reading, ReadOptions, read_lines
+from eventlens.base.settings import Settings
+from eventlens.read import Reading, read_lines
 from eventlens.read.media.files import printable
 from eventlens.run.watch.batches import Batch, Warn, unreadable
 from eventlens.run.watch.feed import recall
@@ -30,7 +31,7 @@ def whole_lines(data: bytes) -> bytes:
     return data[:end]
 
 
-def _read(data: bytes, source: str, line: int, options: ReadOptions) -> Reading:
+def _read(data: bytes, source: str, line: int, options: Settings) -> Reading:
     try:
         return read_lines(data, source, line, options)
     except InputError as error:
@@ -46,7 +47,7 @@ def _mark(data: bytes) -> str:
 
 
 class GrowingFile:
-    def __init__(self, path: Path, options: ReadOptions, db: sqlite3.Connection, warn: Warn):
+    def __init__(self, path: Path, options: Settings, db: sqlite3.Connection, warn: Warn):
         self._path, self._options, self._warn = path, options, warn
         self._name = printable(str(path))
         self._offset, self._line, self._mark = recall(db, f"lines {self._name}", (0, 1, _mark(b"")))
@@ -98,7 +99,7 @@ class GrowingFile:
 class Pipe:
     """A thread reads ahead while a batch is stored, up to one batch."""
 
-    def __init__(self, descriptor: int, name: str, options: ReadOptions) -> None:
+    def __init__(self, descriptor: int, name: str, options: Settings) -> None:
         self._name, self._options, self._line = name, options, 1
         self._buffer, self._ended, self._stopping = bytearray(), False, False
         self._room = threading.Condition()

@@ -6,9 +6,9 @@ import polars as pl
 
 from eventlens.base.items import CAMERAS
 from eventlens.base.progress import Progress
+from eventlens.base.settings import Settings
 from eventlens.read.pictures.pictures import Pictures
 from eventlens.run.evidence import for_detector, gather
-from eventlens.run.settings import Plan
 from eventlens.run.windows.naming import for_naming
 from eventlens.store.edits.constraints import claimed, constrain, moved_keys
 from eventlens.store.event_ids import assign_ids
@@ -26,7 +26,7 @@ BRIDGE = 0.25
 def find(
     merged: Merge,
     pictures: Pictures,
-    plan: Plan,
+    settings: Settings,
     progress: Progress,
     writer: Writer | None = None,
     before: pl.Series | None = None,
@@ -37,13 +37,13 @@ def find(
     from eventlens.detection.pipeline import find_events
     from eventlens.event_types.stored import make_type_chooser
 
-    evidence = gather(merged.items, pictures, plan, progress)
+    evidence = gather(merged.items, pictures, settings, progress)
     items, keys = evidence.items, merged.items[KEY]
     progress("indexing words")
     words = index_words(items)
     if writer:
         writer.write_items(merged)
-    detection = find_events(items, words, plan.detector.settings(), progress, looks=evidence.looks)
+    detection = find_events(items, words, settings, progress, looks=evidence.looks)
     detected = detection.members
     before = pl.Series(dtype=pl.Int64) if before is None else before
     if writer:
@@ -60,9 +60,7 @@ def find(
     if items["folder"].count():
         items = for_naming(merged.items, items, numbers)
         words = index_words(items)
-    type_chooser = make_type_chooser(
-        plan.detector.type_model_file, evidence.looks, pictures, progress
-    )
+    type_chooser = make_type_chooser(settings.type_model, evidence.looks, pictures, progress)
     events = describe_events(items, words, detected, type_chooser)
     if writer:
         # Not sooner: saving the events leaves a core idle.
@@ -98,7 +96,7 @@ def find_around(
     items: pl.DataFrame,
     old: pl.DataFrame,
     touched: pl.Series,
-    plan: Plan,
+    settings: Settings,
     calibration: dict[str, Any],
     writer: Writer,
     progress: Progress,
@@ -116,7 +114,6 @@ def find_around(
 
     keys, table = items[KEY], for_detector(items)
     words = index_words(table)
-    settings = plan.detector.settings()
     detected = find_events(table, words, settings, progress, calibration=calibration).members
     if not revising:
         before = keys.to_frame().join(old, KEY, "left", maintain_order="left")["event"]
@@ -132,9 +129,7 @@ def find_around(
     members = kept.select(KEY, "burst", "time", event=ids.ids.gather(numbers))
     progress("describing events")
     # The events around them show which words are common.
-    events = describe_events(
-        table, words, detected, make_type_chooser(plan.detector.type_model_file)
-    )
+    events = describe_events(table, words, detected, make_type_chooser(settings.type_model))
     events = events[kept["number"].drop_nulls().unique().sort()]
     replaced = links["event"].drop_nulls().unique().to_list()
     events = events.with_columns(id=ids.ids)

@@ -6,8 +6,8 @@ import polars as pl
 
 from eventlens.base.items import stack
 from eventlens.base.progress import Progress
+from eventlens.base.settings import Settings
 from eventlens.run.ranges.sizes import Sizes
-from eventlens.run.settings import Plan
 from eventlens.run.windows import window
 from eventlens.run.windows.changes import Changes
 from eventlens.run.windows.finding import find_around
@@ -32,7 +32,12 @@ STREAM_ITEMS = 100_000
 
 
 def patch(
-    writer: Writer, previous: Run, plan: Plan, changes: Changes, can_wait: bool, progress: Progress
+    writer: Writer,
+    previous: Run,
+    settings: Settings,
+    changes: Changes,
+    can_wait: bool,
+    progress: Progress,
 ) -> Outcome | None:
     """None if it is better to detect over all items, which the caller `can_wait` for or not."""
     rows, held = writer.rows, previous.counts.items
@@ -54,7 +59,9 @@ def patch(
     judged = fresh.join(joining, KEY, "anti", maintain_order="left")
     items = stack([rows.items(old.filter(~pl.col("leaves"))), judged]).rechunk()
     revising = not scattered or named.height > 0 or fresh.height > FEW * items.height
-    found = find_around(items, old, touched, plan, previous.calibration, writer, progress, revising)
+    found = find_around(
+        items, old, touched, settings, previous.calibration, writer, progress, revising
+    )
     if joining.height:
         found = _with_joining(found, joining, fresh, writer)
     writer.write_patch(old, fresh, found.members)

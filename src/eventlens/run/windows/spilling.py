@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from eventlens.base.errors import InputError
 from eventlens.base.items import Input
 from eventlens.base.progress import Progress
+from eventlens.base.settings import Settings
 from eventlens.read.pieces import is_plain_table, text_bytes
 from eventlens.read.sources import holds_pictures
 from eventlens.run.ranges.sizes import Sizes
-from eventlens.run.settings import Plan
 from eventlens.run.windows.outcome import Outcome, with_rows
 from eventlens.store.runs import Counts, Run
 from eventlens.store.writer import Writer
@@ -20,15 +20,15 @@ if TYPE_CHECKING:
     from eventlens.run.ranges.run import Load
 
 
-def can_spill(plan: Plan, previous: Run | None, sources: Sequence[Input]) -> bool:
+def can_spill(settings: Settings, previous: Run | None, sources: Sequence[Input]) -> bool:
     """Pictures, too, are judged over all items at once."""
     possible = not (
-        plan.detector.needs_all_items
-        or plan.attachments
-        or (previous and previous.settings.get("descriptor"))
+        settings.needs_all_items
+        or settings.attaches
+        or (previous and previous.settings.descriptor)
         or any(isinstance(source, Path) and holds_pictures(source) for source in sources)
     )
-    if plan.out_of_core and not possible:
+    if settings.out_of_core and not possible:
         raise InputError(
             "--out-of-core is for tables and the auto method: not for pictures, --person or --clock"
         )
@@ -36,24 +36,27 @@ def can_spill(plan: Plan, previous: Run | None, sources: Sequence[Input]) -> boo
 
 
 def split_inputs(
-    plan: Plan, previous: Run | None, sources: Sequence[Input]
+    settings: Settings, previous: Run | None, sources: Sequence[Input]
 ) -> tuple[list[Input], list[Input]]:
     """The tables to be read in pieces, and the inputs to be read whole."""
-    if not can_spill(plan, previous, sources):
-        check_memory(plan, sources, previous.counts.items if previous else 0)
+    if not can_spill(settings, previous, sources):
+        check_memory(settings, sources, previous.counts.items if previous else 0)
         return [], list(sources)
-    if not (plan.out_of_core or (plan.cluster and not previous)) and Sizes.of(sources, 0).fits:
+    if (
+        not (settings.out_of_core or (settings.cluster and not previous))
+        and Sizes.of(sources, 0).fits
+    ):
         return [], list(sources)
     tables = [source for source in sources if is_plain_table(source)]
     return tables, [source for source in sources if not any(source is one for one in tables)]
 
 
-def check_memory(plan: Plan, sources: Sequence[Input], stored_items: int = 0) -> None:
+def check_memory(settings: Settings, sources: Sequence[Input], stored_items: int = 0) -> None:
     """Refuse a run in memory that this machine plainly cannot hold."""
     tables = [one for one in sources if not (isinstance(one, Path) and holds_pictures(one))]
-    sizes, reading = [text_bytes(table) for table in tables], plan.reading
+    sizes = [text_bytes(table) for table in tables]
     # Inputs are filtered one by one, and little may be left of each.
-    is_filtered = reading.since or reading.until or reading.bbox
+    is_filtered = settings.since or settings.until or settings.bbox
     size = Sizes(max(sizes, default=0) if is_filtered else sum(sizes), stored_items)
     if size.fits:
         return
@@ -69,7 +72,12 @@ def check_memory(plan: Plan, sources: Sequence[Input], stored_items: int = 0) ->
 
 
 def detect_out_of_core(
-    writer: Writer, plan: Plan, load: "Load", counts: Counts, is_current: bool, progress: Progress
+    writer: Writer,
+    settings: Settings,
+    load: "Load",
+    counts: Counts,
+    is_current: bool,
+    progress: Progress,
 ) -> Outcome:
     """`counts` tells of the rows that are merged already.
 
@@ -77,7 +85,7 @@ def detect_out_of_core(
     """
     from eventlens.run.ranges.setup import large_run
 
-    with large_run(writer, plan, load, Sizes.of(load.tables, counts.items), progress) as run:
+    with large_run(writer, settings, load, Sizes.of(load.tables, counts.items), progress) as run:
         taken = run.take_in(load)
         new = taken.counts
         counts = with_rows(counts, taken.inputs, new.added, new.updated, new.bad_fields)

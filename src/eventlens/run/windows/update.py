@@ -10,11 +10,11 @@ import polars as pl
 from eventlens import __version__
 from eventlens.base.items import Input
 from eventlens.base.progress import Progress
+from eventlens.base.settings import Settings
 from eventlens.read import Reading
 from eventlens.read.pictures.pictures import Pictures
 from eventlens.run import intake
 from eventlens.run.ranges.sizes import Sizes
-from eventlens.run.settings import Detector, Plan
 from eventlens.run.windows import patching
 from eventlens.run.windows.changes import Changes, find_changes
 from eventlens.run.windows.finding import find
@@ -31,7 +31,7 @@ from eventlens.store.writer import Writer
 class Update:
     writer: Writer
     pictures: Pictures
-    plan: Plan
+    settings: Settings
     progress: Progress
     reading: Reading
     sources: Sequence[Input] = ()
@@ -44,15 +44,15 @@ class Update:
     appended: bool = False  # The reading holds only the latest rows of its file.
 
     def apply(self) -> Outcome:
-        previous, plan = self.writer.previous, self.plan
+        previous, settings = self.writer.previous, self.settings
         if self.tables:
             return self._out_of_core()
         if previous and self._suits_window(previous) and (outcome := self._in_window(previous)):
             return outcome
         held = previous.counts.items if previous else 0
         is_large = held and not Sizes(0, held + self.reading.items.height).fits
-        wanted = is_large or (held >= patching.SMALL and plan.cluster) or plan.out_of_core
-        if wanted and not self.keys and can_spill(plan, previous, self.sources):
+        wanted = is_large or (held >= patching.SMALL and settings.cluster) or settings.out_of_core
+        if wanted and not self.keys and can_spill(settings, previous, self.sources):
             return self._out_of_core()
         return self._over_all()
 
@@ -68,7 +68,7 @@ class Update:
         fresh = changes.fresh.join(was, KEY, "left", maintain_order="left")
         load = Load(changes.leaving, fresh, self.tables)
         return detect_out_of_core(
-            self.writer, self.plan, load, changes.counts, is_current, self.progress
+            self.writer, self.settings, load, changes.counts, is_current, self.progress
         )
 
     def _over_all(self) -> Outcome:
@@ -77,13 +77,13 @@ class Update:
         reading = intake.only_updating(self.reading, self.parts, stored)
         merged = self._merge(stored, reading)
         counts = tally(previous.counts if previous else Counts.zero(), reading, merged)
-        descriptor = _descriptor(merged, self.plan)
+        descriptor = _descriptor(merged, self.settings)
         unused = unused_pictures(stored, merged.items)
         del stored  # After a merge this is a second copy of the items.
         if previous and merged.is_no_change and not self.keys and self._is_as(previous, descriptor):
             return Outcome(None, counts, descriptor)
         before = merged.surviving(before)
-        found = find(merged, self.pictures, self.plan, self.progress, writer, before)
+        found = find(merged, self.pictures, self.settings, self.progress, writer, before)
         counts = replace(
             counts,
             items=merged.items.height,
@@ -100,11 +100,11 @@ class Update:
 
     def _suits_window(self, previous: Run) -> bool:
         """Pictures, too, are judged over all items at once."""
-        plan, items = self.plan, self.reading.items
+        settings, items = self.settings, self.reading.items
         return (
             previous.counts.items >= patching.SMALL
             and (self._is_as(previous, None) or self._amends_large_store)
-            and not (plan.detector.needs_all_items or plan.prune)
+            and not (settings.needs_all_items or settings.prune)
             and not (items["picture"].count() or items["kind"].count() or items["folder"].count())
         )
 
@@ -115,7 +115,7 @@ class Update:
         return bool(
             len(self.keys)
             and previous
-            and not previous.settings.get("descriptor")
+            and not previous.settings.descriptor
             and not Sizes(0, previous.counts.items).fits
         )
 
@@ -131,29 +131,29 @@ class Update:
         is_busy_stream = self.streamed and previous.counts.items >= patching.STREAM_ITEMS
         can_wait = not (is_busy_stream or self._amends_large_store)
         return patching.patch(
-            self.writer, previous, self.plan, self._changes, can_wait, self.progress
+            self.writer, previous, self.settings, self._changes, can_wait, self.progress
         )
 
     def _merge(self, stored: pl.DataFrame | None, reading: Reading) -> Merge:
         return intake.merge_into(
-            *(self.writer, stored, reading, self.pictures, self.plan, self.sources),
+            *(self.writer, stored, reading, self.pictures, self.settings, self.sources),
             *(self.gone, self.gone_users, self.appended),
         )
 
     def _is_as(self, run: Run, descriptor: str | None) -> bool:
         return (
             run.version == __version__
-            and Detector.of(run.settings, Path()) == self.plan.detector
-            and run.settings.get("descriptor") == descriptor
+            and run.settings.groups_like(self.settings)
+            and run.settings.descriptor == descriptor
             # New vectors change no item.
-            and not self.plan.attachments.vectors
+            and not self.settings.vectors
         )
 
 
-def _descriptor(merged: Merge, plan: Plan) -> str | None:
+def _descriptor(merged: Merge, settings: Settings) -> str | None:
     """What `vision` means on this install, which can change between runs."""
     if not merged.items["picture"].count():
         return None
     from eventlens.read.pictures.extra import choose_descriptor
 
-    return choose_descriptor(plan.detector.vision)
+    return choose_descriptor(settings.vision)
