@@ -19,7 +19,7 @@ import polars as pl
 from benchmarks import operations, photos
 from benchmarks.operations import Operation, Subject
 from benchmarks.report import note, print_table
-from benchmarks.server import EVENTLENS, get, serving
+from benchmarks.server import AUTHORIZATION, EVENTLENS, get, serving
 from eventlens import Collection
 from eventlens.evaluate.simulator import simulate, simulate_posts
 
@@ -73,7 +73,10 @@ def time_routes(store: Collection, rounds: int, write: bool) -> Timings:
     taken: dict[str, list[float]] = {}
 
     def ask(name: str, path: str, body: object = None) -> None:
-        started, headers = time.perf_counter(), {"Content-Type": "application/json"}
+        started, headers = (
+            time.perf_counter(),
+            {"Content-Type": "application/json", **AUTHORIZATION},
+        )
         method, content = ("POST", json.dumps(body)) if body else ("GET", None)
         server.request(method, f"/api/{path}", content, headers)
         response = server.getresponse()
@@ -93,7 +96,7 @@ def time_routes(store: Collection, rounds: int, write: bool) -> Timings:
         for about in subjects if write else []:
             ask("rename", "edits", {"kind": "rename", "event": about.event.id, "name": "New"})
     # These count or draw all the events that match.
-    tallies = ("events", "map", "timeline", "types", "overview", "series", "one series")
+    tallies = ("events", "map", "timeline", "types", "overview", "cameras", "series", "one series")
     return {
         name: Timing(median(seconds), median(seconds), name.startswith(tallies))
         for name, seconds in taken.items()

@@ -106,6 +106,7 @@ def changes(store: Collection, about: Subject, folder: Path) -> Iterator[Operati
     move = call(store.edit.move, items[3], to=other)
     yield Operation("edit move", ["edit", "move", items[3], "--to", other], move)
     yield Operation("remove an item", ["remove", items[4]], call(store.remove, items[4]))
+    yield Operation("readmit an item", ["readmit", items[4]], call(store.readmit, items[4]))
     scattered = [store.event(id).members.head(10) for id in about.others[: ADDED_ITEMS // 10]]
     for name, rows in (("together", members), ("scattered", pl.concat(scattered, how="diagonal"))):
         added = rows.head(ADDED_ITEMS).select(*FIELDS, id=pl.col("id") + f"-{name}-{id}")
@@ -157,7 +158,7 @@ def routes(about: Subject, key: int) -> dict[str, str]:
         "common word in a town": {"q": about.word, **town},
         "week": {"from": about.day(), "to": about.day(6)},
     }
-    paths = {name: name for name in ("overview", "now", "series", "edits", "basemap")}
+    paths = {name: name for name in ("overview", "now", "series", "edits", "cameras", "basemap")}
     paths |= {
         f"{route}, {view}": f"{route}?{urlencode(asked)}"
         for route in ("events", "map", "timeline", "types")

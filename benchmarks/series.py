@@ -18,10 +18,10 @@ from eventlens import Collection
 from eventlens.base.model_files import open_arrays, save_arrays
 from eventlens.base.network import Network
 from eventlens.evaluate.simulator import simulate
-from eventlens.query.series.fit import weigh
-from eventlens.query.series.likeness import compare, group_alike
 from eventlens.query.series.network import WEIGHTS, load_network
 from eventlens.query.series.nodes import read_events, read_visits
+from eventlens.query.series.pairs import compare, group_alike
+from eventlens.query.series.regrouping import weigh
 from eventlens.query.series.subjects import list_mentions, list_words
 from eventlens.store.snapshot import read
 

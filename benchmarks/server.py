@@ -27,6 +27,7 @@ from eventlens.evaluate.simulator import simulate
 EVENTLENS = (sys.executable, "-m", "eventlens")
 ADDED_ITEMS, WARM_UP = 2000, 5
 TOKEN = secrets.token_urlsafe()
+AUTHORIZATION = {"Authorization": f"Bearer {TOKEN}"}
 
 
 def plan_requests(store: Path, count: int) -> dict[str, list[str]]:
@@ -65,7 +66,7 @@ def serving(store: Path) -> Iterator[tuple[str, int]]:
 
 
 def get(connection: HTTPConnection, path: str) -> Any:
-    connection.request("GET", path, headers={"Authorization": f"Bearer {TOKEN}"})
+    connection.request("GET", path, headers=AUTHORIZATION)
     response = connection.getresponse()
     body = response.read()
     if response.status != 200:

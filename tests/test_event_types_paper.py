@@ -151,7 +151,7 @@ def test_pictures_beyond_the_pca_sample_get_their_own_vectors(photos, monkeypatc
 
 def test_few_labels_get_few_visual_eigenfunctions(photos):
     model = paper.fit(5, None, photos[1][:30], photos[2][:30])
-    assert model.decider.weights.shape == (4, 10)
+    assert model.svms.weights.shape == (4, 10)
 
 
 def test_fusion_tells_apart_what_neither_modality_can(photos, fitted):

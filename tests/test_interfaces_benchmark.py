@@ -1,15 +1,36 @@
+import re
+
+import pytest
+from browsing import client_for
 from typer.main import get_command
 
 from benchmarks import operations
-from benchmarks.interfaces import Timing, outgrows
+from benchmarks.interfaces import Timing, outgrows, time_routes
 from eventlens import Collection
 from eventlens.cli.commands import app
 from eventlens.evaluate.simulator import simulate
 
 
-def test_no_command_goes_untimed(tmp_path):
-    store = Collection(tmp_path / "store")
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    store = Collection(tmp_path_factory.mktemp("timed") / "store")
     store.add(simulate(1500).items)
+    return store
+
+
+def test_no_route_goes_untimed(store):
+    asked = operations.routes(operations.Subject.of(store, 0), 1).values()
+    paths = [f"/api/{path.partition('?')[0]}" for path in asked]
+    routes = client_for(store).get("/openapi.json").json()["paths"]
+    patterns = {route: re.compile(re.sub(r"\{\w+\}", "[^/]+", route)) for route in routes}
+    missing = {route for route in routes if not any(map(patterns[route].fullmatch, paths))}
+    # `time_routes` adds these where a store has a series, or pictures.
+    of_item = "/api/events/{id}/items/{key}"
+    assert missing == {"/api/series/{id}", f"{of_item}/thumb", f"{of_item}/full"}
+    assert set(time_routes(store, 1, write=True)) >= {"cameras", "rename", "events, all"}
+
+
+def test_no_command_goes_untimed(store, tmp_path):
     about = operations.Subject.of(store, 0)
     every = [
         *operations.questions(store, about, tmp_path),

@@ -1,35 +1,16 @@
 """Imports run one way, also those inside functions and those for types alone."""
 
 import ast
-from collections import defaultdict
-from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
 from pathlib import Path
-
-import pytest
 
 import eventlens
 
 ROOT = Path(eventlens.__file__).parent
-# From the bottom up. A part that is not named here may stand wherever it closes no circle.
+# From the bottom up. A part imports only those before it.
 LAYERS = [
-    "errors choices units items kernel threads workers",
-    "text vision",
-    "read gazetteer",
-    "store detection evaluate",
-    "clocks event_types listing summary",
-    "describe notebook options search series",
-    "edits evidence intake event",
-    "scale review share",
-    "track",
-    "stages",
-    "editor watch training",
-    "web",
-    "servers",
-    "collection",
-    "api",
-    "cli",
-]
+    "base", "read", "detection", "store", "evaluate", "event_types", "describe", "query", "run",
+    "training", "event", "present", "collection", "api", "cli", "__init__", "__main__",
+]  # fmt: skip
 
 
 def imported_names(source):
@@ -41,33 +22,28 @@ def imported_names(source):
             yield from (alias.name for alias in node.names)
 
 
-@pytest.fixture(scope="module")
-def uses():
-    """The parts that each package or top-level module imports."""
-    found = defaultdict(set)
-    for path in ROOT.rglob("*.py"):
-        part = Path(path.relative_to(ROOT).parts[0]).stem
-        names = (name.split(".") for name in imported_names(path.read_text("utf-8")))
-        found[part] |= {name[1] for name in names if name[0] == "eventlens" and name[1:]} - {part}
-    return found
+def imports_from_above(part, source):
+    above = LAYERS[LAYERS.index(part) + 1 :]
+    names = (name.split(".") for name in imported_names(source))
+    return {".".join(name) for name in names if name[0] == "eventlens" and {*name[1:2]} & {*above}}
 
 
-def circle(uses):
-    graph = TopologicalSorter(uses)
-    for lower, upper in pairwise(LAYERS):
-        for part in upper.split():
-            graph.add(part, *lower.split())
-    try:
-        graph.prepare()
-    except CycleError as error:
-        return error.args[1]
-    return None
+def part_of(path):
+    return Path(path.relative_to(ROOT).parts[0]).stem
 
 
-def test_no_part_imports_one_above_it(uses):
-    assert set(" ".join(LAYERS).split()) <= set(uses)
-    assert circle(uses) is None
+def test_every_part_has_its_layer():
+    assert set(map(part_of, ROOT.rglob("*.py"))) == set(LAYERS)
 
 
-def test_an_import_from_above_would_be_noticed(uses):
-    assert circle(uses | {"summary": {"search"}})
+def test_no_part_imports_one_above_it():
+    assert not {
+        (str(path.relative_to(ROOT)), name)
+        for path in ROOT.rglob("*.py")
+        for name in imports_from_above(part_of(path), path.read_text("utf-8"))
+    }
+
+
+def test_an_import_from_above_would_be_noticed():
+    source = "from eventlens import base, cli\ndef f():\n    import eventlens.run.stages"
+    assert imports_from_above("store", source) == {"eventlens.cli", "eventlens.run.stages"}

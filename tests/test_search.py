@@ -14,6 +14,7 @@ import eventlens
 from eventlens.base.errors import InputError
 from eventlens.base.text.entities import find_entities
 from eventlens.cli.commands import app
+from eventlens.query.listing import query_for
 from eventlens.query.search import match, suggest
 from eventlens.store.snapshot import read
 
@@ -104,7 +105,7 @@ def test_pages_are_slices_of_the_whole(collection, offset, limit, sort):
 @given(st.text(st.characters() | st.sampled_from("\"'*^:(){}+-\0\ud800 ")) | st.just("a " * 250))
 def test_any_text_is_a_query_and_its_sql_finds_the_same(collection, text):
     def ask(store):
-        where = match(store, text).where()
+        where = match(store, query_for(store, text)).where()
         return store.events(f"WHERE {where.text}", where.values), suggest(store, text, 3)
 
     events, suggestions = read(collection.store, ask)

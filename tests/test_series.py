@@ -14,8 +14,8 @@ from benchmarks.datasets import FIRST_TEST_SEED
 from benchmarks.series import count_pairs, lyon_facts, on_simulated
 from eventlens.cli.commands import app
 from eventlens.evaluate.simulator import simulate
-from eventlens.query.series.cadence import PERIODS, find_beat
-from eventlens.query.series.likeness import EVOLVING_DAYS, SEASON_DAYS, with_timing
+from eventlens.query.series.pairs import EVOLVING_DAYS, SEASON_DAYS, with_timing
+from eventlens.query.series.periods import PERIODS, find_period
 
 BERGEN, HARBOUR, PORTO, MADRID = (60.39, 5.32), (60.41, 5.30), (41.15, -8.61), (40.42, -3.70)
 CREW = ["ada", "bo", "cy"]
@@ -147,7 +147,7 @@ def test_a_beat_survives_missed_dates_and_a_stray(period, steps, data):
     days = [round(beat * period.days) for beat in beats]
     stray = data.draw(st.sampled_from(days)) + round(period.days / 2)
     dated = sorted([*days, stray])
-    beat = find_beat(dated, [1 if day == stray else 9 for day in dated], span=10_000)
+    beat = find_period(dated, [1 if day == stray else 9 for day in dated], span=10_000)
     assert (beat.period, [dated[at] for at in beat.kept]) == (period, days)
 
 

@@ -94,7 +94,18 @@ def rounded(value):
 
 
 def assert_same_answers(collection, servers, *more):
-    paths = ["overview", "types?all=1", "timeline", "map", "now", "series", "series?limit=0", *more]
+    paths = [
+        "overview",
+        "types?all=1",
+        "timeline",
+        "map",
+        "now",
+        "series",
+        "cameras",
+        "cameras?limit=2&offset=1",
+        "series?limit=0",
+        *more,
+    ]
     paths += [f"events?all=1&sort={sort}" for sort in ("relevance", "start", "items", "users")]
     own, copy = client_of(collection), client_of(servers)
     paths += [f"series/{one['id']}" for one in get(own, "series")["series"]]
@@ -124,7 +135,7 @@ def new_servers(addresses):
         return made[-1]
 
     yield make
-    for link in (servers.link() for servers in made):
+    for link in (servers.connect() for servers in made):
         link.db.client.drop_database(link.db)
         link.search.indices.delete(index=link.index("*"))
 
@@ -247,7 +258,7 @@ def test_the_copy_answers_as_the_store_does_and_refuses_edits(collection, publis
 
 
 def test_only_changes_are_sent_and_removals_reach_both_servers(own, new_servers):
-    link = (servers := new_servers()).link()
+    link = (servers := new_servers()).connect()
     assert own.publish(servers).written["items"] == own.items().height
     assert not +own.publish(servers).written
     own.edit.rename(event_of(own, 2016), "Zeppelin day")
@@ -298,7 +309,7 @@ def test_pictures_are_served_without_their_files_and_erased_with_their_items(
     assert (
         len(zipfile.ZipFile(io.BytesIO(copy.get("/api/events/1/share/xmp").content)).filelist) >= 6
     )
-    assert tmp_path.name not in str(list(servers.link().db.items.find()))
+    assert tmp_path.name not in str(list(servers.connect().db.items.find()))
     collection.edit.hide(Key(items[0]["key"]))
     done = collection.publish(servers)
     assert done.removed["pictures"] == 1 and done.written["pictures"] == 0
@@ -319,7 +330,7 @@ def test_what_is_happening_now(tmp_path, new_servers):
 
 
 def test_a_name_holds_one_store(collection, tmp_path, new_servers):
-    other, link = fill(tmp_path / "other", OCCASIONS[-3:]), (servers := new_servers()).link()
+    other, link = fill(tmp_path / "other", OCCASIONS[-3:]), (servers := new_servers()).connect()
     link.db.orders.insert_one({})
     with pytest.raises(InputError, match="another program"):
         collection.publish(servers, replace=True)
@@ -346,7 +357,7 @@ def test_a_later_publish_ends_an_earlier_one(collection, new_servers):
 def test_a_server_that_goes_down_loses_nothing(
     collection, new_servers, addresses, server, monkeypatch
 ):
-    monkeypatch.setattr("eventlens.present.servers.link.CONNECT_SECONDS", 1)
+    monkeypatch.setattr("eventlens.present.servers.connection.CONNECT_SECONDS", 1)
     with Relay(addresses[server.lower()]) as relay:
         servers = Servers(new_servers().name, **addresses | {server.lower(): relay.address})
 
@@ -367,7 +378,7 @@ def test_a_server_that_goes_down_loses_nothing(
 
 
 def test_busy_documents_are_sent_again_and_refused_ones_are_reported(own, new_servers, monkeypatch):
-    link = (servers := new_servers()).link()
+    link = (servers := new_servers()).connect()
     bulk, calls = link.search.bulk, []
 
     def busy_at_first(body, **options):
@@ -376,7 +387,7 @@ def test_busy_documents_are_sent_again_and_refused_ones_are_reported(own, new_se
             return bulk(body=body, **options)
         return {"items": [{"index": {"status": 429}} for _ in body.splitlines()[::2]]}
 
-    monkeypatch.setattr("eventlens.present.servers.mirrors.FIRST_PAUSE", 0)
+    monkeypatch.setattr("eventlens.present.servers.targets.FIRST_PAUSE", 0)
     monkeypatch.setattr(link.search, "bulk", busy_at_first)
     assert own.publish(servers).held["items"] == link.count("items", {"match_all": {}})
     assert calls[0] == calls[2]
@@ -408,15 +419,15 @@ def test_a_huge_event_a_huge_text_and_a_huge_term(tmp_path, new_servers):
 
 
 def test_paging_passes_the_window(own, new_servers):
-    link = (servers := new_servers()).link()
+    link = (servers := new_servers()).connect()
     own.publish(servers)
-    from eventlens.present.servers.mirrors import InMongo, InSearch
+    from eventlens.present.servers.targets import MongoTarget, SearchTarget
 
     row = link.db.events.find_one({}) | {"terms": "x"}
     many = pl.DataFrame([row | {"_id": n, "lat": 0.0, "lon": 0.0} for n in range(100, 10_200)])
     many = many.with_columns(items=pl.col("_id"), reach=None, place=None)
-    InMongo(link, "events").write(many, {})
-    (index := InSearch(link, "events")).write(many, {})
+    MongoTarget(link, "events").write(many, {})
+    (index := SearchTarget(link, "events")).write(many, {})
     index.refresh()
     page = get(client_of(servers), "events", sort="items", offset=9_999, limit=3)
     assert [event["id"] for event in page["events"]] == [200, 199, 198]
@@ -425,16 +436,16 @@ def test_paging_passes_the_window(own, new_servers):
 
 
 def test_too_many_clauses_are_the_querys_fault(published):
-    from eventlens.present.servers.queries import words
-    from eventlens.query.search.index import any_of, quote
+    from eventlens.present.servers.translation import having
+    from eventlens.query.search.index import Term, any_of
 
-    wide = any_of(quote(f"w{n}") for n in range(1100))
-    with pytest.raises(InputError, match="too many words"), published.link() as link:
-        link.count("events", words(wide))
+    wide = any_of(Term(f"w{n}") for n in range(1100))
+    with pytest.raises(InputError, match="too many words"), published.connect() as link:
+        link.count("events", having(wide))
 
 
 def test_passwords_are_never_shown(collection, published, addresses, caplog, monkeypatch):
-    monkeypatch.setattr("eventlens.present.servers.link.CONNECT_SECONDS", 1)
+    monkeypatch.setattr("eventlens.present.servers.connection.CONNECT_SECONDS", 1)
     caplog.set_level(logging.DEBUG)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

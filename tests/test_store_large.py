@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from eventlens import Collection
 from eventlens.evaluate.simulator import simulate
 from eventlens.query import listing
+from eventlens.query.query import Query
 from eventlens.query.search import match, ranking, suggest, tally
 from eventlens.query.series import graph, nodes
 from eventlens.run.windows import patching, window
@@ -119,7 +120,7 @@ def test_pages_of_a_common_word_hold_each_hit_once(stores, monkeypatch):
 
 def test_many_events_are_estimated_and_few_are_counted(stores, monkeypatch):
     def count(store):
-        found = match(store, "", all=True)
+        found = match(store, Query())
         drawn = tally.matches(store, found)
         assert drawn["weight"].sum() == tally.count(store, found)[0]
         return drawn["weight"].sum(), drawn.height

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from eventlens import Collection, InputError, summarize
 from eventlens.cli.commands import app
 from eventlens.query.summary import certh
-from eventlens.query.summary.sight import scenes
+from eventlens.query.summary.pixels import scenes
 from eventlens.query.summary.words import FIELDS, Words
 from eventlens.read.pictures.basic import unit
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -16,11 +17,13 @@ from eventlens.base.progress import Progress, silent
 from eventlens.base.settings import LIMITS, Limits
 from eventlens.event import Event
 from eventlens.present.export import check_target, write_parts
-from eventlens.query.listing import Filters, Near, select_events
+from eventlens.query.listing import list_cameras, list_events, query_for
+from eventlens.query.near import Circle
+from eventlens.query.query import Filters
 from eventlens.store.database import open_pictures
 from eventlens.store.lookup import find_event, protect_files
 from eventlens.store.runs import Run
-from eventlens.store.shown import all_cameras, as_shown, corrections_of
+from eventlens.store.shown import as_shown, corrections_of
 from eventlens.store.snapshot import Snapshot, read
 
 if TYPE_CHECKING:
@@ -104,7 +107,7 @@ class Collection:
         since: str | datetime | None = None,
         until: str | datetime | None = None,
         bbox: tuple[float, float, float, float] | None = None,
-        near: Near | None = None,
+        near: Circle | str | None = None,
         min_items: int | None = None,
         min_users: int | None = None,
         reach: str | None = None,
@@ -115,8 +118,7 @@ class Collection:
         offset: int = 0,
     ) -> pl.DataFrame:
         """Events of 5 or more items or 2 or more users, unless `all` or a size is asked for."""
-        select = partial(
-            select_events,
+        filters = Filters(
             all=all,
             since=since,
             until=until,
@@ -127,11 +129,13 @@ class Collection:
             reach=reach,
             audience=audience,
             type=type,
-            sort=sort,
-            limit=limit,
-            offset=offset,
         )
-        return read(self.store, lambda store: store.events(*select(store.db)))
+
+        def find(store: Snapshot) -> pl.DataFrame:
+            asked = query_for(store, None, **filters)
+            return list_events(store, replace(asked, sort=sort, limit=limit, offset=offset))
+
+        return read(self.store, find)
 
     def search(
         self,
@@ -147,8 +151,9 @@ class Collection:
         from eventlens.query.search import match, search
 
         def find(store: Snapshot) -> pl.DataFrame:
-            found = match(store, query, expand=expand, **filters)
-            return search(store, found, sort=sort, limit=limit, offset=offset)
+            asked = query_for(store, query, **filters)
+            asked = replace(asked, expand=expand, sort=sort, limit=limit, offset=offset)
+            return search(store, match(store, asked))
 
         return read(self.store, find)
 
@@ -156,7 +161,7 @@ class Collection:
         """How many events and items a query finds, without expansion and with it."""
         from eventlens.query.search import search_stats
 
-        return read(self.store, lambda store: search_stats(store, query, **filters))
+        return read(self.store, lambda s: search_stats(s, query_for(s, query, **filters)))
 
     def event(self, id: int | str) -> Event:
         """One event with its items. The id of a merged event leads to the event that took it."""
@@ -166,9 +171,8 @@ class Collection:
             timed = store.members(found["id"].item(), guests=True)
             members, row = timed.drop("_key", "time"), found.row(0, named=True)
             cameras = corrections_of(members, store.cameras())
-            return Event(
-                **row, members=members, cameras=cameras, _times=timed["time"], _store=self.store
-            )
+            html = partial(_event_as_html, self.store)
+            return Event(**row, members=members, cameras=cameras, _times=timed["time"], _html=html)
 
         return read(self.store, query)
 
@@ -228,12 +232,7 @@ class Collection:
         """Each camera, or only the `corrected` ones, with the `seconds` added to its times."""
         if corrected:
             return read(self.store, Snapshot.cameras).drop_nulls("seconds")
-
-        def query(store: Snapshot) -> pl.DataFrame:
-            scans = (store.scan(file, ("user", "device", "taken")) for file in store.files())
-            return all_cameras((scan.collect() for scan in scans), store.cameras())
-
-        return read(self.store, query)
+        return read(self.store, list_cameras)
 
     def runs(self) -> list[Run]:
         """What each `add` read, used and counted, oldest first."""
@@ -286,7 +285,7 @@ class Collection:
         """Bring the copy in MongoDB and OpenSearch up to date. `replace` erases another store's."""
         from eventlens.present.servers.publishing import publish
 
-        return publish(self.store, servers.link(), replace, self._progress)
+        return publish(self.store, servers.connect(), replace, self._progress)
 
     def share(
         self,
@@ -300,9 +299,17 @@ class Collection:
         overwrite: bool = False,
     ) -> "Shared":
         """Write an event as a "story", a "sheet", or a folder of "copies" or "xmp" sidecars."""
-        from eventlens.present.share import Shelf, write
+        from eventlens.present.share import Shareable, write
 
         event = self.event(id)
-        shelf = Shelf(event, partial(self.summary, event.id), partial(open_pictures, self.store))
+        shareable = Shareable(
+            event, partial(self.summary, event.id), partial(open_pictures, self.store)
+        )
         options = {"exact_places": exact_places, "paths": paths, "overwrite": overwrite}
-        return write(self.store, shelf, format, Path(path).expanduser(), n=n, **options)
+        return write(self.store, shareable, format, Path(path).expanduser(), n=n, **options)
+
+
+def _event_as_html(folder: Path, event: Event) -> str:
+    from eventlens.present.notebook import of_event
+
+    return of_event(folder, vars(event)).html

@@ -1,8 +1,8 @@
 """One event with its items."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -33,7 +33,7 @@ class Event:
     # The clock corrections that moved any of them.
     cameras: pl.DataFrame = field(repr=False, compare=False)
     _times: pl.Series = field(repr=False, compare=False)  # The time in effect of each member.
-    _store: Path | None = field(default=None, repr=False, compare=False)
+    _html: Callable[["Event"], str] | None = field(default=None, repr=False, compare=False)
 
     @property
     def parts(self) -> "Parts":
@@ -42,6 +42,4 @@ class Event:
         return parts_of(self.members.with_columns(time=self._times))
 
     def _repr_html_(self) -> str | None:
-        from eventlens.present.notebook import of_event
-
-        return of_event(self._store, vars(self)).html if self._store else None
+        return self._html(self) if self._html else None

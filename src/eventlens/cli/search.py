@@ -8,7 +8,7 @@ import eventlens
 from eventlens.cli import options
 from eventlens.cli.options import DEFAULT_STORE, Box, Json, Near, Since, Store, Until, parse_box
 from eventlens.cli.terminal import say, say_table, warn
-from eventlens.query.listing import Filters
+from eventlens.query.query import Filters
 
 if TYPE_CHECKING:
     import polars as pl

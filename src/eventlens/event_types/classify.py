@@ -1,4 +1,4 @@
-"""Type loose pictures and table rows, with the built-in classifier or one trained on the spot."""
+"""Type pictures and table rows, with the built-in classifier or one trained on the spot."""
 
 import io
 import warnings
@@ -18,8 +18,8 @@ from eventlens.base.text.words import index_words
 from eventlens.evaluate.labels import Labels
 from eventlens.evaluate.scores import class_names
 from eventlens.event_types import classifier, fitting, paper
+from eventlens.event_types.inputs import read_inputs
 from eventlens.event_types.labels import label_items
-from eventlens.event_types.loose import read_loose
 from eventlens.read.pictures.extra import choose_descriptor, embed
 from eventlens.read.pictures.pictures import Pictures
 
@@ -63,7 +63,7 @@ def classify(
 
     with closing(Pictures(None)) as pictures:
         folder = Path(images) if images else None
-        items, problems = read_loose(inputs, folder, columns or {}, pictures, progress)
+        items, problems = read_inputs(inputs, folder, columns or {}, pictures, progress)
         _report(problems, warn)
         keys = pictures.hashes(items["picture"].drop_nulls())
         labels = None

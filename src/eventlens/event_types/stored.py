@@ -23,7 +23,7 @@ SURE_OF_NON_EVENT = 0.75
 
 
 @dataclass(frozen=True)
-class Eyes:
+class PictureVectors:
     stack: np.ndarray
     """Per item, a number that near-duplicates share; -1 without a picture."""
     embed: Callable[[Sequence[str]], dict[str, np.ndarray]]
@@ -32,23 +32,23 @@ class Eyes:
 @dataclass(frozen=True)
 class TypeChooser:
     classifier: Classifier = field(default_factory=partial(untrained, sees=False))
-    eyes: Eyes | None = None
+    pictures: PictureVectors | None = None
 
     def decide(
         self, scores: np.ndarray, items: pl.DataFrame, members: pl.DataFrame, sizes: pl.DataFrame
     ) -> pl.Series:
         """Each event has a row of word `scores`, and its `items` and `users` in `sizes`."""
         types = self.classifier.decide(scores, None)["type"]
-        if not self.eyes:
+        if not self.pictures:
             return types
         is_listed = (sizes["items"] >= LISTED_ITEMS) | (sizes["users"] >= LISTED_USERS)
-        shots = members.select("event", "time", picture=items["picture"], stack=self.eyes.stack)
+        shots = members.select("event", "time", picture=items["picture"], stack=self.pictures.stack)
         chosen = choose_pictures(
             shots.filter(pl.col("event").is_in(is_listed.arg_true().implode()))
         )
         if chosen.is_empty():
             return types
-        found = self.eyes.embed(chosen["picture"].to_list())
+        found = self.pictures.embed(chosen["picture"].to_list())
         seen = np.stack([found[id] for id in chosen["picture"]])
         events, row = np.unique(chosen["event"], return_inverse=True)
         vectors = np.zeros((len(events), PICTURES_PER_EVENT, seen.shape[1]), np.float32)
@@ -70,8 +70,10 @@ def make_type_chooser(
     from eventlens.read.pictures.extra import embed
 
     classifier = load(model)
-    eyes = Eyes(np.where(looks.has, looks.stack, -1), partial(embed, "siglip", pictures, progress))
-    return TypeChooser(classifier, eyes if len(classifier.scenes) else None)
+    vectors = PictureVectors(
+        np.where(looks.has, looks.stack, -1), partial(embed, "siglip", pictures, progress)
+    )
+    return TypeChooser(classifier, vectors if len(classifier.scenes) else None)
 
 
 def choose_pictures(shots: pl.DataFrame) -> pl.DataFrame:

@@ -11,15 +11,11 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
+from eventlens.base.csv_writer import JOINED_LISTS, write_csv
 from eventlens.base.errors import InputError
 
-FORMULA = r"^(?:[\t\r]|\s*[=+\-@])"
-NUMBER = r"^\s*[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?\s*$"
-# What a formula needs to call a function or a program, or to reach another sheet.
-CALL = r"[(|!]"
 SHEET_ROWS, SHEET_COLUMNS = 2**20 - 1, 2**14
 SHEET_EXACT = 10**15  # A spreadsheet rounds numbers of more digits.
-_JOINED = cs.list(cs.string() | cs.integer()).cast(pl.List(pl.String)).list.join(",")
 DATE_LENGTH = {"day": 10, "month": 7, "year": 4}
 Parts = Iterator[pl.DataFrame]  # One or more, with the same columns.
 
@@ -37,27 +33,6 @@ def as_exported(table: pl.DataFrame) -> pl.DataFrame:
         pl.col(in_utc) + "Z",
         pl.col("precision").cast(pl.String),
     )
-
-
-def _inert(text: pl.Expr, *, is_id: bool = False) -> pl.Expr:
-    """Put an apostrophe before text that a spreadsheet would run."""
-    runs = text.str.contains(FORMULA) & ~text.str.contains(NUMBER)
-    if is_id:
-        runs &= text.str.contains(CALL)
-    return pl.when(runs).then("'" + text).otherwise(text)
-
-
-def write_csv(table: pl.DataFrame, file: BufferedWriter, header: bool = True) -> None:
-    if header:
-        names = pl.select(_inert(pl.lit(pl.Series(table.columns)))).transpose()
-        names.write_csv(file, include_header=False)
-    table = table.with_columns(_JOINED)
-    cells = [
-        _inert(pl.col(name), is_id=name == "id").alias(name)
-        for name, dtype in table.schema.items()
-        if dtype == pl.String
-    ]
-    table.with_columns(cells).write_csv(file, include_header=False)
 
 
 def _write_csv(parts: Parts, file: BufferedWriter) -> None:
@@ -116,7 +91,7 @@ def _write_xlsx(parts: Parts, file: BufferedWriter) -> None:
             f"a sheet holds {SHEET_ROWS:,} rows of {SHEET_COLUMNS:,} columns, and this table has "
             f"at least {table.height:,} of {table.width:,}. Export to .csv or .parquet."
         )
-    table = table.with_columns(_JOINED)
+    table = table.with_columns(JOINED_LISTS)
     with Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)

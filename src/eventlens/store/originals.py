@@ -9,11 +9,13 @@ from pathlib import Path
 from eventlens.base.errors import InputError
 from eventlens.read.media.archives import list_members
 from eventlens.read.media.files import MediaFile
-from eventlens.read.pictures.pictures import Pictures
 from eventlens.store.file_copies import IN_ARCHIVE
+from eventlens.store.picture_reader import PictureReader
 
 
-def find_original(pictures: Pictures, picture: str, locations: Sequence[str]) -> MediaFile | None:
+def find_original(
+    pictures: PictureReader, picture: str, locations: Sequence[str]
+) -> MediaFile | None:
     """The first of `locations` that the store scanned as `picture`, and that still holds it."""
     for location, (stamp, note) in pictures.recall(locations).items():
         with suppress(OSError, InputError):

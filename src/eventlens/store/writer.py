@@ -14,9 +14,9 @@ from typing import Any
 
 import polars as pl
 
+from eventlens.base.csv_writer import write_csv
 from eventlens.base.items import without_unused_media
 from eventlens.base.progress import Progress
-from eventlens.present.export import write_csv
 from eventlens.store import erasing, events, files, large
 from eventlens.store.database import connect
 from eventlens.store.event_ids import EventIds

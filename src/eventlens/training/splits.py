@@ -1,4 +1,4 @@
-"""Deal labelled events into parts, and measure a model on one part."""
+"""Split labelled events into parts, and measure a model on one part."""
 
 from dataclasses import dataclass
 
@@ -12,8 +12,8 @@ from eventlens.detection.papers.traits import gather_traits
 from eventlens.training.labelled import Labelled
 
 TRAINING, VALIDATION, TEST = range(3)
-DEAL = (TRAINING, TRAINING, TRAINING, VALIDATION, TEST)
-FEWEST_EVENTS = 2 * len(DEAL)
+PARTS_OF_FIVE = (TRAINING, TRAINING, TRAINING, VALIDATION, TEST)
+FEWEST_EVENTS = 2 * len(PARTS_OF_FIVE)
 PAIRS = 10_000
 
 
@@ -26,16 +26,18 @@ class PairAccuracy:
 
 
 def split_events(event: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Each item's part, or -1. Events are dealt by size, so that every part gets large ones."""
+    """Each item's part, or -1. Events go by size, so that every part gets large ones."""
     size = np.bincount(event[event >= 0])
     if (usable := int((size > 1).sum())) < FEWEST_EVENTS:
         raise InputError(
             f"too few labels: training needs {FEWEST_EVENTS} events of two or more dated items, "
             f"so that some can be held out, and these labels give {usable}"
         )
-    hands = np.tile(DEAL, (len(size) // len(DEAL) + 1, 1))
+    rounds = np.tile(PARTS_OF_FIVE, (len(size) // len(PARTS_OF_FIVE) + 1, 1))
     part = np.empty(len(size), np.int64)
-    part[np.lexsort((rng.random(len(size)), -size))] = rng.permuted(hands, axis=1).flat[: len(size)]
+    part[np.lexsort((rng.random(len(size)), -size))] = rng.permuted(rounds, axis=1).flat[
+        : len(size)
+    ]
     return np.where(event >= 0, part[event], -1)
 
 

@@ -8,9 +8,9 @@ import polars as pl
 
 from eventlens.base.errors import InputError, need_extra
 from eventlens.evaluate.scores import class_names
-from eventlens.event_types.paper.deciding import fit_if_max_score, fit_max_score
 from eventlens.event_types.paper.model import RUNS, Embedded, TypeModel, answer, count_rows, fuse
 from eventlens.event_types.paper.smal import SIZE, fit_smal
+from eventlens.event_types.paper.svm import fit_if_max_score, fit_max_score
 from eventlens.event_types.paper.topics import fit_topics
 from eventlens.event_types.paper.visual import Picture, fit_vlad
 

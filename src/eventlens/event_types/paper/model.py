@@ -11,8 +11,8 @@ import polars as pl
 from eventlens.base.choices import NON_EVENT
 from eventlens.base.errors import InputError
 from eventlens.base.model_files import method_of, open_arrays, save_arrays
-from eventlens.event_types.paper.deciding import Decider
 from eventlens.event_types.paper.smal import Smal
+from eventlens.event_types.paper.svm import Svms
 from eventlens.event_types.paper.topics import Topics
 from eventlens.event_types.paper.visual import Picture, Vlad
 
@@ -48,7 +48,7 @@ class Embedded(NamedTuple):
 @dataclass(frozen=True)
 class TypeModel:
     run: int
-    decider: Decider
+    svms: Svms
     tags: tuple[Topics, Smal] | None
     visual: tuple[Vlad, Smal] | None
 
@@ -58,7 +58,7 @@ class TypeModel:
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return (*self.decider.classes.tolist(), *[NON_EVENT] * self.needs.if_max)
+        return (*self.svms.classes.tolist(), *[NON_EVENT] * self.needs.if_max)
 
     def predict(
         self, tags: pl.Series | None = None, images: Sequence[Picture] | None = None
@@ -79,10 +79,10 @@ class TypeModel:
             vlad, smal = self.visual
             vectors, informed = vlad.describe([None] * rows if images is None else images)
             parts.append(Embedded(smal.embed(vectors), informed))
-        return answer(self.decider, fuse(parts))
+        return answer(self.svms, fuse(parts))
 
     def save(self, path: Path | str) -> None:
-        parts: dict[str, Any] = {"decider": self.decider}
+        parts: dict[str, Any] = {"decider": self.svms}
         if self.tags:
             parts["topics"], parts["tag_smal"] = self.tags
         if self.visual:
@@ -105,7 +105,7 @@ def load(path: Path | str) -> TypeModel:
         run = int(arrays["run"])
         model = TypeModel(
             run,
-            part("decider", Decider),
+            part("decider", Svms),
             (part("topics", Topics), part("tag_smal", Smal)) if RUNS[run].tags else None,
             (part("vlad", Vlad), part("visual_smal", Smal)) if RUNS[run].visual else None,
         )
@@ -122,8 +122,8 @@ def fuse(parts: Sequence[Embedded]) -> Embedded:
     return Embedded(np.hstack(features), np.any(informed, axis=0))
 
 
-def answer(decider: Decider, rows: Embedded) -> pl.DataFrame:
-    types, scores = decider.decide(rows.features)
+def answer(svms: Svms, rows: Embedded) -> pl.DataFrame:
+    types, scores = svms.decide(rows.features)
     return pl.DataFrame({"type": types, "score": scores, "informed": rows.informed})
 
 

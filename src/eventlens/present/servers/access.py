@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from eventlens.base.errors import InputError, need_extra
 
 if TYPE_CHECKING:
-    from eventlens.present.servers.link import Link
+    from eventlens.present.servers.connection import Connection
     from eventlens.present.web.backend import Backend, T
 
 
@@ -30,16 +30,16 @@ class Servers:
     def __repr__(self) -> str:
         return f"Servers({self.name!r})"
 
-    def link(self) -> "Link":
-        from eventlens.present.servers.link import Link
+    def connect(self) -> "Connection":
+        from eventlens.present.servers.connection import Connection
 
-        return Link(self.name, *self._addresses)
+        return Connection(self.name, *self._addresses)
 
     def read(self, query: "Callable[[Backend], T]") -> "T":
-        from eventlens.present.servers.backend import Published
+        from eventlens.present.servers.backend import ServerBackend
 
-        with self.link() as link:
-            return query(Published(link))
+        with self.connect() as connection:
+            return query(ServerBackend(connection))
 
     def serve(
         self,
@@ -54,8 +54,9 @@ class Servers:
     ) -> None:
         """As `Collection.serve`, read-only, in so many processes."""
         from eventlens.present.web.server import serve
+        from eventlens.query.query import Query
 
-        self.read(lambda copy: copy.find("", {}).total())
+        self.read(lambda copy: copy.find(Query()).total())
         options = {"open": open, "read_only": True}
         serve(self, host, port, announce, token=token, tiles=tiles, workers=workers, **options)
 

@@ -9,36 +9,41 @@ import numpy as np
 import polars as pl
 from pydantic import TypeAdapter
 
+from eventlens.base.items import CAMERAS
+from eventlens.present.servers.connection import FORMAT, WINDOW, Connection, Document
 from eventlens.present.servers.documents import AMENDED, MEMBER
-from eventlens.present.servers.finding import Hits, SearchIndex, as_table, events_by_id
-from eventlens.present.servers.link import FORMAT, Document, Link
-from eventlens.present.servers.queries import within
+from eventlens.present.servers.search import ServerIndex, ServerMatches, as_table, events_by_id
+from eventlens.present.servers.translation import every, within
 from eventlens.present.web.models import Overview
-from eventlens.query.listing import Filters
+from eventlens.query.query import Query
 from eventlens.query.search.suggestions import complete
 from eventlens.query.series.graph import Series
-from eventlens.read.pictures.pictures import Pictures
 from eventlens.store.edits.log import Edit
 from eventlens.store.identity import KEY
+from eventlens.store.picture_reader import PictureReader
 from eventlens.store.shown import FURTHER, STACK
 
 _SERIES, _EDIT = TypeAdapter(Series), TypeAdapter(Edit)
 
 
-class Published:
-    def __init__(self, link: Link) -> None:
-        self._link, self._db = link, link.db
-        self._meta = link.db.meta.find_one("store") or {}
+class ServerBackend:
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._db = connection, connection.db
+        self._meta = connection.db.meta.find_one("store") or {}
         if "overview" not in self._meta or self._meta["format"] != FORMAT:
             raise ConnectionError(
-                f"MongoDB holds no finished copy called {link.name}. `eventlens publish` makes one."
+                f"MongoDB holds no finished copy called {connection.name}. "
+                "`eventlens publish` makes one."
             )
 
     def overview(self) -> Overview:
         return Overview.model_validate_json(self._meta["overview"])
 
-    def find(self, query: str, filters: Filters) -> Hits:
-        return Hits(self._index(), query, filters)
+    def find(self, query: Query) -> ServerMatches:
+        return ServerMatches(self._index(), query)
+
+    def types(self) -> list[str]:
+        return sorted(self._index().commonest("type", every(), WINDOW))
 
     def suggest(self, prefix: str, limit: int) -> list[str]:
         return complete(self._index(), prefix, limit)
@@ -48,7 +53,7 @@ class Published:
         return event if self._db.events.find_one(event, ["_id"]) else None
 
     def events_by_id(self, ids: Sequence[int]) -> pl.DataFrame:
-        return events_by_id(self._link, ids)
+        return events_by_id(self._connection, ids)
 
     def stored_members(
         self, events: Sequence[int], *, about: int = 0, key: int | None = None, guests: bool = False
@@ -78,8 +83,12 @@ class Published:
         found = self._db.items.find({STACK: {"$in": list(stacks)}}, [STACK])
         return Counter(row[STACK] for row in found)
 
-    def pictures(self) -> "nullcontext[Pictures]":
-        return nullcontext(PublishedPictures(self._link))
+    def pictures(self) -> "nullcontext[PictureReader]":
+        return nullcontext(ServerPictures(self._connection))
+
+    def cameras(self, limit: int, offset: int) -> tuple[int, pl.DataFrame]:
+        rows = self._db.cameras.find({"_id": {"$gte": offset, "$lt": offset + limit}}).sort("_id")
+        return self._db.cameras.count_documents({}), as_table(list(rows), CAMERAS)
 
     def edits(self) -> list[Edit]:
         return [_EDIT.validate_json(row["json"]) for row in self._db.edits.find().sort("_id")]
@@ -107,20 +116,20 @@ class Published:
         found = _as_series(self._db.series.find({"events": event}))
         return sorted(found, key=lambda one: (one.kind == "trip", one.id))
 
-    def _index(self) -> SearchIndex:
-        if (self._link.owner("events") or {}).get("store") != self._meta["store"]:
+    def _index(self) -> ServerIndex:
+        if (self._connection.owner("events") or {}).get("store") != self._meta["store"]:
             raise ConnectionError(
-                f"OpenSearch lacks the copy called {self._link.name} that MongoDB holds. "
+                f"OpenSearch lacks the copy called {self._connection.name} that MongoDB holds. "
                 "Check both addresses, or publish again."
             )
-        return SearchIndex(self._link)
+        return ServerIndex(self._connection)
 
 
-class PublishedPictures(Pictures):
-    """What pages, summaries and downloads ask of pictures. There are no original files."""
+class ServerPictures:
+    """The `PictureReader` of a published copy. There are no original files."""
 
-    def __init__(self, link: Link) -> None:
-        self._pictures = link.db.pictures
+    def __init__(self, connection: Connection) -> None:
+        self._pictures = connection.db.pictures
 
     def thumbnail(self, id: str) -> bytes | None:
         return self._values("jpeg", [id]).get(id)

@@ -11,15 +11,18 @@ import polars.selectors as cs
 import xxhash
 
 from eventlens.base.items import SCHEMA
-from eventlens.present.servers.link import Document
-from eventlens.present.web.embedded import Embedded
+from eventlens.present.servers.connection import Document
 from eventlens.present.web.items import COVER_CANDIDATES
-from eventlens.query.search.index import MARKS
+from eventlens.query.listing import list_cameras
+from eventlens.query.search.sqlite_index import MARKS
+from eventlens.query.series.graph import graph_of
 from eventlens.read.pictures.pictures import BASIC, GIVEN, Pictures
 from eventlens.store import files
 from eventlens.store.edits import log
+from eventlens.store.edits.covers import pinned_covers
 from eventlens.store.identity import KEY
 from eventlens.store.shown import BURST, FURTHER, SHIFT, STACK, TIME, USER
+from eventlens.store.snapshot import Snapshot
 
 BATCH, PICTURE_BATCH = 5000, 500
 # A document takes 16 MiB. An item has 17 texts, and a character takes up to 4 bytes.
@@ -28,7 +31,7 @@ MEMBER = {**SCHEMA, KEY: pl.Int64(), BURST: pl.Int64(), TIME: SCHEMA["taken"], "
 AMENDED = {USER: pl.String(), SHIFT: pl.Int64(), STACK: pl.Int64(), FURTHER: pl.List(pl.Int64)}
 
 
-def items(store: Embedded, shortened: Counter[str]) -> Iterator[pl.DataFrame]:
+def items(store: Snapshot, shortened: Counter[str]) -> Iterator[pl.DataFrame]:
     """Without hidden items, the inputs' other columns, and where files lie."""
     stacks = _stack_keys(store)
     for table in _visible(store, [name for name in SCHEMA if name != "source"]):
@@ -43,7 +46,7 @@ def items(store: Embedded, shortened: Counter[str]) -> Iterator[pl.DataFrame]:
         yield from _fitted(table.rename({KEY: "_id"}), "items", shortened).iter_slices(BATCH)
 
 
-def events(store: Embedded, shortened: Counter[str]) -> Iterator[pl.DataFrame]:
+def events(store: Snapshot, shortened: Counter[str]) -> Iterator[pl.DataFrame]:
     """With the keys of the items that may be covers, and with the `terms` to index."""
     after = -1
     while (table := store.events("WHERE id > ? ORDER BY id LIMIT ?", [after, BATCH])).height:
@@ -56,7 +59,7 @@ def events(store: Embedded, shortened: Counter[str]) -> Iterator[pl.DataFrame]:
         schema = {"marks": str, "active": int, "terms": str}
         more = pl.DataFrame(rows.fetchall(), schema, orient="row").cast({"active": bool})
         samples = store.stored_members(ids, about=COVER_CANDIDATES).group_by(id="event")
-        pinned = {event: item[KEY][0] for event, item in store.pinned_covers(ids).items()}
+        pinned = {event: item[KEY][0] for event, item in pinned_covers(store, ids).items()}
         table = (
             table.hstack(more.drop("terms"))
             .join(samples.agg(sample=pl.col(KEY).sort()), "id", "left", maintain_order="left")
@@ -67,7 +70,7 @@ def events(store: Embedded, shortened: Counter[str]) -> Iterator[pl.DataFrame]:
         after = ids[-1]
 
 
-def pictures(store: Embedded, stored: Pictures) -> Iterator[pl.DataFrame]:
+def pictures(store: Snapshot, stored: Pictures) -> Iterator[pl.DataFrame]:
     """An id fixes all of a picture but the vector that the user gave. `picture` has the rest."""
     for table in _visible(store, ["picture"]):
         if "picture" not in table.columns:
@@ -89,13 +92,13 @@ def picture(stored: Pictures, id: str) -> Document:
     }
 
 
-def redirects(store: Embedded) -> Iterator[pl.DataFrame]:
+def redirects(store: Snapshot) -> Iterator[pl.DataFrame]:
     rows = store.db.execute("SELECT id, event FROM redirects")
     while batch := rows.fetchmany(BATCH):
         yield pl.DataFrame(batch, {"_id": int, "event": int}, orient="row")
 
 
-def series(store: Embedded) -> Iterator[pl.DataFrame]:
+def series(store: Snapshot) -> Iterator[pl.DataFrame]:
     schema = ["_id", "kind", "significance", "events", "json"]
     rows = [
         (
@@ -103,17 +106,23 @@ def series(store: Embedded) -> Iterator[pl.DataFrame]:
             list(chain(*(occurrence.events for occurrence in one.occurrences))),
             json.dumps(asdict(one), default=str),
         )
-        for one in store.series_page(None, 2**62, 0)[1]
+        for one in graph_of(store).series.values()
     ]
     yield from pl.DataFrame(rows, schema, orient="row").iter_slices(BATCH)
 
 
-def edits(store: Embedded) -> Iterator[pl.DataFrame]:
-    rows = [(edit.id, json.dumps(asdict(edit), default=str)) for edit in store.edits()]
+def edits(store: Snapshot) -> Iterator[pl.DataFrame]:
+    rows = [(edit.id, json.dumps(asdict(edit), default=str)) for edit in log.edits(store.db)]
     yield from pl.DataFrame(rows, {"_id": int, "json": str}, orient="row").iter_slices(BATCH)
 
 
-def _visible(store: Embedded, columns: list[str]) -> Iterator[pl.DataFrame]:
+def cameras(store: Snapshot) -> Iterator[pl.DataFrame]:
+    """Numbered in the order in which they are listed."""
+    table = list_cameras(store, hidden=False).with_row_index("_id").cast({"_id": pl.Int64})
+    yield from table.with_columns(cs.string().str.head(LONGEST_TEXT)).iter_slices(BATCH)
+
+
+def _visible(store: Snapshot, columns: list[str]) -> Iterator[pl.DataFrame]:
     """File by file, with the memberships."""
     shown = ~pl.col(KEY).is_in(log.hidden(store.db)["key"].implode())
     for file in store.files():
@@ -123,7 +132,7 @@ def _visible(store: Embedded, columns: list[str]) -> Iterator[pl.DataFrame]:
         yield own.collect().hstack(members.collect()).filter(shown)
 
 
-def _stack_keys(store: Embedded) -> dict[int, int]:
+def _stack_keys(store: Snapshot) -> dict[int, int]:
     """The first key of each stack, which outlasts its number."""
     stacked = [table[STACK, KEY] for table in _visible(store, []) if STACK in table.columns]
     rows = pl.concat(stacked).drop_nulls().group_by(STACK).min().rows() if stacked else []

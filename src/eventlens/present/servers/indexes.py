@@ -4,7 +4,7 @@ import polars as pl
 import polars.selectors as cs
 
 from eventlens.base.choices import LISTED_ITEMS, LISTED_USERS
-from eventlens.present.servers.link import Document
+from eventlens.present.servers.connection import Document
 from eventlens.query.search.ranking import WEIGHT_POWER
 from eventlens.store.shown import TIME, USER
 

@@ -15,13 +15,13 @@ import polars as pl
 from eventlens.base.errors import InputError
 from eventlens.base.progress import Progress
 from eventlens.present.servers import documents, indexes
-from eventlens.present.servers.link import FORMAT, Link
-from eventlens.present.servers.mirrors import InMongo, InSearch
-from eventlens.present.web.embedded import Embedded
+from eventlens.present.servers.connection import FORMAT, Connection
+from eventlens.present.servers.targets import MongoTarget, SearchTarget
+from eventlens.present.web.store_backend import StoreBackend
 from eventlens.store.shown import FURTHER, STACK
-from eventlens.store.snapshot import read
+from eventlens.store.snapshot import Snapshot, read
 
-Mirror = InMongo | InSearch
+Target = MongoTarget | SearchTarget
 
 LOOKUPS: dict[str, list[Any]] = {
     "items": ["event", STACK, FURTHER],
@@ -31,7 +31,7 @@ LOOKUPS: dict[str, list[Any]] = {
 
 @dataclass(frozen=True)
 class Publication:
-    """How many items, events, pictures, series, redirects and edits a publish met."""
+    """How many items, events, pictures, series, redirects, cameras and edits a publish met."""
 
     held: Counter[str] = field(default_factory=Counter)
     written: Counter[str] = field(default_factory=Counter)
@@ -39,21 +39,19 @@ class Publication:
     shortened: Counter[str] = field(default_factory=Counter)
 
 
-def publish(folder: Path, link: Link, replace: bool, progress: Progress) -> Publication:
-    with link:
-        return read(
-            folder, lambda s: Publisher(Embedded(s.folder, s.db), link, progress).run(replace)
-        )
+def publish(folder: Path, connection: Connection, replace: bool, progress: Progress) -> Publication:
+    with connection:
+        return read(folder, lambda store: Publisher(store, connection, progress).run(replace))
 
 
 class Publisher:
-    def __init__(self, store: Embedded, link: Link, progress: Progress) -> None:
-        self._store, self._link, self._progress = store, link, progress
+    def __init__(self, store: Snapshot, connection: Connection, progress: Progress) -> None:
+        self._store, self._connection, self._progress = store, connection, progress
         self._turn = {"_id": "store", "turn": secrets.token_hex(8)}
         self._done = Publication()
 
     def run(self, replace: bool) -> Publication:
-        store, link, shortened = self._store, self._link, self._done.shortened
+        store, connection, shortened = self._store, self._connection, self._done.shortened
         self._claim(replace)
         with store.pictures() as pictures:
             # What a document names is written before it, and removed after it.
@@ -63,69 +61,77 @@ class Publisher:
                 "events": documents.events(store, shortened),
                 "redirects": documents.redirects(store),
                 "series": documents.series(store),
+                "cameras": documents.cameras(store),
                 "edits": documents.edits(store),
             }
-            mirrors: dict[str, list[Mirror]] = {kind: [InMongo(link, kind)] for kind in batches}
-            mirrors["pictures"] = [InMongo(link, "pictures", partial(documents.picture, pictures))]
+            targets: dict[str, list[Target]] = {
+                kind: [MongoTarget(connection, kind)] for kind in batches
+            }
+            targets["pictures"] = [
+                MongoTarget(connection, "pictures", partial(documents.picture, pictures))
+            ]
             for kind in indexes.FIELDS:
-                mirrors[kind].append(index := InSearch(link, kind))
+                targets[kind].append(index := SearchTarget(connection, kind))
                 index.refresh()
-            live = {kind: self._send(kind, batches[kind], mirrors[kind]) for kind in batches}
+            live = {kind: self._send(kind, batches[kind], targets[kind]) for kind in batches}
         for kind in reversed(live):
             self._progress(f"looking for removed {kind}")
-            removed = [self._prune(mirror, live[kind]) for mirror in reversed(mirrors[kind])]
+            removed = [self._prune(target, live[kind]) for target in reversed(targets[kind])]
             self._done.removed[kind] = max(removed)
-        facts = {"overview": store.overview().model_dump_json(), "time": store.stream_time()}
+        backend = StoreBackend(store)
+        facts = {"overview": backend.overview().model_dump_json(), "time": backend.stream_time()}
         self._check_turn()
-        link.db.meta.update_one(self._turn, {"$set": facts})
+        connection.db.meta.update_one(self._turn, {"$set": facts})
         return self._done
 
     def _claim(self, replace: bool) -> None:
         """Take the name, if it is free or this store's, and end any publish that is under way."""
-        link = self._link
+        connection = self._connection
         (id,) = self._store.db.execute("SELECT next FROM counters WHERE name = 'store'").fetchone()
         owner = {"store": str(id), "format": FORMAT}
         # A collection that is empty holds nothing to lose.
-        used = any(link.db[name].find_one() for name in link.db.list_collection_names())
-        in_mongo = link.db.meta.find_one("store", {"_id": 0, "store": 1, "format": 1})
-        in_search = {kind: link.owner(kind) for kind in indexes.FIELDS}
+        used = any(connection.db[name].find_one() for name in connection.db.list_collection_names())
+        in_mongo = connection.db.meta.find_one("store", {"_id": 0, "store": 1, "format": 1})
+        in_search = {kind: connection.owner(kind) for kind in indexes.FIELDS}
         owners = [in_mongo or ({} if used else None), *in_search.values()]
         if any(found is not None and "store" not in found for found in owners):
             raise InputError(
-                f"another program uses the name eventlens-{link.name}. Choose another."
+                f"another program uses the name eventlens-{connection.name}. Choose another."
             )
         if any(found not in (None, owner) for found in owners):
             if not replace:
                 raise self._taken()
             self._drop()
             in_search = dict.fromkeys(in_search)
-        link.db.meta.update_one({"_id": "store"}, {"$setOnInsert": owner}, upsert=True)
-        if not link.db.meta.update_one(owner, {"$set": {"turn": self._turn["turn"]}}).matched_count:
+        connection.db.meta.update_one({"_id": "store"}, {"$setOnInsert": owner}, upsert=True)
+        if not connection.db.meta.update_one(
+            owner, {"$set": {"turn": self._turn["turn"]}}
+        ).matched_count:
             raise self._taken()
         for kind, found in in_search.items():
             if found is None:
                 definition = indexes.definition(kind, owner)
-                link.search.indices.create(index=link.index(kind), body=definition)
+                connection.search.indices.create(index=connection.index(kind), body=definition)
         for kind, lookups in LOOKUPS.items():
             for keys in lookups:
-                link.db[kind].create_index(keys, sparse=isinstance(keys, str))
+                connection.db[kind].create_index(keys, sparse=isinstance(keys, str))
 
     def _drop(self) -> None:
         """`meta` goes last, so that what an interruption leaves still has its owner."""
-        link = self._link
-        link.db.meta.update_one({"_id": "store"}, {"$unset": {"turn": 1, "overview": 1}})
+        connection = self._connection
+        connection.db.meta.update_one({"_id": "store"}, {"$unset": {"turn": 1, "overview": 1}})
         for kind in indexes.FIELDS:
-            link.search.indices.delete(index=link.index(kind), ignore_unavailable=True)
-        for name in sorted(link.db.list_collection_names(), key="meta".__eq__):
-            link.db.drop_collection(name)
+            connection.search.indices.delete(index=connection.index(kind), ignore_unavailable=True)
+        for name in sorted(connection.db.list_collection_names(), key="meta".__eq__):
+            connection.db.drop_collection(name)
 
     def _taken(self) -> InputError:
         return InputError(
-            f"{self._link.name} holds another store. Choose another name, or add --replace to "
-            "erase that copy."
+            f"{self._connection.name} holds another store. Choose another name, or add "
+            "--replace to erase that copy."
         )
 
-    def _send(self, kind: str, batches: Iterable[pl.DataFrame], to: Sequence[Mirror]) -> pl.Series:
+    def _send(self, kind: str, batches: Iterable[pl.DataFrame], to: Sequence[Target]) -> pl.Series:
         """Returns all ids, in order."""
         ids, count = [], 0
         for batch in filter(len, batches):
@@ -133,11 +139,11 @@ class Publisher:
             self._check_turn()
             batch = batch.with_columns(digest=_digests(batch))
             keys, digests, written = batch["_id"].to_list(), batch["digest"].to_list(), 0
-            for mirror in to:
-                held = mirror.digests(keys)
+            for target in to:
+                held = target.digests(keys)
                 differs = [held.get(id) != digest for id, digest in zip(keys, digests, strict=True)]
                 if any(differs):
-                    mirror.write(batch.filter(differs), held)
+                    target.write(batch.filter(differs), held)
                 written = max(written, sum(differs))
             self._done.written[kind] += written
             ids.append(batch["_id"])
@@ -146,22 +152,22 @@ class Publisher:
         self._done.held[kind] = len(live)
         return live
 
-    def _prune(self, mirror: Mirror, live: pl.Series) -> int:
-        """The mirror holds all of `live` by now, so its count tells how many others it holds."""
-        surplus, removed = mirror.count() - len(live), 0
-        held: Iterator[Any] = mirror.ids()
+    def _prune(self, target: Target, live: pl.Series) -> int:
+        """The target holds all of `live` by now, so its count tells how many others it holds."""
+        surplus, removed = target.count() - len(live), 0
+        held: Iterator[Any] = target.ids()
         while removed < surplus and len(ids := pl.Series(list(islice(held, documents.BATCH)))):
             if len(live):
                 ids = ids.filter(live[live.search_sorted(ids).clip(0, len(live) - 1)] != ids)
             if len(ids):
                 self._check_turn()
-                mirror.delete(ids.to_list())
+                target.delete(ids.to_list())
                 removed += len(ids)
         return removed
 
     def _check_turn(self) -> None:
-        if not self._link.db.meta.find_one(self._turn, ["_id"]):
-            raise InputError(f"a later publish to {self._link.name} has taken over")
+        if not self._connection.db.meta.find_one(self._turn, ["_id"]):
+            raise InputError(f"a later publish to {self._connection.name} has taken over")
 
 
 def _digests(rows: pl.DataFrame) -> pl.Series:

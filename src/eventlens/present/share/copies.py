@@ -5,9 +5,9 @@ from pathlib import Path
 
 import polars as pl
 
+from eventlens.base.csv_writer import write_csv
 from eventlens.base.errors import InputError
 from eventlens.base.file_names import safe
-from eventlens.present.export import write_csv
 from eventlens.present.share.album import Album, Entry
 from eventlens.present.share.coordinates import Censor
 from eventlens.present.share.pixels import Pixels

@@ -21,7 +21,7 @@ from eventlens.present.share.album import Album, make_album, with_live_videos
 from eventlens.store.database import open_pictures
 
 if TYPE_CHECKING:
-    from eventlens.read.pictures.pictures import Pictures
+    from eventlens.store.picture_reader import PictureReader
 
 SHOWN, MOST_SHOWN = 24, 300
 """The items on a story or a sheet, by default and at most."""
@@ -46,12 +46,12 @@ class Download(NamedTuple):
     media_type: str
 
 
-class Shelf(NamedTuple):
+class Shareable(NamedTuple):
     """An event, and where its summary of so many items and its pictures come from."""
 
     event: Event
     summary: Callable[[int], pl.DataFrame]
-    pictures: Callable[[], AbstractContextManager["Pictures"]]
+    pictures: Callable[[], AbstractContextManager["PictureReader"]]
 
 
 def guess_format(path: Path) -> str:
@@ -63,7 +63,7 @@ def guess_format(path: Path) -> str:
 
 def write(
     store: Path,
-    shelf: Shelf,
+    shareable: Shareable,
     format: str,
     path: Path,
     *,
@@ -78,13 +78,13 @@ def write(
         raise InputError(f"{path} is among the store's own files. Choose another place.")
     if path.is_file() and _is_original(store, path):
         raise InputError(f"{path} is one of the store's pictures. Choose another name.")
-    album = _album(shelf, format, n, exact_places, paths)
+    album = _album(shareable, format, n, exact_places, paths)
     target = path.resolve()
     # Inside an empty folder that is there already, as its parent may not be ours to write to.
     home = target if target.is_dir() else target.parent
     with TemporaryDirectory(".tmp", ".eventlens-", home) as scratch:
         draft = Path(scratch, f"draft{path.suffix}")
-        remarks = _render(shelf, album, format, draft)
+        remarks = _render(shareable, album, format, draft)
         if target.is_dir():
             for file in list(draft.iterdir()):
                 shutil.move(file, target)
@@ -93,14 +93,16 @@ def write(
     return Shared(path, len(album.entries), dict(Counter(filter(None, remarks))))
 
 
-def pack(shelf: Shelf, format: str, folder: Path, *, n: int | None, exact_places: bool) -> Download:
+def pack(
+    shareable: Shareable, format: str, folder: Path, *, n: int | None, exact_places: bool
+) -> Download:
     """One file, made in an empty `folder` that the caller removes. A folder comes as a zip."""
     _check_request(format, n)
     suffix, media_type = _DOWNLOADS[format]
-    album = _album(shelf, format, n, exact_places, paths=False)
+    album = _album(shareable, format, n, exact_places, paths=False)
     file = folder / (safe(album.event.name.replace(SEPARATOR, ", ")) + suffix)
     target = file if format in _SUFFIXES else folder / "files"
-    _render(shelf, album, format, target)
+    _render(shareable, album, format, target)
     if target != file:
         with ZipFile(file, "x") as archive:
             for member in sorted(target.rglob("*")):
@@ -109,12 +111,14 @@ def pack(shelf: Shelf, format: str, folder: Path, *, n: int | None, exact_places
     return Download(file, media_type)
 
 
-def _album(shelf: Shelf, format: str, n: int | None, exact_places: bool, paths: bool) -> Album:
+def _album(
+    shareable: Shareable, format: str, n: int | None, exact_places: bool, paths: bool
+) -> Album:
     n = n or (SHOWN if format in _SUFFIXES else None)
-    rows = shelf.summary(n) if n else shelf.event.members
+    rows = shareable.summary(n) if n else shareable.event.members
     if n and format not in _SUFFIXES:
-        rows = with_live_videos(shelf.event.members, rows)
-    return make_album(shelf.event, rows, exact_places, paths)
+        rows = with_live_videos(shareable.event.members, rows)
+    return make_album(shareable.event, rows, exact_places, paths)
 
 
 def _check_request(format: str, n: int | None) -> None:
@@ -147,12 +151,12 @@ def _is_original(store: Path, path: Path) -> bool:
         return pictures.has(content_id(path))
 
 
-def _render(shelf: Shelf, album: Album, format: str, draft: Path) -> list[str | None]:
+def _render(shareable: Shareable, album: Album, format: str, draft: Path) -> list[str | None]:
     from eventlens.present.share import copies, pixels, sheet, story, xmp
 
     if format not in _SUFFIXES:
         draft.mkdir()
-    with shelf.pictures() as pictures:
+    with shareable.pictures() as pictures:
         ids = filter(None, (entry.picture for entry in album.entries))
         source = pixels.Pixels(pictures, ids)
         if format == "story":

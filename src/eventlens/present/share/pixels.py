@@ -8,14 +8,14 @@ from PIL import Image
 
 from eventlens.base.errors import InputError
 from eventlens.read.pictures.decode import UnreadablePicture, open_image
-from eventlens.read.pictures.pictures import Pictures
 from eventlens.store.originals import find_original
+from eventlens.store.picture_reader import PictureReader
 
 
 class Pixels:
     """Reads only files that the store itself has scanned, and never a row's `path`."""
 
-    def __init__(self, pictures: Pictures, ids: Iterable[str]) -> None:
+    def __init__(self, pictures: PictureReader, ids: Iterable[str]) -> None:
         self._pictures = pictures
         self._locations = pictures.locations(ids)
 

@@ -17,10 +17,10 @@ from eventlens import __version__
 from eventlens.base.errors import InputError
 from eventlens.present.web import browse, edits, event, now, series
 from eventlens.present.web.backend import Editable, Source
-from eventlens.present.web.embedded import Folder
 from eventlens.present.web.guard import Guard
 from eventlens.present.web.models import Problem
 from eventlens.present.web.overview import without_folders
+from eventlens.present.web.store_backend import Folder
 
 STATIC = Path(__file__).with_name("static")
 PAGES = ("/", "/events/{id}", "/overview", "/series", "/series/{id}")

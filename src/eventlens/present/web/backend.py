@@ -10,24 +10,24 @@ import polars as pl
 
 from eventlens.present.web.binning import Axis, Box
 from eventlens.present.web.models import Overview
-from eventlens.query.listing import Filters
+from eventlens.query.query import Query
 from eventlens.query.series.graph import Series
-from eventlens.read.pictures.pictures import Pictures
 from eventlens.run.editor import Editor
 from eventlens.store.edits.log import Edit
+from eventlens.store.picture_reader import PictureReader
 
 T = TypeVar("T")
 
 
 class Found(Protocol):
-    """The events that meet a query and filters."""
+    """The events that meet a query."""
 
     @property
     def expansion(self) -> list[list[str]]: ...
     def total(self) -> tuple[int, bool]:
         """How many there are, and whether that is an estimate."""
 
-    def page(self, sort: str, limit: int, offset: int) -> pl.DataFrame: ...
+    def page(self) -> pl.DataFrame: ...
     def span(self) -> tuple[datetime | None, datetime | None]:
         """The first and the last start."""
 
@@ -42,7 +42,8 @@ class Found(Protocol):
 
 class Backend(Protocol):
     def overview(self) -> Overview: ...
-    def find(self, query: str, filters: Filters) -> Found: ...
+    def find(self, query: Query) -> Found: ...
+    def types(self) -> list[str]: ...
     def suggest(self, prefix: str, limit: int) -> list[str]: ...
     def resolve(self, event: int) -> int | None:
         """The id that `event` goes by now, if it is there."""
@@ -53,7 +54,10 @@ class Backend(Protocol):
     ) -> pl.DataFrame: ...
     def pinned_covers(self, events: Sequence[int]) -> dict[int, pl.DataFrame]: ...
     def sizes_of(self, stacks: Sequence[int]) -> dict[int, int]: ...
-    def pictures(self) -> AbstractContextManager[Pictures]: ...
+    def pictures(self) -> AbstractContextManager[PictureReader]: ...
+    def cameras(self, limit: int, offset: int) -> tuple[int, pl.DataFrame]:
+        """How many there are, and a page of them."""
+
     def edits(self) -> list[Edit]: ...
     def stream_time(self) -> int | None: ...
     def active(self, before: int, limit: int) -> tuple[int, pl.DataFrame]:

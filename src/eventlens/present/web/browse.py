@@ -1,5 +1,6 @@
 """The endpoints about a whole store."""
 
+from dataclasses import replace
 from datetime import timedelta
 from typing import Annotated, Any, Literal
 
@@ -7,12 +8,12 @@ import polars as pl
 from fastapi import APIRouter, Query, Request
 
 from eventlens.base.choices import Order
+from eventlens.base.units import from_microseconds
 from eventlens.present.web import basemap, models
 from eventlens.present.web.backend import Backend
 from eventlens.present.web.binning import WORLD, over_space, over_time, space_axes, time_axis
 from eventlens.present.web.items import show_events
 from eventlens.present.web.parameters import Asked, Offset, Store, View, Words
-from eventlens.read import parse_bound
 
 MAP_GRID = 38
 SUMS = {"events": pl.sum("events"), "items": pl.sum("items")}
@@ -37,12 +38,12 @@ def list_events(
     """A page of events. Related events follow direct hits."""
 
     def query(store: Backend) -> dict[str, Any]:
-        found = store.find(asked.query, asked.filters)
+        found = store.find(replace(asked, sort=sort, limit=limit, offset=offset))
         total, estimated = found.total()
         return {
             "total": total,
             "estimated": estimated,
-            "events": show_events(store, found.page(sort, limit, offset)),
+            "events": show_events(store, found.page()),
             "expansion": found.expansion,
         }
 
@@ -61,8 +62,7 @@ def suggest(
 @router.get("/types", response_model=models.Types)
 def count_types(source: Store, asked: Asked) -> Any:
     """How many events of each type meet the other filters, the commonest type first."""
-    any_type = asked.filters | {"type": None}
-    events = source.read(lambda store: store.find(asked.query, any_type).tally(type=None))
+    events = source.read(lambda store: store.find(replace(asked, types=())).tally(type=None))
     counts = events.group_by(label="type").agg(count=pl.sum("events"))
     return {"types": counts.sort("count", "label", descending=[True, False]).to_dicts()}
 
@@ -70,16 +70,16 @@ def count_types(source: Store, asked: Asked) -> Any:
 @router.get("/timeline", response_model=models.Timeline)
 def timeline(source: Store, asked: Asked, bins: Annotated[int, Query(ge=1, le=1000)] = 100) -> Any:
     """Events and their items, counted by the events' start."""
-    since, until = asked.filters["since"], asked.filters["until"]
+    since, until = asked.since, asked.until
 
     def query(store: Backend) -> dict[str, Any]:
-        found = store.find(asked.query, asked.filters)
+        found = store.find(asked)
         first, last = found.span()
-        start = parse_bound(since, end=False).replace(tzinfo=None) if since else first
-        end = parse_bound(until, end=True).replace(tzinfo=None) if until else last
+        start = first if since is None else from_microseconds(since)
+        end = last if until is None else from_microseconds(until)
         if start is None or end is None:
             return {"start": None, "end": None, "bins": []}
-        end += timedelta(seconds=0 if until else 1)
+        end += timedelta(seconds=1 if until is None else 0)
         events = found.tally(start=time_axis(start, end, bins)).rename({"start": "time"})
         table = over_time(events, start, end, bins, **SUMS)
         return {"start": table["start"][0], "end": table["end"][-1], "bins": table.to_dicts()}
@@ -92,14 +92,24 @@ def event_map(source: Store, asked: Asked) -> Any:
     """Events on a grid, with the id and name of each cell's most significant one."""
 
     def query(store: Backend) -> pl.DataFrame:
-        found = store.find(asked.query, asked.filters)
-        box = asked.filters["bbox"] or found.box() or WORLD
+        found = store.find(asked)
+        box = asked.bbox or found.box() or WORLD
         leading = {"id": pl.first("id"), "name": pl.first("name")}
         return over_space(
             found.tally(**space_axes(box, MAP_GRID)), box, MAP_GRID, **SUMS, **leading
         )
 
     return {"points": source.read(query).to_dicts()}
+
+
+@router.get("/cameras", response_model=models.Cameras)
+def list_cameras(
+    source: Store, limit: Annotated[int, Query(ge=0, le=1000)] = 100, offset: Offset = 0
+) -> Any:
+    """A page of cameras. Those with a clock correction, or a possible one, come first."""
+    total, page = source.read(lambda store: store.cameras(limit, offset))
+    possible = pl.col("seconds").is_null() & pl.col("evidence").is_not_null()
+    return {"total": total, "cameras": page.with_columns(possible=possible).to_dicts()}
 
 
 @router.get("/basemap", response_model=models.Basemap)

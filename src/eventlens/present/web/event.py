@@ -137,7 +137,7 @@ def share(
     exact_places: bool = False,
 ) -> Response:
     """The event as a download. A folder comes as a zip file."""
-    from eventlens.present.share import Shelf, pack
+    from eventlens.present.share import Shareable, pack
 
     scratch = TemporaryDirectory(prefix="eventlens-")  # If sharing fails, it ends with the call.
 
@@ -146,8 +146,8 @@ def share(
         row = store.events_by_id([event]).row(0, named=True)
         whole = Event(**row, members=members, cameras=CAMERAS.to_frame(), _times=members["time"])
         summary = partial(summarize_members, store, members.filter(pl.col("event") == event))
-        shelf = Shelf(whole, summary, store.pictures)
-        return pack(shelf, format, Path(scratch.name), n=n, exact_places=exact_places)
+        shareable = Shareable(whole, summary, store.pictures)
+        return pack(shareable, format, Path(scratch.name), n=n, exact_places=exact_places)
 
     path, media_type = read_event(source, id, query)
     cleanup = BackgroundTask(scratch.cleanup)

@@ -12,8 +12,8 @@ from fastapi.responses import FileResponse, Response
 from eventlens.base.errors import InputError
 from eventlens.base.suffixes import VIDEOS
 from eventlens.read.media.files import MediaFile
-from eventlens.read.pictures.pictures import Pictures
 from eventlens.store.originals import find_original
+from eventlens.store.picture_reader import PictureReader
 
 LONG_SIDE = 2560
 LARGEST_FROM_ARCHIVE = 256 << 20
@@ -27,14 +27,14 @@ TYPES = {
 _heavy_work = threading.Semaphore(2)
 
 
-def thumbnail(pictures: Pictures, picture: str | None) -> Response:
+def thumbnail(pictures: PictureReader, picture: str | None) -> Response:
     jpeg = pictures.thumbnail(picture or "")
     if jpeg is None:
         raise HTTPException(404, "the store has no picture of this item")
     return Response(jpeg, 200, {"Cache-Control": "private, max-age=86400"}, "image/jpeg")
 
 
-def full(pictures: Pictures, picture: str | None, path: str | None, wanted: str) -> Response:
+def full(pictures: PictureReader, picture: str | None, path: str | None, wanted: str) -> Response:
     """The original or, if it has moved or changed, the thumbnail. `wanted` is a Range header."""
     with suppress(OSError, InputError):
         if picture and (file := _original(pictures, picture, path)):
@@ -49,7 +49,7 @@ def full(pictures: Pictures, picture: str | None, path: str | None, wanted: str)
     return response
 
 
-def _original(pictures: Pictures, picture: str, path: str | None) -> MediaFile | None:
+def _original(pictures: PictureReader, picture: str, path: str | None) -> MediaFile | None:
     """A file that a run decoded `picture` from. `path` is a mere hint: a table may name any."""
     file = find_original(pictures, picture, [path or ""]) or find_original(
         pictures, picture, pictures.locations([picture]).get(picture, [])

@@ -162,6 +162,22 @@ class Types(BaseModel):
     types: list[Count]
 
 
+class Camera(BaseModel):
+    camera: str
+    user: str | None
+    device: str | None
+    items: int
+    seconds: int | None = Field(description="What was added to its times.")
+    possible: bool = Field(description="Whether `evidence` names a correction that is not applied.")
+    evidence: str | None
+    manual: bool
+
+
+class Cameras(BaseModel):
+    total: int
+    cameras: list[Camera]
+
+
 class Run(BaseModel):
     id: int
     finished: datetime

@@ -1,17 +1,16 @@
 """What a request may ask for, and within which bounds."""
 
-from dataclasses import dataclass
 from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import Depends, Path, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
 
 from eventlens.base.choices import Audience, Reach
 from eventlens.base.errors import InputError
 from eventlens.present.web.backend import Source
 from eventlens.present.web.binning import Box
-from eventlens.query.listing import Circle, Filters, Place, read_near
+from eventlens.query import query
+from eventlens.query.near import Circle, read_near
 
 LARGEST = 10**15
 
@@ -28,32 +27,11 @@ Until = Annotated[
 ]
 
 
-@dataclass(frozen=True)
-class Search:
-    query: str
-    filters: Filters
-    town: str | None = None  # The one that `near` was taken for.
-
-
 async def _source(request: Request) -> Source:
     return request.app.state.source
 
 
 Store = Annotated[Source, Depends(_source)]
-
-
-async def _near(
-    source: Store,
-    response: Response,
-    near: Annotated[str | None, Query(max_length=200, description="lat,lon,km or town,km")] = None,
-) -> Place | None:
-    def count(circle: Circle) -> int:
-        return source.read(lambda store: store.find("", Filters(all=True, near=circle)).total()[0])
-
-    place = await run_in_threadpool(read_near, near, count) if near else None
-    if place and place.town:
-        response.headers["Eventlens-Near"] = quote(place.town, safe=" ,()")
-    return place
 
 
 async def _box(
@@ -77,9 +55,11 @@ async def _box(
 View = Annotated[Box | None, Depends(_box)]
 
 
-async def _search(
+def _query(
+    source: Store,
+    response: Response,
     bbox: View,
-    near: Annotated[Place | None, Depends(_near)],
+    near: Annotated[str | None, Query(max_length=200, description="lat,lon,km or town,km")] = None,
     q: Words = "",
     since: Since = None,
     until: Until = None,
@@ -89,20 +69,31 @@ async def _search(
     audience: Audience | None = None,
     type: Annotated[list[str] | None, Query(max_length=100, description="Any of these.")] = None,
     all: Annotated[bool, Query(description="Also events of one user and under 5 items.")] = False,
-) -> Search:
-    filters = Filters(
+) -> query.Query:
+    def count(circle: Circle) -> int:
+        return source.read(lambda store: store.find(query.Query(near=circle)).total()[0])
+
+    def locate(text: str) -> Circle:
+        place = read_near(text, count)
+        if place.town:
+            response.headers["Eventlens-Near"] = quote(place.town, safe=" ,()")
+        return place.circle
+
+    return query.make_query(
+        q.strip(),
+        lambda: source.read(lambda store: store.types()),
+        locate,
         all=all,
         since=since or None,
         until=until or None,
         bbox=bbox,
-        near=near.circle if near else None,
+        near=near or None,
         min_items=min_items,
         min_users=min_users,
         reach=reach,
         audience=audience,
         type=[name for name in type or [] if name],
     )
-    return Search(q.strip(), filters, near.town if near else None)
 
 
-Asked = Annotated[Search, Depends(_search)]
+Asked = Annotated[query.Query, Depends(_query)]

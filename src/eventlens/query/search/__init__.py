@@ -1,6 +1,6 @@
 """Find events by their words.
 
-`match` reads a query and filters once. `search` lists a page of what it found, and its `where()`
+`match` reads a `Query` once. `search` lists a page of what it found, and its `where()`
 lets any statement on `events` count or group all of it.
 """
 

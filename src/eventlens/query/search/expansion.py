@@ -9,12 +9,12 @@ import polars as pl
 
 from eventlens.base.text.lexicon import PLAIN, kind_of
 from eventlens.base.text.tokens import fold, squash
-from eventlens.query.search.index import Index, all_of, any_of, quote
+from eventlens.query.search.index import Index, Term, Words, all_of, any_of, rarity
 from eventlens.query.search.ranking import Hit
 
 MOST_PAIRS, TERMS_TRIED = 10, 16
-# A hit lends its terms if it scores this share of the best, and a pair needs this share of them.
-LENDER_SCORE, LENDERS_AGREEING = 0.2, 0.25
+# A hit is a source of terms if it scores this share of the best. A pair needs this share of them.
+SOURCE_SCORE, SOURCES_AGREEING = 0.2, 0.25
 # Direct hits must make up this share of the events with a pair, and this of those with one of its
 # terms. Otherwise it is about something else: two landmarks alone make no festival.
 PAIR_ON_TOPIC, TERM_ON_TOPIC = 0.5, 0.25
@@ -26,26 +26,26 @@ COMMONEST_TERM = 2000
 
 class Pair(NamedTuple):
     shown: tuple[str, str]
-    expression: str
+    words: Words
     added: frozenset[int]
 
 
-class _Term(NamedTuple):
+class _Candidate(NamedTuple):
     key: str
     shown: str
-    expression: str
-    lenders: set[int]
+    words: Words
+    sources: set[int]
     events: set[int]
 
 
-def find_pairs(index: Index, direct: str, leading: list[Hit]) -> list[Pair]:
+def find_pairs(index: Index, direct: Words, leading: list[Hit]) -> list[Pair]:
     """The pairs that add events, by how many of the best hits hold both times their rarity."""
-    lenders = [hit.id for hit in leading if hit.score >= LENDER_SCORE * leading[0].score]
-    quorum = max(min(2, len(lenders)), LENDERS_AGREEING * len(lenders))
-    terms = _shared_terms(index, lenders, quorum) if lenders else []
+    sources = [hit.id for hit in leading if hit.score >= SOURCE_SCORE * leading[0].score]
+    quorum = max(min(2, len(sources)), SOURCES_AGREEING * len(sources))
+    terms = _shared_terms(index, sources, quorum) if sources else []
     if len(terms) < 2:
         return []
-    either = any_of(term.expression for term in terms)
+    either = any_of(term.words for term in terms)
     hits = index.ids(all_of([direct, either]))
 
     def on_topic(events: set[int], share: float) -> bool:
@@ -54,11 +54,11 @@ def find_pairs(index: Index, direct: str, leading: list[Hit]) -> list[Pair]:
     telling = {term.key for term in terms if on_topic(term.events, TERM_ON_TOPIC)}
     weighed = []
     for a, b in combinations(terms, 2):
-        lent, both = len(a.lenders & b.lenders), a.events & b.events
+        shared, both = len(a.sources & b.sources), a.events & b.events
         # A word and its plural are one term, and no pair.
         alike = a.key[:5] in b.key or b.key[:5] in a.key
-        if lent >= quorum and not alike and both - hits and on_topic(both, PAIR_ON_TOPIC):
-            weight = lent * (index.rarity(len(a.events)) + index.rarity(len(b.events)))
+        if shared >= quorum and not alike and both - hits and on_topic(both, PAIR_ON_TOPIC):
+            weight = shared * (rarity(index, len(a.events)) + rarity(index, len(b.events)))
             weighed += [(weight, a, b, both - hits)] if telling & {a.key, b.key} else []
     if not weighed:
         return []
@@ -68,7 +68,7 @@ def find_pairs(index: Index, direct: str, leading: list[Hit]) -> list[Pair]:
     for _, a, b, added in sorted(weighed, key=lambda pair: -pair[0]):
         keys = telling & {a.key, b.key}
         if marked := frozenset(id for id in added if any((id, key) in marks for key in keys)):
-            pairs.append(Pair((a.shown, b.shown), all_of([a.expression, b.expression]), marked))
+            pairs.append(Pair((a.shown, b.shown), all_of([a.words, b.words]), marked))
     return pairs[:MOST_PAIRS]
 
 
@@ -80,9 +80,9 @@ def _marks(index: Index, events: Iterable[int]) -> pl.DataFrame:
     return table.with_columns(key=squash(pl.col("shown")))
 
 
-def _shared_terms(index: Index, lenders: list[int], quorum: float) -> list[_Term]:
+def _shared_terms(index: Index, sources: list[int], quorum: float) -> list[_Candidate]:
     """The marks that most of these events have, less their towns and vague words."""
-    marks, key = _marks(index, lenders), pl.col("key")
+    marks, key = _marks(index, sources), pl.col("key")
     uses = (
         marks.filter(kind_of(key) == PLAIN, key.str.len_bytes() > 2)
         .filter(key.ne_missing(squash(pl.col("place"))))
@@ -95,8 +95,8 @@ def _shared_terms(index: Index, lenders: list[int], quorum: float) -> list[_Term
         if len(holders := {use[1] for use in own}) < quorum:
             continue
         *_, shown, spaced = max(own, key=lambda use: use[3].count(" "))
-        expression = any_of([quote(name), quote(spaced)])
-        found = index.ids(expression, COMMONEST_TERM)
+        words = any_of([Term(name), Term(spaced)])
+        found = index.ids(words, COMMONEST_TERM)
         if len(found) < COMMONEST_TERM:
-            terms.append(_Term(name, shown, expression, holders, found))
+            terms.append(_Candidate(name, shown, words, holders, found))
     return terms

@@ -2,23 +2,25 @@
 
 import json
 from dataclasses import dataclass
-from typing import Unpack
 
-from eventlens.query.listing import Condition, Filters, Sql, condition
+from eventlens.query.listing import Condition, Sql, condition
+from eventlens.query.query import Query
 from eventlens.query.search.expansion import Pair, find_pairs
-from eventlens.query.search.index import MATCHES, Index
-from eventlens.query.search.query import express, name_years, read_query
+from eventlens.query.search.index import Words
+from eventlens.query.search.parsing import name_years, split_words, words_for
 from eventlens.query.search.ranking import Hit, rank
+from eventlens.query.search.sqlite_index import MATCHES, SqliteIndex, as_fts
 from eventlens.store.snapshot import Snapshot
 
 # Enough for a first page, which then needs no second ranking.
-LEADING_HITS, LENDING_HITS = 100, 10
+LEADING_HITS, SOURCE_HITS = 100, 10
 
 
 @dataclass(frozen=True)
 class Matching:
-    direct: str | None
-    """An expression for the index, or None for a blank query, which any event meets."""
+    query: Query
+    direct: Words | None
+    """None for a query without text, which any event meets."""
     years: list[int]
     filters: Condition
     leading: list[Hit]
@@ -39,17 +41,16 @@ class Matching:
         return Sql(
             f"id IN ({MATCHES} AND +rowid {among.text} UNION ALL SELECT value FROM json_each(?)) "
             f"AND {test.text}",
-            [self.direct, *among.values, added, *test.values],
+            [as_fts(self.direct), *among.values, added, *test.values],
         )
 
 
-def match(
-    store: Snapshot, query: str | None, *, expand: bool = True, **filters: Unpack[Filters]
-) -> Matching:
-    if not query or query.isspace():
-        return Matching(None, [], condition(store.db, **filters), [], [])
-    index, tokens, test = Index(store), read_query(query), condition(store.db, **filters)
-    direct, years = express(tokens, index), name_years(tokens)
-    leading = rank(store, direct, years, test, limit=LEADING_HITS)
-    pairs = find_pairs(index, direct, leading[:LENDING_HITS]) if expand else []
-    return Matching(direct, years, test, leading, pairs)
+def match(store: Snapshot, query: Query) -> Matching:
+    test = condition(store.db, query)
+    if not query.text:
+        return Matching(query, None, [], test, [], [])
+    index, tokens = SqliteIndex(store), split_words(query.text)
+    direct, years = words_for(tokens, index), name_years(tokens)
+    leading = rank(store, direct, years, test, Query(limit=LEADING_HITS))
+    pairs = find_pairs(index, direct, leading[:SOURCE_HITS]) if query.expand else []
+    return Matching(query, direct, years, test, leading, pairs)

@@ -4,11 +4,12 @@ from functools import partial
 from typing import NamedTuple
 
 from eventlens.query.listing import FEW_EVENTS, Condition, ordering, paging
-from eventlens.query.search.index import LEADING_MATCHES, MATCHES
+from eventlens.query.query import RELEVANCE, Query
+from eventlens.query.search.index import Words
+from eventlens.query.search.sqlite_index import LEADING_MATCHES, MATCHES, as_fts
 from eventlens.store.large import is_large
 from eventlens.store.snapshot import Snapshot
 
-RELEVANCE = "relevance"
 # BM25 prefers the snapshot with three words to the festival with three hundred.
 WEIGHT_POWER = 0.6
 SCORE = f"-bm25({{table}}) * pow(1 + significance, {WEIGHT_POWER})"
@@ -22,19 +23,14 @@ class Hit(NamedTuple):
 
 
 def rank(
-    store: Snapshot,
-    expression: str,
-    years: list[int],
-    filters: Condition,
-    sort: str = RELEVANCE,
-    limit: int | None = None,
-    offset: int = 0,
+    store: Snapshot, words: Words, years: list[int], filters: Condition, query: Query
 ) -> list[Hit]:
     """Where a large store has very many hits, those among its leading events come first."""
-    ranked = partial(_ranked, store, expression, years, filters, sort)
-    if sort not in (RELEVANCE, "significance") or not _is_common(store, expression):
+    expression, limit, offset = as_fts(words), query.limit, query.offset
+    order = "score DESC" if query.sort == RELEVANCE else ordering(query)
+    ranked = partial(_ranked, store, expression, years, filters, order)
+    if query.sort not in (RELEVANCE, "significance") or not _is_common(store, expression):
         return ranked("search", limit, offset)
-    paging(limit, offset)
     leading = ranked("leading", None if limit is None else offset + limit, 0)
     hits = leading[offset:]
     if len(hits) == limit:
@@ -53,13 +49,13 @@ def _ranked(
     expression: str,
     years: list[int],
     filters: Condition,
-    sort: str,
+    order: str,
     table: str,
     limit: int | None,
     offset: int,
     leading: bool = True,
 ) -> list[Hit]:
-    order, page = "score DESC" if sort == RELEVANCE else ordering(sort), paging(limit, offset)
+    page = paging(limit, offset)
     score = SCORE.format(table=table)
     if years:
         first, last = (f"strftime('%Y', {end} / 1e6, 'unixepoch') + 0" for end in ("start", "end"))

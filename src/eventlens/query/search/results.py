@@ -1,15 +1,16 @@
 """A query's events as a table, and the paper's statistics of them."""
 
 import json
+from dataclasses import replace
 from math import inf
-from typing import Unpack
 
 import polars as pl
 
-from eventlens.query.listing import Filters, Sql, ordering, paging
+from eventlens.query.listing import Sql, list_events
+from eventlens.query.query import RELEVANCE, Query
 from eventlens.query.search.index import any_of
 from eventlens.query.search.matching import LEADING_HITS, Matching, match
-from eventlens.query.search.ranking import RELEVANCE, rank
+from eventlens.query.search.ranking import rank
 from eventlens.store.snapshot import Snapshot
 
 HITS = pl.Schema(
@@ -17,33 +18,27 @@ HITS = pl.Schema(
 )
 
 
-def search(
-    store: Snapshot,
-    found: Matching,
-    *,
-    sort: str = RELEVANCE,
-    limit: int | None = None,
-    offset: int = 0,
-) -> pl.DataFrame:
-    """The direct hits, then the related ones."""
-    order, page = ordering("significance" if sort == RELEVANCE else sort), paging(limit, offset)
+def search(store: Snapshot, found: Matching) -> pl.DataFrame:
+    """The query's page of the direct hits, then the related ones."""
+    query = found.query
+    sort, limit, offset = query.sort, query.limit, query.offset
     if found.direct is None:
-        clauses = f"WHERE {found.filters.text} ORDER BY {order}, id {page.text}"
-        return store.events(clauses, [*found.filters.values, *page.values]).with_columns(
+        return list_events(store, query, found.filters).with_columns(
             score="significance", match=pl.lit("direct"), via=pl.lit([], HITS["via"])
         )
     end = None if limit is None else offset + limit
     if sort == RELEVANCE and (len(found.leading) < LEADING_HITS or (end or inf) <= LEADING_HITS):
         direct = found.leading[offset:end]
     else:
-        direct = rank(store, found.direct, found.years, found.filters, sort, limit, offset)
+        direct = rank(store, found.direct, found.years, found.filters, query)
     rows: list[tuple[object, ...]] = [(*hit, "direct", []) for hit in direct]
     if found.pairs and len(direct) != limit:
         skipped = 0 if direct else max(0, offset - _totals(store, found.where(related=False))[0])
-        either = any_of(pair.expression for pair in found.pairs)
+        either = any_of(pair.words for pair in found.pairs)
+        unpaged = replace(query, limit=None, offset=0)
         related = [
             (*hit, "related", via)
-            for hit in rank(store, either, found.years, found.filters, sort)
+            for hit in rank(store, either, found.years, found.filters, unpaged)
             if (via := [list(pair.shown) for pair in found.pairs if hit.id in pair.added])
         ]
         rows = [*rows, *related[skipped:]][:limit]
@@ -53,9 +48,9 @@ def search(
     return events.join(hits, "id", maintain_order="right")
 
 
-def search_stats(store: Snapshot, query: str, **filters: Unpack[Filters]) -> pl.DataFrame:
+def search_stats(store: Snapshot, query: Query) -> pl.DataFrame:
     """A row of the paper's Table 1 without expansion, and one with it."""
-    found = match(store, query, **filters)
+    found = match(store, query)
     rows = [(added, *_totals(store, found.where(related=added))) for added in (False, True)]
     schema = {"expanded": bool, "events": int, "items": int}
     means = {"items_per_event": float, "users_per_event": float}

@@ -4,8 +4,9 @@ import polars as pl
 
 from eventlens.base.event_columns import SEPARATOR
 from eventlens.base.text.tokens import fold, squash
-from eventlens.query.search.index import Index, all_of, any_of, quote
-from eventlens.query.search.query import JOINERS, read_query
+from eventlens.query.search.index import Index, Term, Words, all_of, any_of
+from eventlens.query.search.parsing import JOINERS, split_words
+from eventlens.query.search.sqlite_index import SqliteIndex
 from eventlens.store.large import is_large
 from eventlens.store.snapshot import Snapshot
 
@@ -16,18 +17,18 @@ NAME_WORTH = 3
 
 def suggest(store: Snapshot, prefix: str, limit: int = 8) -> list[str]:
     """Those that begin with `prefix` at any word, the most significant events' first."""
-    found = complete(Index(store, "leading"), prefix, limit) if is_large(store.db) else []
-    return found or complete(Index(store), prefix, limit)
+    found = complete(SqliteIndex(store, "leading"), prefix, limit) if is_large(store.db) else []
+    return found or complete(SqliteIndex(store), prefix, limit)
 
 
 def complete(index: Index, prefix: str, limit: int) -> list[str]:
-    if not (tokens := read_query(prefix)):
+    if not (tokens := split_words(prefix)):
         return []
     *whole, begun = tokens
-    ways = [quote(term) for term in index.completions("".join(tokens), COMPLETIONS)]
+    ways: list[Words] = [Term(term) for term in index.completions("".join(tokens), COMPLETIONS)]
     if whole:
-        words = [quote(token) for token in whole if token not in JOINERS]
-        ways.append(all_of([*words, quote(begun) + "*"]))
+        words = [Term(token) for token in whole if token not in JOINERS]
+        ways.append(all_of([*words, Term(begun, prefix=True)]))
     if not ways:
         return []
     events = index.foremost(any_of(ways), EVENTS_READ)

@@ -8,8 +8,8 @@ import json
 import polars as pl
 
 from eventlens.query.listing import FEW_EVENTS, Sql
-from eventlens.query.search.index import LEADING_MATCHES, MATCHES
 from eventlens.query.search.matching import Matching
+from eventlens.query.search.sqlite_index import LEADING_MATCHES, MATCHES, as_fts
 from eventlens.store.large import is_large, sample_step
 from eventlens.store.snapshot import Snapshot
 
@@ -60,7 +60,8 @@ def _digested(store: Snapshot, found: Matching) -> pl.DataFrame | None:
     test = found.filters.test
     if found.direct is not None:
         hits = f"{LEADING_MATCHES} UNION ALL {MATCHES} AND rowid % {sample_step(store.db)} = 0"
-        test = Sql(f"id IN ({hits}) AND {test.text}", [found.direct, found.direct, *test.values])
+        words = as_fts(found.direct)
+        test = Sql(f"id IN ({hits}) AND {test.text}", [words, words, *test.values])
     events = _picked(store, "digest", test)
     return events if int(events["weight"].sum()) > FEW_EVENTS // 2 else None
 

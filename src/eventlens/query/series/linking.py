@@ -9,11 +9,11 @@ from itertools import chain, pairwise
 import polars as pl
 
 from eventlens.base.distances import km_between
-from eventlens.query.series.cadence import SHARE, find_beat
-from eventlens.query.series.fit import refine
-from eventlens.query.series.habits import Habits, at_one_venue, is_one_person
-from eventlens.query.series.likeness import EVOLVING_DAYS, group_alike
+from eventlens.query.series.false_series import FalseSeries, at_one_venue, is_one_person
 from eventlens.query.series.nodes import Node
+from eventlens.query.series.pairs import EVOLVING_DAYS, group_alike
+from eventlens.query.series.periods import SHARE, find_period
+from eventlens.query.series.regrouping import refine
 from eventlens.query.series.subjects import Subject, find_subjects, list_mentions, list_words
 
 LOCAL_KM = 100
@@ -53,27 +53,33 @@ def link_events(events: pl.DataFrame) -> list[Chain]:
     named.sort(key=lambda one: (one.kind != "periodic", -_people(one.nodes)))
     members = refine(group_alike(events, words), events, words)
     groups = members.sort("group", "id").group_by("group", maintain_order=True).agg("id")["id"]
-    folded = [_fold([nodes[id] for id in ids]) for ids in groups.to_list()]
-    alike = [_classify(occurrences, span) for occurrences in folded if len(occurrences) > 1]
-    habits = Habits(nodes.values(), words, [node for one in (*named, *alike) for node in one.nodes])
-    named = [one for one in named if not habits.explain_name(_mains(one.occurrences))]
+    grouped = [_as_occurrences([nodes[id] for id in ids]) for ids in groups.to_list()]
+    alike = [_classify(occurrences, span) for occurrences in grouped if len(occurrences) > 1]
+    false_series = FalseSeries(
+        nodes.values(), words, [node for one in (*named, *alike) for node in one.nodes]
+    )
+    named = [one for one in named if not false_series.covers_named(_main_events(one.occurrences))]
     alike = [
-        one for one in alike if not (_is_drift(one) or habits.explain(_mains(one.occurrences)))
+        one
+        for one in alike
+        if not (_is_drift(one) or false_series.covers(_main_events(one.occurrences)))
     ]
     return _reconcile([*named, *alike], span)
 
 
 def _is_drift(found: Chain) -> bool:
-    """With no beat and no crowds, likeness leads from one event to the next without end."""
-    mains = _mains(found.occurrences)
-    if found.period or 3 * sum(node.users > 1 for node in mains) >= len(mains):
+    """With no period and no crowds, likeness leads from one event to the next without end."""
+    main_events = _main_events(found.occurrences)
+    if found.period or 3 * sum(node.users > 1 for node in main_events) >= len(main_events):
         return False
     if found.kind == "evolving":
-        return is_one_person(mains)
-    return len(mains) > 2 and (is_one_person(mains) or mains[-1].first - mains[0].last > DRIFT_DAYS)
+        return is_one_person(main_events)
+    return len(main_events) > 2 and (
+        is_one_person(main_events) or main_events[-1].first - main_events[0].last > DRIFT_DAYS
+    )
 
 
-def _mains(occurrences: list[Occurrence]) -> list[Node]:
+def _main_events(occurrences: list[Occurrence]) -> list[Node]:
     return [nodes[0] for nodes in occurrences]
 
 
@@ -89,7 +95,7 @@ def _reconcile(candidates: list[Chain], span: float) -> list[Chain]:
             chains[number] = _extended(chains[number], free, span)
         else:
             number = len(chains)
-            chains.append(_classify(_fold(free), span) if known else candidate)
+            chains.append(_classify(_as_occurrences(free), span) if known else candidate)
         taken.update((node.id, number) for node in chains[number].nodes)
     return chains
 
@@ -98,9 +104,9 @@ def _extended(known: Chain, free: list[Node], span: float) -> Chain:
     if not free:
         return known
     ids = {node.id for node in known.nodes}
-    wider = _classify(_fold(known.nodes + free), span)
-    keeps_beat = known.period in (None, wider.period) and ids <= {node.id for node in wider.nodes}
-    return wider if keeps_beat else known
+    wider = _classify(_as_occurrences(known.nodes + free), span)
+    keeps_period = known.period in (None, wider.period) and ids <= {node.id for node in wider.nodes}
+    return wider if keeps_period else known
 
 
 def _classify(occurrences: list[Occurrence], span: float) -> Chain:
@@ -116,9 +122,9 @@ def _periodic(occurrences: list[Occurrence], span: float, chance: float) -> Chai
     if len(occurrences) < 3:
         return None
     people = [_people(nodes) for nodes in occurrences]
-    beat = find_beat([nodes[0].day for nodes in occurrences], people, span)
-    if beat and beat.chance < chance:
-        return Chain("periodic", beat.period.name, [occurrences[at] for at in beat.kept])
+    run = find_period([nodes[0].day for nodes in occurrences], people, span)
+    if run and run.chance < chance:
+        return Chain("periodic", run.period.name, [occurrences[at] for at in run.kept])
     return None
 
 
@@ -132,15 +138,15 @@ def _people(nodes: Iterable[Node]) -> int:
 def _by_name(subject: Subject, span: float) -> Iterator[Chain]:
     for nodes in _localities(subject):
         could_be = len(nodes) > 2 or all(node.users > 1 for node in nodes)
-        if could_be and len(occurrences := _fold(nodes)) > 1:
-            found = _periodic(occurrences, span, CHANCE) or _drawing_crowds(
+        if could_be and len(occurrences := _as_occurrences(nodes)) > 1:
+            found = _periodic(occurrences, span, CHANCE) or _recurring_crowds(
                 occurrences, subject, span
             )
-            if found and _goes_by(subject, found):
+            if found and _is_named_after(subject, found):
                 yield found
 
 
-def _goes_by(subject: Subject, found: Chain) -> bool:
+def _is_named_after(subject: Subject, found: Chain) -> bool:
     """A tag that the events merely carry is a theme or a habit."""
     named = sum(nodes[0].id in subject.named for nodes in found.occurrences)
     return named >= len(found.occurrences) * (0.3 if subject.words > 1 else 0.75)
@@ -165,7 +171,7 @@ def _localities(subject: Subject) -> list[list[Node]]:
     return [sorted(near + nowhere) for near in named] or [sorted(chain(nowhere, *places.values()))]
 
 
-def _fold(nodes: list[Node]) -> list[Occurrence]:
+def _as_occurrences(nodes: list[Node]) -> list[Occurrence]:
     """Each event, the largest first, starts an occurrence or joins one that is going on."""
     occurrences: list[Occurrence] = []
     on_day: dict[int, Occurrence] = {}
@@ -179,9 +185,9 @@ def _fold(nodes: list[Node]) -> list[Occurrence]:
     return sorted(occurrences)
 
 
-def _drawing_crowds(occurrences: list[Occurrence], subject: Subject, span: float) -> Chain | None:
-    """With no beat, the name has to draw a crowd at one venue most times that it is used."""
+def _recurring_crowds(occurrences: list[Occurrence], subject: Subject, span: float) -> Chain | None:
+    """With no period, the name has to draw a crowd at one venue most times that it is used."""
     crowds = [nodes for nodes in occurrences if nodes[0].users > 1 and nodes[0].id in subject.named]
-    if len(crowds) < max(2, SHARE * len(occurrences)) or not at_one_venue(_mains(crowds)):
+    if len(crowds) < max(2, SHARE * len(occurrences)) or not at_one_venue(_main_events(crowds)):
         return None
     return _classify(crowds, span)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from eventlens.query.summary.sight import Sight, copy_cosine, has_pixels, scenes
+from eventlens.query.summary.pixels import PixelFacts, copy_cosine, has_pixels, scenes
 from eventlens.query.summary.words import FIELDS, Words
 
 REDUNDANT = 0.75
@@ -25,9 +25,9 @@ class Graph(NamedTuple):
     weight: np.ndarray
 
 
-def choose(items: pl.DataFrame, n: int, sight: Sight) -> list[int]:
+def choose(items: pl.DataFrame, n: int, pixels: PixelFacts) -> list[int]:
     """Positions in `items`, which are in time order."""
-    vectors = sight.vectors(items["row"].to_numpy())
+    vectors = pixels.vectors(items["row"].to_numpy())
     looks, seen, copy = scenes(vectors), has_pixels(vectors), copy_cosine(vectors)
     words, fields = Words.of(items), [Words.of(items, (field,)) for field in FIELDS]
     reposts = items["reposts"].to_numpy()

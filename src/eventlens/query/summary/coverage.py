@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from eventlens.query.summary.overlap import weigh
-from eventlens.query.summary.sight import Sight, copy_cosine
+from eventlens.query.summary.pixels import PixelFacts, copy_cosine
 
 POOL = 300
 """The most items that are compared with each other at once."""
@@ -12,7 +12,7 @@ _SWEEPS = 4
 _DAY = pl.col("time").dt.date()
 
 
-def choose(items: pl.DataFrame, n: int, sight: Sight) -> list[int]:
+def choose(items: pl.DataFrame, n: int, pixels: PixelFacts) -> list[int]:
     """Positions in `items`, which are in time order."""
     items = items.with_columns(extra_places=_extra_places(min(n, POOL // 2)))
     rows, waiting = items["row"].to_numpy(), _spread(items)
@@ -22,7 +22,7 @@ def choose(items: pl.DataFrame, n: int, sight: Sight) -> list[int]:
     # One round is the rule. More are needed for long summaries, or when most items are copies.
     while len(chosen) < n and len(waiting):
         pool, waiting = np.sort(waiting[:POOL]), waiting[POOL:]
-        vectors = sight.vectors(rows[pool])
+        vectors = pixels.vectors(rows[pool])
         copy = copy or copy_cosine(vectors)
         if shown and vectors.size:
             fresh = (vectors @ np.concatenate(shown).T).max(axis=1) < copy
@@ -30,7 +30,7 @@ def choose(items: pl.DataFrame, n: int, sight: Sight) -> list[int]:
         if not len(pool):
             continue
         places = min(n - len(chosen), POOL // 2)
-        overlap, merit = weigh(items[pool], vectors, sight.sharpness(rows[pool]), places)
+        overlap, merit = weigh(items[pool], vectors, pixels.sharpness(rows[pool]), places)
         picks, unused = disperse(overlap, merit, vectors @ vectors.T >= copy, places)
         chosen += pool[picks].tolist()
         shown.append(vectors[picks])

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from eventlens.base.text.tokens import squash, strip_markup
-from eventlens.query.summary.sight import Sight
+from eventlens.query.summary.pixels import PixelFacts
 from eventlens.read.media.pairs import live_partners
 
 _REPOST = r"(?s)^(?:.*\bRT|(?i:rt)) ?@\w+:?"
@@ -25,7 +25,7 @@ def without_live_videos(items: pl.DataFrame) -> pl.DataFrame:
     return items.filter(~pl.int_range(pl.len()).is_in(videos.implode())) if len(videos) else items
 
 
-def without_copies(items: pl.DataFrame, sight: Sight, posts: bool) -> pl.DataFrame:
+def without_copies(items: pl.DataFrame, pixels: PixelFacts, posts: bool) -> pl.DataFrame:
     """The sharpest of each stack and the first original of each text, with `reposts` and `post`."""
     items = without_live_videos(items)
     counts = pl.selectors.matches(_COUNTS).cast(pl.Float64, strict=False)
@@ -35,7 +35,7 @@ def without_copies(items: pl.DataFrame, sight: Sight, posts: bool) -> pl.DataFra
         stacked = items.select(pl.col("stack").is_not_null() & pl.col("stack").is_duplicated())
         rows = stacked.to_series().arg_true().to_numpy()
         blur = np.zeros(len(items))
-        blur[rows] = -np.nan_to_num(sight.sharpness(items["row"].to_numpy()[rows]))
+        blur[rows] = -np.nan_to_num(pixels.sharpness(items["row"].to_numpy()[rows]))
         items = _fold(items, items["stack"], pl.Series(blur))
 
     text = items.select(pl.coalesce("title", "description")).to_series()

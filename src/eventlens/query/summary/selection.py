@@ -10,7 +10,7 @@ from eventlens.base.errors import InputError
 from eventlens.base.settings import Settings
 from eventlens.query.summary import certh, coverage
 from eventlens.query.summary.duplicates import without_copies
-from eventlens.query.summary.sight import Sight
+from eventlens.query.summary.pixels import PixelFacts
 from eventlens.read.filters import item_filter
 
 METHODS = {"auto": coverage.choose, "certh2015": certh.choose}
@@ -22,7 +22,7 @@ Bound = str | datetime | None
 def select(
     items: pl.DataFrame,
     n: int,
-    sight: Sight,
+    pixels: PixelFacts,
     *,
     since: Bound,
     until: Bound,
@@ -44,6 +44,6 @@ def select(
     if items.is_empty() or not n:
         return []
     # Content sets the order, so the input's order breaks no tie.
-    items = without_copies(items.sort(_ORDER, nulls_last=True), sight, posts)
-    chosen = METHODS[method](items, min(int(n), len(items)), sight)
+    items = without_copies(items.sort(_ORDER, nulls_last=True), pixels, posts)
+    chosen = METHODS[method](items, min(int(n), len(items)), pixels)
     return items["row"].gather(np.sort(chosen)).to_list()

@@ -7,14 +7,15 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
+from eventlens.query.summary.pixels import PixelFacts
 from eventlens.query.summary.selection import Bound, select
-from eventlens.query.summary.sight import Sight
 from eventlens.read.pictures.basic import unit
-from eventlens.read.pictures.pictures import BASIC, GIVEN, Pictures
+from eventlens.read.pictures.pictures import BASIC, GIVEN
+from eventlens.store.picture_reader import PictureReader
 
 
 class Pictured(Protocol):
-    def pictures(self) -> AbstractContextManager[Pictures]: ...
+    def pictures(self) -> AbstractContextManager[PictureReader]: ...
 
 
 def summarize_members(
@@ -31,13 +32,13 @@ def summarize_members(
     # A plain table's own columns may go by these names.
     if not {"picture", "stack", "gps_time"} <= set(members.columns):
         plain = members.with_columns(stack=pl.lit(None, pl.Int32), seen=False)
-        return members[choose(plain, sight=Sight())]
+        return members[choose(plain, pixels=PixelFacts())]
     with store.pictures() as pictures:
         items = members.with_columns(seen=pl.col("picture").is_not_null())
-        return members[choose(items, sight=sight_of(members["picture"], pictures))]
+        return members[choose(items, pixels=pixel_facts(members["picture"], pictures))]
 
 
-def sight_of(ids: pl.Series, pictures: Pictures) -> Sight:
+def pixel_facts(ids: pl.Series, pictures: PictureReader) -> PixelFacts:
     """The user's own vectors where there are any, and else colours."""
     for name in (GIVEN, BASIC):
         if known := pictures.with_vectors(name, ids.drop_nulls()):
@@ -54,4 +55,4 @@ def sight_of(ids: pl.Series, pictures: Pictures) -> Sight:
         found = pictures.sharpness(wanted.drop_nulls())
         return np.array([found.get(id, np.nan) for id in wanted], float)
 
-    return Sight(vectors, sharpness)
+    return PixelFacts(vectors, sharpness)

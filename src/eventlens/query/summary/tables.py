@@ -12,9 +12,9 @@ import polars as pl
 from eventlens.base.errors import InputError
 from eventlens.base.items import with_media
 from eventlens.base.settings import Settings
+from eventlens.query.summary.pixels import PixelFacts
 from eventlens.query.summary.selection import Bound, select
-from eventlens.query.summary.sight import Sight
-from eventlens.query.summary.stored import sight_of
+from eventlens.query.summary.stored import pixel_facts
 from eventlens.read import read
 from eventlens.read.columns import find, has_time, holds_hashtags
 from eventlens.read.frames import read_frame
@@ -48,25 +48,27 @@ def summarize(
         if path and holds_pictures(path):
             if vectors is not None:
                 raise InputError("vectors go by row, so give a table with them, not pictures")
-            table, sight = _from_pictures(path, options, pictures)
+            table, pixels = _from_pictures(path, options, pictures)
             ids, posts = table["id"].to_list(), False
         else:
             with naming(path or "the table"):
                 table, ids, posts = _from_table(path, items, options)
-            table, sight = _with_vectors(table, vectors, len(ids))
+            table, pixels = _with_vectors(table, vectors, len(ids))
             ids = [ids[row] for row in table[_ROW]]
-        rows = select(table, n, sight, since=since, until=until, method=method, posts=posts)
+        rows = select(table, n, pixels, since=since, until=until, method=method, posts=posts)
     return [table["id"][row] if ids[row] is None else ids[row] for row in rows]
 
 
-def _from_pictures(path: Path, options: Settings, pictures: Pictures) -> tuple[pl.DataFrame, Sight]:
+def _from_pictures(
+    path: Path, options: Settings, pictures: Pictures
+) -> tuple[pl.DataFrame, PixelFacts]:
     from eventlens.read.pictures.looks import load_looks
 
     table = with_media(read([path], options, pictures=pictures).items)
     looks = load_looks(table, pictures, "basic")
     stack = pl.Series(looks.stack).replace(-1, None) if looks else pl.lit(None, pl.Int32)
     table = table.with_columns(time=_TIME, stack=stack, seen=True)
-    return table, sight_of(table["picture"], pictures)
+    return table, pixel_facts(table["picture"], pictures)
 
 
 def _from_table(
@@ -98,10 +100,10 @@ def _from_table(
     return table.with_columns(time=_TIME), ids, posts
 
 
-def _with_vectors(table: pl.DataFrame, given: Any, rows: int) -> tuple[pl.DataFrame, Sight]:
+def _with_vectors(table: pl.DataFrame, given: Any, rows: int) -> tuple[pl.DataFrame, PixelFacts]:
     """A row of zeros, or one with a NaN, stands for an item without a picture."""
     if given is None or not rows:
-        return table.with_columns(seen=False), Sight()
+        return table.with_columns(seen=False), PixelFacts()
     try:
         vectors = np.asarray(given)
         vectors = vectors if vectors.dtype.kind == "f" else vectors.astype(float)
@@ -119,4 +121,4 @@ def _with_vectors(table: pl.DataFrame, given: Any, rows: int) -> tuple[pl.DataFr
         known = seen[rows, None]
         return unit(np.where(known, vectors[place[rows]], 0) / np.where(known, peak[rows, None], 1))
 
-    return table.with_columns(seen=seen), Sight(scaled)
+    return table.with_columns(seen=seen), PixelFacts(scaled)

@@ -9,11 +9,11 @@ import polars as pl
 
 from eventlens.base.errors import InputError
 from eventlens.base.event_columns import SEPARATOR
-from eventlens.query.listing import name_types, stored_types
 from eventlens.store.edits import log
 from eventlens.store.edits.log import GROUPING, HIDING, LABELLING, NEW, Kind
 from eventlens.store.edits.placing import stored_places, with_nearest_groups
 from eventlens.store.snapshot import Snapshot
+from eventlens.store.type_names import spell_types, stored_types
 
 LONGEST_NAME, LONGEST_TYPE = 200, 60
 
@@ -44,7 +44,7 @@ class Planner:
 
     def type(self, event: int | str, type: str) -> Change:
         label = _label("type", type, LONGEST_TYPE)
-        [name] = name_types(lambda: stored_types(self._db), [label], strict=False)
+        [name] = spell_types(lambda: stored_types(self._db), [label])
         event = self._event(event)
         return Change("type", event, self._of([event]), name=name)
 

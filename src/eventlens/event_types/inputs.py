@@ -26,7 +26,7 @@ from eventlens.read.reader import naming, read_rows
 from eventlens.read.sources import holds_pictures, read_file
 
 
-def read_loose(
+def read_inputs(
     inputs: Sequence[Any],
     images: Path | None,
     columns: Mapping[str, str],

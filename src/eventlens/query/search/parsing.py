@@ -1,4 +1,4 @@
-"""From what a user types to an expression for the index. No character is an operator."""
+"""From what a user types to the `Words` to look for. No character is an operator."""
 
 import re
 from functools import cache
@@ -9,7 +9,7 @@ import polars as pl
 from eventlens.base.errors import InputError
 from eventlens.base.text.lexicon import JOINING
 from eventlens.base.text.tokens import is_unspaced, tokenize
-from eventlens.query.search.index import Index, all_of, any_of, quote
+from eventlens.query.search.index import Index, Term, Words, all_of, any_of, rarity
 
 LONGEST_QUERY = 500
 # A squashed tag is looked for among runs of up to this many words.
@@ -20,7 +20,7 @@ _WITH_YEAR = r"\D*((?:18|19|20)[0-9]{2})"
 JOINERS = frozenset(JOINING)
 
 
-def read_query(text: str) -> list[str]:
+def split_words(text: str) -> list[str]:
     if len(text) > LONGEST_QUERY:
         raise InputError(f"a query has at most {LONGEST_QUERY} characters, and this {len(text):,}")
     # A terminal hands over bytes that are no text as lone surrogates.
@@ -32,7 +32,7 @@ def name_years(tokens: list[str]) -> list[int]:
     return [int(year[1]) for token in tokens if (year := re.fullmatch(_WITH_YEAR, token))]
 
 
-def express(tokens: list[str], index: Index) -> str:
+def words_for(tokens: list[str], index: Index) -> Words:
     """Every word must be there: by itself, in a squashed run of the query's words, or split."""
     spans = combinations(range(len(tokens) + 1), 2)
     runs = {(a, b): "".join(tokens[a:b]) for a, b in spans if 1 < b - a <= LONGEST_RUN}
@@ -43,12 +43,12 @@ def express(tokens: list[str], index: Index) -> str:
     clauses = []
     for at in needed:
         token = tokens[at]
-        ways = [quote(token) + ("*" if _is_lone_sign(token) else "")]
-        ways += [quote(run) for (first, last), run in runs.items() if first <= at < last]
+        ways: list[Words] = [Term(token, prefix=_is_lone_sign(token))]
+        ways += [Term(run) for (first, last), run in runs.items() if first <= at < last]
         if parts := splits[token]:
-            ways.append(all_of(map(quote, parts)))
+            ways.append(all_of(map(Term, parts)))
         clauses.append(any_of(ways))
-    return all_of(clauses) if clauses else quote("")
+    return all_of(clauses) if clauses else Term("")
 
 
 def _is_lone_sign(token: str) -> bool:
@@ -72,7 +72,7 @@ def _split(token: str, index: Index) -> list[str]:
                 if end < len(token) and (start or len(part) > 1) and (rest := likeliest(end)):
                     ways.append((rest[0] + 6 / len(part), rest[1]))
             elif len(part) >= SHORTEST_PART and index.holds(part) and (rest := likeliest(end)):
-                ways.append((rest[0] + index.rarity(index.count(quote(part))), [part, *rest[1]]))
+                ways.append((rest[0] + rarity(index, index.count(Term(part))), [part, *rest[1]]))
         return min(ways, default=None)
 
     _, parts = likeliest(0) or (0, [])

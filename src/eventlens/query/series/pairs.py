@@ -6,8 +6,8 @@ from math import ceil, floor
 import polars as pl
 
 from eventlens.base.distances import km_to
-from eventlens.query.series.cadence import MOST_MISSED, PERIODS
 from eventlens.query.series.network import as_features, log_odds
+from eventlens.query.series.periods import MOST_MISSED, PERIODS
 
 EVOLVING_DAYS = 7
 HOURS_APART = ((pl.col("hour_right") - pl.col("hour") + 12) % 24 - 12).abs()
@@ -15,8 +15,8 @@ HOURS_APART = ((pl.col("hour_right") - pl.col("hour") + 12) % 24 - 12).abs()
 TELLING_GAPS = [*range(2, EVOLVING_DAYS)] + [
     gap
     for _, days, slack in PERIODS
-    for beats in range(1, MOST_MISSED + 2)
-    for gap in range(ceil(beats * days - slack), floor(beats * days + slack) + 1)
+    for steps in range(1, MOST_MISSED + 2)
+    for gap in range(ceil(steps * days - slack), floor(steps * days + slack) + 1)
 ]
 FORTNIGHT, SEASON_DAYS, YEAR = 14, 42, 365.25
 # Candidates: for each rare word, the next few events that have it, if enough speaks for them.

@@ -13,7 +13,7 @@ _COPY_LIMITS = 0.01, 0.1
 
 
 @dataclass(frozen=True)
-class Sight:
+class PixelFacts:
     """Both take row numbers, so that only the rows that matter are fetched."""
 
     vectors: Callable[[np.ndarray], np.ndarray] = lambda rows: np.zeros((len(rows), 0), np.float32)

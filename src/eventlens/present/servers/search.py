@@ -11,24 +11,32 @@ import polars as pl
 import polars.selectors as cs
 
 from eventlens.base.units import from_microseconds
-from eventlens.present.servers.link import WINDOW, Document, Link
-from eventlens.present.servers.queries import LISTED, every, order, passing, scored, some, words
+from eventlens.present.servers.connection import WINDOW, Connection, Document
+from eventlens.present.servers.translation import (
+    LISTED,
+    every,
+    having,
+    order,
+    passing,
+    scored,
+    some,
+)
 from eventlens.present.web.binning import Axis, Box
-from eventlens.query.listing import Filters, read_filters
+from eventlens.query.query import RELEVANCE, SORT_KEYS, Query
 from eventlens.query.search.expansion import Pair, find_pairs
-from eventlens.query.search.index import Index, any_of, quote
-from eventlens.query.search.matching import LENDING_HITS
-from eventlens.query.search.query import express, name_years, read_query
-from eventlens.query.search.ranking import RELEVANCE, Hit
+from eventlens.query.search.index import Term, Words, any_of
+from eventlens.query.search.matching import SOURCE_HITS
+from eventlens.query.search.parsing import name_years, split_words, words_for
+from eventlens.query.search.ranking import Hit
 from eventlens.query.search.results import HITS
 from eventlens.store.snapshot import EVENTS
 
-BY_SCORE = ["_score", "id"]
+BY_SCORE, BY_SIGNIFICANCE = ["_score", "id"], order(SORT_KEYS["significance"])
 
 
-def events_by_id(link: Link, ids: Sequence[int]) -> pl.DataFrame:
+def events_by_id(connection: Connection, ids: Sequence[int]) -> pl.DataFrame:
     """In the order of `ids`."""
-    found = link.db.events.find({"_id": {"$in": list(ids)}}, list(EVENTS))
+    found = connection.db.events.find({"_id": {"$in": list(ids)}}, list(EVENTS))
     rows = {row["_id"]: row | {"id": row["_id"]} for row in found}
     return as_table([rows[id] for id in ids if id in rows], EVENTS)
 
@@ -38,96 +46,100 @@ def as_table(documents: list[Document], schema: dict[str, Any]) -> pl.DataFrame:
     return pl.DataFrame(documents, stored.schema).cast(pl.Schema(schema))
 
 
-class SearchIndex(Index):
-    def __init__(self, link: Link) -> None:
-        self.link, self._counts = link, dict[str, int]()
+class ServerIndex:
+    """The `Index` of a published copy."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection, self._counts = connection, dict[Words, int]()
 
     @cached_property
-    def events(self) -> int:  # type: ignore[override]
-        return self.link.count("events", every())
+    def events(self) -> int:
+        return self.connection.count("events", every())
 
     def holds(self, term: str) -> bool:
-        return self.count(quote(term)) > 0
+        return self.count(Term(term)) > 0
 
     def holding(self, terms: Iterable[str]) -> set[str]:
         asked = list(terms)
         either = {"terms": {"words": asked}}
         return set(self.commonest("words", either, len(asked), include=asked) if asked else [])
 
-    def count(self, expression: str) -> int:
-        if expression not in self._counts:
-            self._counts[expression] = self.link.count("events", words(expression))
-        return self._counts[expression]
+    def count(self, words: Words) -> int:
+        if words not in self._counts:
+            self._counts[words] = self.connection.count("events", having(words))
+        return self._counts[words]
 
-    def ids(self, expression: str, most: int = -1) -> set[int]:
-        found = self.link.walk("events", words(expression), ["id"], inf if most < 0 else most)
+    def ids(self, words: Words, most: int = -1) -> set[int]:
+        found = self.connection.walk("events", having(words), ["id"], inf if most < 0 else most)
         return {id for (id,) in found}
 
     def marks(self, events: Iterable[int]) -> list[tuple[int, str | None, str]]:
-        found = self.link.db.events.find({"_id": {"$in": list(events)}}, ["place", "marks"])
+        found = self.connection.db.events.find({"_id": {"$in": list(events)}}, ["place", "marks"])
         found = found.sort([("significance", -1), ("_id", 1)])
         return [(row["_id"], row.get("place"), row.get("marks", "")) for row in found]
 
-    def foremost(self, expression: str, most: int) -> pl.DataFrame:
-        keys = [{"listed": "desc"}, *order("significance")]
-        found = self.link.walk("events", words(expression), keys, most)
-        return events_by_id(self.link, [id for *_, id in found])
+    def foremost(self, words: Words, most: int) -> pl.DataFrame:
+        keys = [{"listed": "desc"}, *BY_SIGNIFICANCE]
+        found = self.connection.walk("events", having(words), keys, most)
+        return events_by_id(self.connection, [id for *_, id in found])
 
     def completions(self, prefix: str, most: int) -> list[str]:
         # In Lucene's patterns, what stands in quotes is plain text.
         begun = {"prefix": {"words": prefix}}
-        return self.commonest("words", begun, most, include=f"{quote(prefix)}.*")
+        return self.commonest("words", begun, most, include=f'"{prefix}".*')
 
     def commonest(self, field: str, query: Document, most: int, **options: Any) -> list[str]:
         terms = {"terms": {"field": field, "size": most, **options}}
-        answer = self.link.ask("events", query, aggs={"terms": terms})
+        answer = self.connection.ask("events", query, aggs={"terms": terms})
         return [bucket["key"] for bucket in answer["aggregations"]["terms"]["buckets"]]
 
     def active(self, test: Document, limit: int) -> tuple[int, pl.DataFrame]:
         query = every({"term": {"active": True}}, LISTED, test)
-        ids = [id for *_, id in self.link.walk("events", query, order("items"), limit)]
-        return self.link.count("events", query), events_by_id(self.link, ids)
+        ids = [
+            id for *_, id in self.connection.walk("events", query, order(SORT_KEYS["items"]), limit)
+        ]
+        return self.connection.count("events", query), events_by_id(self.connection, ids)
 
 
-class Hits:
-    def __init__(self, index: SearchIndex, query: str, filters: Filters) -> None:
-        self._link = index.link
-        tests = read_filters(filters, lambda: sorted(index.commonest("type", every(), WINDOW)))
-        self._test = self._direct = self._all = passing(tests)
+class ServerMatches:
+    def __init__(self, index: ServerIndex, query: Query) -> None:
+        self._connection, self._query = index.connection, query
+        self._test = self._direct = self._all = passing(query)
         self._pairs: list[Pair] = []
-        self._is_blank = not query.strip()
-        if self._is_blank:
+        if not query.text:
             return
-        tokens = read_query(query)
-        direct, self._years = express(tokens, index), name_years(tokens)
+        tokens = split_words(query.text)
+        direct, self._years = words_for(tokens, index), name_years(tokens)
         self._direct = scored(direct, self._years, self._test)
-        leading = self._link.walk("events", self._direct, BY_SCORE, LENDING_HITS)
-        self._pairs = find_pairs(index, direct, [Hit(id, score) for score, id in leading])
+        if query.expand:
+            leading = self._connection.walk("events", self._direct, BY_SCORE, SOURCE_HITS)
+            self._pairs = find_pairs(index, direct, [Hit(id, score) for score, id in leading])
         self._added = {"terms": {"id": [id for pair in self._pairs for id in pair.added]}}
-        self._all = every(some([words(direct), self._added]), self._test)
+        self._all = every(some([having(direct), self._added]), self._test)
 
     @property
     def expansion(self) -> list[list[str]]:
         return [list(pair.shown) for pair in self._pairs]
 
     def total(self) -> tuple[int, bool]:
-        return self._link.count("events", self._all), False
+        return self._connection.count("events", self._all), False
 
-    def page(self, sort: str, limit: int, offset: int) -> pl.DataFrame:
-        blank = order("significance") if self._is_blank else BY_SCORE
-        keys = blank if sort == RELEVANCE else order(sort)
-        rows = list(islice(self._ranked(keys, offset + limit), offset, offset + limit))
+    def page(self) -> pl.DataFrame:
+        query = self._query
+        keys = BY_SCORE if query.text and query.sort == RELEVANCE else order(query.sort_keys)
+        end = None if query.limit is None else query.offset + query.limit
+        rows = list(islice(self._ranked(keys, inf if end is None else end), query.offset, end))
         hits = pl.DataFrame(rows, HITS, orient="row")
-        events = events_by_id(self._link, hits["id"].to_list())
+        events = events_by_id(self._connection, hits["id"].to_list())
         return events.join(hits, "id", maintain_order="left")
 
-    def _ranked(self, keys: list[Any], most: int) -> Iterator[tuple[Any, ...]]:
-        for *_, id in self._link.walk("events", self._direct, keys, most):
+    def _ranked(self, keys: list[Any], most: float) -> Iterator[tuple[Any, ...]]:
+        for *_, id in self._connection.walk("events", self._direct, keys, most):
             yield id, None, "direct", []
         if self._pairs:
-            either = any_of(pair.expression for pair in self._pairs)
+            either = any_of(pair.words for pair in self._pairs)
             related = scored(either, self._years, every(self._added, self._test))
-            for *_, id in self._link.walk("events", related, keys, most):
+            for *_, id in self._connection.walk("events", related, keys, most):
                 via = [list(pair.shown) for pair in self._pairs if id in pair.added]
                 yield id, None, "related", via
 
@@ -146,9 +158,7 @@ class Hits:
     def tally(self, **axes: Axis | None) -> pl.DataFrame:
         aggs = _stats("items", *(name for name, axis in axes.items() if axis))
         if "lat" in axes:
-            aggs["top"] = {
-                "top_hits": {"size": 1, "sort": order("significance"), "_source": "name"}
-            }
+            aggs["top"] = {"top_hits": {"size": 1, "sort": BY_SIGNIFICANCE, "_source": "name"}}
         for name, axis in axes.items():
             split: Document = {"terms": {"field": name, "size": WINDOW}}
             if axis:
@@ -163,7 +173,7 @@ class Hits:
         return table.sort("significance", "id", descending=[True, False])
 
     def _aggregate(self, aggs: Document) -> Document:
-        return self._link.ask("events", self._all, aggs=aggs)["aggregations"]
+        return self._connection.ask("events", self._all, aggs=aggs)["aggregations"]
 
 
 def _stats(*fields: str) -> Document:

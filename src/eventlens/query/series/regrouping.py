@@ -3,14 +3,14 @@
 import polars as pl
 
 from eventlens.base.distances import km_to
-from eventlens.query.series.likeness import (
+from eventlens.query.series.network import as_features, log_odds
+from eventlens.query.series.pairs import (
     EVOLVING_DAYS,
     HOURS_APART,
     TELLING_GAPS,
     distances,
     keeps_day,
 )
-from eventlens.query.series.network import as_features, log_odds
 
 COMMON_EVENTS = 60
 SPOT_DEGREES, SLOT_DEGREES = 0.005, 0.03

@@ -1,4 +1,4 @@
-"""The connections to both servers, and their failures in words that hold no password."""
+"""The connection to both servers, and their failures in words that hold no password."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -19,7 +19,7 @@ CONNECT_SECONDS, ANSWER_SECONDS = 5, 120
 WINDOW = 10_000
 
 
-class Link:
+class Connection:
     """Use it in `with`, which turns the servers' failures into `ConnectionError`."""
 
     def __init__(self, name: str, mongodb: str, opensearch: str) -> None:

@@ -1,4 +1,4 @@
-"""Whether dates keep a beat, with some beats missing and some dates astray."""
+"""Whether dates are weekly, monthly or yearly, with some missing and some off the schedule."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -9,7 +9,7 @@ from typing import NamedTuple
 class Period(NamedTuple):
     name: str
     days: float
-    slack: float  # How far off its beat a date may be.
+    slack: float  # How many days early or late a date may be.
 
 
 # "The second Saturday" moves by a week, and a yearly date may follow Easter or the moon.
@@ -19,17 +19,17 @@ ANCHORS = 4
 SHARE = 0.6
 
 
-class Beat(NamedTuple):
+class PeriodicRun(NamedTuple):
     period: Period
-    kept: list[int]  # Positions of the dates on the beat.
+    kept: list[int]  # Positions of the dates that keep the period.
     chance: float  # About how many such runs as many random dates would hold.
 
 
-def find_beat(days: Sequence[int], weights: Sequence[float], span: float) -> Beat | None:
+def find_period(days: Sequence[int], weights: Sequence[float], span: float) -> PeriodicRun | None:
     """The least likely run that holds most of the sorted `days`' weight, in `span` days."""
     heaviest = sorted(range(len(days)), key=lambda at: -weights[at])
     needed = SHARE * sum(weights)
-    beats = []
+    runs = []
     for period in PERIODS:
         room = int((days[-1] - days[0] + period.slack) / period.days) + 2
         if room < 3 or sum(weights[at] for at in heaviest[:room]) < needed:
@@ -42,8 +42,8 @@ def find_beat(days: Sequence[int], weights: Sequence[float], span: float) -> Bea
             kept = before[:0:-1] + _follow(days, weights, period, range(anchor, len(days)))
             tried.update(kept)
             if len(kept) > 2 and sum(weights[at] for at in kept) >= needed:
-                beats.append(Beat(period, kept, _chance(days, weights, period, kept, span)))
-    return min(beats, key=lambda beat: beat.chance, default=None)
+                runs.append(PeriodicRun(period, kept, _chance(days, weights, period, kept, span)))
+    return min(runs, key=lambda run: run.chance, default=None)
 
 
 def _follow(

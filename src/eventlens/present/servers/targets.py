@@ -9,9 +9,9 @@ from opensearchpy import OpenSearchException
 from opensearchpy.helpers import streaming_bulk
 from pymongo import InsertOne, ReplaceOne
 
+from eventlens.present.servers.connection import Connection, Document
 from eventlens.present.servers.documents import AMENDED
 from eventlens.present.servers.indexes import indexed
-from eventlens.present.servers.link import Document, Link
 
 EVERYTHING: Document = {"match_all": {}}
 # Well under the 100 MB that a request may take, and a small server's memory for indexing.
@@ -21,14 +21,16 @@ RETRIES, FIRST_PAUSE = 7, 1
 
 
 @dataclass(frozen=True)
-class InMongo:
-    link: Link
+class MongoTarget:
+    connection: Connection
     kind: str
     rest: Callable[[Any], Document] = lambda id: {}
     """The fields that are too heavy to read for a mere comparison."""
 
     def digests(self, ids: list[Any]) -> dict[Any, int]:
-        found = self.link.db[self.kind].find({"_id": {"$in": ids}}, ["digest"], batch_size=len(ids))
+        found = self.connection.db[self.kind].find(
+            {"_id": {"$in": ids}}, ["digest"], batch_size=len(ids)
+        )
         return {document["_id"]: document.get("digest", 0) for document in found}
 
     def write(self, rows: pl.DataFrame, held: dict[Any, int]) -> None:
@@ -40,25 +42,27 @@ class InMongo:
             document |= self.rest(id)
             new = id not in held
             writes.append(InsertOne(document) if new else ReplaceOne({"_id": id}, document, True))
-        self.link.db[self.kind].bulk_write(writes, ordered=False)
+        self.connection.db[self.kind].bulk_write(writes, ordered=False)
 
     def count(self) -> int:
-        return self.link.db[self.kind].count_documents({}, hint="_id_")
+        return self.connection.db[self.kind].count_documents({}, hint="_id_")
 
     def ids(self) -> Iterator[Any]:
-        return (found["_id"] for found in self.link.db[self.kind].find({}, ["_id"]).hint("_id_"))
+        return (
+            found["_id"] for found in self.connection.db[self.kind].find({}, ["_id"]).hint("_id_")
+        )
 
     def delete(self, ids: list[Any]) -> None:
-        self.link.db[self.kind].delete_many({"_id": {"$in": ids}})
+        self.connection.db[self.kind].delete_many({"_id": {"$in": ids}})
 
 
 @dataclass(frozen=True)
-class InSearch:
-    link: Link
+class SearchTarget:
+    connection: Connection
     kind: str
 
     def digests(self, ids: list[Any]) -> dict[Any, int]:
-        found = self.link.walk(self.kind, {"terms": {"id": ids}}, ["id", "digest"])
+        found = self.connection.walk(self.kind, {"terms": {"id": ids}}, ["id", "digest"])
         return dict(map(tuple, found))
 
     def write(self, rows: pl.DataFrame, held: dict[Any, int]) -> None:
@@ -68,10 +72,10 @@ class InSearch:
 
     def count(self) -> int:
         self.refresh()
-        return self.link.count(self.kind, EVERYTHING)
+        return self.connection.count(self.kind, EVERYTHING)
 
     def ids(self) -> Iterator[Any]:
-        return (id for (id,) in self.link.walk(self.kind, EVERYTHING, ["id"]))
+        return (id for (id,) in self.connection.walk(self.kind, EVERYTHING, ["id"]))
 
     def delete(self, ids: list[Any]) -> None:
         self._bulk("delete", [(id, None) for id in ids])
@@ -79,15 +83,15 @@ class InSearch:
 
     def refresh(self) -> None:
         """Until then a search does not see the latest writes."""
-        self.link.search.indices.refresh(index=self.link.index(self.kind))
+        self.connection.search.indices.refresh(index=self.connection.index(self.kind))
 
     def _bulk(self, action: str, documents: list[tuple[int, str | None]]) -> None:
         """The answer to a bulk request is 200 even if some of its documents failed."""
         failures = streaming_bulk(
-            self.link.search,
+            self.connection.search,
             documents,
             expand_action_callback=lambda pair: ({action: {"_id": pair[0]}}, pair[1]),
-            index=self.link.index(self.kind),
+            index=self.connection.index(self.kind),
             chunk_size=len(documents),
             max_chunk_bytes=BULK_BYTES,
             max_retries=RETRIES,

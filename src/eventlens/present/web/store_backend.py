@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -15,13 +16,16 @@ from eventlens.present.web.binning import Axis, Box, box_of
 from eventlens.present.web.models import Overview
 from eventlens.present.web.overview import overview
 from eventlens.query import search
-from eventlens.query.listing import WORTH_LISTING, Filters
+from eventlens.query.listing import WORTH_LISTING, list_cameras
+from eventlens.query.query import Query
 from eventlens.query.search import tally
 from eventlens.query.series.graph import Series, find_series, graph_of
 from eventlens.run.watch.feed import stream_clock
 from eventlens.store.edits import log
 from eventlens.store.edits.covers import pinned_covers
+from eventlens.store.picture_reader import PictureReader
 from eventlens.store.snapshot import Snapshot, read
+from eventlens.store.type_names import stored_types
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Folder:
     path: Path
 
     def read(self, query: Callable[[Backend], T]) -> T:
-        return read(self.path, lambda store: query(Embedded(store.folder, store.db)))
+        return read(self.path, lambda store: query(StoreBackend(store)))
 
 
 @dataclass(frozen=True)
@@ -44,8 +48,8 @@ class Matches:
     def total(self) -> tuple[int, bool]:
         return tally.count(self.store, self.found)
 
-    def page(self, sort: str, limit: int, offset: int) -> pl.DataFrame:
-        return search.search(self.store, self.found, sort=sort, limit=limit, offset=offset)
+    def page(self) -> pl.DataFrame:
+        return search.search(self.store, self.found)
 
     def span(self) -> tuple[datetime | None, datetime | None]:
         return self._events.select(first=pl.min("start"), last=pl.max("start")).row(0)
@@ -61,49 +65,73 @@ class Matches:
         return tally.matches(self.store, self.found)
 
 
-class Embedded(Snapshot):
-    def overview(self) -> Overview:
-        return self.cached("overview", lambda: overview(self))
+@dataclass(frozen=True)
+class StoreBackend:
+    store: Snapshot
 
-    def find(self, query: str, filters: Filters) -> Matches:
-        return Matches(self, search.match(self, query, **filters))
+    def overview(self) -> Overview:
+        return self.store.cached("overview", lambda: overview(self.store))
+
+    def find(self, query: Query) -> Matches:
+        return Matches(self.store, search.match(self.store, query))
+
+    def types(self) -> list[str]:
+        return stored_types(self.store.db)
 
     def suggest(self, prefix: str, limit: int) -> list[str]:
-        return search.suggest(self, prefix, limit)
+        return search.suggest(self.store, prefix, limit)
 
     def resolve(self, event: int) -> int | None:
-        row = self.db.execute("SELECT id FROM events WHERE id = ?", [self.follow(event)]).fetchone()
+        row = self.store.db.execute(
+            "SELECT id FROM events WHERE id = ?", [self.store.follow(event)]
+        ).fetchone()
         return row and row[0]
 
     def events_by_id(self, ids: Sequence[int]) -> pl.DataFrame:
-        return self.events("WHERE id IN (SELECT value FROM json_each(?))", [json.dumps(ids)])
+        return self.store.events("WHERE id IN (SELECT value FROM json_each(?))", [json.dumps(ids)])
+
+    def stored_members(
+        self, events: Sequence[int], *, about: int = 0, key: int | None = None, guests: bool = False
+    ) -> pl.DataFrame:
+        return self.store.stored_members(events, about=about, key=key, guests=guests)
 
     def pinned_covers(self, events: Sequence[int]) -> dict[int, pl.DataFrame]:
-        return pinned_covers(self, events)
+        return pinned_covers(self.store, events)
 
     def sizes_of(self, stacks: Sequence[int]) -> dict[int, int]:
-        return self.stack_sizes()
+        return self.store.stack_sizes()
+
+    def pictures(self) -> AbstractContextManager[PictureReader]:
+        return self.store.pictures()
+
+    def cameras(self, limit: int, offset: int) -> tuple[int, pl.DataFrame]:
+        table = self.store.cached("cameras", lambda: list_cameras(self.store, hidden=False))
+        return table.height, table[offset : offset + limit]
 
     def edits(self) -> list[log.Edit]:
-        return log.edits(self.db)
+        return log.edits(self.store.db)
 
     def stream_time(self) -> int | None:
-        return stream_clock(self.db).now
+        return stream_clock(self.store.db).now
 
     def active(self, before: int, limit: int) -> tuple[int, pl.DataFrame]:
         active = f"WHERE id IN (SELECT event FROM active) AND start <= ? AND {WORTH_LISTING}"
-        (total,) = self.db.execute(f"SELECT count(*) FROM events {active}", [before]).fetchone()
-        return total, self.events(f"{active} ORDER BY items DESC, id LIMIT ?", [before, limit])
+        (total,) = self.store.db.execute(
+            f"SELECT count(*) FROM events {active}", [before]
+        ).fetchone()
+        return total, self.store.events(
+            f"{active} ORDER BY items DESC, id LIMIT ?", [before, limit]
+        )
 
     def series_page(self, kind: str | None, limit: int, offset: int) -> tuple[int, list[Series]]:
-        found = [one for one in graph_of(self).series.values() if kind in (None, one.kind)]
+        found = [one for one in graph_of(self.store).series.values() if kind in (None, one.kind)]
         return len(found), found[offset : offset + limit]
 
     def series(self, id: str) -> Series | None:
         try:
-            return find_series(self, id)
+            return find_series(self.store, id)
         except InputError:
             return None
 
     def series_of(self, event: int) -> list[Series]:
-        return graph_of(self).of_event.get(event, [])
+        return graph_of(self.store).of_event.get(event, [])

@@ -10,7 +10,7 @@ from eventlens.base.errors import InputError
 _COST, _VALIDATION = 5, 0.3
 
 
-class Decider(NamedTuple):
+class Svms(NamedTuple):
     classes: np.ndarray
     weights: np.ndarray
     biases: np.ndarray
@@ -23,11 +23,11 @@ class Decider(NamedTuple):
         return np.where(top > self.threshold, best, NON_EVENT), top
 
 
-def fit_max_score(features: np.ndarray, labels: np.ndarray) -> Decider:
+def fit_max_score(features: np.ndarray, labels: np.ndarray) -> Svms:
     return _fit_svms(features, labels, np.unique(labels))
 
 
-def fit_if_max_score(features: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> Decider:
+def fit_if_max_score(features: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> Svms:
     """Non-events have no SVM: they are the rows whose top score is no better than the mean."""
     held = np.zeros(len(labels), bool)
     for name in np.unique(labels):
@@ -40,10 +40,10 @@ def fit_if_max_score(features: np.ndarray, labels: np.ndarray, rng: np.random.Ge
     return _fit_svms(features, labels, classes)._replace(threshold=np.array(top.mean()))
 
 
-def _fit_svms(features: np.ndarray, labels: np.ndarray, classes: np.ndarray) -> Decider:
+def _fit_svms(features: np.ndarray, labels: np.ndarray, classes: np.ndarray) -> Svms:
     from sklearn.svm import LinearSVC
 
     svms = [LinearSVC(C=_COST, dual=False).fit(features, labels == name) for name in classes]
     weights = np.concatenate([svm.coef_ for svm in svms])
     biases = np.concatenate([svm.intercept_ for svm in svms])
-    return Decider(classes, weights, biases, np.array(-np.inf))
+    return Svms(classes, weights, biases, np.array(-np.inf))
