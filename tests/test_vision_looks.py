@@ -78,12 +78,40 @@ def test_looks_follow_the_rows(pictures):
     assert load_looks(table(None), pictures) is None
 
 
-def test_given_vectors_replace_ours(pictures):
-    pictures.put_vectors(GIVEN, ["a", "row"], np.array([[3, 4], [0, 2]]))
-    looks = load_looks(table("a", "row", "b"), pictures)
+def test_given_vectors_replace_ours_if_most_pictures_have_one(pictures):
+    pictures.put_vectors(GIVEN, ["a", "copy", "row"], np.array([[3, 4], [1, 0], [0, 2]]))
+    looks = load_looks(table("a", "row", "b", "copy"), pictures)
     assert looks.best_name == looks.cheap_name == GIVEN
     assert np.allclose(looks.best(np.arange(3)), [[0.6, 0.8], [0, 1], [0, 0]])
+    assert [kind.has.tolist() for kind in looks.others] == [[False, False, True, False]]
     assert len(set(looks.stack)) == 3
+
+
+def test_vectors_of_each_width_are_compared_among_themselves(pictures):
+    pictures.put_vectors(GIVEN, ["a", "row"], np.array([[3, 4], [0, 2]]))
+    pictures.put_vectors(GIVEN, ["wide"], np.ones((1, 4)))
+    looks = load_looks(table("a", "b", "row", "wide"), pictures, "basic")
+    assert [np.flatnonzero(kind.has).tolist() for kind in looks.kinds] == [[0, 1], [2], [3]]
+    assert [kind.best(np.arange(4)).shape[1] for kind in looks.others] == [2, 4]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_stacks_that_grow_and_shrink_are_those_of_one_search(seed):
+    random, pictures = np.random.default_rng(seed), Pictures(None)
+    for n in range(24):
+        image = scene(n // 3, (96, 72)).crop((n % 3, n % 3, 96, 72))
+        pictures.put(f"{n:02}", decode(saved(image), "a.jpg"))
+    for size in (5, 6, 20, 12, 24):
+        numbers = np.sort(random.permutation(24)[:size])
+        looks = load_looks(table(*(f"{n:02}" for n in numbers)), pictures, "basic")
+        assert looks.stack.tolist() == np.searchsorted(numbers // 3, numbers // 3).tolist()
+
+
+def test_only_new_pictures_are_compared(pictures, monkeypatch):
+    load_looks(table("a", "copy"), pictures, "basic")
+    load_looks(table("a"), pictures, "basic", is_whole=False)
+    monkeypatch.setattr(stacks, "_agreement", None)
+    assert load_looks(table("a", "copy"), pictures, "basic").stack.tolist() == [0, 0]
 
 
 def test_forgotten_pictures_leave_no_bytes(pictures, tmp_path):

@@ -18,7 +18,6 @@ WEIGHTS = {"basic": (1.47, 0.32), "vlad": (1.60, 0.34), "siglip": (2.39, 0.35)}
 # One occasion has many scenes and one room many occasions, so pixels only tip a doubtful link.
 LEAST, MOST = -0.5, 3.0
 SHOWN = 3
-REFERENCE = 48
 # Bursts with doubtful clocks are compared with at most this many others.
 MOST_COMPARED = 20_000
 
@@ -35,16 +34,14 @@ class Sight:
         return rows[np.lexsort((self.bursts.of_item[rows], self.looks.stack[rows]))]
 
     @cached_property
-    def usual(self) -> tuple[float, float]:
-        """The mean and spread of the likeness of two of the collection's pictures."""
-        vectors = self.looks.best(self.rows[:: -(-len(self.rows) // REFERENCE)])
-        likeness = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)]
-        return float(likeness.mean()), float(likeness.std()) + 0.02
+    def others(self) -> list["Sight"]:
+        return [Sight(looks, self.bursts) for looks in self.looks.others]
 
     def candidates(self) -> np.ndarray:
         """Bursts that hold copies of a picture, and look-alikes of bursts with no good clock."""
         burst, stack = self.bursts.of_item[self.rows], self.looks.stack[self.rows]
         pairs = [np.column_stack([burst[1:], burst[:-1]])[stack[1:] == stack[:-1]]]
+        pairs += [other.candidates() for other in self.others]
         seen, first = np.unique(burst, return_index=True)
         blind = np.isnan(self.bursts.facts[seen, f.START])
         if blind.any() and not blind.all():
@@ -67,9 +64,9 @@ class Sight:
             likeness = np.einsum("ij,ij->i", means[ends[:, 0]], means[ends[:, 1]])
             # A user's own vectors are taken to be as telling as our simplest.
             slope, neutral = WEIGHTS.get(self.looks.best_name, WEIGHTS["basic"])
-            mean, spread = self.usual
+            mean, spread = self.looks.usual
             added[doubtful] = np.clip(slope * ((likeness - mean) / spread - neutral), LEAST, MOST)
-        return added
+        return np.clip(sum((o.weigh(group, pairs, odds) for o in self.others), added), LEAST, MOST)
 
 
 def pick_rows(rows: np.ndarray, group: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:

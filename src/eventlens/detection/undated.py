@@ -27,12 +27,12 @@ def place_undated(items: pl.DataFrame, event: np.ndarray, looks: "Looks | None")
     ranks = items.select(directory, "device").select(pl.all().rank("dense").fill_null(0))
     folder, device = ranks.to_numpy().astype(np.int64).T
     event = event.astype(np.int64)
-    if looks is not None:
-        by_content = np.argsort(looks.stack, kind="stable")
-        dated = by_content[(looks.has & (event >= 0))[by_content]]
-        loose = by_content[(looks.has & (event < 0))[by_content]]
+    for kind in looks.kinds if looks else ():
+        by_content = np.argsort(kind.stack, kind="stable")
+        dated = by_content[(kind.has & (event >= 0))[by_content]]
+        loose = by_content[(kind.has & (event < 0))[by_content]]
         if len(dated) and len(loose):
-            event[loose] = _match(loose, dated, event, folder, device, looks)
+            event[loose] = _match(loose, dated, event, folder, device, kind)
     rest = np.flatnonzero((event < 0) & (folder > 0))
     event[rest] = event.max(initial=-1) + 1 + np.unique_inverse(folder[rest]).inverse_indices
     return event.astype(np.int32)

@@ -12,6 +12,7 @@ from eventlens.base.people import assign_people, camera_name
 from eventlens.base.progress import Progress
 from eventlens.base.settings import Settings
 from eventlens.read.pictures.pictures import Pictures
+from eventlens.store.identity import KEY
 from eventlens.store.shown import SHIFT, STACK, USER, amended
 
 if TYPE_CHECKING:
@@ -20,17 +21,54 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Evidence:
+    """It is gathered over all items, so that a window of them is judged as in a whole run."""
+
+    keys: pl.Series
     items: pl.DataFrame  # As `for_detector` gives them.
     looks: "Looks | None"
     amendments: list[pl.Series]  # Those of USER, SHIFT and STACK that say anything.
     cameras: pl.DataFrame
+
+    def of(self, keys: pl.Series) -> "Evidence":
+        """That of these items, in this order. Keys that are gone are skipped."""
+        numbered = self.keys.to_frame(KEY).with_row_index("row")
+        rows = keys.to_frame(KEY).join(numbered, KEY, maintain_order="left")["row"]
+        looks = self.looks and self.looks.take(rows.to_numpy())
+        amendments = [column.gather(rows) for column in self.amendments]
+        return Evidence(self.keys.gather(rows), self.items[rows], looks, amendments, self.cameras)
+
+    def affected(self, before: pl.DataFrame, keys: pl.Series) -> pl.Series | None:
+        """The changed `keys`, and those of the items that must be judged again with them.
+
+        `before` holds the stored items with their amendments. None calls for a whole run, as
+        a picture without a time may belong to any event.
+        """
+        if STACK not in before.columns:
+            before = before.with_columns(pl.lit(None, pl.Int32).alias(STACK))
+        then = for_detector(before).select("user", "taken", "tags", *before[KEY, STACK])
+        stacks = next((one for one in self.amendments if one.name == STACK), None)
+        now = self.items.with_columns(self.keys, pl.lit(stacks, pl.Int32).alias(STACK))
+        changed = now.join(then, then.columns, "anti", nulls_equal=True)[KEY]
+        is_changed = pl.col(KEY).is_in(pl.concat([keys, changed]).implode())
+        is_copy = pl.col(STACK).is_in(pl.col(STACK).filter(is_changed).implode())
+        affected = now.filter(is_changed | is_copy)
+        is_picture = pl.coalesce("picture", "kind").is_not_null()
+        if affected.filter(is_picture, pl.coalesce("taken", "uploaded").is_null()).height:
+            return None
+        return pl.concat([keys, affected[KEY]]).unique().sort()
+
+
+def has_evidence(items: pl.DataFrame, settings: Settings) -> bool:
+    """Whether `gather` can add anything to these items."""
+    media = (name for name in ("picture", "kind", "folder") if name in items.columns)
+    return bool(settings.people or settings.clocks) or any(items[name].count() for name in media)
 
 
 def gather(
     stored: pl.DataFrame, pictures: Pictures, settings: Settings, progress: Progress
 ) -> Evidence:
     """Name the people, load the looks and repair the clocks."""
-    items = stored.select(SCHEMA.names())
+    items, keys = stored.select(SCHEMA.names()), stored[KEY]
     users, unused = assign_people(items, settings.people)
     for name in settings.given.intersection(unused):
         raise InputError(
@@ -38,9 +76,13 @@ def gather(
             "`eventlens cameras` lists a store's cameras."
         )
     amendments = [users.alias(USER)] if settings.people else []
-    looks = looks_of(items, pictures, settings, progress)
+    looks = looks_of(items, pictures, settings, progress, is_whole=True)
     if looks:
-        amendments.append(pl.Series(STACK, looks.stack).replace(-1, None))
+        # A stack goes by its first item, so that new pictures change no other's number.
+        first = pl.when(pl.col(STACK) >= 0).then(pl.min(KEY).over(STACK)).cast(pl.Int32)
+        amendments += (
+            keys.to_frame().with_columns(**{STACK: looks.stack}).select(first.alias(STACK))
+        )
     cameras = CAMERAS.to_frame()
     if looks or settings.clocks or items["kind"].count():
         from eventlens.detection.clocks import repair_clocks
@@ -50,17 +92,21 @@ def gather(
         cameras = repairs.cameras.select(CAMERAS.names()).cast(CAMERAS)
         shift = repairs.shift.cast(pl.Int64).replace(0, None).alias(SHIFT)
         amendments += [shift] if shift.count() else []
-    return Evidence(for_detector(items.hstack(amendments)), looks, amendments, cameras)
+    return Evidence(keys, for_detector(items.hstack(amendments)), looks, amendments, cameras)
 
 
 def looks_of(
-    items: pl.DataFrame, pictures: Pictures, settings: Settings, progress: Progress
+    items: pl.DataFrame,
+    pictures: Pictures,
+    settings: Settings,
+    progress: Progress,
+    is_whole: bool = False,
 ) -> "Looks | None":
     if not items["picture"].count():
         return None
     from eventlens.read.pictures.looks import load_looks
 
-    return load_looks(items, pictures, settings.vision, progress)
+    return load_looks(items, pictures, settings.vision, progress, is_whole=is_whole)
 
 
 def for_detector(items: pl.DataFrame) -> pl.DataFrame:

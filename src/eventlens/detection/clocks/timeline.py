@@ -26,8 +26,9 @@ def estimate_offsets(shots: pl.DataFrame, looks: "Looks | None") -> pl.DataFrame
     """
     timeline = _Timeline(shots)
     timeline.settle_by_gps(gps_offsets(shots))
-    if looks is not None and shots.filter(looks.has[shots["row"]])["camera"].n_unique() > 1:
-        timeline.settle_by_scenes(find_sightings(shots, looks), looks)
+    for kind in looks.kinds if looks else ():
+        if shots.filter(kind.has[shots["row"]])["camera"].n_unique() > 1:
+            timeline.settle_by_scenes(find_sightings(shots, kind), kind)
     possible = np.full(len(timeline.seconds), np.nan)
     for session, verdict in timeline.possible.items():
         if not timeline.seconds[session]:

@@ -102,6 +102,11 @@ class Pictures:
         query = f"SELECT id FROM vectors WHERE id {_AMONG} AND name = ?"
         return {id for (id,) in self._ask(query, _listed(ids), name)}
 
+    def widths(self, name: str, ids: Iterable[str]) -> dict[str, int]:
+        """How many values each vector under this name has."""
+        query = f"SELECT id, length(vector) / 4 FROM vectors WHERE id {_AMONG} AND name = ?"
+        return dict(self._ask(query, _listed(ids), name))
+
     def remember(self, key: str, stamp: str, note: str) -> None:
         """Keep what was read from a file, with a stamp that changes when the file does."""
         if not any(map(self.bars, _NOTED_ID.findall(note))):

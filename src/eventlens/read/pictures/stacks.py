@@ -1,6 +1,6 @@
 """Near-duplicates: sketches that look alike coarsely are laid over each other and compared."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -30,8 +30,30 @@ _OFFSETS = _PIXELS - _PIXELS.mean()
 
 def find_stacks(hashes: Sequence[bytes]) -> np.ndarray:
     """For each hash, the position of the first of its stack."""
-    sketches = np.frombuffer(b"".join(hashes), np.uint8).reshape(-1, SIDE, SIDE)
-    parents = list(range(len(sketches)))
+    if not hashes:
+        return np.empty(0, np.int32)
+    unknown = np.full(len(hashes), -1)
+    return grow_stacks(describe_sketches(hashes), lambda rows: [hashes[n] for n in rows], unknown)
+
+
+def describe_sketches(hashes: Sequence[bytes]) -> np.ndarray:
+    """Each sketch's outline, then its outline above a caption bar. Zeros if it is flat."""
+    described = []
+    for start in range(0, len(hashes), _BATCH):
+        part = _sketches(hashes[start : start + _BATCH])
+        outlines = np.hstack([_outline(part), _outline(_warp(part, _WITHOUT_BAR))])
+        described.append(outlines * (_middle(_detail(part)).std(axis=1, keepdims=True) > _FLAT))
+    return np.concatenate(described)
+
+
+def grow_stacks(
+    outlines: np.ndarray, hashes_of: Callable[[np.ndarray], Sequence[bytes]], known: np.ndarray
+) -> np.ndarray:
+    """For each picture, the row of the first of its stack.
+
+    `known` is that row for the pictures that have been compared with each other, and else -1.
+    """
+    parents = np.where(known < 0, np.arange(len(known)), known).tolist()
 
     def root(row: int) -> int:
         while parents[row] != row:
@@ -39,7 +61,7 @@ def find_stacks(hashes: Sequence[bytes]) -> np.ndarray:
             row = parents[row]
         return row
 
-    pairs = _candidates(sketches)
+    pairs = _candidates(outlines, known < 0)
     for start in range(0, len(pairs), _BATCH):
         batch = [
             pair
@@ -47,29 +69,38 @@ def find_stacks(hashes: Sequence[bytes]) -> np.ndarray:
             if root(pair[0]) != root(pair[1])
         ]
         first, second = np.array(batch, np.int64).reshape(-1, 2).T
-        same = _agreement(sketches[first], sketches[second]) >= _FINE_MATCH
+        same = _agreement(_sketches(hashes_of(first)), _sketches(hashes_of(second))) >= _FINE_MATCH
         for one, other in zip(first[same], second[same], strict=True):
             low, high = sorted((root(one), root(other)))
             parents[high] = low
     return np.array([root(row) for row in range(len(parents))], np.int32)
 
 
-def _candidates(sketches: np.ndarray) -> np.ndarray:
-    """Pairs of rows, the most alike first; a bounded number for each picture."""
-    if len(sketches) < 2:
+def _sketches(hashes: Sequence[bytes]) -> np.ndarray:
+    return np.frombuffer(b"".join(hashes), np.uint8).reshape(-1, SIDE, SIDE)
+
+
+def _candidates(described: np.ndarray, is_new: np.ndarray) -> np.ndarray:
+    """Pairs of rows with a new picture, the most alike first; a bounded number for each."""
+    outlines, above_bar = np.hsplit(described, 2)
+    rows = np.flatnonzero(outlines.any(axis=1))
+    new = rows[is_new[rows]]
+    if len(rows) < 2 or not len(new):
         return np.empty((0, 2), np.int64)
-    parts = np.array_split(sketches, -(-len(sketches) // _BATCH))
-    outlines = np.concatenate([_outline(part) for part in parts])
-    above_bar = np.concatenate([_outline(_warp(part, _WITHOUT_BAR)) for part in parts])
-    detail = np.concatenate([_middle(_detail(part)).std(axis=1) for part in parts])
-    rows = np.flatnonzero(detail > _FLAT)
-    random = np.random.default_rng(0)
-    found = [
-        _nearest(outlines[leaf], above_bar[leaf], leaf)
-        for _ in range(_TREES if len(rows) > _LEAF else 1)
-        for leaf in _leaves(outlines, rows, random)
-    ]
-    return (
+    if len(new) < len(rows) and len(new) <= _LEAF * _TREES:
+        # Few enough to be compared with all. Either of two copies may be the one with a caption.
+        found, others, bars = [], outlines[rows].T, above_bar[rows].T
+        for some in np.array_split(new, -(-len(new) // _BATCH)):
+            alike = np.maximum(outlines[some] @ others, above_bar[some] @ others)
+            found.append(_nearest(np.maximum(alike, outlines[some] @ bars), some, rows))
+    else:
+        found, random = [], np.random.default_rng(0)
+        for _ in range(_TREES if len(rows) > _LEAF else 1):
+            for leaf in _leaves(outlines, rows, random):
+                others = outlines[leaf].T
+                alike = np.maximum(others.T @ others, above_bar[leaf] @ others)
+                found.append(_nearest(alike, leaf, leaf))
+    pairs = (
         pl.concat(found)
         .sort("score", "row", "other", descending=True)
         .unique(["row", "other"], keep="first", maintain_order=True)
@@ -78,16 +109,18 @@ def _candidates(sketches: np.ndarray) -> np.ndarray:
         .unique(keep="first", maintain_order=True)
         .to_numpy()
     )
+    return pairs[is_new[pairs].any(axis=1)]
 
 
-def _nearest(outlines: np.ndarray, above_bar: np.ndarray, leaf: np.ndarray) -> pl.DataFrame:
-    alike = np.maximum(outlines @ outlines.T, above_bar @ outlines.T)
-    np.fill_diagonal(alike, -1)
-    best = np.argsort(-alike, axis=1)[:, :_NEIGHBOURS]
+def _nearest(alike: np.ndarray, rows: np.ndarray, others: np.ndarray) -> pl.DataFrame:
+    """`alike` has a row for each of `rows`, and a column for each of the `others`."""
+    alike[rows[:, None] == others] = -1
+    most = min(_NEIGHBOURS, len(others))
+    best = np.argpartition(alike, -most, axis=1)[:, -most:]
     scores = np.take_along_axis(alike, best, axis=1)
     row, rank = np.nonzero(scores > _COARSE_MATCH)
     return pl.DataFrame(
-        {"row": leaf[row], "other": leaf[best[row, rank]], "score": scores[row, rank]}
+        {"row": rows[row], "other": others[best[row, rank]], "score": scores[row, rank]}
     )
 
 
