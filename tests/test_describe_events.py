@@ -34,7 +34,7 @@ def describe(rows):
         schema={"event": pl.Int32, "burst": pl.Int32, "time": pl.Datetime("us")},
         orient="row",
     )
-    return describe_events(items, index_words(items), members)
+    return describe_events(items, index_words(items), members)[0]
 
 
 def first(rows):
@@ -313,16 +313,16 @@ def test_a_simulated_stream_in_any_order(monkeypatch, items_read):
     simulation = simulate(4000, seed=3)
     items = read([simulation.items]).items
     members = find_events(items, index_words(items)).members
-    events = describe_events(items, index_words(items), members)
+    events, _ = describe_events(items, index_words(items), members)
     assert events.filter(pl.col("users") > 3)["name"].str.starts_with("Untitled").mean() < 0.05
     rows = random.Random(0).sample(range(items.height), items.height)
-    shuffled = describe_events(items[rows], index_words(items[rows]), members[rows])
+    shuffled, _ = describe_events(items[rows], index_words(items[rows]), members[rows])
     assert_frame_equal(events, shuffled, check_exact=True)
 
 
 def test_lyon_is_led_by_its_festival_of_lights(real_data):
     items = read([real_data / "lyon" / "with-users.csv.gz"]).items
     words = index_words(items)
-    events = describe_events(items, words, find_events(items, words).members)
+    events, _ = describe_events(items, words, find_events(items, words).members)
     top = events.top_k(3, by="significance")["name"]
     assert top.str.contains(r"^Fête des [Ll]umières · Lyon · \d+–\d+ Dec 20\d\d$").all()

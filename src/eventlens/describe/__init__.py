@@ -11,6 +11,7 @@ from eventlens.base.text.bags import bag_words
 from eventlens.base.text.fingerprints import fingerprint
 from eventlens.base.text.lexicon import classify
 from eventlens.base.text.words import Words
+from eventlens.describe.background import Background, Tally
 from eventlens.describe.contributions import find_contributions, sample_items
 from eventlens.describe.dates import date_events
 from eventlens.describe.keywords import find_keywords
@@ -18,8 +19,7 @@ from eventlens.describe.name import UNTITLED, choose_names, name_by_tags, rank_t
 from eventlens.describe.passages import find_passages
 from eventlens.describe.phrases import find_phrases
 from eventlens.describe.place import locate_events
-from eventlens.describe.reach import audience, reach
-from eventlens.describe.significance import rate_events
+from eventlens.describe.significance import audience, rate_events, reach
 from eventlens.describe.spelling import spell_tags
 from eventlens.describe.terms import (
     join_terms,
@@ -38,10 +38,16 @@ def describe_events(
     words: Words,
     members: pl.DataFrame,
     type_chooser: TypeChooser | None = None,
-) -> pl.DataFrame:
-    """A row of SCHEMA for each event of `members`, which is row-aligned with `items`."""
+    background: Background | None = None,
+) -> tuple[pl.DataFrame, Background]:
+    """A row of SCHEMA for each event of `members`, and the background that these events make.
+
+    `members` is row-aligned with `items`. With the `background` of a whole collection, any of its
+    events get the rows that they got there.
+    """
+    tally = Tally(background)
     if members["event"].null_count() == members.height:
-        return SCHEMA.to_frame()
+        return SCHEMA.to_frame(), tally.own()
     type_chooser = type_chooser or TypeChooser()
     # The longest chain of steps runs here, and all others in order beside it.
     with ThreadPoolExecutor(1) as aside:
@@ -49,9 +55,8 @@ def describe_events(
         dating = aside.submit(date_events, items, members["time"], contributions)
         classing = aside.submit(classify, words.vocabulary)
         locating = aside.submit(locate_events, items, contributions)
-        sample = sample_items(contributions)
+        sample, sampled = sample_items(contributions, tally)
         # Where only a sample is read, one item of each contribution shows how its tags are spelled.
-        sampled = len(sample.entries) < len(contributions.rows)
         shown = sample.entries[sample.starts[:-1]] if sampled else contributions.rows
         spelling = aside.submit(lambda: spell_tags(items["tags"][shown], words))
         read = replace(words, text=words.text.take(sample.entries, axis=0))
@@ -59,15 +64,20 @@ def describe_events(
         prints = fingerprint(words.vocabulary).value
         dates = dating.result()
         day = dates["start"].dt.epoch("d").fill_null(0).to_numpy()
-        found = find_keywords(words, contributions, sample, bags, classing.result(), prints, day)
+        kind = classing.result()
+        found = find_keywords(words, contributions, sample, bags, kind, prints, day, tally)
 
         places = locating.result()
-        ranking = aside.submit(lambda: rank_tags(found, spelling.result(), words, places))
-        passages = find_passages(items, words, contributions, sample, found)
+        as_tag = aside.submit(
+            tally.spelling, "tag", spelling.result(), words.vocabulary, prints, found.shared
+        )
+        ranking = aside.submit(lambda: rank_tags(found, as_tag.result(), words, places, tally))
+        passages = find_passages(items, words, contributions, sample, found, tally)
         tags = ranking.result()
-        naming = aside.submit(name_by_tags, tags, spelling.result(), words, found, passages)
+        naming = aside.submit(name_by_tags, tags, as_tag.result(), words, found, passages, tally)
         listing = aside.submit(list_words, words, found, contributions)
-        rating = aside.submit(rate_events, contributions, bags, found, dates["moments"].to_numpy())
+        moments = dates["moments"].to_numpy()
+        rating = aside.submit(rate_events, contributions, bags, found, moments, tally)
         event = np.repeat(
             np.arange(contributions.events), np.diff(sample.starts[contributions.starts])
         )
@@ -85,7 +95,7 @@ def describe_events(
         }
     )
     types = type_chooser.decide(scoring.result(), items, members, sizes)
-    return (
+    events = (
         dates.hstack([*places, *sizes, types])
         .with_columns(
             event=pl.int_range(pl.len()),
@@ -101,3 +111,4 @@ def describe_events(
         .select(SCHEMA.names())
         .cast(SCHEMA)
     )
+    return events, tally.own()

@@ -1,4 +1,4 @@
-"""Who speaks in each event. A contribution is one author's items in one event.
+"""Who took part in each event. A contribution is one author's items in one event.
 
 An author is a known user, or else one burst of rows with no user.
 """
@@ -12,7 +12,9 @@ import polars as pl
 from eventlens.base.kernel import kernel
 from eventlens.base.text.bags import group_rows
 from eventlens.base.text.distinct import number_distinct
+from eventlens.base.text.fingerprints import fingerprint
 from eventlens.base.text.words import FIELDS
+from eventlens.describe.background import Tally
 from eventlens.describe.ranks import Best, find_best
 
 # Past this many items, each contribution gives its share of them, within these limits.
@@ -33,6 +35,8 @@ class Contributions:
     author: np.ndarray
     """Of each contribution: a position in `users`, or beyond its end for an unknown author."""
     users: pl.Series
+    author_prints: np.ndarray
+    """Each author's fingerprint, or 0 for an unknown one."""
 
     @property
     def known(self) -> np.ndarray:
@@ -42,6 +46,12 @@ class Contributions:
         """How much of a person each contribution is. An event's unknown authors may all be one."""
         strangers = np.repeat(self.total(~self.known), np.diff(self.starts))
         return np.where(self.known, 1, 0.7 * strangers.clip(1) ** -0.65)
+
+    def per_author(self, kind: str, of_contribution: np.ndarray, tally: Tally) -> np.ndarray:
+        """Each author's sum, over the whole collection, of a number that contributions have."""
+        own = np.bincount(self.author, of_contribution).astype(np.int64)
+        returns = (np.bincount(self.author) > 1) & (np.arange(len(own)) < len(self.users))
+        return tally.count(kind, own, self.author_prints.take, returns)
 
     def total(self, of_contribution: np.ndarray) -> np.ndarray:
         """Each event's sum of a whole number that every contribution has."""
@@ -63,19 +73,22 @@ def find_contributions(
     latest = np.full(author_of_item.max() + 1, -1, np.int64)
     _number(row_starts, rows, author_of_item, latest, starts, of_item, author)
     draw = (hashing.result().to_numpy() >> 33).astype(np.int32)
+    prints = np.zeros(max(len(latest), len(users)), np.uint64)
+    prints[: len(users)] = fingerprint(users).value
     return Contributions(
-        events, row_starts, rows, starts, of_item, draw, author[: starts[-1]], users
+        events, row_starts, rows, starts, of_item, draw, author[: starts[-1]], users, prints
     )
 
 
-def sample_items(contributions: Contributions) -> Best:
-    """The items whose words are read for each contribution: a few tell what all would, at less cost."""
+def sample_items(contributions: Contributions, tally: Tally) -> tuple[Best, bool]:
+    """The items whose words are read for each contribution, and whether they are only a sample."""
     starts, rows = group_rows(contributions.of_item, len(contributions.author))
-    if len(rows) <= ITEMS_READ:
-        return Best(starts, rows)
-    most = int(np.clip(ITEMS_READ // len(contributions.author), *ITEMS_READ_PER_CONTRIBUTION))
+    count = tally.total("contributions", len(contributions.author))
+    if tally.total("items", len(rows)) <= ITEMS_READ:
+        return Best(starts, rows), False
+    most = int(np.clip(ITEMS_READ // count, *ITEMS_READ_PER_CONTRIBUTION))
     best = find_best(starts, np.ones(len(rows), np.float32), contributions.draw[rows], most)
-    return Best(best.starts, rows[best.entries])
+    return Best(best.starts, rows[best.entries]), True
 
 
 @kernel

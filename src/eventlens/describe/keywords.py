@@ -10,14 +10,15 @@ from eventlens.base.text.bags import Bags, group_rows
 from eventlens.base.text.lexicon import WORTH
 from eventlens.base.text.tokens import squash, tokenize
 from eventlens.base.text.words import FIELDS, Words
+from eventlens.describe.background import Tally, pair_keys
 from eventlens.describe.contributions import Contributions
 from eventlens.describe.ranks import Best
 
 # One person's full support of a word. Whole numbers add up the same in any order.
 VOTE = 4096
-# Bits of a bag's `fields`. The last marks a word from someone whose own name it is not.
-AS_TAG, VOUCHED = 1 << FIELDS.index("tags"), 1 << len(FIELDS)
-# With no more than this share of known contributions, their words are too few to judge the others by.
+# Bits of a bag's `fields`. NOT_OWN_NAME marks a word that is not its author's user name.
+AS_TAG, NOT_OWN_NAME = 1 << FIELDS.index("tags"), 1 << len(FIELDS)
+# If at most this share of contributions has a known user, unknown authors count as people too.
 MOSTLY_STRANGERS = 0.2
 # A word's use in the days around an event is compared with its use at all times.
 SPIKE_DAYS = 3
@@ -42,6 +43,8 @@ class Keywords(NamedTuple):
     """How many authors use the term."""
     prints: np.ndarray
     """Each term's fingerprint."""
+    shared: np.ndarray
+    """Whether several of the events at hand have the term."""
 
 
 def find_keywords(
@@ -52,9 +55,10 @@ def find_keywords(
     kind: np.ndarray,
     prints: np.ndarray,
     day: np.ndarray,
+    tally: Tally,
 ) -> Keywords:
     """`kind` and `prints` are those of the vocabulary. `day` is when each event starts."""
-    cast, usage = _find_votes(words, contributions, bags, np.diff(sample.starts))
+    cast, usage = _find_votes(words, contributions, bags, np.diff(sample.starts), prints, tally)
     size, room = len(words.vocabulary), len(cast)
     starts, slot = np.zeros(contributions.events + 1, np.int64), np.full(size, -1, np.int64)
     (terms, votes, tagged), fields = np.empty((3, room), np.int32), np.empty(room, np.uint8)
@@ -65,27 +69,58 @@ def find_keywords(
     terms, votes, tagged = (column[: starts[-1]] for column in (terms, votes, tagged))
 
     spread = np.bincount(terms, minlength=size)
-    people = usage[1] if contributions.known.mean() > MOSTLY_STRANGERS else usage.sum(axis=0)
+    shared = spread > 1
+    spread = tally.count("word events", spread, prints.take, shared)
+    unknown = tally.count("word unknown authors", usage[0], prints.take, shared & (usage[0] > 0))
+    users = tally.count("word users", usage[1], prints.take, shared & (usage[1] > 0))
+    events, authors = tally.total("events", contributions.events), unknown + users
+    known = tally.total("known contributions", int(contributions.known.sum()))
+    has_users = known / tally.total("contributions", len(contributions.author)) > MOSTLY_STRANGERS
+    people = users if has_users else authors
     # Many events of a few people make a word less common than as many events of many people.
-    common = np.sqrt(spread * np.where(people > 1, np.minimum(usage.sum(axis=0), spread), spread))
+    common = np.sqrt(spread * np.where(people > 1, np.minimum(authors, spread), spread))
     # Below one event in a thousand, rarer is no better: the rarest words are mostly slips.
-    rarity = np.log1p(contributions.events / (common + 1 + contributions.events / 1000)) / np.log(
-        1000
-    )
+    rarity = np.log1p(events / (common + 1 + events / 1000)) / np.log(1000)
     # A word that keeps coming back but that no two people use is someone's signature.
     rarity *= np.take(WORTH, kind) * np.where(people > 1, 1, np.where(spread > 2, 0.5, 0.8))
-    by_day, score = np.argsort(day, kind="stable"), np.empty(len(terms), np.float32)
-    since = np.searchsorted(day[by_day], day[by_day] - SPIKE_DAYS)
-    until = np.searchsorted(day[by_day], day[by_day] + SPIKE_DAYS, "right")
-    recent = np.zeros(size, np.int32)
-    _score(by_day, since, until, spread, rarity, recent, starts, terms, fields, votes, score)
-    vouched = fields[: len(terms)] >= VOUCHED
-    score *= vouched
-    return Keywords(starts, terms, votes, tagged * vouched, score, kind, usage.sum(axis=0), prints)
+    nearby, recent = _count_recent(day, starts, terms, prints, tally)
+    score = np.empty(len(terms), np.float32)
+    _score(nearby / events, spread, rarity, recent, starts, terms, fields, votes, score)
+    counts = fields[: len(terms)] >= NOT_OWN_NAME
+    score *= counts
+    return Keywords(starts, terms, votes, tagged * counts, score, kind, authors, prints, shared)
+
+
+def _count_recent(
+    day: np.ndarray, starts: np.ndarray, terms: np.ndarray, prints: np.ndarray, tally: Tally
+) -> tuple[np.ndarray, np.ndarray]:
+    """How many events start within SPIKE_DAYS of each event, and how many have each keyword."""
+    by_day = np.argsort(day, kind="stable")
+    since = np.searchsorted(day[by_day], day - SPIKE_DAYS)
+    until = np.searchsorted(day[by_day], day + SPIKE_DAYS, "right")
+    recent, is_first = np.empty(len(terms), np.int32), np.empty(len(terms), np.bool_)
+    held, latest = np.zeros(len(prints), np.int32), np.full(len(prints), day.min() - 1)
+    _slide(by_day, day, since, until, starts, terms, held, latest, recent, is_first)
+    days = np.repeat(day.astype(np.int32), np.diff(starts))
+    new_day = pl.Series(day).is_first_distinct().to_numpy()
+    return (
+        tally.count("day events", until - since, day.astype(np.uint64).take, new_day),
+        tally.count(
+            "word day events",
+            recent,
+            lambda at: pair_keys(prints[terms[at]], days[at]),
+            is_first & (recent > 1),
+        ),
+    )
 
 
 def _find_votes(
-    words: Words, contributions: Contributions, bags: Bags, sizes: np.ndarray
+    words: Words,
+    contributions: Contributions,
+    bags: Bags,
+    sizes: np.ndarray,
+    prints: np.ndarray,
+    tally: Tally,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each contribution's vote for each of its terms, and each term's unknown and known authors."""
     size, authors = len(words.vocabulary), int(contributions.author.max()) + 1
@@ -99,22 +134,34 @@ def _find_votes(
         .drop_nulls()
         .sort("row")
     )
-    votes, usage = np.empty(len(bags.terms), np.int32), np.zeros((2, size), np.int32)
-    _cast_votes(
+    # A few stray snapshots do not turn the words of a large event into a habit.
+    weight = np.sqrt(16 * sizes).astype(np.int32)
+    uses, votes = np.empty((2, len(bags.terms)), np.int32)
+    usage, is_habit = np.zeros((2, size), np.int32), np.empty(len(bags.terms), np.bool_)
+    _count_uses(
         *group_rows(contributions.author, authors),
         len(contributions.users),
-        sizes,
-        # A few stray snapshots do not turn the words of a large event into a habit.
-        np.sqrt(16 * sizes).astype(np.int32),
-        contributions.people(),
+        weight,
         np.searchsorted(own["row"].to_numpy(), np.arange(authors + 1)),
         own["term"].to_numpy(writable=True),
-        *bags,
+        bags.starts,
+        bags.terms,
+        bags.fields,
         np.zeros(size, np.int32),
-        np.full(size, -1, np.int32),
-        votes,
+        np.full((size, 2), -1, np.int32),
+        uses,
+        is_habit,
         usage,
     )
+    author = np.repeat(contributions.author, np.diff(bags.starts))
+    uses = tally.count(
+        "user word weight",
+        uses,
+        lambda at: pair_keys(contributions.author_prints[author[at]], prints[bags.terms[at]]),
+        is_habit,
+    )
+    whole = contributions.per_author("user weight", weight, tally)[contributions.author]
+    _cast_votes(bags.starts, bags.counts, sizes, contributions.people(), weight, whole, uses, votes)
     return votes, usage
 
 
@@ -127,46 +174,63 @@ def with_terms(table: pl.DataFrame, words: Words) -> pl.DataFrame:
 
 
 @kernel
-def _cast_votes(
-    contribution_starts: np.ndarray,
+def _count_uses(
+    author_starts: np.ndarray,
     contributions: np.ndarray,
     users: int,
-    size: np.ndarray,
-    bulk: np.ndarray,
-    people: np.ndarray,
+    weight: np.ndarray,
     own_starts: np.ndarray,
     own_terms: np.ndarray,
     starts: np.ndarray,
     terms: np.ndarray,
-    counts: np.ndarray,
     fields: np.ndarray,
+    held: np.ndarray,
+    latest: np.ndarray,
     uses: np.ndarray,
-    named: np.ndarray,
-    votes: np.ndarray,
+    is_habit: np.ndarray,
     usage: np.ndarray,
 ) -> None:
-    """Also sets VOUCHED in `fields`."""
-    for author in range(len(contribution_starts) - 1):
-        first, last = contribution_starts[author], contribution_starts[author + 1]
-        outings = 0
-        for v in range(first, last):
-            outings += bulk[contributions[v]]
-            for at in range(starts[contributions[v]], starts[contributions[v] + 1]):
-                usage[int(author < users), terms[at]] += uses[terms[at]] == 0
-                uses[terms[at]] += bulk[contributions[v]]
+    """For each term of each bag, `uses` is the weight of all its author's contributions with it.
+
+    `is_habit` marks it once for a user who has it in several. This also sets NOT_OWN_NAME.
+    """
+    named, marked = latest[:, 0], latest[:, 1]
+    for author in range(len(author_starts) - 1):
+        theirs = contributions[author_starts[author] : author_starts[author + 1]]
+        for one in theirs:
+            for at in range(starts[one], starts[one + 1]):
+                usage[int(author < users), terms[at]] += held[terms[at]] == 0
+                held[terms[at]] += weight[one]
         for at in range(own_starts[author], own_starts[author + 1]):
             named[own_terms[at]] = author
-        for v in range(first, last):
-            for at in range(starts[contributions[v]], starts[contributions[v] + 1]):
-                fresh = 1 - (uses[terms[at]] - bulk[contributions[v]]) / outings
-                vote = (
-                    people[contributions[v]] * fresh * np.sqrt(counts[at] / size[contributions[v]])
-                )
-                votes[at] = 1 + int((VOTE - 1) * vote)
-                fields[at] |= 0 if named[terms[at]] == author else VOUCHED
-        for v in range(first, last):
-            for at in range(starts[contributions[v]], starts[contributions[v] + 1]):
-                uses[terms[at]] = 0
+        for one in theirs:
+            for at in range(starts[one], starts[one + 1]):
+                term = terms[at]
+                uses[at] = held[term]
+                is_habit[at] = author < users and uses[at] > weight[one] and marked[term] != author
+                marked[term] = author
+                fields[at] |= 0 if named[term] == author else NOT_OWN_NAME
+        for one in theirs:
+            for at in range(starts[one], starts[one + 1]):
+                held[terms[at]] = 0
+
+
+@kernel
+def _cast_votes(
+    starts: np.ndarray,
+    counts: np.ndarray,
+    size: np.ndarray,
+    people: np.ndarray,
+    weight: np.ndarray,
+    author_weight: np.ndarray,
+    uses: np.ndarray,
+    votes: np.ndarray,
+) -> None:
+    for one in range(len(size)):
+        for at in range(starts[one], starts[one + 1]):
+            unusual = 1 - (uses[at] - weight[one]) / author_weight[one]
+            vote = people[one] * max(unusual, 0.0) * np.sqrt(counts[at] / size[one])
+            votes[at] = 1 + int((VOTE - 1) * vote)
 
 
 @kernel
@@ -197,10 +261,37 @@ def _pool_votes(
 
 
 @kernel
-def _score(
+def _slide(
     by_day: np.ndarray,
-    window_first: np.ndarray,
-    window_last: np.ndarray,
+    day: np.ndarray,
+    since: np.ndarray,
+    until: np.ndarray,
+    starts: np.ndarray,
+    terms: np.ndarray,
+    held: np.ndarray,
+    latest: np.ndarray,
+    recent: np.ndarray,
+    is_first: np.ndarray,
+) -> None:
+    """`held` counts each term's events in days that slide. `is_first` marks a term once a day."""
+    first = last = 0
+    for event in by_day:
+        while last < until[event]:
+            for at in range(starts[by_day[last]], starts[by_day[last] + 1]):
+                held[terms[at]] += 1
+            last += 1
+        while first < since[event]:
+            for at in range(starts[by_day[first]], starts[by_day[first] + 1]):
+                held[terms[at]] -= 1
+            first += 1
+        for at in range(starts[event], starts[event + 1]):
+            recent[at], is_first[at] = held[terms[at]], latest[terms[at]] != day[event]
+            latest[terms[at]] = day[event]
+
+
+@kernel
+def _score(
+    shares: np.ndarray,
     spread: np.ndarray,
     rarity: np.ndarray,
     recent: np.ndarray,
@@ -210,24 +301,14 @@ def _score(
     votes: np.ndarray,
     score: np.ndarray,
 ) -> None:
-    """`recent` counts each term's events in a window that slides over the days."""
-    first = last = 0
-    for i in range(len(by_day)):
-        while last < window_last[i]:
-            for at in range(starts[by_day[last]], starts[by_day[last] + 1]):
-                recent[terms[at]] += 1
-            last += 1
-        while first < window_first[i]:
-            for at in range(starts[by_day[first]], starts[by_day[first] + 1]):
-                recent[terms[at]] -= 1
-            first += 1
-        share = (last - first) / len(by_day)
-        for at in range(starts[by_day[i]], starts[by_day[i] + 1]):
+    """`shares` holds the share of all events that lie in the days around each."""
+    for event, share in enumerate(shares):
+        for at in range(starts[event], starts[event + 1]):
             term = terms[at]
             people = votes[at] / VOTE
             # From 0 for a word at its usual rate, towards 1 for one that many took up just now.
-            seen = recent[term] - 1 + people
+            seen = recent[at] - 1 + people
             spike = max(0.0, 1 - (1 + 2 * share * spread[term]) / (seen + 1))
             # A word that is both a tag and written out is more likely the subject.
-            echo = 1.25 if fields[at] & AS_TAG and fields[at] > VOUCHED + AS_TAG else 1.0
+            echo = 1.25 if fields[at] & AS_TAG and fields[at] > NOT_OWN_NAME + AS_TAG else 1.0
             score[at] = people * rarity[term] * (1 + spike) * echo * (1.3 if people > 1 else 1.0)

@@ -7,6 +7,7 @@ import polars as pl
 
 from eventlens.base.text.lexicon import JOINING, JUNK, PLAIN
 from eventlens.base.text.words import Words
+from eventlens.describe.background import Tally, pair_keys
 from eventlens.describe.keywords import LAST_RESORT, Keywords
 from eventlens.describe.passages import Passages
 from eventlens.describe.place import names_country, names_town
@@ -33,7 +34,9 @@ class Tags(NamedTuple):
     value: np.ndarray
 
 
-def rank_tags(found: Keywords, as_tag: pl.Series, words: Words, places: pl.DataFrame) -> Tags:
+def rank_tags(
+    found: Keywords, as_tag: pl.Series, words: Words, places: pl.DataFrame, tally: Tally
+) -> Tags:
     """`as_tag` spells the terms that are tags."""
     top, score = _find_top_tags(found, as_tag, words)
     terms = found.terms[top.entries]
@@ -42,14 +45,18 @@ def rank_tags(found: Keywords, as_tag: pl.Series, words: Words, places: pl.DataF
     local |= names_country(prints, where["country"])
     fit = (found.kind[terms] == PLAIN) & ~local
     listed = join_groups(as_tag[terms], top.starts, ",").str.split(",").fill_null([])
-    return Tags(listed, *_choose_tags(top, terms, score * fit, words.vocabulary))
+    return Tags(
+        listed, *_choose_tags(top, terms, score * fit, words.vocabulary, found.prints, tally)
+    )
 
 
 def name_by_tags(
-    tags: Tags, as_tag: pl.Series, words: Words, found: Keywords, passages: Passages
+    tags: Tags, as_tag: pl.Series, words: Words, found: Keywords, passages: Passages, tally: Tally
 ) -> pl.Series:
     wanted = np.flatnonzero(np.bincount(np.append(tags.first, tags.second) + 1)[1:])
-    spelled = as_tag.clone().scatter(wanted, restore(wanted, words, as_tag, found, passages))
+    own, every = restore(wanted, words, as_tag, found, passages), np.ones(len(wanted), np.bool_)
+    names = tally.spelling("tag name", own, words.vocabulary[wanted], found.prints[wanted], every)
+    spelled = as_tag.clone().scatter(wanted, names)
     lead, follower = gather(spelled, tags.first), gather(spelled, tags.second)
     return (lead + ", " + follower).set(lead.str.contains(" "), None).fill_null(lead)
 
@@ -64,7 +71,12 @@ def choose_names(
 
 
 def _choose_tags(
-    top: Best, terms: np.ndarray, score: np.ndarray, vocabulary: pl.Series
+    top: Best,
+    terms: np.ndarray,
+    score: np.ndarray,
+    vocabulary: pl.Series,
+    prints: np.ndarray,
+    tally: Tally,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The terms of each event's leading and following tag (or -1), and their value as a name."""
     event, best = top.groups(), find_best(top.starts, score, terms, 1)
@@ -81,16 +93,21 @@ def _choose_tags(
     fuller = best_rival(rival.str.contains(leader, literal=True) & ~rival.str.contains(r"[0-9]$"))
     echoes = leader.str.contains(rival.str.head(5), literal=True)
     echoes |= rival.str.contains(leader.str.head(5), literal=True)
-    echoes |= pl.Series(_are_twins(terms[rivals], first[event[rivals]], np.bincount(terms)))
+    echoes |= pl.Series(_are_twins(terms[rivals], first[event[rivals]], terms, prints, tally))
     second = best_rival(~echoes & pl.Series(score[rivals] >= SECOND_TAG * value[event[rivals]]))
     alone = fuller >= 0
     return np.where(alone, fuller, first), np.where(alone, -1, second), value * (1 + 0.1 * alone)
 
 
-def _are_twins(these: np.ndarray, those: np.ndarray, uses: np.ndarray) -> np.ndarray:
+def _are_twins(
+    these: np.ndarray, those: np.ndarray, top: np.ndarray, prints: np.ndarray, tally: Tally
+) -> np.ndarray:
     """Tags that keep coming together, as "neige" and "snow" do, add nothing to each other."""
-    pair = np.minimum(these, those).astype(np.int64) * len(uses) + np.maximum(these, those)
-    _, which, counts = np.unique(pair, return_inverse=True, return_counts=True)
+    uses = np.bincount(top)
+    uses = tally.count("top tag events", uses, prints.take, uses > 1)
+    pair = pair_keys(prints[np.minimum(these, those)], prints[np.maximum(these, those)])
+    pairs, which, counts = np.unique(pair, return_inverse=True, return_counts=True)
+    counts = tally.count("tag pair events", counts, pairs.take, counts > 1)
     rarer = np.minimum(uses[these], uses[those])
     return counts[which] >= np.maximum(TWIN_EVENTS, TWIN_SHARE * rarer)
 

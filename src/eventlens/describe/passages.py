@@ -1,4 +1,4 @@
-"""What people wrote about each event: each contribution's most telling text, cut into pieces at spaces."""
+"""What people wrote about each event: each author's most telling text, cut at spaces."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,7 @@ from eventlens.base.text.fingerprints import Prints, fingerprint
 from eventlens.base.text.lexicon import JUNK, classify
 from eventlens.base.text.tokens import squash, strip_markup, tokenize
 from eventlens.base.text.words import FIELDS, LONGEST_TEXT, Words
+from eventlens.describe.background import Tally
 from eventlens.describe.contributions import Contributions
 from eventlens.describe.keywords import Keywords, with_terms
 from eventlens.describe.ranks import Best, find_best, join_groups
@@ -57,9 +58,14 @@ class Passages:
 
 
 def find_passages(
-    items: pl.DataFrame, words: Words, contributions: Contributions, sample: Best, found: Keywords
+    items: pl.DataFrame,
+    words: Words,
+    contributions: Contributions,
+    sample: Best,
+    found: Keywords,
+    tally: Tally,
 ) -> Passages:
-    event, worth, texts = _choose_texts(items, words, contributions, sample, found)
+    event, worth, texts = _choose_texts(items, words, contributions, sample, found, tally)
     plain = strip_markup(pl.first().str.head(LONGEST_TEXT).str.replace_all("&amp;", "&"))
     broken = plain.str.replace_all(_BREAK, "  ").str.replace_all("_", " ", literal=True)
     split = texts.to_frame().select(broken.str.split(" ")).to_series()
@@ -114,7 +120,12 @@ def _list_runs(
 
 
 def _choose_texts(
-    items: pl.DataFrame, words: Words, contributions: Contributions, sample: Best, found: Keywords
+    items: pl.DataFrame,
+    words: Words,
+    contributions: Contributions,
+    sample: Best,
+    found: Keywords,
+    tally: Tally,
 ) -> tuple[np.ndarray, np.ndarray, pl.Series]:
     """The chosen texts' events, their worth, and the texts."""
     # Each sampled item offers two texts: its title, then its description.
@@ -141,7 +152,10 @@ def _choose_texts(
     chosen = texts[sample.entries[offered] + described * items.height]
     # A description that returns in event after event is a signature or a notice.
     number = text[own.entries[best.entries]]
-    worth = np.where(described, DESCRIPTION_WORTH * np.bincount(number)[number] ** -0.2, 1)
+    uses = np.bincount(number)[number]
+    kept = (uses > 1) & (described == 1) & pl.Series(number).is_first_distinct().to_numpy()
+    uses = tally.count("description uses", uses, lambda at: fingerprint(chosen[at]).value, kept)
+    worth = np.where(described, DESCRIPTION_WORTH * uses**-0.2, 1)
     return best.groups(), worth, chosen
 
 

@@ -8,15 +8,14 @@ from eventlens.base.kernel import kernel
 from eventlens.base.text.fingerprints import fingerprint
 from eventlens.base.text.tokens import tokenize
 from eventlens.base.units import EARTH_KM
+from eventlens.describe.background import pair_keys
 from eventlens.describe.contributions import Contributions
 from eventlens.describe.ranks import gather
-from eventlens.describe.reach import REGIONAL_KM
 
 CANDIDATES = 16
+LOCAL_KM, REGIONAL_KM = 100, 500
 # A town names an event that has at least half of its located items this close to its centre.
 TOWN_KM = 50
-# Any large odd number: it makes one key of a fingerprint and a town.
-STRIDE = np.uint64(0xD1342543DE82EF95)
 
 
 def locate_events(items: pl.DataFrame, contributions: Contributions) -> pl.DataFrame:
@@ -53,12 +52,12 @@ def names_town(prints: np.ndarray, town: np.ndarray, *, parts: bool = False) -> 
         return np.zeros(len(prints), np.bool_)
     towns = load_towns().select("name", "aliases")[rows]
     aliases = towns.select(town=rows, alias="aliases").explode("alias")
-    keys = [aliases["alias"].to_numpy() + aliases["town"].to_numpy().view(np.uint64) * STRIDE]
+    keys = [pair_keys(aliases["town"].to_numpy(), aliases["alias"].to_numpy())]
     if parts:
         words = tokenize(towns["name"])
-        keys.append(fingerprint(words["token"]).value + rows[words["row"]].view(np.uint64) * STRIDE)
+        keys.append(pair_keys(rows[words["row"]], fingerprint(words["token"]).value))
     known = pl.Series(np.concatenate(keys)).implode()
-    return pl.Series(prints + town.view(np.uint64) * STRIDE).is_in(known).to_numpy()
+    return pl.Series(pair_keys(town, prints)).is_in(known).to_numpy()
 
 
 def names_country(prints: np.ndarray, country: pl.Series) -> np.ndarray:

@@ -1,25 +1,28 @@
-"""How much each event matters, so that real occasions come before snapshots."""
+"""How much each event matters, how far it reached, and whom."""
 
 import numpy as np
 import polars as pl
 
 from eventlens.base.text.bags import Bags
+from eventlens.describe.background import Tally
 from eventlens.describe.contributions import Contributions
 from eventlens.describe.keywords import Keywords
+from eventlens.describe.place import LOCAL_KM, REGIONAL_KM
 from eventlens.describe.ranks import find_best
 
 # An author counts for half once they have this many other events.
 ROUTINE_EVENTS = 40
-# In a crowd of this size, those who use the very same words, and this many, did not choose them.
+# Among at least CROWD people, TEMPLATE_WORDS or more words that are all alike come from an app.
 CROWD, TEMPLATE_WORDS = 10, 4
 
 
 def rate_events(
-    contributions: Contributions, bags: Bags, found: Keywords, moments: np.ndarray
+    contributions: Contributions, bags: Bags, found: Keywords, moments: np.ndarray, tally: Tally
 ) -> np.ndarray:
     """Activity times the root of the crowd, in which people who share a rare word count most."""
     activity = np.log2(1 + np.sqrt(np.diff(contributions.row_starts) * moments))
-    others = np.bincount(contributions.author)[contributions.author] - 1
+    events = contributions.per_author("user events", np.ones(len(contributions.author)), tally)
+    others = events[contributions.author] - 1
     presence = contributions.people() * ROUTINE_EVENTS / (ROUTINE_EVENTS + others)
     # In millionths, to add up the same in any order.
     present = contributions.total(1e6 * presence) / 1e6
@@ -27,6 +30,22 @@ def rate_events(
     agreeing = top * np.minimum(present, 1)
     own = _share_in_own_words(contributions, bags, found.prints)
     return np.round(activity * own * np.sqrt(present / 2 + agreeing), 3)
+
+
+def reach(spread: pl.Expr) -> pl.Expr:
+    """From the items' mean distance to their centre, after Schinas et al. (ACM MM 2015)."""
+    return (
+        pl.when(spread < LOCAL_KM)
+        .then(pl.lit("local"))
+        .when(spread <= REGIONAL_KM)
+        .then(pl.lit("regional"))
+        .when(spread > REGIONAL_KM)
+        .then(pl.lit("global"))
+    )
+
+
+def audience(users: pl.Expr) -> pl.Expr:
+    return pl.when(users >= 2).then(pl.lit("social")).otherwise(pl.lit("personal"))
 
 
 def _share_in_own_words(contributions: Contributions, bags: Bags, prints: np.ndarray) -> np.ndarray:

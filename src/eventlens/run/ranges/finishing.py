@@ -65,7 +65,7 @@ def describe(work: Work, number: int, task: Describing) -> list[files.File]:
         written.append(files.entry("", "", files.bounded(rows)[at], members[at]))
 
     dense = members.with_columns(pl.col("event", "burst").rank("dense").cast(pl.Int32) - 1)
-    events = describe_events(items, index_words(items), dense, task.type_chooser)
+    events, _ = describe_events(items, index_words(items), dense, task.type_chooser)
     work.put_table(
         f"events-{number}", events.with_columns(id=members["event"].drop_nulls().unique().sort())
     )

@@ -61,7 +61,7 @@ def find(
         items = for_naming(merged.items, items, numbers)
         words = index_words(items)
     type_chooser = make_type_chooser(settings.type_model, evidence.looks, pictures, progress)
-    events = describe_events(items, words, detected, type_chooser)
+    events, _ = describe_events(items, words, detected, type_chooser)
     if writer:
         # Not sooner: saving the events leaves a core idle.
         writer.write_members(members)
@@ -129,7 +129,7 @@ def find_around(
     members = kept.select(KEY, "burst", "time", event=ids.ids.gather(numbers))
     progress("describing events")
     # The events around them show which words are common.
-    events = describe_events(table, words, detected, make_type_chooser(settings.type_model))
+    events, _ = describe_events(table, words, detected, make_type_chooser(settings.type_model))
     events = events[kept["number"].drop_nulls().unique().sort()]
     replaced = links["event"].drop_nulls().unique().to_list()
     events = events.with_columns(id=ids.ids)
