@@ -5,6 +5,7 @@ import polars as pl
 from eventlens.base.choices import NON_EVENT
 
 SEPARATOR = " · "  # In a name, between what an event was, where and when.
+MARK = " ;; "  # In an event's search terms, before the words of a name that a user gave it.
 
 DESCRIPTION = pl.Schema(
     {

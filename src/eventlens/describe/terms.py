@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from eventlens.base.event_columns import MARK
 from eventlens.base.kernel import AHEAD, kernel, prefetch
 from eventlens.base.text.distinct import number_distinct
 from eventlens.base.text.entities import find_entities
@@ -19,7 +20,7 @@ TOP_WORDS, TOP_ENTITIES = 32, 8
 UNSEARCHED = r":|^(?:[a-z]{1,4}[0-9]{5,}|(?:img|dsc)[a-z]?[0-9]+|[0-9]{5,}|[03-9][0-9]{3})$"
 UNSEARCHED += r"|^(?:1[0-7]|2[1-9])[0-9]{2}$"
 # BM25 marks a long text down, so an event's name and first keywords recur after so many words.
-REFRAIN_AFTER, REFRAIN_WORDS = 40, 8
+REPEAT_AFTER, REPEATED_WORDS = 40, 8
 
 
 def list_words(
@@ -48,6 +49,8 @@ def list_words(
 
 def extend_terms(terms: pl.Series, words: Words, event: pl.Series) -> pl.Series:
     """Events' `terms`, with the new words in the titles and tags of each `event`'s new items."""
+    user_words = terms.str.extract(f"({MARK}.*)").fill_null("")
+    terms = terms.str.strip_suffix(user_words)
     texts = words.text[:, : FIELDS.index("description")]
     said = pl.DataFrame({"event": event, "text": texts.tolist()}).explode("text")
     spans = pl.int_ranges(*(pl.Series(words.starts)[said["text"] + side] for side in (0, 1)))
@@ -60,7 +63,7 @@ def extend_terms(terms: pl.Series, words: Words, event: pl.Series) -> pl.Series:
     )
     said = said.filter(~listed)
     added = join_groups(said["term"], np.searchsorted(said["event"], np.arange(len(terms) + 1)))
-    return pl.select(pl.concat_str(terms, added, separator=" ", ignore_nulls=True)).to_series()
+    return terms + (" " + added).fill_null("") + user_words
 
 
 def _as_terms(tokens: pl.Series) -> pl.Series:
@@ -109,11 +112,11 @@ def join_terms(
 ) -> pl.Expr:
     """Entities, a semicolon, and the rest, with the years of the columns `start` and `end`."""
     words, sizes = listed
-    long = np.flatnonzero(sizes >= REFRAIN_AFTER)
-    first = words[long].str.extract(rf"^((?:\S+ ){{{REFRAIN_WORDS}}})")
-    refrain = (named[long].fill_null("") + " " + first).to_frame()
-    repeated = refrain.select(pl.first().repeat_by(pl.Series(sizes[long] // REFRAIN_AFTER)))
-    refrains = words.clear(len(words)).scatter(long, repeated.to_series().list.join(""))
+    long = np.flatnonzero(sizes >= REPEAT_AFTER)
+    first = words[long].str.extract(rf"^((?:\S+ ){{{REPEATED_WORDS}}})")
+    lead = (named[long].fill_null("") + " " + first).to_frame()
+    repeated = lead.select(pl.first().repeat_by(pl.Series(sizes[long] // REPEAT_AFTER)))
+    repeats = words.clear(len(words)).scatter(long, repeated.to_series().list.join(""))
     since, until = pl.col("start").dt.year(), pl.col("end").dt.year()
     years = since, pl.when(until > since).then(until)
     return pl.concat_str(
@@ -123,7 +126,7 @@ def join_terms(
         *others,
         *years,
         words,
-        refrains,
+        repeats,
         separator=" ",
         ignore_nulls=True,
     )

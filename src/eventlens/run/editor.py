@@ -12,7 +12,6 @@ from eventlens.base.progress import Progress
 from eventlens.base.settings import LIMITS, Limits
 from eventlens.store.edits import log
 from eventlens.store.edits.changes import Change, Planner
-from eventlens.store.edits.constraints import relabel
 from eventlens.store.edits.log import Edit
 from eventlens.store.edits.recording import record
 from eventlens.store.identity import KEY
@@ -116,17 +115,13 @@ class Editor:
     def _make(self, plan: Callable[[Planner], Change]) -> Edit:
         from eventlens.run import stages
 
-        keys = read(self._store, lambda store: plan(Planner(store))).items["key"].to_list()
+        keys: list[int] = []
         made = []
 
         def change(db: sqlite3.Connection) -> None:
-            # Another run may have had its turn since.
-            current = plan(Planner(store := Snapshot(self._store, db)))
-            keys[:] = current.items["key"].to_list()
-            if current.kind in log.LABELLING and current.event and current.name:
-                relabel(store, current.event, current.kind, current.name)
-                keys.clear()
-            made.extend(log.edits(db, record(db, current)))
+            store = Snapshot(self._store, db)
+            edit, keys[:] = record(store, plan(Planner(store)))
+            made.extend(log.edits(db, edit))
 
         stages.refresh(self._store, keys, change, self._progress, self._limits)
         return made[0]

@@ -12,6 +12,9 @@ STEPS = {
         "INSERT INTO owed SELECT kind, '' FROM (SELECT 'words' AS kind UNION SELECT 'strays') "
         "WHERE EXISTS (SELECT 1 FROM tombstones) "
         "OR EXISTS (SELECT 1 FROM runs WHERE json_extract(counts, '$.removed') > 0)",
+        "ALTER TABLE edits ADD COLUMN next_key INTEGER",
+        "CREATE TABLE detected (id INTEGER PRIMARY KEY, name TEXT, type TEXT)",
+        "CREATE TABLE replaced_events (items BLOB PRIMARY KEY, row BLOB NOT NULL)",
     ),
 }
 FORMAT = max(STEPS)

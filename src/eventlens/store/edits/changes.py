@@ -40,23 +40,19 @@ class Planner:
 
     def rename(self, event: int | str, name: str) -> Change:
         name, event = _label("name", name, LONGEST_NAME), self._event(event)
-        return Change("rename", event, self._of([event]), name=name)
+        return self._labelling("rename", event, name)
 
     def type(self, event: int | str, type: str) -> Change:
         label = _label("type", type, LONGEST_TYPE)
         [name] = spell_types(lambda: stored_types(self._db), [label])
-        event = self._event(event)
-        return Change("type", event, self._of([event]), name=name)
+        return self._labelling("type", self._event(event), name)
 
     def merge(self, events: Sequence[int | str]) -> Change:
         ids = list(dict.fromkeys(map(self._event, events)))
         if len(ids) < 2:
             raise InputError("name two or more different events to merge")
-        items = self._of(ids)
-        # Among single items no id brings more than another, and a run then keeps the oldest.
-        target = min(ids) if (~items["hidden"]).sum() == len(ids) else ids[0]
-        items = items.with_columns(part=pl.lit(target, pl.Int64))
-        return Change("merge", target, items, _shifted(items))
+        items = self._of(ids).with_columns(part=pl.lit(ids[0], pl.Int64))
+        return Change("merge", ids[0], items, _shifted(items))
 
     def split(self, event: int | str, at: datetime | None, keys: Sequence[int]) -> Change:
         if (at is None) == (not keys):
@@ -113,9 +109,12 @@ class Planner:
             moved = (pl.col("moved") == 1) & (edit.kind == "move")
             items = self._put_back(earlier.with_columns(moved=moved))
         else:
-            event = self._store.follow(edit.event or 0)
-            items = self._of([event] if edit.kind in LABELLING else [])
+            items = self._around(keys if edit.kind in LABELLING else [])
         return Change(edit.kind, edit.event, items, undoes=edit.id)
+
+    def _labelling(self, kind: Kind, event: int, label: str) -> Change:
+        items = self._of([event])
+        return Change(kind, event, items, items["key"].to_list(), label)
 
     def _put_back(self, earlier: pl.DataFrame) -> pl.DataFrame:
         """Items that came since the edit go with their neighbours."""

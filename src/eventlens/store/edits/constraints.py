@@ -4,11 +4,8 @@ import sqlite3
 
 import polars as pl
 
-from eventlens.base.event_columns import SEPARATOR, type_weight
 from eventlens.store.edits import log
-from eventlens.store.edits.placing import as_placed, placed, with_nearest_groups
-from eventlens.store.events import replace_events, with_terms
-from eventlens.store.snapshot import Snapshot
+from eventlens.store.edits.placing import placed, stored_events, with_nearest_groups
 
 
 def companions(db: sqlite3.Connection, keys: pl.Series) -> pl.Series:
@@ -28,11 +25,12 @@ def constrain(db: sqlite3.Connection, keys: pl.Series, members: pl.DataFrame) ->
     items = members.select("event", "burst", "time", key=keys)
     if edited is not None:
         # The detector has no say in an edit's own run, so that no other event changes.
-        items = items.join(as_placed(db, edited, keys), "key", "left", maintain_order="left")
-        group = pl.col("group")
+        others = stored_events(db, keys.filter(~keys.is_in(edited["key"].implode())))
+        groups = pl.concat([others.rename({"before": "part"}), edited["key", "part"]])
+        items = items.join(groups, "key", "left", maintain_order="left")
+        group = pl.col("part")
     else:
-        items = items.join(pins, "key", "left", maintain_order="left")
-        items = with_nearest_groups(items, log.cuts(db))
+        items = _with_joining(db, items.join(pins, "key", "left", maintain_order="left"))
         group = pl.coalesce("group", "event")  # Groups are numbered far above events.
     items = items.select("time", group=pl.when(~pl.col("key").is_in(hidden.implode())).then(group))
     starts = items.drop_nulls("group").group_by("group").agg(pl.min("time"))
@@ -58,47 +56,27 @@ def claimed(db: sqlite3.Connection, keys: pl.Series, before: pl.Series) -> pl.Se
     return items.select(pl.when("named").then("claim").otherwise("before")).to_series()
 
 
-def apply_labels(db: sqlite3.Connection, events: pl.DataFrame) -> pl.DataFrame:
-    """Described events with the names and types that users gave them."""
-    return _typed(_named(events, log.names(db)), log.types(db))
+def _with_joining(db: sqlite3.Connection, items: pl.DataFrame) -> pl.DataFrame:
+    """Give a `group` to the items that would have joined one of its parts without the edit.
 
+    A part is what a group took from one event. A detected event that merely holds some strays of
+    a part draws nothing in, and items that were in other events at the time of the edit stay out.
+    """
+    items = items.with_row_index("row")
+    named, before = pl.col("group").is_not_null(), pl.col("before")
+    share = pl.len().over("event", "group", "was") / pl.len().over("group", "was")
+    met = items.filter(pl.col("event").is_in(pl.col("event").filter(named).implode()))
+    met = met.join(stored_events(db, met["key"]), "key", "left", maintain_order="left")
+    inside = named | before.is_in(before.filter(named).drop_nulls().implode()).fill_null(False)
+    met = met.with_columns(inside=inside, share=pl.when(named).then(share), named=named)
+    outside = ~pl.col("inside") & before.is_not_null()
+    met = met.with_columns(rival=outside.sum().over("event", "before"))
+    size = pl.col("inside").sum()
+    continues = (size >= pl.max("rival")) & ((pl.max("share") > 0.5) | (2 * size >= pl.len()))
+    met = with_nearest_groups(met.filter(continues.over("event")), log.cuts(db))
 
-def relabel(store: Snapshot, event: int, kind: str, label: str) -> None:
-    """Give a stored event a new name or type, which calls for no detection. Log it afterwards."""
-    db, stored = store.db, with_terms(store, [event])
-    if kind == "type":
-        stored = _typed(stored, {event: label})
-    else:
-        from eventlens.describe.terms import list_tokens
-
-        if earlier := list_tokens(pl.Series([log.names(db).get(event, "")]))[0]:
-            without = pl.col("terms").str.replace(f"; {earlier}", ";", literal=True)
-            stored = stored.with_columns(without)
-        stored = _named(stored, {event: label})
-    replace_events(db, [stored], [event], store.runs(last=1)[0].id + 1)
-
-
-def _typed(events: pl.DataFrame, types: dict[int, str]) -> pl.DataFrame:
-    if not types:
-        return events
-    found = pl.col("type")
-    given = pl.col("id").replace_strict(types, default=found, return_dtype=pl.String)
-    significance = pl.col("significance") * type_weight(given) / type_weight(found)
-    return events.with_columns(significance, type=given)
-
-
-def _named(events: pl.DataFrame, names: dict[int, str]) -> pl.DataFrame:
-    """Place and date stay current."""
-    if not names:
-        return events
-    from eventlens.describe.terms import list_tokens
-
-    given = events["id"].replace_strict(names, default=None, return_dtype=pl.String)
-    if not given.count():
-        return events
-    setting = pl.col("name").str.extract(f"({SEPARATOR}.*)").fill_null("")
-    terms = pl.col("terms").str.splitn(";", 2).struct
-    named_terms = pl.concat_str(terms[0], pl.lit("; "), pl.lit(list_tokens(given)), terms[1])
-    return events.with_columns(
-        name=pl.coalesce(pl.lit(given) + setting, "name"), terms=pl.coalesce(named_terms, "terms")
-    )
+    is_older = outside & (pl.col("key") < pl.col("next_key").max().over("group"))
+    met = met.with_columns(older=is_older)
+    follows_older = (pl.col("older").any() & ~pl.col("inside").any()).over("event", "burst")
+    joining = met.filter(~pl.col("older"), ~(follows_older & pl.col("burst").is_not_null()))
+    return items.with_columns(items["group"].clone().scatter(joining["row"], joining["group"]))

@@ -69,15 +69,20 @@ def table(
 
 
 def pins(db: sqlite3.Connection) -> pl.DataFrame:
-    """Each grouped item's `group` by its latest edit, and whether it was ever `moved`."""
+    """Each grouped item's `group`, and whether it was ever `moved`.
+
+    By its latest edit also the event that it `was` in, and the `next_key` that items got after it.
+    """
     rows = table(
         db,
-        "key group moved",
-        f"SELECT key, max({_GROUP}), max(kind = 'move' AND part IS NOT was) "
-        f"FROM edits JOIN edit_items ON edit = id WHERE NOT undone AND kind IN {GROUPING} "
-        "GROUP BY key",
+        "key group was next_key moved",
+        f"SELECT key, {_GROUP}, was, next_key, kind = 'move' AND part IS NOT was "
+        f"FROM edits JOIN edit_items ON edit = id WHERE NOT undone AND kind IN {GROUPING}",
     )
-    return rows.cast({"moved": pl.Boolean})
+    # Format 1 did not note the next key.
+    next_key = pl.col("next_key").fill_null(pl.col("key").max().over("group") + 1)
+    rows = rows.with_columns(next_key, pl.col("moved").max().over("key").cast(pl.Boolean))
+    return rows.sort("group").unique("key", keep="last")
 
 
 def cuts(db: sqlite3.Connection) -> pl.DataFrame:
@@ -99,24 +104,10 @@ def hidden(db: sqlite3.Connection) -> pl.DataFrame:
     )
 
 
-def _choices(db: sqlite3.Connection, kind: Kind, value: str) -> list[tuple[int, Any]]:
-    """What was chosen for events, under the ids that they go by now, oldest first."""
-    return db.execute(
-        f"SELECT coalesce(redirects.event, edits.event), {value} FROM edits "
-        "LEFT JOIN redirects ON redirects.id = edits.event "
-        "WHERE kind = ? AND NOT undone ORDER BY edits.id",
-        [kind],
-    ).fetchall()
-
-
-def names(db: sqlite3.Connection) -> dict[int, str]:
-    return dict(_choices(db, "rename", "name"))
-
-
-def types(db: sqlite3.Connection) -> dict[int, str]:
-    return dict(_choices(db, "type", "name"))
-
-
 def covers(db: sqlite3.Connection) -> list[tuple[int, int]]:
-    """Events and the keys pinned for them. The last that is still in its event counts."""
-    return _choices(db, "cover", "(SELECT key FROM edit_items WHERE edit = edits.id)")
+    """Events, under the ids that they go by now, and the keys pinned for them, oldest first."""
+    return db.execute(
+        "SELECT coalesce(redirects.event, edits.event), key FROM edits "
+        "JOIN edit_items ON edit = edits.id LEFT JOIN redirects ON redirects.id = edits.event "
+        "WHERE kind = 'cover' AND NOT undone ORDER BY edits.id"
+    ).fetchall()

@@ -28,24 +28,24 @@ def stored_places(
 def place(db: sqlite3.Connection, items: pl.DataFrame) -> None:
     """Have this run put each `key` in the event `part`, and leave all other items where they are.
 
-    `claim` is the id that the item brings to its event. The table ends with the connection.
+    `claim` is that event's id too, or null if it is new. The table ends with the connection.
     """
-    db.execute("CREATE TEMP TABLE placed (key, part, claim)")
-    db.executemany("INSERT INTO placed VALUES (?, ?, ?)", items["key", "part", "claim"].rows())
+    db.execute("CREATE TEMP TABLE placed (key, time, part, claim)")
+    rows = items.select("key", pl.col("time").cast(pl.Int64), "part", "claim").rows()
+    db.executemany("INSERT INTO placed VALUES (?, ?, ?, ?)", rows)
 
 
 def placed(db: sqlite3.Connection) -> pl.DataFrame | None:
     """What `place` was given, if this is an edit's own run."""
     if not db.execute("SELECT 1 FROM temp.sqlite_master WHERE name = 'placed'").fetchone():
         return None
-    return log.table(db, "key part claim", "SELECT * FROM placed")
+    return log.table(db, "key time part claim", "SELECT * FROM placed")
 
 
-def as_placed(db: sqlite3.Connection, edited: pl.DataFrame, keys: pl.Series) -> pl.DataFrame:
-    """The `key` of these and the edited items, with the event after the edit as `group`."""
+def stored_events(db: sqlite3.Connection, keys: pl.Series) -> pl.DataFrame:
+    """Each stored `key` of these, and the event that it was in `before` this run."""
     path = db.execute("SELECT file FROM pragma_database_list WHERE name = 'main'").fetchone()[0]
-    others = stored_places(Snapshot(Path(path).parent, db), [], keys).join(edited, "key", "anti")
-    return pl.concat([others.select("key", group="event"), edited.select("key", group="part")])
+    return stored_places(Snapshot(Path(path).parent, db), [], keys).select("key", before="event")
 
 
 def with_nearest_groups(items: pl.DataFrame, cuts: pl.DataFrame) -> pl.DataFrame:

@@ -7,28 +7,40 @@ from datetime import UTC, datetime
 import polars as pl
 
 from eventlens.base.units import to_microseconds
+from eventlens.store.edits import labels, log, replaced
 from eventlens.store.edits.changes import Change
-from eventlens.store.edits.log import GROUPING, NEW
+from eventlens.store.edits.log import GROUPING, LABELLING, NEW
 from eventlens.store.edits.placing import place
+from eventlens.store.events import with_terms
+from eventlens.store.snapshot import Snapshot
 
 
-def record(db: sqlite3.Connection, change: Change) -> int:
-    """Log `change` and place its items. Returns the id of the edit."""
-    # The run gives this id to the one event that no item brings an id to.
+def record(store: Snapshot, change: Change) -> tuple[int, list[int]]:
+    """Log `change` and place its items. Gives the edit's id, and the keys to describe again."""
+    db, items = store.db, change.items
+    # The run gives this id to the one event that claims none.
     (fresh,) = db.execute("SELECT next FROM counters WHERE name = 'event'").fetchone()
     edit = _mark_undone(db, change) if change.undoes else _append(db, change, fresh)
-    items = change.items
-    db.executemany("DELETE FROM hidden WHERE key = ?", items.select("key").rows())
-    homes = items.filter("hidden").select("key", pl.col("part").replace(NEW, fresh)).drop_nulls()
-    db.executemany("INSERT INTO hidden VALUES (?, ?)", homes.rows())
+    was, part, undetected = pl.col("was"), pl.col("part"), labels.undetected(db)
+    if change.kind in LABELLING:
+        items = items.filter(was.is_in(undetected if change.undoes else []))
+    if items.is_empty():
+        return edit, []
 
-    # One item of an event that ends brings its id along, which makes that id a redirect.
-    shown = items.filter(~pl.col("hidden"))
-    was, part = pl.col("was"), pl.col("part")
-    ends = ~was.is_in(part.drop_nulls().implode()) & was.is_first_distinct() & (part != NEW)
-    claim = pl.when(ends & was.is_not_null()).then(was).when(part != NEW).then(part)
-    place(db, shown.with_columns(claim=claim))
-    return edit
+    shown = items.join(log.hidden(db), "key", "anti").select("key", "time", event="was")
+    ids = list(set(shown["event"].drop_nulls()) - set(undetected))
+    replaced.keep(db, labels.as_detected(db, with_terms(store, ids)), shown)
+
+    items = items.with_columns(part.replace(NEW, fresh), claim=pl.when(part != NEW).then(part))
+    db.executemany("DELETE FROM hidden WHERE key = ?", items.select("key").rows())
+    homes = items.filter("hidden").select("key", "part").drop_nulls()
+    db.executemany("INSERT INTO hidden VALUES (?, ?)", homes.rows())
+    # The id of an event that ends leads to where most of its items went.
+    ended = items.filter(~was.is_in(part.drop_nulls().implode())).drop_nulls("part")
+    heirs = ended.group_by("was").agg(part.mode().min())
+    db.executemany("REPLACE INTO redirects VALUES (?, ?)", heirs.rows())
+    place(db, items.filter(~pl.col("hidden")))
+    return edit, items["key"].to_list()
 
 
 def _append(db: sqlite3.Connection, change: Change, fresh: int) -> int:
@@ -37,7 +49,8 @@ def _append(db: sqlite3.Connection, change: Change, fresh: int) -> int:
         "SELECT id, event FROM redirects WHERE event IN (SELECT value FROM json_each(?))", [events]
     ).fetchall()
     db.execute(
-        "INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+        "INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0, "
+        "(SELECT next FROM counters WHERE name = 'item'))",
         (
             datetime.now(UTC).replace(microsecond=0).isoformat(),
             change.kind,
