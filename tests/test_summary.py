@@ -1,4 +1,5 @@
 import json
+from contextlib import closing
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -14,8 +15,10 @@ from eventlens import Collection, InputError, summarize
 from eventlens.cli.commands import app
 from eventlens.query.summary import certh
 from eventlens.query.summary.pixels import scenes
+from eventlens.query.summary.stored import pixel_facts
 from eventlens.query.summary.words import FIELDS, Words
 from eventlens.read.pictures.basic import unit
+from eventlens.read.pictures.pictures import BASIC, GIVEN, Pictures
 
 START = datetime(2024, 6, 1, 10)
 both_methods = pytest.mark.parametrize("method", ["auto", "certh2015"])
@@ -222,3 +225,17 @@ def test_a_stored_event_shows_the_sharpest_of_each_stack(tmp_path):
     assert summarize(folder, 6) == picks["id"].to_list()
     result = CliRunner().invoke(app, ["summary", "1", "-n", "6", "--store", str(store), "--json"])
     assert [item["id"] for item in json.loads(result.stdout)] == picks["id"].to_list()
+
+
+@pytest.mark.parametrize(
+    ("given_widths", "width", "known"),
+    [([7], 4, 5), ([7, 3], 4, 5), ([7, 7, 7, 3], 7, 3), ([7] * 5, 7, 5)],
+)
+def test_a_few_given_vectors_do_not_hide_the_pictures(given_widths, width, known):
+    ids = list("abcde")
+    with closing(Pictures(None)) as pictures:
+        pictures.put_vectors(BASIC, ids, np.ones((5, 4)))
+        for id, size in zip(ids, given_widths, strict=False):
+            pictures.put_vectors(GIVEN, [id], np.ones((1, size)))
+        vectors = pixel_facts(pl.Series(ids), pictures).vectors(np.arange(5))
+    assert vectors.shape == (5, width) and vectors.any(axis=1).sum() == known

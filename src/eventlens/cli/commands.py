@@ -19,7 +19,6 @@ from eventlens.cli.search import search
 from eventlens.cli.series import series, series_if_quick, show_relations
 from eventlens.cli.serve import serve
 from eventlens.cli.share import share
-from eventlens.cli.summary import summary
 from eventlens.cli.terminal import at_terminal, counted, say, show_progress, warn
 from eventlens.cli.train import train
 from eventlens.cli.watch import watch
@@ -35,7 +34,6 @@ command(search)
 command(series)
 command(serve)
 command(publish)
-command(summary)
 command(share)
 command(classify)
 command(train)
@@ -228,6 +226,36 @@ def readmit(
         collection = eventlens.Collection(store, progress=progress)
         count = collection.readmit(*items or [], users=user or [], all=all)
     say(f"Lifted {counted(count, 'removal')}. Detect the inputs again to bring the items back.")
+
+
+@command
+def summary(
+    event: Annotated[str, Argument(metavar="EVENT", help="An event's id.")],
+    store: Store = DEFAULT_STORE,
+    length: Annotated[int, Option("--length", "-n", min=1, metavar="N", help="Pick N items.")] = 12,
+    since: Since = None,
+    until: Until = None,
+    method: Annotated[
+        Literal["auto", "certh2015"],
+        Option(case_sensitive=False, help="certh2015 is the method of the 2015 paper."),
+    ] = "auto",
+    json: Json = False,
+) -> None:
+    """Pick the few items that best tell one event."""
+    from eventlens.cli import views
+
+    collection = eventlens.Collection(store)
+    picks = collection.summary(event, length, since=since, until=until, method=method)
+    if json:
+        views.as_json(picks)
+    elif picks.is_empty():
+        say("The event has no item in that time.")
+    else:
+        views.item_lines(picks, length)
+        if picks.height < length:
+            warn(
+                f"Only {picks.height:,} of {length:,}: there is no other item that differs enough."
+            )
 
 
 @command

@@ -1,4 +1,4 @@
-"""The program that the commands join, and how their failures end."""
+"""The Typer application, and how a failed command reports and exits."""
 
 import sys
 from collections.abc import Callable

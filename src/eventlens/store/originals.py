@@ -9,8 +9,8 @@ from pathlib import Path
 from eventlens.base.errors import InputError
 from eventlens.read.media.archives import list_members
 from eventlens.read.media.files import MediaFile
+from eventlens.read.pictures.pictures import PictureReader
 from eventlens.store.file_copies import IN_ARCHIVE
-from eventlens.store.picture_reader import PictureReader
 
 
 def find_original(

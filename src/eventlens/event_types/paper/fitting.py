@@ -53,7 +53,7 @@ def fit_runs(
     names = class_names(pl.Series(labels).cast(pl.String)).replace("", None)
     _check(runs, tags, images, names)
     labelled, known = names.is_not_null().to_numpy(), np.array(names.drop_nulls().to_list())
-    by_tags = by_sight = None
+    by_tags = by_pictures = None
     embedded = {}
     if tags is not None and any(RUNS[run].tags for run in runs):
         topics = fit_topics(tags, np.random.default_rng(seed))
@@ -63,22 +63,22 @@ def fit_runs(
     if images is not None and any(RUNS[run].visual for run in runs):
         vlad, vectors = fit_vlad(images, np.random.default_rng(seed))
         size = np.clip(len(known) // _LABELS_PER_EIGENFUNCTION, _FEWEST_EIGENFUNCTIONS, SIZE)
-        by_sight = vlad, fit_smal(vectors, visual_size or int(size))
+        by_pictures = vlad, fit_smal(vectors, visual_size or int(size))
         embedded["visual"] = Embedded(
-            by_sight[1].embed(vectors), np.linalg.norm(vectors, axis=1) > 0
+            by_pictures[1].embed(vectors), np.linalg.norm(vectors, axis=1) > 0
         )
 
     def finish(run: int) -> Fitted:
         needs = RUNS[run]
         rows = fuse([part for name, part in embedded.items() if getattr(needs, name)])
         if needs.if_max:
-            decider = fit_if_max_score(rows.features[labelled], known, np.random.default_rng(seed))
+            svms = fit_if_max_score(rows.features[labelled], known, np.random.default_rng(seed))
         else:
-            decider = fit_max_score(rows.features[labelled], known)
+            svms = fit_max_score(rows.features[labelled], known)
         model = TypeModel(
-            run, decider, by_tags if needs.tags else None, by_sight if needs.visual else None
+            run, svms, by_tags if needs.tags else None, by_pictures if needs.visual else None
         )
-        return Fitted(model, answer(decider, rows))
+        return Fitted(model, answer(svms, rows))
 
     return {run: finish(run) for run in runs}
 

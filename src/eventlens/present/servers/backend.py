@@ -18,9 +18,9 @@ from eventlens.present.web.models import Overview
 from eventlens.query.query import Query
 from eventlens.query.search.suggestions import complete
 from eventlens.query.series.graph import Series
+from eventlens.read.pictures.pictures import PictureReader
 from eventlens.store.edits.log import Edit
 from eventlens.store.identity import KEY
-from eventlens.store.picture_reader import PictureReader
 from eventlens.store.shown import FURTHER, STACK
 
 _SERIES, _EDIT = TypeAdapter(Series), TypeAdapter(Edit)
@@ -146,6 +146,9 @@ class ServerPictures:
 
     def with_vectors(self, name: str, ids: Iterable[str]) -> set[str]:
         return set(self._values(f"vectors.{name}", ids, "$_id"))
+
+    def widths(self, name: str, ids: Iterable[str]) -> dict[str, int]:
+        return {id: len(vector) for id, vector in self.vectors(name, ids).items()}
 
     def recall(self, keys: Sequence[str]) -> dict[str, tuple[str, str]]:
         return {}

@@ -19,7 +19,7 @@ from eventlens.query.series.graph import graph_of
 from eventlens.read.pictures.pictures import BASIC, GIVEN, Pictures
 from eventlens.store import files
 from eventlens.store.edits import log
-from eventlens.store.edits.covers import pinned_covers
+from eventlens.store.edits.labels import pinned_covers
 from eventlens.store.identity import KEY
 from eventlens.store.shown import BURST, FURTHER, SHIFT, STACK, TIME, USER
 from eventlens.store.snapshot import Snapshot

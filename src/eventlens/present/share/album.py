@@ -1,4 +1,4 @@
-"""What may be told of an event. The formats see nothing else, so they can leak nothing else."""
+"""What may be shared of an event. The formats see nothing else, so they can leak nothing else."""
 
 import re
 from collections import Counter
@@ -24,7 +24,7 @@ _CAMERA = re.compile(r"(.+?) (?:#.+|\(.+\))", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Own:
+class OwnerText:
     """An item's words as its owner's library has them. They may hold coordinates."""
 
     file: PurePosixPath
@@ -51,7 +51,7 @@ class Entry:
     link: str | None
     position: tuple[float, float] | None
     path: str | None
-    own: Own  # For sidecars, which write it whole or not at all.
+    own: OwnerText  # For sidecars, which write it whole or not at all.
 
     @property
     def is_timed(self) -> bool:
@@ -65,9 +65,9 @@ class Entry:
 
 @dataclass(frozen=True)
 class Album:
-    event: Event  # Its name and tags may be told.
+    event: Event  # With a name and tags that are safe to share.
     entries: list[Entry]
-    credits: list[tuple[str, int]]  # Of the entries, the keenest first.
+    credits: list[tuple[str, int]]  # Of the entries, the largest contributor first.
     censor: Censor | None  # None where exact places are wanted.
 
     @property
@@ -116,30 +116,30 @@ def _timed(event: Event, rows: pl.DataFrame) -> pl.DataFrame:
 def _entry(
     pick: int, row: dict[str, Any], credits: dict[str, str], censor: Censor | None, paths: bool
 ) -> Entry:
-    def told(text: str | None, mark: str = MARK) -> str:
+    def censored(text: str | None, mark: str = MARK) -> str:
         return censor(text or "", mark) if censor else text or ""
 
     url, offset, file = row["url"] or "", row["utc_offset"], leaf(row["path"] or row["id"])
-    is_link = re.match(r"(?i)https?://[^/@]+(/|$)", url) and told(url) == url
+    is_link = re.match(r"(?i)https?://[^/@]+(/|$)", url) and censored(url) == url
     tags = [tag for tag in (row["tags"] or "").split(",") if tag]
     words = row["title"] or "", row["description"] or ""
     return Entry(
         pick=pick,
-        file=PurePosixPath(safe(told(file.name, "place"))),
+        file=PurePosixPath(safe(censored(file.name, "place"))),
         picture=row["picture"] if isinstance(row.get("picture"), str) else None,
-        credit=told(credits.get(row["user"], row["user"])) or None,
+        credit=censored(credits.get(row["user"], row["user"])) or None,
         time=row["time"],
         zone=None if offset is None else timezone(timedelta(minutes=offset)),
         stated=row["stated"],
-        title=told(_one_line(row["title"])),
-        text=told(_one_line(row["description"])),
+        title=censored(_one_line(row["title"])),
+        text=censored(_one_line(row["description"])),
         # Commas part tags, and also a latitude from its longitude.
-        tags=_public_tags(told(row["tags"]).split(",")),
-        licence=told(row["licence"]) or None,
+        tags=_public_tags(censored(row["tags"]).split(",")),
+        licence=censored(row["licence"]) or None,
         link=url if is_link else None,
         position=(row["lat"], row["lon"]) if not censor and row["lat"] is not None else None,
-        path=told(row["path"]) or None if paths else None,
-        own=Own(file, *words, tags, _author(row), bool(row.get("clock_offset"))),
+        path=censored(row["path"]) or None if paths else None,
+        own=OwnerText(file, *words, tags, _author(row), bool(row.get("clock_offset"))),
     )
 
 
@@ -161,8 +161,8 @@ def _public_event(event: Event, censor: Censor | None) -> Event:
     digits = texts.str.replace_all(r"\D", "")
     sources = texts.filter(digits.str.contains_any(list(numbers))).to_list() if numbers else []
     what, separator, rest = event.name.partition(SEPARATOR)
-    if (told := censor.quoting(what, sources)) != what:
-        what = " ".join(told.split()).strip(" ,;:/@(-…") or UNTITLED
+    if (censored := censor.quoting(what, sources)) != what:
+        what = " ".join(censored.split()).strip(" ,;:/@(-…") or UNTITLED
     tags = [tag for tag in event.tags if censor.quoting(tag, sources) == tag]
     return replace(event, name=what + separator + censor(rest), tags=_public_tags(tags))
 

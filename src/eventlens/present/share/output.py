@@ -21,7 +21,7 @@ from eventlens.present.share.album import Album, make_album, with_live_videos
 from eventlens.store.database import open_pictures
 
 if TYPE_CHECKING:
-    from eventlens.store.picture_reader import PictureReader
+    from eventlens.read.pictures.pictures import PictureReader
 
 SHOWN, MOST_SHOWN = 24, 300
 """The items on a story or a sheet, by default and at most."""

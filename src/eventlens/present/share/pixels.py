@@ -8,8 +8,8 @@ from PIL import Image
 
 from eventlens.base.errors import InputError
 from eventlens.read.pictures.decode import UnreadablePicture, open_image
+from eventlens.read.pictures.pictures import PictureReader
 from eventlens.store.originals import find_original
-from eventlens.store.picture_reader import PictureReader
 
 
 class Pixels:

@@ -12,9 +12,9 @@ from eventlens.present.web.binning import Axis, Box
 from eventlens.present.web.models import Overview
 from eventlens.query.query import Query
 from eventlens.query.series.graph import Series
+from eventlens.read.pictures.pictures import PictureReader
 from eventlens.run.editor import Editor
 from eventlens.store.edits.log import Edit
-from eventlens.store.picture_reader import PictureReader
 
 T = TypeVar("T")
 

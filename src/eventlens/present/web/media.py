@@ -12,8 +12,8 @@ from fastapi.responses import FileResponse, Response
 from eventlens.base.errors import InputError
 from eventlens.base.suffixes import VIDEOS
 from eventlens.read.media.files import MediaFile
+from eventlens.read.pictures.pictures import PictureReader
 from eventlens.store.originals import find_original
-from eventlens.store.picture_reader import PictureReader
 
 LONG_SIDE = 2560
 LARGEST_FROM_ARCHIVE = 256 << 20

@@ -20,10 +20,10 @@ from eventlens.query.listing import WORTH_LISTING, list_cameras
 from eventlens.query.query import Query
 from eventlens.query.search import tally
 from eventlens.query.series.graph import Series, find_series, graph_of
+from eventlens.read.pictures.pictures import PictureReader
 from eventlens.run.watch.feed import stream_clock
 from eventlens.store.edits import log
-from eventlens.store.edits.covers import pinned_covers
-from eventlens.store.picture_reader import PictureReader
+from eventlens.store.edits.labels import pinned_covers
 from eventlens.store.snapshot import Snapshot, read
 from eventlens.store.type_names import stored_types
 

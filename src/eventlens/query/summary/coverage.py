@@ -58,7 +58,7 @@ def disperse(
 
 
 def _extra_places(n: int) -> pl.Expr:
-    """Once each day that matters has a place, half of the rest lean to the busy days."""
+    """Once each day that matters has a pick, half of the other picks favour the busy days."""
     share = pl.len().over(_DAY) / pl.len()
     days = (_DAY.is_first_distinct() & (share >= 0.01)).sum().cast(pl.Int64)
     return share * (n - days).clip(0) / 2

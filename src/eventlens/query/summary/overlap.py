@@ -5,7 +5,7 @@ import polars as pl
 
 from eventlens.query.summary.words import Words
 
-# What each kind of likeness costs. Words and one photographer's sitting cost up to 1 each.
+# What each kind of likeness costs. Words and one photographer's burst cost up to 1 each.
 SAME_USER = SAME_DAY = 0.2
 LOOKS = 0.1
 NEAR_TIME, NEAR_PLACE = 0.02, 0.15

@@ -10,8 +10,8 @@ import polars as pl
 from eventlens.query.summary.pixels import PixelFacts
 from eventlens.query.summary.selection import Bound, select
 from eventlens.read.pictures.basic import unit
-from eventlens.read.pictures.pictures import BASIC, GIVEN
-from eventlens.store.picture_reader import PictureReader
+from eventlens.read.pictures.looks import comparable_sets
+from eventlens.read.pictures.pictures import BASIC, PictureReader
 
 
 class Pictured(Protocol):
@@ -39,15 +39,15 @@ def summarize_members(
 
 
 def pixel_facts(ids: pl.Series, pictures: PictureReader) -> PixelFacts:
-    """The user's own vectors where there are any, and else colours."""
-    for name in (GIVEN, BASIC):
-        if known := pictures.with_vectors(name, ids.drop_nulls()):
-            break
+    """By the kind of vectors that compares most of these pictures: the user's own, or colours."""
+    held = ids.drop_nulls().to_list()
+    sets = comparable_sets(pictures, held, pictures.with_vectors(BASIC, held))
+    name, known = sets[0] if sets else (BASIC, set())
     blank = np.zeros_like(pictures.vectors(name, [min(known)])[min(known)] if known else [])
 
     def vectors(rows: np.ndarray) -> np.ndarray:
         wanted = ids.gather(rows)
-        found = pictures.vectors(name, wanted.drop_nulls())
+        found = pictures.vectors(name, known.intersection(wanted))
         return unit(np.array([found.get(id, blank) for id in wanted]))
 
     def sharpness(rows: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ import polars as pl
 from eventlens.base.progress import Progress, silent
 from eventlens.read.pictures.basic import unit
 from eventlens.read.pictures.extra import choose_descriptor, embed
-from eventlens.read.pictures.pictures import BASIC, GIVEN, Pictures
+from eventlens.read.pictures.pictures import BASIC, GIVEN, PictureReader, Pictures
 from eventlens.read.pictures.stacks import describe_sketches, grow_stacks
 
 _STACKS, _OUTLINE = "eventlens:stacks", "outline"
@@ -104,7 +104,7 @@ def load_looks(
 
 
 def comparable_sets(
-    pictures: Pictures, ids: Sequence[str], decoded: set[str]
+    pictures: PictureReader, ids: Sequence[str], decoded: set[str]
 ) -> list[tuple[str, set[str]]]:
     """The pictures by the name of the vectors that compare them, the largest set first.
 

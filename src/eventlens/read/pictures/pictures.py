@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from operator import call
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -36,6 +36,19 @@ _OF_PICTURES = (
     *(f"{table} WHERE id {_AMONG}" for table in ("pictures", "thumbnails", "vectors")),
     f"files WHERE json_valid(note) AND EXISTS (SELECT 1 FROM json_tree(note) WHERE atom {_AMONG})",
 )
+
+
+class PictureReader(Protocol):
+    """What pages, summaries and downloads ask of `Pictures`, or of a published copy."""
+
+    def thumbnail(self, id: str) -> bytes | None: ...
+    def sizes(self, ids: Iterable[str]) -> dict[str, tuple[int, int]]: ...
+    def sharpness(self, ids: Iterable[str]) -> dict[str, float]: ...
+    def vectors(self, name: str, ids: Iterable[str]) -> dict[str, np.ndarray]: ...
+    def with_vectors(self, name: str, ids: Iterable[str]) -> set[str]: ...
+    def widths(self, name: str, ids: Iterable[str]) -> dict[str, int]: ...
+    def recall(self, keys: Sequence[str]) -> dict[str, tuple[str, str]]: ...
+    def locations(self, ids: Iterable[str]) -> dict[str, list[str]]: ...
 
 
 class Pictures:
