@@ -25,7 +25,8 @@ def date_events(items: pl.DataFrame, time: pl.Series, contributions: Contributio
     start, end = np.minimum.reduceat(exact, starts), np.maximum.reduceat(exact, starts)
     shown, finest = _heed_precision(items, time, contributions, exact)
 
-    origin = (2 * np.arange(contributions.events) + 1) << (_MINUTE_BITS - 1)
+    # A multiple of MOMENT, so that an event's moments do not depend on its number.
+    origin = ((2 * np.arange(contributions.events) + 1) << (_MINUTE_BITS - 1)) // MOMENT * MOMENT
     keys = np.sort(np.repeat(origin, sizes) + shown // 60_000_000)
     ends = starts + sizes - 1
     first, last = keys[starts], keys[ends]

@@ -30,7 +30,6 @@ from eventlens.run.windows.spilling import check_memory, split_inputs
 from eventlens.run.windows.update import Update
 from eventlens.store import erasing, removal, removed, reposts
 from eventlens.store.database import check_folder, open_pictures
-from eventlens.store.edits.constraints import apply_labels
 from eventlens.store.identity import Merge
 from eventlens.store.runs import Run
 from eventlens.store.snapshot import Snapshot, read
@@ -180,7 +179,7 @@ def _publish(update: Update, outcome: Outcome, settings: Settings, demo: bool) -
     erasing.owe_pictures(writer.db, outcome.unused_pictures)
     if run.counts.removed:
         erasing.owe_words(writer.db)
-    writer.publish(run, found, apply_labels)
+    writer.publish(run, found)
     return run
 
 

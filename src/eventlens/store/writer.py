@@ -19,6 +19,7 @@ from eventlens.base.items import without_unused_media
 from eventlens.base.progress import Progress
 from eventlens.store import erasing, events, files, large
 from eventlens.store.database import connect
+from eventlens.store.edits import labels
 from eventlens.store.event_ids import EventIds
 from eventlens.store.files import File
 from eventlens.store.identity import KEY, Merge
@@ -30,7 +31,6 @@ from eventlens.store.turns import writers_turn
 
 # How many runs of streams a store keeps.
 STREAMED_RUNS = 1000
-ApplyLabels = Callable[[sqlite3.Connection, pl.DataFrame], pl.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -134,14 +134,10 @@ class Writer:
         self._files.append(file._replace(items=names[0], members=names[1]))
 
     def write_events(
-        self,
-        ids: EventIds,
-        batches: Iterable[pl.DataFrame],
-        old: list[int] | None,
-        apply_labels: ApplyLabels,
+        self, ids: EventIds, batches: Iterable[pl.DataFrame], old: list[int] | None
     ) -> None:
         events.redirect(self.db, ids)
-        events.replace_events(self.db, map(partial(apply_labels, self.db), batches), old, self.run)
+        events.replace_events(self.db, batches, old, self.run)
 
     def write_report(self, tables: Iterable[pl.DataFrame]) -> Path | None:
         problems = (table for table in tables if table.height)
@@ -158,12 +154,12 @@ class Writer:
         """Do this once the run is published."""
         self._afterwards.append(step)
 
-    def publish(self, run: Run, found: Found | None, apply_labels: ApplyLabels) -> None:
+    def publish(self, run: Run, found: Found | None) -> None:
         """Record `run` and, if it detected again, its files, its events and their ids."""
         db = self.db
         if found:
             if not found.is_written:
-                self.write_events(found.ids, [found.events], found.replaced, apply_labels)
+                self.write_events(found.ids, [found.events], found.replaced)
             large.index_events(db, run.counts.events)
             db.execute("DELETE FROM cameras")
             db.executemany("INSERT INTO cameras VALUES (?, ?, ?, ?, ?, ?, ?)", found.cameras.rows())
@@ -174,6 +170,7 @@ class Writer:
             fitted = run.counts.items if found.replaced is None else self.fitted_on
             counters = [(self.next_key, "item"), (fitted, "fitted")]
             db.executemany("UPDATE counters SET next = ? WHERE name = ?", counters)
+        labels.after_run(self._store, run)
         db.execute(
             "DELETE FROM runs WHERE id = ? AND json_extract(settings, '$.streamed')",
             [run.id - STREAMED_RUNS],
@@ -207,6 +204,7 @@ def writing(folder: Path, progress: Progress, tidy: bool = True) -> Iterator[Wri
                 _finish_erasing(folder, db, progress)
         try:
             db.execute("BEGIN IMMEDIATE")
+            labels.before_run(Snapshot(folder, db))
             with ThreadPoolExecutor(max_workers=1) as background:
                 yield Writer(Snapshot(folder, db), background)
         except (OSError, sqlite3.OperationalError) as error:

@@ -26,7 +26,7 @@ def constrain(db: sqlite3.Connection, keys: pl.Series, members: pl.DataFrame) ->
     if edited is not None:
         # The detector has no say in an edit's own run, so that no other event changes.
         others = stored_events(db, keys.filter(~keys.is_in(edited["key"].implode())))
-        groups = pl.concat([others.rename({"before": "part"}), edited["key", "part"]])
+        groups = pl.concat([others.rename({"stored": "part"}), edited["key", "part"]])
         items = items.join(groups, "key", "left", maintain_order="left")
         group = pl.col("part")
     else:
@@ -62,15 +62,15 @@ def _with_joining(db: sqlite3.Connection, items: pl.DataFrame) -> pl.DataFrame:
     A part is what a group took from one event. A detected event that merely holds some strays of
     a part draws nothing in, and items that were in other events at the time of the edit stay out.
     """
-    items = items.with_row_index("row")
-    named, before = pl.col("group").is_not_null(), pl.col("before")
+    items = items.with_row_index("place")
+    named, stored = pl.col("group").is_not_null(), pl.col("stored")
     share = pl.len().over("event", "group", "was") / pl.len().over("group", "was")
     met = items.filter(pl.col("event").is_in(pl.col("event").filter(named).implode()))
     met = met.join(stored_events(db, met["key"]), "key", "left", maintain_order="left")
-    inside = named | before.is_in(before.filter(named).drop_nulls().implode()).fill_null(False)
-    met = met.with_columns(inside=inside, share=pl.when(named).then(share), named=named)
-    outside = ~pl.col("inside") & before.is_not_null()
-    met = met.with_columns(rival=outside.sum().over("event", "before"))
+    inside = named | stored.is_in(stored.filter(named).drop_nulls().implode()).fill_null(False)
+    met = met.with_columns(inside=inside, share=pl.when(named).then(share))
+    outside = ~pl.col("inside") & stored.is_not_null()
+    met = met.with_columns(rival=outside.sum().over("event", "stored"))
     size = pl.col("inside").sum()
     continues = (size >= pl.max("rival")) & ((pl.max("share") > 0.5) | (2 * size >= pl.len()))
     met = with_nearest_groups(met.filter(continues.over("event")), log.cuts(db))
@@ -79,4 +79,4 @@ def _with_joining(db: sqlite3.Connection, items: pl.DataFrame) -> pl.DataFrame:
     met = met.with_columns(older=is_older)
     follows_older = (pl.col("older").any() & ~pl.col("inside").any()).over("event", "burst")
     joining = met.filter(~pl.col("older"), ~(follows_older & pl.col("burst").is_not_null()))
-    return items.with_columns(items["group"].clone().scatter(joining["row"], joining["group"]))
+    return items.with_columns(items["group"].clone().scatter(joining["place"], joining["group"]))

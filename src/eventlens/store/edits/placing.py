@@ -43,9 +43,9 @@ def placed(db: sqlite3.Connection) -> pl.DataFrame | None:
 
 
 def stored_events(db: sqlite3.Connection, keys: pl.Series) -> pl.DataFrame:
-    """Each stored `key` of these, and the event that it was in `before` this run."""
+    """Each `key` of these that the store holds, and its `stored` event from before this run."""
     path = db.execute("SELECT file FROM pragma_database_list WHERE name = 'main'").fetchone()[0]
-    return stored_places(Snapshot(Path(path).parent, db), [], keys).select("key", before="event")
+    return stored_places(Snapshot(Path(path).parent, db), [], keys).select("key", stored="event")
 
 
 def with_nearest_groups(items: pl.DataFrame, cuts: pl.DataFrame) -> pl.DataFrame:
