@@ -1,7 +1,7 @@
 """What a run is asked to do, and the sizes at which it changes its way. Light to import."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -12,15 +12,19 @@ AUTO = "auto"
 METHODS = (AUTO, "certh2013", "certh2015")
 MODELS = ("model", "type_model")
 
+# An order that is only usual yields to dates that can be read in the other order alone.
+DateOrder = Literal["dmy", "mdy", "usually dmy", "usually mdy"]
+
 # The settings that the events depend on, besides the items.
 GROUPING = ("method", "machine_tags", "tuning", "vision", "people", "clocks", *MODELS)
-# Those that later runs of a store take over. Filters, pruning and the leave to download or to read
-# private posts are asked for each time.
-KEPT = (*GROUPING, "parts")
+# Those that later runs of a store take over. Filters, pruning, attached pictures and the leave to
+# download or to read private posts are asked for each time.
+READING = ("columns", "timezone", "date_order", "encoding", "folder_names")
+KEPT = (*GROUPING, *READING, "parts", "private_inputs")
 # Where the work is done changes no result, and an address may hold a password.
-UNRECORDED = ("out_of_core", "jobs", "cluster", "work", "limits", "given")
+UNRECORDED = ("out_of_core", "jobs", "cluster", "work", "limits", "given", "inherited")
 # Those that the run fills in.
-NO_OPTIONS = ("given", "descriptor", "parts", "streamed")
+NO_OPTIONS = ("given", "inherited", "private_inputs", "descriptor", "parts", "streamed")
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Limits:
 
     # Below this many items, detecting over all costs little more than over a window.
     window_items: int = 50_000
+    # The same for a store with pictures, each of which costs far more.
+    window_pictures: int = 2_000
     # How many items a run or a reader may hold at once, in about 3 GiB. A larger store is "large".
     memory_items: int = 2_500_000
     # The most rows in one of a store's files.
@@ -59,7 +65,7 @@ class Settings(Mapping[str, Any]):
     # How inputs are read.
     columns: Mapping[str, str] = field(default_factory=dict)  # Item field -> the input's column.
     timezone: str = "UTC"  # For instants whose zone neither a place nor nearby items give.
-    date_order: Literal["dmy", "mdy"] | None = None
+    date_order: DateOrder | None = None
     encoding: str | None = None  # Of text files. None leaves it to be told from their bytes.
     folder_names: bool = True  # Whether the names of folders and albums count as evidence.
     private_posts: bool = False
@@ -88,6 +94,9 @@ class Settings(Mapping[str, Any]):
 
     # The names in `people` and `clocks` that this run gave, which must match something.
     given: frozenset[str] = field(default=frozenset(), repr=False, compare=False)
+    # The reading options that it took over and did not give, such as "encoding" or "columns.lat".
+    inherited: frozenset[str] = field(default=frozenset(), repr=False, compare=False)
+    private_inputs: tuple[str, ...] = ()  # Those that have been read with `private_posts`.
     descriptor: str | None = None  # What `vision` meant, if the store holds pictures.
     parts: tuple[str, ...] = ()  # The parts of split exports that have been read so far.
     streamed: bool = False  # Whether the run was a batch of `watch`.
@@ -111,7 +120,11 @@ class Settings(Mapping[str, Any]):
     def from_record(cls, record: Mapping[str, Any], store: Path) -> "Settings":
         values = {name: record[name] for name in RECORDED if record.get(name) is not None}
         values |= {name: store / values[name] for name in MODELS if name in values}
-        values |= {name: tuple(values[name]) for name in ("bbox", "parts") if name in values}
+        values |= {
+            name: tuple(values[name])
+            for name in ("bbox", "parts", "private_inputs")
+            if name in values
+        }
         return cls(**values)
 
     def __getitem__(self, name: str) -> Any:
@@ -129,7 +142,16 @@ class Settings(Mapping[str, Any]):
 
     def kept(self) -> "Settings":
         """What the next run starts from."""
-        return replace(DEFAULTS, **{name: getattr(self, name) for name in KEPT})
+        values = {name: getattr(self, name) for name in KEPT}
+        columns = (f"columns.{part}" for part in self.columns)
+        return Settings(**values, inherited=frozenset([*READING, *columns]))
+
+    @property
+    def required_columns(self) -> set[str]:
+        """The columns that this run named, which some input must have."""
+        return {
+            name for part, name in self.columns.items() if f"columns.{part}" not in self.inherited
+        }
 
     def groups_like(self, other: "Settings") -> bool:
         return all(self[name] == other[name] for name in GROUPING)

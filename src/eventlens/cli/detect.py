@@ -8,20 +8,25 @@ from typer import Argument, Option
 import eventlens
 from eventlens.base.choices import Vision
 from eventlens.cli.memory import reuse_freed_memory
-from eventlens.cli.methods import Method, ModelFile, Tune, TypeModel, parse_tuning
 from eventlens.cli.options import (
     DEFAULT_STORE,
     Box,
     Columns,
     DateOrder,
     Encoding,
-    NoMachineTags,
+    MachineTags,
+    Method,
+    ModelFile,
     Since,
     Store,
+    Timezone,
+    Tune,
+    TypeModel,
     Until,
     parse_box,
     parse_cameras,
     parse_columns,
+    parse_tuning,
 )
 from eventlens.cli.terminal import show_progress
 
@@ -48,28 +53,28 @@ def detect(
     model: ModelFile = None,
     tune: Tune = None,
     type_model: TypeModel = None,
-    timezone: Annotated[
-        str,
-        Option(
-            metavar="ZONE", help="The zone of instants that have no place, such as Europe/Paris."
-        ),
-    ] = "UTC",
+    timezone: Timezone = None,
     column: Columns = None,
     date_order: DateOrder = None,
     encoding: Encoding = None,
     since: Since = None,
     until: Until = None,
     bbox: Box = None,
-    no_machine_tags: NoMachineTags = False,
+    machine_tags: MachineTags = None,
     private_posts: Annotated[
-        bool, Option("--private-posts", help="Also read followers-only and direct posts.")
-    ] = False,
+        bool | None,
+        Option(
+            "--private-posts/--no-private-posts",
+            help="Also read followers-only and direct posts. Kept for these inputs only.",
+        ),
+    ] = None,
     vision: Annotated[
-        Vision, _photos("How pictures are compared.", case_sensitive=False)
-    ] = Vision.auto,
-    no_folder_names: Annotated[
-        bool, _photos("Do not read folders' names as words.", "--no-folder-names")
-    ] = False,
+        Vision | None, _photos("How pictures are compared. Kept.", case_sensitive=False)
+    ] = None,
+    folder_names: Annotated[
+        bool | None,
+        _photos("Whether folders' names are words. Kept.", "--folder-names/--no-folder-names"),
+    ] = None,
     person: Annotated[
         list[str] | None,
         _photos("Whose camera or folder this is. Kept until set to auto.", metavar="CAMERA=NAME"),
@@ -129,7 +134,7 @@ def detect(
             model=model,
             tuning=parse_tuning(tune),
             type_model=type_model,
-            machine_tags=not no_machine_tags,
+            machine_tags=machine_tags,
             timezone=timezone,
             columns=parse_columns(column or []),
             date_order=date_order,
@@ -137,8 +142,8 @@ def detect(
             since=since,
             until=until,
             bbox=parse_box(bbox),
-            vision=vision.value,
-            folder_names=not no_folder_names,
+            vision=vision and vision.value,
+            folder_names=folder_names,
             private_posts=private_posts,
             people=parse_cameras("--person", person, "Ana"),
             clocks=parse_cameras("--clock", clock, "+1h30m"),

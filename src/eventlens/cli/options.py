@@ -31,18 +31,45 @@ Near = Annotated[
 ]
 Columns = Annotated[
     list[str] | None,
-    Option(metavar="FIELD=COLUMN", help="Read an item field from this column. Repeatable."),
+    Option(
+        metavar="FIELD=COLUMN", help="Read an item field from this column. Kept until set to auto."
+    ),
 ]
 DateOrder = Annotated[
-    Literal["dmy", "mdy"] | None,
-    Option(case_sensitive=False, help="How to read dates such as 03/04/2020."),
+    Literal["dmy", "mdy", "auto"] | None,
+    Option(
+        case_sensitive=False, help="How to read dates such as 03/04/2020. Kept until set to auto."
+    ),
 ]
 Encoding = Annotated[
     str | None,
-    Option(metavar="NAME", help="The encoding of text tables, such as utf-8 or cp1251."),
+    Option(
+        metavar="NAME", help="The encoding of text tables, such as cp1251. Kept until set to auto."
+    ),
 ]
-NoMachineTags = Annotated[
-    bool, Option("--no-machine-tags", help="Ignore tags such as lastfm:event=1.")
+Timezone = Annotated[
+    str | None,
+    Option(metavar="ZONE", help="The zone of instants that have no place; UTC at first. Kept."),
+]
+MachineTags = Annotated[
+    bool | None,
+    Option(
+        "--machine-tags/--no-machine-tags", help="Use or ignore tags such as lastfm:event=1. Kept."
+    ),
+]
+Method = Annotated[
+    str | None, Option(help="auto, certh2013 or certh2015. A store keeps its last one.")
+]
+ModelFile = Annotated[
+    str | None,
+    Option("--model", metavar="FILE", help="From `eventlens train`. Kept until set to auto."),
+]
+TypeModel = Annotated[
+    str | None, Option(metavar="FILE", help="Your own trained event types. Kept until set to auto.")
+]
+Tune = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=VALUE", help="A setting of a paper's method. Kept until set to auto."),
 ]
 All = Annotated[bool, Option("--all", help="Include events of one user and under 5 items.")]
 MinItems = Annotated[int | None, Option(min=0, metavar="N", help="At least N items.")]
@@ -77,6 +104,17 @@ def parse_columns(pairs: list[str]) -> dict[str, str]:
         if columns.setdefault(field, column) != column:
             raise InputError(f"--column gives {field} twice: {columns[field]!r} and {column!r}")
     return columns
+
+
+def parse_tuning(pairs: list[str] | None) -> dict[str, str]:
+    tuning: dict[str, str] = {}
+    for pair in pairs or []:
+        name, _, value = (part.strip().lower() for part in pair.partition("="))
+        if not name or not value:
+            raise InputError(f"--tune takes NAME=VALUE, such as epsilon=0.6, not {pair!r}")
+        if tuning.setdefault(name, value) != value:
+            raise InputError(f"--tune gives {name} twice: {tuning[name]} and {value}")
+    return tuning
 
 
 def parse_cameras(option: str, pairs: list[str] | None, example: str) -> dict[str, str]:

@@ -8,8 +8,15 @@ from typer import Argument, Option
 
 import eventlens
 from eventlens.base.choices import Vision
-from eventlens.cli.methods import Tune, parse_tuning
-from eventlens.cli.options import Columns, DateOrder, Encoding, Json, parse_columns
+from eventlens.cli.options import (
+    Columns,
+    DateOrder,
+    Encoding,
+    Json,
+    Tune,
+    parse_columns,
+    parse_tuning,
+)
 from eventlens.cli.terminal import counted, say, say_table, show_progress, warn
 
 if TYPE_CHECKING:

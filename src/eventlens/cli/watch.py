@@ -9,15 +9,20 @@ from typing import Annotated
 from typer import Argument, Option
 
 import eventlens
-from eventlens.cli.methods import Method, ModelFile, Tune, TypeModel, parse_tuning
 from eventlens.cli.options import (
     DEFAULT_STORE,
     Columns,
     DateOrder,
     Encoding,
-    NoMachineTags,
+    MachineTags,
+    Method,
+    ModelFile,
     Store,
+    Timezone,
+    Tune,
+    TypeModel,
     parse_columns,
+    parse_tuning,
 )
 from eventlens.cli.terminal import say_json, warn
 
@@ -39,13 +44,11 @@ def watch(
         int | None,
         Option(min=0, max=10**18, metavar="SEQ", help="Print the feed from the line after this."),
     ] = None,
-    timezone: Annotated[
-        str, Option(metavar="ZONE", help="The zone of instants that have no place.")
-    ] = "UTC",
+    timezone: Timezone = None,
     column: Columns = None,
     date_order: DateOrder = None,
     encoding: Encoding = None,
-    no_machine_tags: NoMachineTags = False,
+    machine_tags: MachineTags = None,
 ) -> None:
     """Add items as they arrive, and print how the events change as JSON Lines."""
     stop = threading.Event()
@@ -70,7 +73,7 @@ def watch(
         columns=parse_columns(column or []),
         date_order=date_order,
         encoding=encoding,
-        machine_tags=not no_machine_tags,
+        machine_tags=machine_tags,
     ):
         say_json(json.dumps(vars(change), ensure_ascii=False))
         sys.stdout.flush()

@@ -7,11 +7,12 @@ import polars as pl
 
 from eventlens.base.errors import InputError
 from eventlens.base.items import PRECISION, SCHEMA
+from eventlens.base.settings import DateOrder
 from eventlens.read import columns
 from eventlens.read.dates import AMBIGUOUS, EXCEL_DAY_OF_1970, NOT_A_DATE, parse_offset
 from eventlens.read.flickr import apply_flickr_codes
 from eventlens.read.mapping import DATE_PARTS
-from eventlens.read.model import COMMAS, Conventions, DateOrder
+from eventlens.read.model import COMMAS, Conventions
 from eventlens.read.places import read_degrees, split_position
 from eventlens.read.report import Report
 from eventlens.read.tags import hashtags, merge_tags, read_tags

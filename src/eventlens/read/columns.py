@@ -89,6 +89,12 @@ def recognise(names: Iterable[str], mapping: Mapping[str, str]) -> dict[str, str
     return found
 
 
+def given(names: Iterable[str], mapping: Mapping[str, str]) -> set[str]:
+    """The fields of the user's mapping that these columns have. It may be meant for other files."""
+    names = list(names)
+    return {field for field, wanted in mapping.items() if find(names, wanted)}
+
+
 def has_time(fields: Mapping[str, str]) -> bool:
     return "taken" in fields or "uploaded" in fields
 

@@ -84,6 +84,19 @@ class Content:
         name = codecs.lookup(encoding or "utf-8").name
         return self if name.startswith("utf-8") else replace(self, encoding=name)
 
+    def contradicts(self, encoding: str) -> bool:
+        """Whether its bytes plainly show another encoding."""
+        with self._open(parallel=False) as stream:
+            start = stream.take(1 << 12)
+        if start.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return True
+        if codecs.lookup(encoding).name.startswith(("utf-16", "utf-32")):
+            return b"\0" not in start
+        # Text in an older encoding is hardly ever valid UTF-8. The sample may end in mid-letter.
+        sample = self._beyond_ascii().decode(errors="replace")[:-1]
+        is_utf8 = "\ufffd" not in sample and not sample.isascii()
+        return is_utf8 and not codecs.lookup(encoding).name.startswith("utf-8")
+
     def _beyond_ascii(self) -> bytes:
         """Up to the first line in which encodings differ. A stray byte later costs only itself."""
         end = _HEAD_BYTES if self._decompressor else _SEARCHED_BYTES

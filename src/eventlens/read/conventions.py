@@ -147,5 +147,6 @@ class _Survey:
             self.conventions, are_days=len(self._days) > 1 and not self._is_timed
         )
         are_coarse = len(taken) > 0 and not (items["precision"] == "time").any()
-        is_ordered = bool(witnesses or self._options.date_order) or not self._needs_order
+        is_given = self._options.date_order in ("dmy", "mdy")
+        is_ordered = bool(witnesses) or is_given or not self._needs_order
         return is_ordered and (self._is_timed or are_coarse or "taken" not in given)

@@ -5,7 +5,7 @@ from datetime import date as calendar_date
 import polars as pl
 
 from eventlens.base.items import PRECISION
-from eventlens.read.model import DateOrder
+from eventlens.base.settings import DateOrder
 from eventlens.read.months import MONTHS, in_english
 
 NOT_A_DATE = "not a date"
@@ -169,12 +169,14 @@ def _calendar(dates: pl.Series, order: DateOrder | None) -> pl.DataFrame:
     some_dmy, some_mdy = proves_dmy.any(), proves_mdy.any()
     day_first = (
         pl.lit(order == "dmy")
-        if order
+        if order in ("dmy", "mdy")
         else (
             pl.when((first > 12) | (second > 12) | (first == second))
             .then(first > 12)
             .when(some_dmy != some_mdy)
             .then(some_dmy)
+            .when(pl.lit(bool(order)))
+            .then(order == "usually dmy")
             # Those who write dots put the day first.
             .when(~some_mdy & (pl.col("mark") == "."))
             .then(True)

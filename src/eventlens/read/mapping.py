@@ -71,9 +71,7 @@ class _Choice:
     def __init__(self, cells: pl.DataFrame, mapping: Mapping[str, str]) -> None:
         self.fields = columns.recognise(cells.columns, mapping)
         self._cells = cells
-        self._given = {
-            field for field, name in mapping.items() if columns.find(cells.columns, name)
-        }
+        self._given = columns.given(cells.columns, mapping)
         self._free = _samples(cells.drop(set(self.fields.values())))
         # Where not even the time has a known name, the other names cannot be expected to tell.
         self._is_foreign = not columns.has_time(columns.recognise(cells.columns, {}))

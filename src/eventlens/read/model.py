@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
-
-DateOrder = Literal["dmy", "mdy"]
 
 PROBLEMS = pl.Schema(
     {

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from eventlens.read.columns import key, recognise
+from eventlens.read.columns import given, key, recognise
 from eventlens.read.geometry import positions
 from eventlens.read.values import as_text, starts_with
 
@@ -56,9 +56,10 @@ def _with_position(cells: pl.DataFrame, mapping: Mapping[str, str]) -> pl.DataFr
     names = [name for name in texts if not _ELSEWHERE.search(name)]
     names = [name for name in dict.fromkeys([*_PLACES, *names]) if name in texts]
     fields = recognise(cells.columns, mapping)
-    if "position" in mapping and "position" in fields:
+    named = given(cells.columns, mapping)
+    if "position" in named:
         names = [name for name in [key(fields["position"])] if name in texts]
-    elif "lat" in mapping or "lon" in mapping:
+    elif named & {"lat", "lon"}:
         return cells
     found = []
     for name in names:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import polars as pl
 import polars.selectors as cs
@@ -14,13 +14,14 @@ import polars.selectors as cs
 from eventlens.base.errors import InputError
 from eventlens.base.items import MEDIA, SCHEMA
 from eventlens.base.progress import Progress, silent
-from eventlens.base.settings import DEFAULTS, Settings
+from eventlens.base.settings import DEFAULTS, DateOrder, Settings
 from eventlens.read import columns, ids
 from eventlens.read.clean import clean
 from eventlens.read.combine import combine
 from eventlens.read.content import check_encoding
 from eventlens.read.filters import item_filter
 from eventlens.read.frames import read_frame
+from eventlens.read.kept import settings_for
 from eventlens.read.limits import TOO_DEEP
 from eventlens.read.mapping import choose, unused
 from eventlens.read.model import InputRecord, RawTable, Reading
@@ -28,7 +29,7 @@ from eventlens.read.nested import lift_nested
 from eventlens.read.report import Report
 from eventlens.read.sources import holds_pictures, read_file
 from eventlens.read.values import as_text, patch, starts_with
-from eventlens.read.zones import check_timezone, localise
+from eventlens.read.zones import IN_UTC, check_timezone, localise
 
 if TYPE_CHECKING:
     from eventlens.read.pictures.pictures import Pictures
@@ -51,7 +52,7 @@ def read(
     """
     wanted = checked_filter(options)
     readings: dict[str, Reading] = {}
-    unmatched = set(options.columns.values()) if len(inputs) else set()
+    unmatched = options.required_columns if len(inputs) else set()
     library = []
     for given in inputs:
         path = Path(given).expanduser() if isinstance(given, str | PathLike) else None
@@ -60,24 +61,22 @@ def read(
             continue
         progress(f"reading {path.name if path else 'a data frame'}")
         with naming(path or "the data frame"):
-            tables = (
-                read_file(path, options.columns, options.private_posts, options.encoding)
-                if path
-                else None
-            )
+            own = settings_for([path] if path else [], options)
+            tables = read_file(path, own.columns, own.private_posts, own.encoding) if path else None
             for table in [read_frame(given)] if tables is None else tables:
                 table = replace(table, cells=lift_nested(table.cells, options.columns))
                 unmatched = {
                     name for name in unmatched if not columns.find(table.cells.columns, name)
                 }
                 source = f"{path.resolve()}{table.part}" if path else None
-                reading = read_rows(table, source, options, wanted)
+                reading = read_rows(table, source, own, wanted)
                 # An input named twice counts once.
                 readings[reading.inputs[0].source] = reading
     if library:
         from eventlens.read.media.folders import read_folders
 
-        readings |= read_folders(library, options, wanted, pictures, progress)
+        own = settings_for(library, options)
+        readings |= read_folders(library, own, wanted, pictures, progress)
         inputs_read = (record for reading in readings.values() for record in reading.inputs)
         used = [name for record in inputs_read for name in record.columns.values()]
         unmatched = {name for name in unmatched if not columns.find(used, name)}
@@ -91,7 +90,7 @@ def checked_filter(options: Settings) -> pl.Expr | None:
     check_timezone(options.timezone)
     if options.encoding is not None:
         check_encoding(options.encoding)
-    if options.date_order not in (None, "dmy", "mdy"):
+    if options.date_order not in (None, *get_args(DateOrder)):
         raise InputError(f"--date-order: {options.date_order!r} is neither dmy nor mdy")
     return item_filter(options)
 
@@ -129,6 +128,7 @@ def read_rows(
     *,
     is_batch: bool = False,
     opens: bool = True,
+    is_piece: bool = False,
 ) -> Reading:
     report = Report(table, is_batch=is_batch, opens=opens)
     items, in_utc = clean_rows(table, options, report)
@@ -136,12 +136,12 @@ def read_rows(
     # Hashes come before zones, so that --timezone changes no id.
     items = localise(ids.fill_ids(items), in_utc, options.timezone)
     items = items.with_columns(source=pl.lit(source))
+    if is_piece and in_utc.any():
+        items = items.with_columns(in_utc.alias(IN_UTC))
     readable = items.height
     if (repeats := ids.exact_repeats(items)) is not None:
         items = ids.separate_shared_ids(report.keep(items, ~repeats))
-        report.note(
-            "id", items["id"], "another row has this id; both are kept", items["source"] != source
-        )
+        report.note("id", items["id"], ids.SHARED_ID, items["source"] != source)
     distinct = items.height
     if wanted is not None:
         items = items.filter(wanted)
@@ -179,7 +179,7 @@ def clean_rows(
         cells = pl.DataFrame(schema={"taken": pl.String})
     fields = table_fields(replace(table, cells=cells), options, is_batch=report.is_batch)
     names = ", ".join(repr(name[:40]) for name in cells.columns[:20])
-    if _DATE.match(fields.get("taken", "")) and not options.columns:
+    if _DATE.match(fields.get("taken", "")) and not columns.given(cells.columns, options.columns):
         del fields["taken"]  # The first row is no header.
     if not columns.has_time(fields):
         if any(_DATE.match(name) for name in cells.columns):

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from eventlens.base.items import PRECISION
+from eventlens.base.settings import DateOrder
 from eventlens.read.dates import from_epoch, parse_dates
-from eventlens.read.model import DateOrder
 from eventlens.read.values import MISSING, as_text
 
 PERIODS = {"day": "1d", "month": "1mo", "year": "1y"}

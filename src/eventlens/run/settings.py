@@ -1,17 +1,19 @@
 """Check a run's options, and lay them over the settings that its store has kept."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from eventlens.base.errors import InputError
+from eventlens.base.items import Input
 from eventlens.base.offsets import parse_offset
 from eventlens.base.people import name_key
 from eventlens.base.settings import AUTO, DEFAULTS, METHODS, MODELS, OPTIONS, Settings
 from eventlens.detection.papers.recipe import PAPERS, make_recipe
+from eventlens.read.columns import check_mapping
 from eventlens.store import files
 
 
@@ -26,6 +28,13 @@ def make_settings(options: Mapping[str, Any], earlier: Settings = DEFAULTS) -> S
         "clocks": _update(earlier.clocks, clocks, parse_offset),
         "given": frozenset([*people, *clocks]),
     }
+    columns = given.get("columns", {})
+    named = {*given, *(f"columns.{field}" for field in columns)}
+    given["inherited"] = earlier.kept().inherited - named
+    given["columns"] = _choose_columns(columns, earlier.columns)
+    if "private_posts" in given and not given["private_posts"]:
+        given["private_inputs"] = ()
+    given |= {name: None for name in ("date_order", "encoding") if given.get(name) == AUTO}
     if "type_model" in given:
         given["type_model"] = _model_file(given["type_model"])
     if "work" in given:
@@ -55,6 +64,14 @@ def with_own_models(settings: Settings, store: Path) -> Settings:
     return settings
 
 
+def with_private_inputs(settings: Settings, sources: Sequence[Input]) -> Settings:
+    """Note the inputs whose private posts are read. The leave holds for these alone."""
+    if not settings.private_posts:
+        return settings
+    paths = {str(source.resolve()) for source in sources if isinstance(source, Path)}
+    return replace(settings, private_inputs=tuple(sorted({*settings.private_inputs, *paths})))
+
+
 def _model_file(given: str | Path) -> Path | None:
     return None if given == AUTO else Path(given).expanduser()
 
@@ -76,6 +93,17 @@ def _choose_method(given: Mapping[str, Any], earlier: Settings) -> dict[str, Any
         "model": file if "model" in given else earlier.model,
         "tuning": _update(earlier.tuning, tuning, _number_or_word),
     }
+
+
+def _choose_columns(given: Mapping[str, str], earlier: Mapping[str, str]) -> dict[str, str]:
+    """A column that is given for one field no longer serves another."""
+    kept = {
+        field: name
+        for field, name in earlier.items()
+        if field not in given and name not in given.values()
+    }
+    check_mapping(given)
+    return kept | {field: name for field, name in given.items() if name != AUTO}
 
 
 def _check_tuning(settings: Settings) -> None:

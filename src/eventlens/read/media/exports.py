@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from eventlens.base.settings import DateOrder
 from eventlens.read.dates import ZERO_DATE, parse_dates
 from eventlens.read.media.files import MediaFile
-from eventlens.read.model import PROBLEMS, DateOrder, RawTable
+from eventlens.read.model import PROBLEMS, RawTable
 
 MAX_SIDECAR = 64 << 20
 # Twitter cuts its lists at about 100 MiB.

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from eventlens.base.settings import DateOrder
 from eventlens.base.suffixes import MEDIA
 from eventlens.read.media import exports
 from eventlens.read.media.exports import Fields, Sidecars, Time, joined, known, listed, record, text
 from eventlens.read.media.files import MediaFile
-from eventlens.read.model import DateOrder
 
 _NAMES = re.compile(r"photo_(\d+)\.json|(albums)(?:_part\d+)?\.json|account_profile\.json")
 _ENDING = re.compile(r"(_[a-z])?( ?\(\d+\))?\.\w+$")

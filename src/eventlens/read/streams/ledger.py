@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import polars as pl
 from msgspec import DecodeError, ValidationError
 
-from eventlens.read.columns import literal, recognise
+from eventlens.read.columns import find, literal, recognise
 from eventlens.read.limits import TOO_DEEP
 from eventlens.read.model import COMMAS, DELETED, REPOSTS, BadLine, RawTable
 from eventlens.read.streams import deletes
@@ -175,10 +175,11 @@ class Ledger:
         if self._fields:
             cells = _with_fields(cells, [self._fields.get(post.id, {}) for post, _ in posts])
         cells = cells.drop(axis for axis in ("lat", "lon") if _is_blank(cells, axis))
+        is_asked = any(find(cells.columns, name) for name in self.asked)
         return RawTable(
             deletes.without_places(cells, deleted)[0].filter(kept),
             # The columns of a "stream" are ours, so --column does not apply to it.
-            "tweets" if self._fields and self.asked else "stream",
+            "tweets" if self._fields and is_asked else "stream",
             lambda: pl.Series([line for _, line in posts], dtype=pl.Int64).filter(kept),
             self.bad_lines,
             conventions=COMMAS,
