@@ -1,9 +1,10 @@
 import json
+import shutil
 from datetime import datetime, timedelta
 
 import polars as pl
 import pytest
-from browsing import CHROMIUM, client_for, serving
+from browsing import CHROMIUM, TOKEN, client_for, serving
 from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import expect, sync_playwright
@@ -217,7 +218,7 @@ def test_the_pages(collection, browser):
     with serving(lambda site: collection) as site:
         page, faults = browser.new_page(), []
         page.on("pageerror", faults.append)
-        page.goto(f"{site}/series")
+        page.goto(f"{site}/series?token={TOKEN}")
         page.get_by_role("heading", name="Harbour Regatta").click()
         cards = page.get_by_role("region", name="Occurrences").get_by_role("link")
         expect(cards).to_have_count(4)
@@ -253,3 +254,16 @@ def test_lyon(real_data, tmp_path, name):
     assert [year for year in years if 2007 <= year <= 2013] == list(range(2007, 2014))
     # The museum opens for the Heritage Days, which are yearly all over the city.
     assert all("patrimoine" in name.lower() for name in museum)
+
+
+def test_names_and_types_that_users_give_change_no_series(collection, tmp_path):
+    def found(store):
+        return [(one.id, one.name, one.kind, one.period, one.occurrences) for one in store.series()]
+
+    own = eventlens.Collection(shutil.copytree(collection.store, tmp_path / "store"))
+    regattas = [one.events[0] for one in named(own, "Harbour").occurrences]
+    own.edit.rename(regattas[0], "Our day out")
+    own.edit.rename(regattas[2], "Chess Night")
+    own.edit.type(regattas[1], "non_event")
+    assert own.event(regattas[0]).name.startswith("Our day out")
+    assert found(own) == found(collection)

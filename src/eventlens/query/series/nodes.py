@@ -5,6 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from eventlens.store import files
+from eventlens.store.edits.labels import as_detected
 from eventlens.store.identity import KEY
 from eventlens.store.shown import USER
 from eventlens.store.snapshot import Snapshot
@@ -87,8 +88,11 @@ def _with_days(events: pl.DataFrame, visits: pl.DataFrame) -> pl.DataFrame:
 
 
 def read_events(store: Snapshot, visits: pl.DataFrame) -> pl.DataFrame:
-    """The dated events, with their first `terms` and the fields of a Node."""
+    """The dated events, with their first `terms` and the fields of a Node.
+
+    A name or type that a user gave plays no part, so that it changes no series.
+    """
     among = _among(store)
     rows = store.db.execute(f"SELECT id, substr(terms, 1, 1000) FROM events {among}").fetchall()
     terms = pl.DataFrame(rows, {"id": pl.Int64, "terms": pl.String}, orient="row")
-    return _with_days(store.events(among).join(terms, "id"), visits)
+    return _with_days(as_detected(store.db, store.events(among).join(terms, "id")), visits)
