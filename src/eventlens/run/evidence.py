@@ -79,10 +79,9 @@ def gather(
     looks = looks_of(items, pictures, settings, progress, is_whole=True)
     if looks:
         # A stack goes by its first item, so that new pictures change no other's number.
+        stacks = keys.to_frame().with_columns(pl.Series(STACK, looks.stack))
         first = pl.when(pl.col(STACK) >= 0).then(pl.min(KEY).over(STACK)).cast(pl.Int32)
-        amendments += (
-            keys.to_frame().with_columns(**{STACK: looks.stack}).select(first.alias(STACK))
-        )
+        amendments.append(stacks.select(first).to_series().alias(STACK))
     cameras = CAMERAS.to_frame()
     if looks or settings.clocks or items["kind"].count():
         from eventlens.detection.clocks import repair_clocks
