@@ -8,7 +8,6 @@ import tempfile
 import time
 from itertools import pairwise
 from pathlib import Path
-from unittest.mock import patch
 
 from benchmarks.report import note, print_table
 from eventlens.cli.memory import reuse_freed_memory
@@ -40,17 +39,13 @@ def costs(inputs: list[Path], store: Path) -> None:
 
 def agreement(inputs: list[Path], ranges: int) -> None:
     import eventlens
-    from eventlens.run.ranges import ranges as cut
-    from eventlens.run.ranges import sizes
+    from eventlens.base.settings import Limits
+    from eventlens.run.ranges.sizes import Sizes
 
     whole = eventlens.detect(inputs, machine_tags=False).items.select("id", "event")
-    piece = sizes.Sizes.of(inputs, 0).total // ranges
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        patch.object(sizes, "SMALLEST_PIECE", piece),
-        patch.object(cut, "RANGE_BURSTS", whole.height // 6 // ranges),
-    ):
-        store = eventlens.Collection(folder)
+    piece, bursts = Sizes.of(inputs, 0).total // ranges, whole.height // 6 // ranges
+    with tempfile.TemporaryDirectory() as folder:
+        store = eventlens.Collection(folder, limits=Limits(piece_bytes=piece, range_bursts=bursts))
         store.add(inputs, machine_tags=False, out_of_core=True)
         f1 = eventlens.score(whole, store.items().select("id", "event")).f1
     print(f"F1 between the two: {f1:.4f}")

@@ -13,13 +13,14 @@ from PIL import Image
 
 from eventlens import Collection, InputError
 from eventlens.base.offsets import parse_offset
+from eventlens.base.settings import Limits
 from eventlens.base.threads import Threads
 from eventlens.evaluate.simulator import paint, simulate
 from eventlens.read.pictures import decode, extra
 from eventlens.read.pictures.pictures import Pictures
-from eventlens.run.ranges import cluster, cutting, ranges, sizes
+from eventlens.run.ranges import bursts, cluster
 from eventlens.run.ranges.cluster import connect, picture_work, shared_folder
-from eventlens.run.ranges.work import Work
+from eventlens.run.ranges.jobs import Work
 from eventlens.run.settings import make_settings
 from eventlens.store.database import PICTURES
 
@@ -194,13 +195,12 @@ def table(tmp_path_factory):
 
 
 @pytest.fixture
-def detect(table, tmp_path, monkeypatch):
+def detect(table, tmp_path):
     """A store's items and events, from a run of several pieces and ranges."""
-    monkeypatch.setattr(sizes, "SMALLEST_PIECE", table.stat().st_size * 2 // 3)
-    monkeypatch.setattr(ranges, "RANGE_BURSTS", 300)
+    limits = Limits(piece_bytes=table.stat().st_size * 2 // 3, range_bursts=300)
 
     def run(name, progress=str, **options):
-        collection = Collection(tmp_path / name, progress=progress)
+        collection = Collection(tmp_path / name, progress=progress, limits=limits)
         assert collection.add(table, **options).counts.events > 100
         return collection.items().rows(), collection.events().rows()
 
@@ -215,6 +215,15 @@ def test_two_workers_give_the_same_events_as_none(farm, detect, monkeypatch, wor
     assert not (work and shared_folder(work).exists())
 
 
+def test_a_run_connects_once(farm, detect, monkeypatch):
+    import distributed
+
+    clients, real = [], distributed.Client
+    monkeypatch.setattr(distributed, "Client", lambda *a, **k: clients.append(a) or real(*a, **k))
+    detect("together", cluster=farm.address)
+    assert clients == [(farm.address,)]
+
+
 def test_this_machine_takes_up_a_clusters_run(farm, detect, tmp_path, monkeypatch):
     def interrupt(phrase):
         if phrase.startswith("counting"):
@@ -223,7 +232,7 @@ def test_this_machine_takes_up_a_clusters_run(farm, detect, tmp_path, monkeypatc
     expected, work = detect("alone", out_of_core=True), tmp_path / "work"
     with pytest.raises(KeyboardInterrupt):
         detect("resumed", interrupt, cluster=farm.address, work=work)
-    monkeypatch.setattr(cutting, "cut", lambda *_: pytest.fail("a finished job ran again"))
+    monkeypatch.setattr(bursts, "cut", lambda *_: pytest.fail("a finished job ran again"))
     assert detect("resumed", out_of_core=True, work=work) == expected
     assert not any(work.iterdir())
 

@@ -1,4 +1,7 @@
 import errno
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import partial
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -10,36 +13,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from eventlens import Collection, InputError, detect
+import eventlens
+from eventlens import InputError, detect
+from eventlens.base.settings import Limits
 from eventlens.cli.commands import app
-from eventlens.detection import calibration
+from eventlens.detection import calibration, decoys
 from eventlens.evaluate.scores import score
 from eventlens.evaluate.simulator import simulate
-from eventlens.run.ranges import (
-    cutting,
-    finishing,
-    jobs,
-    linking,
-    ranges,
-    shared_ids,
-    sizes,
-    spread,
-)
-from eventlens.run.ranges.stitch import stitch
-from eventlens.store import files
-from tests.test_track_updates import check_whole
+from eventlens.run.ranges import bursts, duplicates, finishing, jobs, linking, reading
+from tests.test_run_updates import check_whole
 
 ITEMS = simulate(12_000, seed=5, days=700).items
 FEW = ITEMS.head(3000)
-
-
-@pytest.fixture(autouse=True)
-def small_limits(monkeypatch):
-    monkeypatch.setattr(sizes, "IN_MEMORY_BYTES", 500_000)
-    monkeypatch.setattr(sizes, "SMALLEST_PIECE", 700_000)
-    monkeypatch.setattr(ranges, "RANGE_BURSTS", 600)
-    monkeypatch.setattr(files, "FILE_ROWS", 2000)
-    monkeypatch.setattr(calibration, "LARGE", 0)
+SMALL = Limits(memory_items=2500, piece_bytes=700_000, range_bursts=600, file_rows=2000)
+Collection = partial(eventlens.Collection, limits=SMALL)
 
 
 def saved(folder, items=ITEMS, name="items.csv"):
@@ -47,11 +34,13 @@ def saved(folder, items=ITEMS, name="items.csv"):
     return folder / name
 
 
-def in_memory(folder, *inputs):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sizes, "IN_MEMORY_BYTES", 2**40)
-        (store := Collection(folder / "memory")).add(*inputs)
+def in_memory(folder, *inputs, **options):
+    (store := eventlens.Collection(folder / "memory")).add(*inputs, **options)
     return store
+
+
+def in_pieces(folder, piece_bytes):
+    return Collection(folder / "store", limits=replace(SMALL, piece_bytes=piece_bytes))
 
 
 def agreement(first, second):
@@ -65,10 +54,10 @@ def test_a_large_input_goes_out_of_core_and_finds_the_same_events(tmp_path):
         in_memory(tmp_path, source),
     )
     run = store.add(source)
-    assert any(step.startswith("dealing") and "left in all" in step for step in steps)
+    assert any(step.startswith("sorting") and "left in all" in step for step in steps)
     assert store.items().drop("event").equals(expected.items().drop("event"))
     assert agreement(store, expected) > 0.99
-    assert run.calibration["decoy_worlds"] == 1
+    assert run.calibration["decoy_worlds"] == expected.runs()[0].calibration["decoy_worlds"] == 4
     assert run.inputs == expected.runs()[0].inputs
     starts = store.events(all=True).sort("id")
     assert starts["id"].to_list() == list(range(1, starts.height + 1))
@@ -79,7 +68,7 @@ def test_a_large_input_goes_out_of_core_and_finds_the_same_events(tmp_path):
 
 
 def test_a_later_run_keeps_ids_and_edits_and_updates_items(tmp_path):
-    store = in_memory(tmp_path, saved(tmp_path, ITEMS.head(11_000)))
+    store = Collection(in_memory(tmp_path, saved(tmp_path, ITEMS.head(11_000))).store)
     large = store.events(sort="items", limit=3)["id"]
     store.edit.merge(large[0], large[1])
     store.edit.rename(large[0], "Our name")
@@ -104,7 +93,7 @@ def test_a_large_store_is_detected_again_out_of_core(tmp_path):
     before = store.items()
     user = before["user"].drop_nulls()[0]
     store.remove(users=user)
-    assert any(step.startswith("dealing") for step in steps)
+    assert any(step.startswith("sorting") for step in steps)
     assert store.items()["id"].equals(before.filter(pl.col("user").ne_missing(user))["id"])
     assert store.add(machine_tags=False).counts.recomputed == store.items().height
     check_whole(store)
@@ -112,9 +101,9 @@ def test_a_large_store_is_detected_again_out_of_core(tmp_path):
 
 def test_repeats_and_bad_rows_are_accounted_for_across_pieces(tmp_path):
     known = ITEMS.drop_nulls("user").with_columns(pl.col("taken").cast(pl.String))
-    namesake = known[1].with_columns(taken=pl.lit("2020-01-01 10:00:00"))
+    same_id = known[1].with_columns(taken=pl.lit("2020-01-01 10:00:00"))
     bad = known[2].with_columns(pl.col("id") + "x", taken=pl.lit("soon"), uploaded=None)
-    first = saved(tmp_path, pl.concat([known, known[0], namesake, bad], how="vertical_relaxed"))
+    first = saved(tmp_path, pl.concat([known, known[0], same_id, bad], how="vertical_relaxed"))
     second = saved(tmp_path, known.head(300), "again.csv")
     store, expected = Collection(tmp_path / "store"), in_memory(tmp_path, first, second)
     run = store.add(first, second)
@@ -122,6 +111,10 @@ def test_repeats_and_bad_rows_are_accounted_for_across_pieces(tmp_path):
     assert (run.counts.added, run.counts.undated) == (known.height + 2, 1)
     report = pl.read_csv(run.report).filter(pl.col("value") == "soon")
     assert report["line"].to_list() == [known.height + 4]
+    shared = pl.read_csv(run.report, infer_schema=False).filter(field="id")
+    assert shared.select("file", "value").rows() == [(str(first), str(same_id["id"][0]))]
+    assert run.inputs == expected.runs()[0].inputs
+    assert run.counts.bad_fields == expected.runs()[0].counts.bad_fields
     check_whole(store)
 
 
@@ -139,11 +132,8 @@ NUMBERED = FEW.with_columns(id=pl.int_range(pl.len()) % 1500)
     ],
     ids=["user unknown", "user renamed", "words changed", "overwritten", "ids repeat"],
 )
-def test_rows_with_one_id_are_compared_whoever_owns_them(
-    tmp_path, monkeypatch, first, name, second
-):
-    monkeypatch.setattr(sizes, "SMALLEST_PIECE", 150_000)
-    store = Collection(tmp_path / "store")
+def test_rows_with_one_id_are_compared_whoever_owns_them(tmp_path, first, name, second):
+    store = in_pieces(tmp_path, 150_000)
     for items, file in (first, "items.csv"), (second, name):
         counts = store.add(source := saved(tmp_path, items, file), out_of_core=True).counts
         expected = in_memory(tmp_path, source)
@@ -171,18 +161,18 @@ def test_what_memory_cannot_hold_is_refused_at_once(tmp_path, monkeypatch):
     for kind in ("virtual_memory", "swap_memory"):
         monkeypatch.setattr(psutil, kind, lambda: SimpleNamespace(total=2**20))
     with pytest.raises(InputError, match="GiB of memory"):
-        detect(source)
+        detect(source, limits=SMALL)
     store.add(source)
     with pytest.raises(InputError, match="GiB of memory"):
-        store.add(people={"Ana": ITEMS["user"].drop_nulls()[0]})
+        store.add(method="certh2013")
 
 
 def test_ctrl_c_says_that_the_run_resumes(tmp_path, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(cutting, "cut", interrupt)
-    command = ["detect", str(saved(tmp_path)), "--store", str(tmp_path / "store")]
+    monkeypatch.setattr(bursts, "cut", interrupt)
+    command = ["detect", str(saved(tmp_path)), "--store", str(tmp_path / "store"), "--out-of-core"]
     result = CliRunner().invoke(app, command)
     assert result.exit_code == 130 and "same command again" in result.stderr
 
@@ -199,8 +189,13 @@ def test_twins_without_ids_are_all_kept(tmp_path):
 @pytest.mark.parametrize(
     "module, job",
     [
-        *((spread, "spread"), (shared_ids, "match"), (shared_ids, "pull"), (cutting, "cut")),
-        *((linking, "link"), (finishing, "deal"), (finishing, "describe")),
+        *((reading, "read_piece"), (duplicates, "match"), (duplicates, "extract"), (bursts, "cut")),
+        *(
+            (linking, "link"),
+            (finishing, "sort_rows"),
+            (finishing, "survey"),
+            (finishing, "describe"),
+        ),
     ],
 )
 def test_an_interrupted_run_resumes(tmp_path, monkeypatch, module, job):
@@ -241,10 +236,10 @@ def test_one_busy_user_and_one_crowded_hour_are_divided(tmp_path, monkeypatch):
         lat=pl.lit(45.0), lon=pl.lit(4.0),
     )  # fmt: skip
     items = pl.concat([ITEMS.with_columns(user=pl.lit("busy")), crowd], how="diagonal_relaxed")
-    monkeypatch.setattr(ranges, "MOST_BEFORE", 200)
-    monkeypatch.setattr(ranges, "MOST_AFTER", 100)
-    cut, real = [], cutting.cut
-    monkeypatch.setattr(cutting, "cut", lambda *a: cut.append(note := real(*a)) or note)
+    monkeypatch.setattr(linking, "MOST_BEFORE", 200)
+    monkeypatch.setattr(linking, "MOST_AFTER", 100)
+    cut, real = [], bursts.cut
+    monkeypatch.setattr(bursts, "cut", lambda *a: cut.append(note := real(*a)) or note)
     store = Collection(tmp_path / "store")
     store.add(source := saved(tmp_path, items))
     assert max(note["items"] for note in cut) < 6000
@@ -285,10 +280,72 @@ def test_stitching_views_of_the_same_events_gives_them_back(lengths, count, rand
     views, clusters = [], []
     for start, end in pairwise(np.unique(np.linspace(0, len(truth), count + 1).astype(int))):
         first, last = max(start - random.randint(1, 9), 0), end + random.randint(0, 9)
-        views.append(ranges.Range([], first, slice(start - first, end - first)))
+        views.append(linking.Range([], first, slice(start - first, end - first)))
         clusters.append(np.unique_inverse(truth[first:last]).inverse_indices.astype(np.int32))
-    assert stitch(views, clusters).tolist() == truth.tolist()
+    assert linking.stitch(views, clusters).tolist() == truth.tolist()
 
 
 def test_time_left_in_words():
     assert [jobs.in_words(s) for s in (1, 42, 600, 7200)] == ["5 s", "40 s", "10 min", "2.0 h"]
+
+
+def test_lyon_in_ranges_agrees_with_lyon_in_memory(tmp_path, real_data, monkeypatch):
+    source, linked, real = real_data / "lyon" / "all.csv.gz", [], linking.link
+    monkeypatch.setattr(linking, "link", lambda *job: linked.append(job[1]) or real(*job))
+    store = Collection(tmp_path / "store", limits=Limits(piece_bytes=4 << 20, range_bursts=5000))
+    store.add(source, out_of_core=True)
+    assert len(linked) >= 4
+    assert agreement(store, in_memory(tmp_path, source)) >= 0.999
+
+
+def test_both_drivers_calibrate_alike_on_slabs(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoys, "MOST_BURSTS", 1200)
+    for module in (decoys, calibration):
+        monkeypatch.setattr(module, "LARGE", 0)
+    ours = Collection(tmp_path / "store").add(source := saved(tmp_path)).calibration
+    theirs = in_memory(tmp_path, source).runs()[0].calibration
+    assert ours["decoy_worlds"] == theirs["decoy_worlds"] == 1
+    for pairs in ("real_pairs", "decoy_pairs"):
+        assert ours[pairs] == pytest.approx(theirs[pairs], rel=0.02) and ours[pairs] > 50
+
+
+def test_people_and_clocks_apply_as_in_memory(tmp_path):
+    first, second, third = ITEMS["user"].drop_nulls().value_counts(sort=True)["user"][:3]
+    options = {"people": {first: "Ana", second: "Ana"}, "clocks": {third: timedelta(hours=5)}}
+    store, source = Collection(tmp_path / "store"), saved(tmp_path)
+    counts, expected = store.add(source, **options).counts, in_memory(tmp_path, source, **options)
+    assert store.items().drop("event").equals(expected.items().drop("event"))
+    assert store.cameras().equals(expected.cameras())
+    assert counts.users == expected.runs()[0].counts.users
+    assert agreement(store, expected) > 0.99
+    for unknown in ({"people": {"nobody": "Bo"}}, {"clocks": {"nobody": timedelta(hours=1)}}):
+        with pytest.raises(InputError, match="is called 'nobody'"):
+            store.add(**unknown)
+    assert not (store.store / "work").exists()
+
+
+def test_a_time_in_utc_takes_its_zone_from_a_row_in_another_piece(tmp_path):
+    rows = pl.select(id=pl.int_range(4000)).with_columns(
+        user=pl.format("u{}", pl.col("id") % 2000),
+        taken=pl.format("2020-05-01T{}:00:00Z", 10 + pl.col("id") // 2000),
+        lat=pl.when(pl.col("id") < 2000).then(35.7),
+        lon=pl.when(pl.col("id") < 2000).then(139.7),
+    )
+    store, source = in_pieces(tmp_path, 40_000), saved(tmp_path, rows)
+    store.add(source, out_of_core=True)
+    assert store.items()["utc_offset"].unique().to_list() == [540]
+    assert store.items().drop("event").equals(in_memory(tmp_path, source).items().drop("event"))
+    assert store.add(source, out_of_core=True).counts.updated == 0
+
+
+def test_users_of_other_buckets_vouch_for_a_date_near_a_factory_date(tmp_path):
+    times = [datetime(1980, 1, 19, 15, minute) for minute in range(0, 30, 10)]
+    users = ["ana", "bo", "cy"]
+    wedding = pl.DataFrame({"id": users, "user": users, "taken": times, "tags": "smithwedding"})
+    wedding = wedding.with_columns(
+        uploaded=datetime(2012, 3, 1) + pl.duration(days=pl.int_range(3))
+    )
+    source = saved(tmp_path, pl.concat([FEW, wedding], how="diagonal_relaxed"))
+    (store := in_pieces(tmp_path, 40_000)).add(source, out_of_core=True)
+    events = store.items().filter(pl.col("id").is_in(users))["event"]
+    assert {store.event(event).start.year for event in events} == {1980}

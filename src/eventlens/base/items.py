@@ -97,11 +97,15 @@ def are_distinct(ids: pl.Series) -> bool:
     return bool((hashes[1:] != hashes[:-1]).all())
 
 
-def without_unused_media(items: pl.DataFrame) -> pl.DataFrame:
-    return items.drop(name for name in MEDIA if name in items.columns and not items[name].count())
+def without_unused_media(items: pl.DataFrame, fields: pl.Schema = MEDIA) -> pl.DataFrame:
+    """Leave out those of the `fields` that are null in every row."""
+    return items.drop(name for name in fields if name in items.columns and not items[name].count())
 
 
 def with_media(items: pl.DataFrame) -> pl.DataFrame:
     """Undo `without_unused_media`."""
-    absent = [pl.lit(None, MEDIA[name]).alias(name) for name in MEDIA if name not in items.columns]
-    return items.with_columns(absent).select(*SCHEMA, pl.exclude(*SCHEMA))
+    absent = {name: dtype for name, dtype in SCHEMA.items() if name not in items.columns}
+    # Absent fields of one type share their memory.
+    nulls = {dtype: pl.Series(dtype=dtype).clear(items.height) for dtype in set(absent.values())}
+    items = items.with_columns(nulls[dtype].alias(name) for name, dtype in absent.items())
+    return items.select(*SCHEMA, pl.exclude(*SCHEMA))

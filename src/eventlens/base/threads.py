@@ -8,11 +8,11 @@ from typing import Any, Protocol, TypeVar
 
 import polars as pl
 
-Job = TypeVar("Job")
+Argument = TypeVar("Argument")
 Result = TypeVar("Result")
 
 
-def in_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+def in_threads(work: Callable[[Argument], Result], jobs: Sequence[Argument]) -> list[Result]:
     """The results in the order of `jobs`, on as many threads as polars uses."""
     if len(jobs) < 2:
         return [work(job) for job in jobs]
@@ -23,9 +23,6 @@ def in_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Resul
 def together(*tasks: Callable[[], Any]) -> list[Any]:
     """The results of different tasks, run side by side."""
     return in_threads(lambda task: task(), tasks)
-
-
-Argument = TypeVar("Argument")
 
 
 class Workers(Protocol):

@@ -23,7 +23,7 @@ DAYTIME = np.array([11, 19]) * HOUR
 
 @dataclass(frozen=True)
 class Bursts:
-    """Numbered in order of time, whatever the order of the rows."""
+    """Numbered in order of time, then of `name`, whatever the order of the rows."""
 
     of_item: np.ndarray
     """-1 for an undated item."""
@@ -35,7 +35,7 @@ class Bursts:
     shot: np.ndarray
     """Of each item; see `judge_clocks`."""
     name: np.ndarray
-    """A hash of the owner. A user's is the same in any part of a collection."""
+    """A hash of the owner, which is the same in any part of a collection."""
 
     def take(self, rows: np.ndarray) -> "Bursts":
         """These bursts, without their items."""
@@ -68,15 +68,16 @@ def cut_bursts(items: pl.DataFrame, words: Words, instants: bool = True) -> Burs
     repair = np.where(heads["wrong"], delay, np.nan)
     facts[[f.GUESS_START, f.GUESS_END]] += np.nan_to_num(repair)
 
-    by_time = sort_by(facts[f.GUESS_START], heads["track"].to_numpy(), heads["tie"].to_numpy())
+    users = fingerprint(items["user"].gather(order[first])).value
+    name = np.where(heads["known"], users * BASE, heads["owner"].to_numpy().view(np.uint64))
+    ties = name, heads["track"].to_numpy(), heads["tie"].to_numpy()
+    by_time = sort_by(facts[f.GUESS_START], *ties)
     number = np.empty(len(first), np.int32)
     number[by_time] = np.arange(len(first))
     of_item = np.full(items.height, -1, np.int32)
     of_item[order] = np.repeat(number, np.diff(first, append=len(order)))
     owner = np.unique_inverse(heads["owner"].to_numpy()).inverse_indices.astype(np.int32)
     shot = table["shot"].fill_null(0).to_numpy()
-    users = fingerprint(items["user"].gather(order[first])).value
-    name = np.where(heads["known"], users * BASE, heads["owner"].to_numpy().view(np.uint64))
     return Bursts(
         of_item,
         np.ascontiguousarray(facts.T).take(by_time, axis=0),

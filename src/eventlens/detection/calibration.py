@@ -8,23 +8,13 @@ import numpy as np
 from eventlens.base.threads import in_threads
 from eventlens.base.units import WEEK
 from eventlens.detection import facts as f
-from eventlens.detection.decoys import (
-    FEWEST_WEEKS,
-    MOST_BURSTS,
-    Trials,
-    busy_weeks,
-    choose_slabs,
-    hold_slab_trials,
-    hold_trials,
-)
+from eventlens.detection.decoys import FEWEST_WEEKS, LARGE, Decoy, Trials, busy_weeks, plan_decoy
 from eventlens.detection.model import CALIBRATED, Model, correct, correction_terms, probability
 from eventlens.detection.usage import Usual
 from eventlens.detection.world import Material
 
 FEWEST_USERS = 50
 MOST_WORLDS = 4
-# With more bursts than this, one decoy world is enough, and only its slabs are built.
-LARGE = 6 * MOST_BURSTS
 FOLDS = 3
 # How firmly the correction is held at zero. Cross-fitting picks one, or no correction at all.
 FIRMNESS = (5.0, 50.0)
@@ -38,26 +28,31 @@ def calibrate(
     material: Material, prior: Model, usual: Usual | None = None
 ) -> tuple[Model, dict[str, Any]]:
     """The model to use, and a record of how it came about. `usual` is the real world's."""
-    bursts = material.bursts
-    users = int(np.count_nonzero(np.bincount(bursts.owner[bursts.facts[:, f.KNOWN] > 0])))
-    weeks = busy_weeks(bursts.facts[:, f.START])
-    if not has_decoys(users, weeks):
-        return fit_trials([], prior)
-    if usual and len(bursts.owner) > LARGE:
-        slabs = choose_slabs(bursts.facts[:, f.GUESS_START], weeks)
-        needed = material.take(slabs.needed(bursts))
-        return fit_trials([hold_slab_trials(needed, usual, slabs, prior)], prior)
-    seeds = range(int(np.clip(LARGE // len(bursts.owner), 1, MOST_WORLDS)))
-    return fit_trials(in_threads(lambda n: next(hold_trials(material, prior, n)), seeds), prior)
+    facts = material.bursts.facts
+    users = int(np.count_nonzero(np.bincount(material.bursts.owner[facts[:, f.KNOWN] > 0])))
+    decoys = plan_decoys(facts[:, f.GUESS_START], facts[:, f.START], users)
+    return calibrate_on(decoys, material, usual, prior)
 
 
-def has_decoys(users: int, weeks: np.ndarray) -> bool:
-    return users >= FEWEST_USERS and len(weeks) >= FEWEST_WEEKS
+def plan_decoys(timeline: np.ndarray, trusted: np.ndarray, users: int) -> list[Decoy]:
+    """The worlds for a whole collection: several if it is small, and none if it is too small.
+
+    `timeline` holds its bursts' times in order, and `trusted` those from trusted clocks.
+    """
+    weeks = busy_weeks(trusted)
+    if users < FEWEST_USERS or len(weeks) < FEWEST_WEEKS:
+        return []
+    count = int(np.clip(LARGE // len(timeline), 1, MOST_WORLDS))
+    return [plan_decoy(timeline, weeks, seed) for seed in range(count)]
 
 
-def fit_trials(worlds: list[Trials], prior: Model) -> tuple[Model, dict[str, Any]]:
-    if not (count := len(worlds)):
+def calibrate_on(
+    decoys: list[Decoy], material: Material, usual: Usual | None, prior: Model
+) -> tuple[Model, dict[str, Any]]:
+    """As `calibrate`. With `usual`, the material may be only the bursts that the decoys need."""
+    if not (count := len(decoys)):
         return prior, {"decoy_worlds": 0}
+    worlds = in_threads(lambda decoy: next(decoy.trials(material, usual, prior)), decoys)
     trials = Trials(*map(np.concatenate, zip(*worlds, strict=True)))
     real = int(trials.real.sum())
     record = {"decoy_worlds": count, "real_pairs": real, "decoy_pairs": len(trials.real) - real}

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eventlens.base.text.fingerprints import BASE
 from eventlens.base.units import DAY, WEEK
 from eventlens.detection import facts as f
 from eventlens.detection.bursts import Bursts
@@ -25,8 +26,10 @@ NEAREST_WEEKS, FARTHEST_WEEKS = 2, 45
 FEWEST_WEEKS = 6
 # A week with less than this share of the typical number of bursts is left out.
 QUIET = 0.1
-MOST_BURSTS = 12_000
-SLABS = 4
+# A world scores at most so many bursts, in so many slabs.
+MOST_BURSTS, SLABS = 12_000, 4
+# With more bursts than this, one world is enough, and only the time around its slabs is built.
+LARGE = 6 * MOST_BURSTS
 # The most bursts on either side of a slab that count towards its crowds.
 MOST_COUNTED = 50_000
 # The log of how far a crowd may outgrow its decoys and still count as a sign of an event.
@@ -49,25 +52,55 @@ class Trials(NamedTuple):
     """The two groups, numbered within the round."""
 
 
-class Slabs(NamedTuple):
-    """The stretches of time on which a large collection is calibrated."""
+class Decoy(NamedTuple):
+    """How to build one decoy world. It needs no list of users, so any part of a collection can."""
 
+    seed: int
     weeks: np.ndarray
+    """Those in which the collection is alive."""
     scored: np.ndarray
-    """The first and last time of each."""
-    counted: np.ndarray
-    """The same with the time around them, in which crowds are counted."""
+    """The first and last time of each slab: an unbroken sample, as dense as the collection."""
+    counted: np.ndarray | None
+    """The slabs with the time around them, in which crowds are counted. None for all time."""
 
     def move(self, bursts: Bursts) -> tuple[np.ndarray, np.ndarray]:
-        """As `_move`, by a draw that needs to know no other user."""
-        draw = (bursts.name >> 24).astype(np.int64)
-        steps = NEAREST_WEEKS + (draw >> 16) % (_farthest(self.weeks) - NEAREST_WEEKS + 1)
+        """Each burst's shift in seconds, and the number of busy weeks by which its user moves."""
+        mixed = bursts.name ^ np.uint64(self.seed * int(BASE) % 2**64)
+        draw = ((mixed ^ mixed >> 32) * BASE >> 24).astype(np.int64)
         moved = (draw % 2**15 < MOVED_SHARE * 2**15) & (bursts.facts[:, f.KNOWN] > 0)
-        return _move(bursts, steps * np.where(draw & 2**15, 1, -1) * moved, self.weeks)
+        farthest = min(FARTHEST_WEEKS, len(self.weeks) // 2)
+        steps = NEAREST_WEEKS + (draw >> 16) % (farthest - NEAREST_WEEKS + 1)
+        steps *= np.where(draw & 2**15, 1, -1) * moved
+        # Moves go round the busy weeks, so that moved users stay as dense as the others.
+        week, weeks = bursts.facts[:, f.GUESS_START] // WEEK, self.weeks
+        target = weeks[(np.searchsorted(weeks, week) + steps) % len(weeks)]
+        return np.where(np.isin(week, weeks), target - week, steps) * WEEK, steps
 
-    def needed(self, bursts: Bursts) -> np.ndarray:
-        """The bursts that the decoy world has in or around the stretches."""
+    def needs(self, bursts: Bursts) -> np.ndarray:
+        """Which of these bursts the world is built from."""
+        if self.counted is None:
+            return np.ones(len(bursts.owner), np.bool_)
         return _within(bursts.facts[:, f.GUESS_START] + self.move(bursts)[0], self.counted)
+
+    def trials(
+        self, material: Material, usual: Usual | None, model: Model, lowest: float = -6
+    ) -> Iterator[Trials]:
+        """Each round's pairs with log-odds above `lowest`.
+
+        A world of only some bursts cannot tell what is usual, and takes that from the real one.
+        """
+        if self.counted is None:
+            usual = None
+        elif usual is not None:
+            material = material.take(np.flatnonzero(self.needs(material.bursts)))
+        shift, steps = self.move(material.bursts)
+        times = np.sort(material.bursts.facts[:, f.GUESS_START] + shift)
+        keep = np.flatnonzero(_within(times, self.scored))[: 2 * MOST_BURSTS]
+        world = build_world(material, shift, keep, usual)
+        steps = steps[world.burst]
+        local = _unmoved_per_moved(world, steps != 0)
+        for step in run_rounds(world, model):
+            yield _trials(step, steps, local, lowest)
 
 
 def busy_weeks(start: np.ndarray) -> np.ndarray:
@@ -77,64 +110,34 @@ def busy_weeks(start: np.ndarray) -> np.ndarray:
     return weeks[bursts >= QUIET * typical]
 
 
-def choose_slabs(timeline: np.ndarray, weeks: np.ndarray) -> Slabs:
-    middles = (2 * np.arange(SLABS) + 1) * len(timeline) // (2 * SLABS)
-    scored, counted = (
-        timeline[np.clip(middles[:, None] + [-size, size], 0, len(timeline) - 1)]
-        for size in (MOST_BURSTS // SLABS // 2, MOST_COUNTED)
-    )
+def plan_decoy(timeline: np.ndarray, weeks: np.ndarray, seed: int) -> Decoy:
+    """`timeline` holds the times of all the collection's bursts, in order."""
+    count, size = len(timeline), MOST_BURSTS // SLABS
+    if count <= MOST_BURSTS:
+        return Decoy(seed, weeks, np.array([[-np.inf, np.inf]]), None)
+    # Steps of the golden ratio keep the slabs of different seeds apart.
+    stride, offset = count // SLABS, (0.5 + 0.618 * seed) % 1
+    firsts = np.arange(SLABS)[:, None] * stride + int(offset * (stride - size))
+    scored = timeline[firsts + np.array([0, size - 1])]
+    if count <= LARGE:
+        return Decoy(seed, weeks, scored, None)
+    edges = firsts + size // 2 + np.array([-MOST_COUNTED, MOST_COUNTED])
+    around = timeline[edges.clip(0, count - 1)]
     reach = reach_of(lifetime_of(timeline))
-    return Slabs(weeks, scored, counted.clip(scored[:, :1] - reach, scored[:, 1:] + reach))
+    return Decoy(seed, weeks, scored, around.clip(scored[:, :1] - reach, scored[:, 1:] + reach))
 
 
 def hold_trials(
     material: Material, model: Model, seed: int, lowest: float = -6
 ) -> Iterator[Trials]:
     """Detect in one decoy world, and give each round's pairs with log-odds above `lowest`."""
-    rng, bursts = np.random.default_rng(seed), material.bursts
-    weeks, owners = busy_weeks(bursts.facts[:, f.START]), int(bursts.owner.max()) + 1
-    steps = rng.integers(NEAREST_WEEKS, _farthest(weeks) + 1, owners) * rng.choice([-1, 1], owners)
-    moved = (rng.random(owners) < MOVED_SHARE)[bursts.owner] & (bursts.facts[:, f.KNOWN] > 0)
-    shift, steps = _move(bursts, steps[bursts.owner] * moved, weeks)
-    return _rounds(build_world(material, shift, _slabs(len(shift), rng)), steps, model, lowest)
-
-
-def hold_slab_trials(needed: Material, usual: Usual, slabs: Slabs, model: Model) -> Trials:
-    """The first round's pairs in a large collection, from only the bursts that are `needed`."""
-    shift, steps = slabs.move(needed.bursts)
-    keep = _within(np.sort(needed.bursts.facts[:, f.GUESS_START] + shift), slabs.scored)
-    world = build_world(needed, shift, keep[: 2 * MOST_BURSTS], usual)
-    return next(_rounds(world, steps, model, -6))
-
-
-def _rounds(world: World, steps: np.ndarray, model: Model, lowest: float) -> Iterator[Trials]:
-    steps = steps[world.burst]
-    local = _unmoved_per_moved(world, steps != 0)
-    for step in run_rounds(world, model):
-        yield _trials(step, steps, local, lowest)
-
-
-def _farthest(weeks: np.ndarray) -> int:
-    return min(FARTHEST_WEEKS, len(weeks) // 2)
-
-
-def _move(bursts: Bursts, steps: np.ndarray, weeks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each burst's shift in seconds, and its `steps`."""
-    # Moves go round the busy weeks, so that moved users stay as dense as the others.
-    week = bursts.facts[:, f.GUESS_START] // WEEK
-    target = weeks[(np.searchsorted(weeks, week) + steps) % len(weeks)]
-    return np.where(np.isin(week, weeks), target - week, steps) * WEEK, steps
+    facts = material.bursts.facts
+    decoy = plan_decoy(facts[:, f.GUESS_START], busy_weeks(facts[:, f.START]), seed)
+    return decoy.trials(material, None, model, lowest)
 
 
 def _within(times: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(((spans[:, :1] <= times) & (times <= spans[:, 1:])).any(axis=0))
-
-
-def _slabs(bursts: int, rng: np.random.Generator) -> np.ndarray:
-    """A bounded sample that keeps the collection's density: a few unbroken stretches of time."""
-    stride = -(-bursts // SLABS)
-    position = np.arange(bursts) + rng.integers(stride)
-    return np.flatnonzero(position % stride < MOST_BURSTS // SLABS)
+    return np.asarray(((spans[:, :1] <= times) & (times <= spans[:, 1:])).any(axis=0))
 
 
 def _unmoved_per_moved(world: World, moved: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import polars as pl
 
 from eventlens.base.kernel import kernel
 from eventlens.base.text.distinct import number_distinct, number_hashes
+from eventlens.base.text.fingerprints import BASE, fingerprint
 from eventlens.base.text.words import FIELDS, Words
 from eventlens.base.threads import together
 from eventlens.base.units import DAY, HOUR, MINUTE
@@ -26,10 +27,12 @@ class Tracks(NamedTuple):
 
 def lay_tracks(items: pl.DataFrame, words: Words, instants: bool) -> Tracks:
     text_hash = np.zeros(len(words.starts) - 1, np.int64)
-    _hash_texts(words.starts, words.terms, text_hash)
+    # Hashes of content, never numberings, so that any part of a collection is laid as the whole.
+    prints = fingerprint(words.vocabulary).value.view(np.int64)
+    _hash_texts(words.starts, words.terms, prints, text_hash)
     hashes, col = text_hash[words.text], pl.col
     clocks, user, device = together(
-        lambda: judge_clocks(items), lambda: _rank(items["user"]), lambda: _rank(items["device"])
+        lambda: judge_clocks(items), lambda: _hash(items["user"]), lambda: _hash(items["device"])
     )
     table = clocks.with_columns(
         *items.select("lat", "lon"),
@@ -88,10 +91,10 @@ def sort_by(key: np.ndarray, *ties: np.ndarray) -> np.ndarray:
     return order
 
 
-def _rank(strings: pl.Series) -> np.ndarray:
-    """Each string's place among the sorted distinct ones, -1 for null."""
+def _hash(strings: pl.Series) -> np.ndarray:
+    """A number from 0 for each string, -1 for null."""
     number, distinct = number_distinct(strings)
-    return np.append(distinct.rank("ordinal").to_numpy().astype(np.int64) - 1, -1)[number]
+    return np.append((fingerprint(distinct).value * BASE >> 1).view(np.int64), -1)[number]
 
 
 def _mix(*parts: pl.Expr) -> pl.Expr:
@@ -123,9 +126,11 @@ def _find_posts(items: pl.DataFrame, words: Words) -> pl.Series:
 
 
 @kernel
-def _hash_texts(starts: np.ndarray, terms: np.ndarray, hashes: np.ndarray) -> None:
+def _hash_texts(
+    starts: np.ndarray, terms: np.ndarray, prints: np.ndarray, hashes: np.ndarray
+) -> None:
     for text in range(len(hashes)):
         value = 0
         for at in range(starts[text], starts[text + 1]):
-            value = value * 1_000_003 + terms[at] + 1
+            value = value * 1_000_003 + prints[terms[at]]
         hashes[text] = value

@@ -7,6 +7,8 @@ import polars as pl
 from eventlens.base.items import FACTORY_DATES
 from eventlens.base.units import DAY, HOUR
 
+WITNESSED = "_witnessed"
+"""A column with the verdict of `witnessed` on a whole collection, for a part of it."""
 _MILLENNIUM = datetime(2000, 1, 1)
 # The factory dates at which people also took photographs.
 _STARTS = [
@@ -19,15 +21,21 @@ _BEFORE, _AFTER = timedelta(days=1), timedelta(days=61)
 _PAUSE = 2 * HOUR  # It ends a run of shots.
 
 
+def near_factory_dates() -> pl.Expr:
+    """The only items that `witnessed` looks at."""
+    return pl.any_horizontal(pl.col("taken").is_between(t - _BEFORE, t + _AFTER) for t in _STARTS)
+
+
 def witnessed(items: pl.DataFrame) -> pl.Series:
     """Which items near a factory date have a time that no restart explains.
 
     A restarted clock shows no time before its start, and agrees with other clocks only by chance.
     """
+    if WITNESSED in items.columns:
+        return items[WITNESSED]
     taken, user, age = pl.col("taken"), pl.col("user"), pl.col("age")
     real = pl.repeat(False, items.height, eager=True)
-    near = pl.any_horizontal(taken.is_between(at - _BEFORE, at + _AFTER) for at in _STARTS)
-    rows = items.select(near.arg_true()).to_series()
+    rows = items.select(near_factory_dates().arg_true()).to_series()
     if rows.is_empty():
         return real
     start = pl.max_horizontal(pl.when(taken >= at - _BEFORE).then(pl.lit(at)) for at in _STARTS)

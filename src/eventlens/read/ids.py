@@ -11,6 +11,7 @@ from eventlens.read.values import as_text, patch
 _HASH_LENGTH = 20
 IS_MADE = pl.col("id").str.contains(rf"^[0-9a-f]{{{_HASH_LENGTH}}}(-\d+)?$")
 """Whether an id looks like one of `fill_ids`."""
+SHARED_ID = "another row has this id; both are kept"
 _CONTENT = ["user", "title", "description", "tags", "device", "path", "url"]
 
 

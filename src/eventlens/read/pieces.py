@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from eventlens.read.cuts import Cutter, Part, file_cutter, frame_parts, measure
 from eventlens.read.filters import item_filter
 from eventlens.read.frames import read_frame, reading_parquet
 from eventlens.read.json_files import is_stream
+from eventlens.read.kept import settings_for
 from eventlens.read.model import Conventions, InputRecord, RawTable, Reading
 from eventlens.read.nested import lift_nested
 from eventlens.read.reader import checked_filter, clean_rows, naming, read_rows
@@ -30,12 +31,12 @@ _SURVEY_BYTES = 1 << 20
 _FRAME = "the data frame"
 
 # A size as text, and the call that reads that much.
-_Share = tuple[int, Callable[[], Reading]]
+_SizedRead = tuple[int, Callable[[], Reading]]
 
 
 @dataclass(frozen=True)
 class Piece:
-    """A part of one input, or several small inputs. It carries its own bytes."""
+    """Consecutive rows of one input, or several small inputs. It carries its own bytes."""
 
     size: int
     readers: Sequence[Callable[[], Reading]]
@@ -53,7 +54,14 @@ def text_bytes(source: Any) -> int:
         return width * (height if isinstance(source, pl.LazyFrame) else len(source))
     if not path.is_file():
         return 0
-    with naming(path), opening(path) as content:
+    with naming(path):
+        return _file_bytes(path.resolve(), path.stat().st_size, path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=4096)
+def _file_bytes(path: Path, size: int, changed: int) -> int:
+    """A run asks several times, and an estimate unpacks the file's start."""
+    with opening(path) as content:
         return _content_bytes(content)
 
 
@@ -72,9 +80,9 @@ def cut(sources: Sequence[Any], options: Settings, size: int) -> Iterator[Piece]
     checked_filter(options)
     held: list[Callable[[], Reading]] = []
     held_size = 0
-    for share, read in _Inputs(options, size).shares(sources):
+    for read_size, read in _Inputs(options, size).reads(sources):
         held.append(read)
-        held_size += share
+        held_size += read_size
         if 2 * held_size > size:
             yield Piece(held_size, held)
             held, held_size = [], 0
@@ -101,19 +109,20 @@ def total(records: Iterable[InputRecord]) -> list[InputRecord]:
 
 class _Inputs:
     def __init__(self, options: Settings, size: int) -> None:
-        self._options, self._size = options, size
-        self._unmatched = set(options.columns.values())
+        self._given, self._options, self._size = options, options, size
+        self._unmatched = options.required_columns
         self._seen: set[str] = set()
 
-    def shares(self, sources: Sequence[Any]) -> Iterator[_Share]:
+    def reads(self, sources: Sequence[Any]) -> Iterator[_SizedRead]:
         for given in sources:
             path = _path(given)
             with naming(path or _FRAME):
+                self._options = settings_for([path] if path else [], self._given)
                 yield from self._file(path) if path else self._frame(given)
         if self._unmatched and len(sources):
             raise InputError(f"--column: no input has a column {min(self._unmatched)!r}")
 
-    def _file(self, path: Path) -> Iterator[_Share]:
+    def _file(self, path: Path) -> Iterator[_SizedRead]:
         source, options = str(path.resolve()), self._options
         if not self._is_new(source):
             return
@@ -131,7 +140,7 @@ class _Inputs:
                 self._match(_lifted(table, options) for table in parse())
             yield size, partial(_read_whole, parse, str(path), source, options)
 
-    def _frame(self, frame: Any) -> Iterator[_Share]:
+    def _frame(self, frame: Any) -> Iterator[_SizedRead]:
         cutter, options = partial(frame_parts, *_rows(frame)), self._options
         conventions = self._survey(cutter)
         # A frame is named after its items, so is cleaned twice.
@@ -155,7 +164,7 @@ class _Inputs:
         source: str,
         conventions: Conventions,
         encoding: str | None = None,
-    ) -> Iterator[_Share]:
+    ) -> Iterator[_SizedRead]:
         options = replace(self._options, encoding=encoding)
         for part in cutter(self._size):
             yield part.size, partial(_read_part, part, name, source, conventions, options)
@@ -189,7 +198,8 @@ def _read_part(
 ) -> Reading:
     with naming(name):
         table = replace(_table(part, conventions, options), encoding=options.encoding)
-        return read_rows(table, source, options, item_filter(options), opens=part.opens)
+        wanted = item_filter(options)
+        return read_rows(table, source, options, wanted, opens=part.opens, is_piece=True)
 
 
 def _table(part: Part, conventions: Conventions, options: Settings) -> RawTable:

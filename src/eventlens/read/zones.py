@@ -9,6 +9,8 @@ import polars as pl
 from eventlens.base.errors import InputError
 from eventlens.read.dates import parse_offset
 
+IN_UTC = "in\x1futc"
+"""A column that marks the rows whose zone `localise` chose, in pieces of a large input."""
 # How far in time another item of the same user may lend its zone.
 _NEARBY = "3d"
 _UTC = {"UTC", "GMT", "Z", "ZULU", "ETC/UTC", "ETC/GMT", "+00:00", "+0000", "+00", "UTC+0"}

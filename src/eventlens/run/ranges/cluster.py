@@ -15,7 +15,7 @@ from uuid import uuid4
 from eventlens import __version__
 from eventlens.base.errors import InputError, need_extra
 from eventlens.base.threads import Argument, Result, in_order
-from eventlens.run.ranges.work import Work
+from eventlens.run.ranges.jobs import Work
 
 if TYPE_CHECKING:
     from eventlens.read.pictures.pictures import Pictures

@@ -7,7 +7,7 @@ from typing import Any, cast
 from upath.extensions import ProxyUPath
 
 from eventlens.base.errors import InputError
-from eventlens.run.ranges.work import put_by_renaming
+from eventlens.run.ranges.jobs import put_by_renaming
 
 # A user with a password, or a signed query. Greedy, as people leave a password's `/` unescaped.
 _SECRET = re.compile(r"(?<=://)[^/]*:.*@|\?.+", re.DOTALL)

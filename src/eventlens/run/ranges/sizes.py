@@ -1,16 +1,16 @@
-"""When a run goes out of core, and how finely it is cut. Neither depends on the workers."""
+"""When a run goes out of core, and how finely it is divided. Neither depends on the workers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from eventlens.base.items import Input
+from eventlens.base.settings import LIMITS, Limits
 from eventlens.read.pieces import text_bytes
 
-# What a run may hold at once: about 2.5 million plain rows, in 3 GiB.
-IN_MEMORY_BYTES = 512 << 20
+# What a plain row takes as text.
 ROW_BYTES = 200
-# Pieces grow with the input up to the largest, as every piece writes a file for every bucket.
-SMALLEST_PIECE, LARGEST_PIECE, MOST_PIECES = 128 << 20, 384 << 20, 100
+# Every piece writes a file for every bucket, so pieces grow with the input, up to this factor.
+MOST_PIECES, MOST_GROWTH = 100, 3
 # From here on, room on the disk matters more than the time that compressing takes.
 TIGHT_BYTES = 4 << 30
 SAMPLED_TIMES = 20_000
@@ -20,10 +20,11 @@ SAMPLED_TIMES = 20_000
 class Sizes:
     text_bytes: int
     stored_items: int
+    limits: Limits = LIMITS
 
     @classmethod
-    def of(cls, tables: Sequence[Input], stored_items: int) -> "Sizes":
-        return cls(sum(map(text_bytes, tables)), stored_items)
+    def of(cls, tables: Sequence[Input], stored_items: int, limits: Limits = LIMITS) -> "Sizes":
+        return cls(sum(map(text_bytes, tables)), stored_items, limits)
 
     @property
     def total(self) -> int:
@@ -31,7 +32,11 @@ class Sizes:
 
     @property
     def fits(self) -> bool:
-        return self.total <= IN_MEMORY_BYTES
+        return self.total <= ROW_BYTES * self.limits.memory_items
+
+    @property
+    def is_tight(self) -> bool:
+        return self.total > TIGHT_BYTES
 
     @property
     def least_memory(self) -> int:
@@ -40,7 +45,8 @@ class Sizes:
 
     @property
     def piece_bytes(self) -> int:
-        return min(max(self.total // MOST_PIECES, SMALLEST_PIECE), LARGEST_PIECE)
+        least = self.limits.piece_bytes
+        return min(max(self.total // MOST_PIECES, least), MOST_GROWTH * least)
 
     @property
     def pieces(self) -> int:
@@ -48,8 +54,10 @@ class Sizes:
 
     @property
     def buckets(self) -> int:
+        """There are as many batches."""
         return max(-(-self.total // self.piece_bytes), 1)
 
     @property
     def every(self) -> int:
+        """One row in so many is enough to tell the collection's lifetime."""
         return max(self.total // ROW_BYTES // SAMPLED_TIMES, 1)
