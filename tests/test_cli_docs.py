@@ -34,7 +34,9 @@ def test_each_command_has_help_and_exactly_its_options_are_documented(name):
     parameters = [parameter for part in parts for parameter in part.params]
     assert all(each.help for each in (*parts, *parameters))
     options = long_options(" ".join(opt for parameter in parameters for opt in parameter.opts))
-    assert long_options(sections(page("docs/cli.md"))[name]) | ({"--store"} & options) == options
+    named = long_options(sections(page("docs/cli.md"))[name])
+    of_detect = {"--clock"} if name == "cameras" else set()  # It applies a possible correction.
+    assert (named - of_detect) | ({"--store"} & options) == options
 
 
 def test_the_docs_name_no_command_that_does_not_exist():

@@ -73,7 +73,8 @@ def files(tmp_path_factory):
     write_captioned(folder)
     collection = eventlens.Collection(folder / "eventlens-store")
     collection.add(folder / "holiday", vision="basic")  # So that the first events have pictures.
-    collection.add(items, vision="basic")
+    of_anna = items.head(1).with_columns(id=pl.lit("annas"), user=pl.lit("anna"))
+    collection.add(pl.concat([items, of_anna]), vision="basic")
     return folder
 
 

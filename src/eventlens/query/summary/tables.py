@@ -11,7 +11,7 @@ import polars as pl
 
 from eventlens.base.errors import InputError
 from eventlens.base.items import with_media
-from eventlens.base.settings import Settings
+from eventlens.base.settings import DateOrder, Settings
 from eventlens.query.summary.pixels import PixelFacts
 from eventlens.query.summary.selection import Bound, select
 from eventlens.query.summary.stored import pixel_facts
@@ -19,7 +19,6 @@ from eventlens.read import read
 from eventlens.read.columns import find, has_time, holds_hashtags
 from eventlens.read.frames import read_frame
 from eventlens.read.mapping import choose
-from eventlens.read.model import DateOrder
 from eventlens.read.nested import lift_nested
 from eventlens.read.pictures.basic import unit
 from eventlens.read.pictures.pictures import Pictures
