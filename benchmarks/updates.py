@@ -6,15 +6,14 @@ import tempfile
 import time
 from pathlib import Path
 from statistics import median
-from unittest.mock import patch
 
 import polars as pl
 
 from benchmarks.report import note, print_table
 from eventlens import Collection
+from eventlens.base.settings import LIMITS, Limits
 from eventlens.evaluate.scores import score
 from eventlens.evaluate.simulator import simulate
-from eventlens.run.windows import patching
 
 PARTS, FEW = 10, 1000
 
@@ -25,11 +24,13 @@ def ordered(items: pl.DataFrame, order: str) -> pl.DataFrame:
     return items.sort(order, "id")
 
 
-def in_parts(items: pl.DataFrame, parts: int) -> tuple[pl.DataFrame, float, int]:
+def in_parts(
+    items: pl.DataFrame, parts: int, limits: Limits = LIMITS
+) -> tuple[pl.DataFrame, float, int]:
     """The items' events at the end, the least share of ids that an add kept, and windowed adds."""
     kept, windowed, before = [1.0], 0, None
     with tempfile.TemporaryDirectory() as folder:
-        collection = Collection(folder)
+        collection = Collection(folder, limits=limits)
         for part in items.iter_slices(-(-items.height // parts)):
             counts = collection.add(part).counts
             windowed += counts.recomputed < counts.items
@@ -47,12 +48,11 @@ def accuracy(size: int, seed: int) -> None:
     whole = score(truth, in_parts(items, 1)[0], shuffles=1).f1
     rows = [["one batch", "", "", f"{whole:.4f}", ""]]
     # Otherwise parts of a tenth seldom take the windowed path.
-    forced = {"SMALL": size // 4, "LARGE_SHARE": 1}
-    for name, limits in (("default", {}), ("window preferred", forced)):
+    forced = Limits(window_items=size // 4)
+    for name, limits in (("default", LIMITS), ("window preferred", forced)):
         for order in ("uploaded", "shuffled", "taken"):
             note(f"{order}, {name}")
-            with patch.dict(vars(patching), limits):
-                found, kept, windowed = in_parts(ordered(items, order), PARTS)
+            found, kept, windowed = in_parts(ordered(items, order), PARTS, limits)
             f1 = score(truth, found, shuffles=1).f1
             rows.append([order, name, str(windowed), f"{f1:.4f}", f"{kept:.1%}"])
     print_table(["Order", "Limits", "Windowed adds", "F1", "Ids kept, worst add"], rows)

@@ -204,6 +204,6 @@ def test_an_interrupt_is_quiet_and_changes_nothing(detected, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("eventlens.run.windows.update.find", interrupt)
+    monkeypatch.setattr("eventlens.run.update.in_memory", interrupt)
     assert run("detect", "photos.csv", "--no-machine-tags", code=130).stdout == ""
     assert len(eventlens.Collection().runs()) == 1

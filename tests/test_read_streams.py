@@ -11,7 +11,7 @@ from PIL import Image
 
 import eventlens
 from eventlens.base.errors import InputError
-from eventlens.base.settings import Settings
+from eventlens.base.settings import Limits, Settings
 from eventlens.read import read, read_lines
 from eventlens.read.streams.mastodon import plain_text
 
@@ -459,9 +459,8 @@ def test_nobody_deletes_the_post_of_another(tmp_path):
     assert store.add(saved(tmp_path / "2.jsonl", create(1), forged)).counts.added == 1
 
 
-def test_a_delete_lasts_in_a_watched_store_that_detects_in_windows(tmp_path, monkeypatch):
-    monkeypatch.setattr("eventlens.run.windows.patching.SMALL", 5)
-    store = eventlens.Collection(tmp_path / "store")
+def test_a_delete_lasts_in_a_watched_store_that_detects_in_windows(tmp_path):
+    store = eventlens.Collection(tmp_path / "store", limits=Limits(window_items=5))
     posts = crowd(lambda n, text: post(f"u{n}", 1, text))
     deletes = [commit("u1", 1, operation="delete"), account("u2", "deleted")]
     for number, records in enumerate([posts, deletes, posts]):

@@ -8,11 +8,11 @@ import pytest
 from typer.testing import CliRunner
 
 from eventlens import Collection, InputError
+from eventlens.base.settings import Limits
 from eventlens.cli.commands import app
 from eventlens.detection import pipeline
 from eventlens.evaluate.chance import count_joins
 from eventlens.run.replay import checking, excerpts, explaining
-from eventlens.store import files
 from eventlens.store.identity import KEY
 from eventlens.store.snapshot import Snapshot, read
 
@@ -34,10 +34,8 @@ ITEMS = pl.DataFrame(
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
-    store = Collection(tmp_path_factory.mktemp("review") / "store")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(files, "FILE_ROWS", 400)
-        store.add(ITEMS.sample(fraction=1, shuffle=True, seed=0))
+    store = Collection(tmp_path_factory.mktemp("review") / "store", limits=Limits(file_rows=400))
+    store.add(ITEMS.sample(fraction=1, shuffle=True, seed=0))
     return store
 
 

@@ -11,6 +11,7 @@ from polars.testing import assert_frame_equal
 
 import eventlens
 from eventlens import Collection, InputError
+from eventlens.base.settings import Limits
 from eventlens.store import files, snapshot, writer
 
 
@@ -138,7 +139,7 @@ def test_merged_ids_redirect_and_are_never_reused(tmp_path):
 
 def test_a_rerun_that_changes_nothing_does_not_detect(collection, photos, monkeypatch):
     before = parquet_files(collection)
-    monkeypatch.delattr("eventlens.run.windows.update.find")
+    monkeypatch.delattr("eventlens.run.update.in_memory")
     run = collection.add(photos)
     assert (run.id, run.counts.unchanged, run.counts.events) == (2, 17, 3)
     assert parquet_files(collection) == before
@@ -152,9 +153,8 @@ def test_detecting_again_rewrites_no_item_file(collection, photos):
     assert not set(members) & set(parquet_files(collection, "members"))
 
 
-def test_only_the_files_of_changed_items_are_rewritten(tmp_path, photos, monkeypatch):
-    monkeypatch.setattr(files, "FILE_ROWS", 6)
-    collection = Collection(tmp_path)
+def test_only_the_files_of_changed_items_are_rewritten(tmp_path, photos):
+    collection = Collection(tmp_path, limits=Limits(file_rows=6))
     collection.add(pl.concat([photos.reverse(), pl.DataFrame({"id": ["x"]})], how="diagonal"))
     before = parquet_files(collection, "items")
     collection.add(photos.head(1).with_columns(title=pl.lit("new"), album=pl.lit("A")))

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from eventlens import Collection
-from eventlens.run.windows import patching
+from eventlens.base.settings import Limits
 
 
 def month(number, head="id,user,taken", tail=""):
@@ -64,9 +64,8 @@ RETIMED = {
 )
 def test_a_file_is_read_again(case, way, tmp_path, monkeypatch):
     first, second, options, count = (ONE_FILE | RETIMED)[case]
-    if way == "window":
-        monkeypatch.setattr(patching, "SMALL", 1)
-    store, path = Collection(tmp_path / "store"), tmp_path / "export.csv"
+    limits = Limits(window_items=1) if way == "window" else Limits()
+    store, path = Collection(tmp_path / "store", limits=limits), tmp_path / "export.csv"
     path.write_text(first)
     store.add(path, date_order="dmy")
     path.write_text(second)

@@ -17,12 +17,12 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from eventlens import Collection, InputError
+from eventlens.base.settings import Limits
 from eventlens.cli.commands import app
 from eventlens.read.media.pairs import live_partners
 from eventlens.read.pictures import extra
 from eventlens.read.pictures.pictures import Pictures
 from eventlens.run import intake
-from eventlens.run.windows import patching
 from eventlens.store import erasing, files, removed, writer
 from eventlens.store.database import DATABASE, FORMAT, open_pictures
 
@@ -188,10 +188,9 @@ POSTS = commit("eve", 0, text=f"{SECRET} confession") + "".join(
 
 @pytest.mark.parametrize("window", [False, True])
 @pytest.mark.parametrize("how", ["watch", "add"])
-def test_a_deleted_post_leaves_no_word(how, window, monkeypatch):
-    if window:
-        monkeypatch.setattr(patching, "SMALL", 1)
-    store, path = Collection("store"), Path("posts.jsonl")
+def test_a_deleted_post_leaves_no_word(how, window):
+    limits = Limits(window_items=1) if window else Limits()
+    store, path = Collection("store", limits=limits), Path("posts.jsonl")
     path.write_text(POSTS)
     assert SECRET in str(list(store.watch(path, once=True)))
     path.write_text(POSTS + commit("eve", 30, "delete"))
@@ -203,10 +202,12 @@ def test_a_deleted_post_leaves_no_word(how, window, monkeypatch):
 
 
 @pytest.mark.parametrize("window", [False, True])
-def test_a_removed_users_reposts_stop_counting(window, monkeypatch):
-    if window:
-        monkeypatch.setattr(patching, "SMALL", 1)
-    store, subject = Collection("store"), {"uri": "at://did:plc:u1/app.bsky.feed.post/k"}
+def test_a_removed_users_reposts_stop_counting(window):
+    limits = Limits(window_items=1) if window else Limits()
+    store, subject = (
+        Collection("store", limits=limits),
+        {"uri": "at://did:plc:u1/app.bsky.feed.post/k"},
+    )
     shares = [commit(user, 9, collection="repost", subject=subject) for user in ("fan", "u2")]
     Path("posts.jsonl").write_text(POSTS + "".join(shares))
     store.add("posts.jsonl")

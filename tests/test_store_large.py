@@ -10,22 +10,22 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eventlens import Collection
+from eventlens.base.settings import Limits
 from eventlens.evaluate.simulator import simulate
 from eventlens.query import listing
 from eventlens.query.query import Query
 from eventlens.query.search import match, ranking, suggest, tally
 from eventlens.query.series import graph, nodes
-from eventlens.run.windows import patching, window
+from eventlens.run import window
 from eventlens.store import cache, files, large, rows, snapshot
 from eventlens.store.edits.changes import Planner
 from eventlens.store.snapshot import read
 
 ITEMS = simulate(4000, seed=3).items.sort("taken", "id")
-LIMITS = [
+LIMITS = Limits(window_items=100, neighbours=100, file_rows=300)
+CONSTANTS = [
     (large, {"LARGE": 100, "LEADING": 40, "SAMPLED": 100}),
-    (files, {"WHOLE_STORE": 100, "FILE_ROWS": 300, "ROW_GROUP": 100, "MARK_STEP": 10}),
-    (patching, {"SMALL": 100}),
-    (window, {"NEIGHBOURS": 100, "BACKGROUND": 200}),
+    (files, {"WHOLE_STORE": 100, "ROW_GROUP": 100, "MARK_STEP": 10}),
     (rows, {"KEPT_FILES": 2}),
     (snapshot, {"EVENT_BATCH": 50}),
 ]
@@ -34,7 +34,7 @@ LIMITS = [
 @contextmanager
 def as_large():
     with pytest.MonkeyPatch.context() as patch:
-        for module, limits in LIMITS:
+        for module, limits in CONSTANTS:
             for name, value in limits.items():
                 patch.setattr(module, name, value)
         yield
@@ -42,7 +42,8 @@ def as_large():
 
 @pytest.fixture(scope="module")
 def stores(tmp_path_factory):
-    small, big = (Collection(tmp_path_factory.mktemp("store")) for _ in range(2))
+    small = Collection(tmp_path_factory.mktemp("store"))
+    big = Collection(tmp_path_factory.mktemp("store"), limits=LIMITS)
     small.add(ITEMS)
     with as_large():
         big.add(ITEMS)
@@ -157,9 +158,9 @@ def test_series_of_many_events_are_among_the_most_significant(stores, monkeypatc
 
 
 def test_changes_keep_the_indexes_true(tmp_path, monkeypatch):
-    monkeypatch.setattr(patching, "SCATTERED", 1)
+    monkeypatch.setattr(window, "SCATTERED", 1)
     monkeypatch.setattr(graph, "QUICK_EVENTS", 0)
-    store, late = Collection(tmp_path), pl.int_range(pl.len()) % 200 == 0
+    store, late = Collection(tmp_path, limits=LIMITS), pl.int_range(pl.len()) % 200 == 0
     with as_large():
         store.add(ITEMS.filter(~late))
         assert store.add(ITEMS.filter(late)).counts.recomputed < 3000

@@ -194,7 +194,7 @@ def test_an_interrupted_first_import_keeps_what_it_decoded(monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("eventlens.run.windows.update.find", interrupt)
+        patch.setattr("eventlens.run.update.in_memory", interrupt)
         run("detect", "lib", code=130)
     ids = eventlens.detect("lib").items["id"]
     assert all(thumbnail(Collection(), id) for id in ids)

@@ -35,6 +35,10 @@ class Limits:
     window_items: int = 50_000
     # The same for a store with pictures, each of which costs far more.
     window_pictures: int = 2_000
+    # The most items that a window takes on either side of a changed one.
+    neighbours: int = 8_000
+    # From this many items on, `watch` cannot wait for a detection over all of them.
+    stream_items: int = 100_000
     # How many items a run or a reader may hold at once, in about 3 GiB. A larger store is "large".
     memory_items: int = 2_500_000
     # The most rows in one of a store's files.
@@ -160,11 +164,6 @@ class Settings(Mapping[str, Any]):
     def attaches(self) -> bool:
         """Whether rows of tables are given pictures or vectors."""
         return bool(self.images or self.vectors or self.download)
-
-    @property
-    def needs_all_items(self) -> bool:
-        """Clocks, people and the papers' methods are judged over all items at once."""
-        return self.method != AUTO or bool(self.people or self.clocks)
 
 
 DEFAULTS = Settings()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import factorial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,7 @@ from eventlens.detection.declared import find_declared, join_declared
 from eventlens.detection.features import COLUMN, FEATURES, FLOORS
 from eventlens.detection.model import KINDS, Model, PairNetwork, probability
 from eventlens.detection.papers.recipe import PAPERS
-from eventlens.detection.pipeline import plan_linking, plan_paper, prior_of
+from eventlens.detection.pipeline import Known, plan_linking, plan_paper, prior_of
 from eventlens.detection.profiles import Profiles, build_profiles
 from eventlens.detection.rounds import pair_features, score_pairs
 from eventlens.detection.sight import Sight
@@ -47,7 +47,7 @@ def weigh_link(
     b: int,
     settings: Settings,
     looks: "Looks | None" = None,
-    calibration: dict[str, Any] | None = None,
+    known: Known | None = None,
 ) -> Weighing:
     """Weigh the groups that held the items of rows `a` and `b` when last they were apart."""
     if settings.method in PAPERS:
@@ -56,7 +56,7 @@ def weigh_link(
     ends = material.bursts.of_item[[a, b]]
     if ends.min() < 0:
         return _undated()
-    linking = plan_linking(material, prior_of(settings), looks, calibration)
+    linking = plan_linking(material, prior_of(settings), looks, known)
     world, group = linking.world, np.arange(len(linking.world.burst), dtype=np.int32)
     same_burst = linked = bool(ends[0] == ends[1])
     if same_burst:
@@ -64,7 +64,8 @@ def weigh_link(
         # A device of its own takes the item out of its burst.
         apart = items.with_columns(items["device"].clone().scatter(b, "\0"))
         material = prepare(apart, words, settings.machine_tags)
-        world, ends = build_world(material), material.bursts.of_item[[a, b]]
+        usual = known.statistics.usual_with(material) if known and known.statistics else None
+        world, ends = build_world(material, usual=usual), material.bursts.of_item[[a, b]]
         group = np.arange(len(world.burst), dtype=np.int32)
     else:
         reason = "A link between the two would have {}."

@@ -21,6 +21,7 @@ from eventlens.detection.model import Model, load_model
 from eventlens.detection.papers.recipe import PAPERS, Recipe, make_recipe
 from eventlens.detection.rounds import Round, run_rounds
 from eventlens.detection.sight import Sight
+from eventlens.detection.statistics import Statistics
 from eventlens.detection.undated import place_undated
 from eventlens.detection.world import Material, World, build_world, prepare
 
@@ -41,6 +42,20 @@ class Detection:
     calibration: dict[str, Any]
     also: pl.DataFrame = field(default_factory=ALSO.to_frame)
     """A `row` and a further `event` of it. Only the hubs of certh2015 have any."""
+    statistics: Statistics | None = None
+    """Of these items, unless they are a part of a known collection."""
+
+
+@dataclass(frozen=True)
+class Known:
+    """What a detection over a whole collection has left for those over a part of it."""
+
+    calibration: dict[str, Any]
+    statistics: Statistics | None
+
+    @classmethod
+    def of(cls, calibration: dict[str, Any], usage: pl.DataFrame | None) -> "Known":
+        return cls(calibration, None if usage is None else Statistics.from_table(usage))
 
 
 @dataclass(frozen=True)
@@ -64,13 +79,12 @@ def find_events(
     progress: Progress = silent,
     prior: Model | None = None,
     looks: "Looks | None" = None,
-    calibration: dict[str, Any] | None = None,
+    known: Known | None = None,
 ) -> Detection:
-    """Given the `calibration` of an earlier detection, none is fitted."""
     if settings.method in PAPERS:
         found = _by_paper(items, words, settings, progress, looks)
     else:
-        found = _by_bursts(items, words, settings, progress, prior, looks, calibration)
+        found = _by_bursts(items, words, settings, progress, prior, looks, known)
     if found.members["event"].has_nulls() and (looks or items["kind"].count()):
         progress("placing undated pictures")
         return replace(found, members=_with_undated(found.members, items, looks))
@@ -117,33 +131,35 @@ def _by_bursts(
     progress: Progress,
     prior: Model | None,
     looks: "Looks | None",
-    calibration: dict[str, Any] | None,
+    known: Known | None,
 ) -> Detection:
     progress("cutting bursts")
     material = prepare(items, words, settings.machine_tags)
-    event = np.empty(0, np.int32)
+    event, calibration, statistics = np.empty(0, np.int32), {}, None
     if len(material.bursts.owner):
         # The work is already spread over threads.
         with threadpool_limits(1, "blas"):
             progress("calibrating on decoys")
             model = prior or prior_of(settings)
-            linking = plan_linking(material, model, looks, calibration)
+            linking = plan_linking(material, model, looks, known)
             progress("linking bursts")
             # Keeping only the groups frees each round's profiles for the next.
             *_, event = map(attrgetter("joined"), linking.rounds())
         event = join_declared(*find_declared(material), event)
         calibration = linking.calibration
-    return Detection(list_members(material.bursts, event), calibration or {})
+        statistics = None if known else Statistics.of(material, linking.world.usual)
+    return Detection(list_members(material.bursts, event), calibration, statistics=statistics)
 
 
 def plan_linking(
-    material: Material, prior: Model, looks: "Looks | None", fitted: dict[str, Any] | None = None
+    material: Material, prior: Model, looks: "Looks | None", known: Known | None = None
 ) -> Linking:
-    world = build_world(material)
+    usual = known.statistics.usual_with(material) if known and known.statistics else None
+    world = build_world(material, usual=usual)
     candidates, calibrated = together(
         lambda: find_candidates(world),
         lambda: (
-            calibrate(material, prior, world.usual) if fitted is None else restore(prior, fitted)
+            restore(prior, known.calibration) if known else calibrate(material, prior, world.usual)
         ),
     )
     sight = Sight(looks, material.bursts) if looks else None

@@ -31,7 +31,7 @@ WAITING_ROWS = 5_000_000
 class Statistics:
     lifetime: float
     keys: pl.DataFrame
-    """Each word's and place's `kind`, `print`, `visits` and mean `spike`, unless it has one visit."""
+    """Each word's and place's `kind`, `print`, `visits` and mean `spike`, if visited twice."""
 
     @classmethod
     def of(cls, material: Material, usual: Usual) -> "Statistics":
@@ -87,7 +87,7 @@ class Statistics:
         return Usual(self.lifetime, float(everywhere[0]), most, spots, towns, words, spikes)
 
     def usual_with(self, material: Material) -> Usual:
-        """For a part that holds newer items. What it uses more than the whole did counts by that."""
+        """For a part with newer items: what it uses more than the whole did counts by that."""
         order, timeline = _in_time(material)
         known = self.usual(material)
         lifetime = max(self.lifetime, lifetime_of(timeline))

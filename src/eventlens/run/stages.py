@@ -1,17 +1,16 @@
-"""One run: the stages in order, into a store or in memory."""
+"""The ways to start a run: add, edit, remove and readmit, or detect without a store."""
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import asdict, replace
-from datetime import UTC, datetime
+from dataclasses import replace
 from importlib import import_module
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy  # noqa: F401  (loaded whole before two threads ask for it at once)
+import polars as pl
 
 from eventlens import __version__
 from eventlens.base.errors import InputError
@@ -22,18 +21,20 @@ from eventlens.read import Reading
 from eventlens.read.model import PROBLEMS
 from eventlens.read.pictures.pictures import Pictures
 from eventlens.run import intake
+from eventlens.run.finish import Found, publish
+from eventlens.run.memory import check_memory, split_inputs
+from eventlens.run.outcome import Outcome
 from eventlens.run.ranges.cluster import picture_work
-from eventlens.run.settings import make_settings, with_own_models
-from eventlens.run.windows.finding import find
-from eventlens.run.windows.outcome import Outcome
-from eventlens.run.windows.spilling import check_memory, split_inputs
-from eventlens.run.windows.update import Update
-from eventlens.store import erasing, removal, removed, reposts
+from eventlens.run.request import Request, find_changes
+from eventlens.run.scope import of_new_items
+from eventlens.run.settings import make_settings, with_own_models, with_private_inputs
+from eventlens.run.update import in_memory, regroup, update
+from eventlens.store import removal, removed
 from eventlens.store.database import check_folder, open_pictures
 from eventlens.store.identity import Merge
 from eventlens.store.runs import Run
-from eventlens.store.snapshot import Snapshot, read
-from eventlens.store.writer import Found, writing
+from eventlens.store.snapshot import read
+from eventlens.store.writer import writing
 
 Change = Callable[[sqlite3.Connection], None]
 
@@ -41,6 +42,7 @@ Change = Callable[[sqlite3.Connection], None]
 def run_in_memory(
     inputs: Iterable[Input], options: Mapping[str, Any], progress: Progress
 ) -> tuple[Reading, Merge, Found]:
+    """As for a new store, but nothing is written."""
     settings, sources = make_settings(options), intake.flatten(inputs)
     if not sources:
         raise InputError("name at least one input")
@@ -49,7 +51,8 @@ def run_in_memory(
         with _loading_detector(True):
             reading = intake.read_inputs(sources, settings, pictures, progress)
         merged = intake.merge_reading(None, reading, pictures)
-        return reading, merged, find(merged, pictures, settings, progress)
+        scope = of_new_items(merged.items, pictures, settings, progress)
+        return reading, merged, in_memory(scope, pictures, settings, progress)[0]
 
 
 def add(
@@ -71,7 +74,7 @@ def add(
     check_folder(folder)
     sources, streamed = intake.flatten(inputs), reading is not None
     with (
-        writing(folder, progress, tidy=not streamed) as writer,
+        writing(folder, progress, not streamed, options.get("limits") or LIMITS) as writer,
         open_pictures(folder) as pictures,
         picture_work(options.get("cluster"), pictures),
     ):
@@ -79,7 +82,7 @@ def add(
         earlier = previous.settings if previous else DEFAULTS
         settings = make_settings(options, earlier)
         _check_request(folder, previous, streamed or bool(sources), settings, demo)
-        settings = with_own_models(settings, folder)
+        settings = with_private_inputs(with_own_models(settings, folder), sources)
         parts, known_parts = intake.export_parts(sources, earlier.parts)
         tables, sources = split_inputs(settings, previous, sources)
         admit = intake.admitter(writer.db, pictures, settings)
@@ -90,35 +93,23 @@ def add(
                 reading = admit(reading)
             else:
                 reading = intake.read_inputs(given, settings, pictures, progress, admit)
-        update = Update(
-            writer,
-            pictures,
-            settings,
-            progress,
-            reading,
-            sources,
-            parts,
-            tables=tables,
-            streamed=streamed,
-            appended=appended,
+        settings = replace(settings, parts=tuple(known_parts), streamed=streamed)
+        request = Request(
+            writer, pictures, settings, progress, reading, sources, parts, tables, appended
         )
-        outcome = update.apply()
-        if within:
-            within(writer.db)
-        return _publish(update, outcome, replace(settings, parts=tuple(known_parts)), demo)
+        return _update(request, demo, within)
 
 
 def refresh(
     folder: Path, keys: Sequence[int], change: Change, progress: Progress, limits: Limits = LIMITS
 ) -> Run:
-    """Apply `change` to the database, and bring the events around these items up to date."""
-    with _amending(folder, progress, limits) as (update, previous):
-        change(update.writer.db)
+    """Apply `change` to the database, and then regroup the events of these items as it says."""
+    with _amending(folder, progress, limits) as (request, previous):
+        change(request.writer.db)
+        outcome = Outcome(request.held)
         if len(keys):
-            outcome = replace(update, keys=keys).apply()
-        else:
-            outcome = Outcome(None, previous.counts.held(), previous.settings.descriptor)
-        return _publish(update, outcome, update.settings, previous.demo)
+            outcome = regroup(request, pl.Series(keys, dtype=pl.Int64))
+        return _publish_as_before(request, outcome, previous)
 
 
 def remove(
@@ -131,10 +122,9 @@ def remove(
     """Erase these items, and all items of these users, and keep them out of later runs."""
     if not (items or users):
         raise InputError("name at least one item or user")
-    with _amending(folder, progress, limits) as (update, previous):
-        keys = removal.bar(Snapshot(folder, update.writer.db), update.pictures, items, users)
-        update = replace(update, gone=keys, gone_users=users)
-        return _publish(update, update.apply(), update.settings, previous.demo)
+    with _amending(folder, progress, limits) as (request, previous):
+        keys = removal.bar(request.writer.store, request.pictures, items, users)
+        return _update(replace(request, gone=keys, gone_users=users), previous.demo)
 
 
 def readmit(
@@ -143,44 +133,36 @@ def readmit(
     """Let later runs read these removed items and users again."""
     if not (items or users or all):
         raise InputError("name at least one item or user, or ask for all")
-    with _amending(folder, progress, LIMITS) as (update, previous):
-        count = removed.readmit(update.writer.db, items, users, all)
-        outcome = Outcome(None, previous.counts.held(), previous.settings.descriptor)
-        _publish(update, outcome, update.settings, previous.demo)
+    with _amending(folder, progress, LIMITS) as (request, previous):
+        count = removed.readmit(request.writer.db, items, users, all)
+        _publish_as_before(request, Outcome(request.held), previous)
         return count
 
 
 @contextmanager
-def _amending(folder: Path, progress: Progress, limits: Limits) -> Iterator[tuple[Update, Run]]:
+def _amending(folder: Path, progress: Progress, limits: Limits) -> Iterator[tuple[Request, Run]]:
     """A run that reads nothing, with the settings of the one before."""
     read(folder, lambda store: None)  # Refuses a missing store, which `writing` would create.
-    with writing(folder, progress) as writer, open_pictures(folder) as pictures:
+    with writing(folder, progress, limits=limits) as writer, open_pictures(folder) as pictures:
         assert writer.previous
-        settings = replace(writer.previous.settings.kept(), limits=limits)
+        earlier = writer.previous.settings
+        settings = replace(earlier.kept(), limits=limits, descriptor=earlier.descriptor)
         nothing = Reading(SCHEMA.to_frame(), PROBLEMS.to_frame(), [])
-        yield Update(writer, pictures, settings, progress, nothing), writer.previous
+        yield Request(writer, pictures, settings, progress, nothing), writer.previous
 
 
-def _publish(update: Update, outcome: Outcome, settings: Settings, demo: bool) -> Run:
-    writer, found, previous = update.writer, outcome.found, update.writer.previous
-    update.progress("saving")
-    run = Run(
-        writer.run,
-        datetime.now(UTC).replace(microsecond=0),
-        __version__,
-        demo,
-        [asdict(source) for source in (*update.reading.inputs, *outcome.inputs)],
-        replace(settings, descriptor=outcome.descriptor, streamed=update.streamed),
-        found.calibration if found else previous.calibration if previous else {},
-        outcome.counts,
-        writer.write_report(chain([update.reading.problems], outcome.problems)),
-    )
-    reposts.forget(writer.db, "by", intake.leaving_users(update.reading, update.gone_users))
-    erasing.owe_pictures(writer.db, outcome.unused_pictures)
-    if run.counts.removed:
-        erasing.owe_words(writer.db)
-    writer.publish(run, found)
-    return run
+def _update(request: Request, demo: bool, within: Change | None = None) -> Run:
+    changes = find_changes(request)
+    outcome = update(request, changes)
+    if within:
+        within(request.writer.db)
+    settings = replace(request.settings, descriptor=changes.descriptor)
+    return publish(request, outcome, settings, __version__, demo)
+
+
+def _publish_as_before(request: Request, outcome: Outcome, previous: Run) -> Run:
+    """The version stays the one that detected the events, so that a later one detects again."""
+    return publish(request, outcome, request.settings, previous.version, previous.demo)
 
 
 @contextmanager

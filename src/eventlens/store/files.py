@@ -17,7 +17,6 @@ from eventlens.store import privacy
 from eventlens.store.identity import KEY
 from eventlens.store.shown import FURTHER
 
-FILE_ROWS = 250_000
 ROW_GROUP = 25_000
 # Up to so many items, a reader may hold all of a store at once.
 WHOLE_STORE = 2_000_000
@@ -92,25 +91,13 @@ class Part:
 
     name: str
     rows: pl.Series
-    first: int | None
-    last: int | None
 
 
 def file_name(folder: str, run: int, number: int) -> str:
     return f"{folder}/{run:06}-{number:04}.parquet"
 
 
-def keep_parts(stored: list[Part], changed: pl.Series, growing: bool) -> list[Part]:
-    """The files that stay: those with no changed item, unless new items can fill them up."""
-    return [
-        part
-        for part in stored
-        if not part.rows.is_in(changed.implode()).any()
-        and not (growing and len(part.rows) < FILE_ROWS // 2)
-    ]
-
-
-def new_parts(items: pl.DataFrame, kept: list[Part], run: int) -> list[Part]:
+def new_parts(items: pl.DataFrame, kept: list[Part], run: int, size: int) -> list[Part]:
     """Cut the rows that no kept file holds into equal stretches of time order."""
     loose = items.select(time=TIME).with_row_index("row")
     if kept:
@@ -119,13 +106,9 @@ def new_parts(items: pl.DataFrame, kept: list[Part], run: int) -> list[Part]:
     if loose.is_empty():
         return []
     loose = loose[loose["time"].rechunk().arg_sort(nulls_last=True)]
-    count = -(-loose.height // FILE_ROWS)
+    count = -(-loose.height // size)
     return [
-        Part(
-            file_name("items", run, number),
-            stretch["row"],
-            *stretch.select(first=pl.min("time"), last=pl.max("time")).row(0),
-        )
+        Part(file_name("items", run, number), stretch["row"])
         for number, stretch in enumerate(loose.iter_slices(-(-loose.height // count)))
     ]
 

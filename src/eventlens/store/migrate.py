@@ -8,6 +8,8 @@ STEPS = {
         "CREATE TABLE removed (hash INTEGER, entry INTEGER, PRIMARY KEY (hash, entry)) "
         "WITHOUT ROWID",
         "CREATE TABLE owed (kind TEXT, name TEXT, PRIMARY KEY (kind, name)) WITHOUT ROWID",
+        # Parquet tables about the whole collection, which a run over a part of it reads.
+        "CREATE TABLE statistics (name TEXT PRIMARY KEY, content BLOB NOT NULL)",
         # Format 1 left the words of deleted posts behind, and of an interrupted removal.
         "INSERT INTO owed SELECT kind, '' FROM (SELECT 'words' AS kind UNION SELECT 'strays') "
         "WHERE EXISTS (SELECT 1 FROM tombstones) "

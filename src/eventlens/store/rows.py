@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from eventlens.base.items import SCHEMA, stack, with_media, without_unused_media
+from eventlens.base.settings import LIMITS
 from eventlens.base.threads import in_threads
 from eventlens.store import files
 from eventlens.store.files import File
@@ -28,8 +29,8 @@ _lately: deque[str] = deque(maxlen=32)
 class Rows:
     """The items of a store without amendments. A place is a `file` and a `row` in it."""
 
-    def __init__(self, folder: Path, held: list[File]) -> None:
-        self._folder, self._files = folder, held
+    def __init__(self, folder: Path, held: list[File], file_rows: int = LIMITS.file_rows) -> None:
+        self._folder, self._files, self._file_rows = folder, held, file_rows
         self._kept: dict[File, pl.DataFrame] = {}
 
     def places(
@@ -55,9 +56,15 @@ class Rows:
 
         if probing:
             numbers = list(compress(numbers, in_threads(meets, numbers)))
-        places = pl.concat(in_threads(search, numbers)) if numbers else search(0).clear()
+        found = in_threads(search, numbers) if numbers else [search(0).clear()]
+        places = pl.concat(found, how="diagonal_relaxed")
         _lately.extend(self._files[number].items for number in places["file"].unique())
         return places
+
+    def hold_media(self) -> bool:
+        """Whether any item is a file or has a picture or folder. Files lack unused columns."""
+        names = (self._scan(file.items).collect_schema().names() for file in self._files)
+        return any({"picture", "kind", "folder"}.intersection(some) for some in names)
 
     def with_keys(self, keys: pl.Series) -> pl.DataFrame:
         among = files.holding(self._files, "keys", keys)
@@ -126,14 +133,18 @@ class Rows:
         `old` are the places that were looked at, `leaves` for an item that is gone or replaced.
         `fresh` are the new and the changed items, and `members` their and others' memberships.
         """
+        # An amendment may be absent on either side.
+        stored = old.drop("file", "row", "leaves").clear()
+        members = pl.concat([stored, members], how="diagonal_relaxed")
+        old = pl.concat([members.clear(), old], how="diagonal_relaxed")
         moved = (
             old.filter(~pl.col("leaves"))
-            .join(members, [KEY, *MEMBERS], "anti", nulls_equal=True)
+            .join(members, members.columns, "anti", nulls_equal=True)
             .select("file", "row", KEY)
             .join(members, KEY)
         )
         joining = self._joining(fresh.height)
-        own = fresh.select(KEY).join(members, KEY, "left", maintain_order="left").select(MEMBERS)
+        own = fresh.select(KEY).join(members, KEY, "left", maintain_order="left").drop(KEY)
         loose, result, numbers = [(fresh, own)], [], count()
         for number, file in enumerate(self._files):
             here = pl.col("file") == number
@@ -141,9 +152,10 @@ class Rows:
             if changes.is_empty() and leaving.is_empty() and file not in joining:
                 result.append(file)
                 continue
-            table = self._narrow(file).drop("row", KEY).rechunk()
-            table = pl.DataFrame(
-                [column.clone().scatter(changes["row"], changes[column.name]) for column in table]
+            table = self._narrow(file).drop("row", KEY)
+            table = pl.concat([table, own.clear()], how="diagonal_relaxed", rechunk=True)
+            table = table.with_columns(
+                table[name].clone().scatter(changes["row"], changes[name]) for name in own.columns
             )
             if len(leaving) or file in joining:
                 stays = ~pl.int_range(pl.len(), dtype=pl.UInt32).is_in(leaving.implode())
@@ -157,12 +169,13 @@ class Rows:
                 files.write(self._folder / name, table)
                 result.append(files.with_members(file, name, table))
         tables, memberships = map(list, zip(*loose, strict=True))
-        return result + self._write(stack(tables), pl.concat(memberships), run, numbers)
+        members = pl.concat(memberships, how="diagonal_relaxed")
+        return result + self._write(stack(tables), members, run, numbers)
 
     def _joining(self, rows: int) -> list[File]:
         joining = []
         for file in sorted(self._files, key=lambda file: file.rows):
-            if file.rows <= TIER * rows and file.rows + rows <= files.FILE_ROWS:
+            if file.rows <= TIER * rows and file.rows + rows <= self._file_rows:
                 joining.append(file)
                 rows += file.rows
         return joining
@@ -171,7 +184,7 @@ class Rows:
         self, items: pl.DataFrame, members: pl.DataFrame, run: int, numbers: Iterator[int]
     ) -> list[File]:
         items, written = without_unused_media(items).rechunk(), []
-        for part in files.new_parts(items, [], run):
+        for part in files.new_parts(items, [], run, self._file_rows):
             number = next(numbers)
             names = files.file_name("items", run, number), files.file_name("members", run, number)
             for name, table in zip(names, (items, members), strict=True):

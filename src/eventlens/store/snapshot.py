@@ -61,6 +61,13 @@ class Snapshot:
             )
         ]
 
+    def last_import(self) -> Run:
+        """The latest run that read inputs, whose counts and report tell of bad rows."""
+        query = (
+            "SELECT count(*) FROM runs WHERE id >= (SELECT max(id) FROM runs WHERE inputs != '[]')"
+        )
+        return self.runs(last=self.db.execute(query).fetchone()[0] or 1)[0]
+
     def files(self) -> list[File]:
         return [File(*row) for row in self.db.execute("SELECT * FROM files ORDER BY items")]
 
@@ -90,6 +97,13 @@ class Snapshot:
         """The clock corrections in effect."""
         rows = self.db.execute("SELECT * FROM cameras ORDER BY rowid").fetchall()
         return pl.DataFrame(rows, {**CAMERAS, "manual": pl.Int8()}, orient="row").cast(CAMERAS)
+
+    def statistics(self, name: str) -> pl.DataFrame | None:
+        """A table about the whole collection, if a run over everything has left it."""
+        if not self.db.execute("SELECT 1 FROM sqlite_master WHERE name = 'statistics'").fetchone():
+            return None  # Format 1 has none.
+        row = self.db.execute("SELECT content FROM statistics WHERE name = ?", [name]).fetchone()
+        return None if row is None else pl.read_parquet(row[0])
 
     def pictures(self) -> "closing[Pictures]":
         return open_pictures(self.folder)

@@ -4,27 +4,28 @@ import errno
 import json
 import shutil
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from eventlens.base.csv_writer import write_csv
-from eventlens.base.items import without_unused_media
+from eventlens.base.items import CAMERAS, without_unused_media
 from eventlens.base.progress import Progress
+from eventlens.base.settings import LIMITS, Limits
 from eventlens.store import erasing, events, files, large
 from eventlens.store.database import connect
 from eventlens.store.edits import labels
 from eventlens.store.event_ids import EventIds
 from eventlens.store.files import File
-from eventlens.store.identity import KEY, Merge
+from eventlens.store.identity import KEY
 from eventlens.store.rows import Rows
-from eventlens.store.runs import Run
+from eventlens.store.runs import Counts, Run
 from eventlens.store.shown import AMENDMENTS
 from eventlens.store.snapshot import Snapshot, damaged
 from eventlens.store.turns import writers_turn
@@ -33,23 +34,11 @@ from eventlens.store.turns import writers_turn
 STREAMED_RUNS = 1000
 
 
-@dataclass(frozen=True)
-class Found:
-    # Event (its id), burst, time and amendments: row-aligned with the items, or a window's by key.
-    members: pl.DataFrame
-    events: pl.DataFrame
-    ids: EventIds
-    cameras: pl.DataFrame
-    calibration: dict[str, Any]
-    replaced: list[int] | None = None  # The stored events that these stand for, unless all.
-    is_written: bool = False  # Then `members` and `events` are empty.
-
-
 class Writer:
     """One run in the making. Nothing that it does shows until `publish`."""
 
-    def __init__(self, store: Snapshot, background: ThreadPoolExecutor) -> None:
-        self._store = store
+    def __init__(self, store: Snapshot, background: ThreadPoolExecutor, limits: Limits) -> None:
+        self.store, self._limits = store, limits
         self.db, self.folder, self.files = store.db, store.folder, store.files
         self._afterwards: list[Callable[[], None]] = []
         self._background = background
@@ -58,53 +47,61 @@ class Writer:
         self._item_files: list[Callable[[], None]] = []  # Those still to write.
         self._files: list[File] = []
         self._bounded = pl.DataFrame()
+        self._cameras = CAMERAS.to_frame()
+        self._statistics: dict[str, tuple[pl.DataFrame, Future[memoryview]]] = {}
         self.runs = store.runs
         self.previous = next(iter(store.runs(last=1)), None)
         self.run = self.previous.id + 1 if self.previous else 1
+        held = self.previous.counts if self.previous else Counts.zero()
+        # All events, and those of several users, as `write_events` leaves them.
+        self.event_count, self.shared_count = held.events, held.shared_events
         counters = dict(store.db.execute("SELECT name, next FROM counters"))
         self.next_key: int = counters["item"]
         self.next_event: int = counters["event"]
-        self.fitted_on: int = counters["fitted"]
+        self.fitted_on: int = counters["fitted"]  # The items of the last run over everything.
 
     @cached_property
     def rows(self) -> Rows:
-        return Rows(self.folder, self._store.files())
+        return Rows(self.folder, self.files(), self._limits.file_rows)
 
     def events(self, ids: list[int]) -> pl.DataFrame:
-        return events.with_terms(self._store, ids)
+        return events.with_terms(self.store, ids)
 
     def write_patch(self, old: pl.DataFrame, fresh: pl.DataFrame, members: pl.DataFrame) -> None:
         """Start writing the files that a window's detection changes, as `Rows.rewrite` does."""
         rewrite = partial(self.rows.rewrite, self.run, old, fresh, members)
         self._jobs.append(self._background.submit(lambda: self._files.extend(rewrite())))
-        self.next_key = max([self.next_key, *(fresh[KEY].tail(1) + 1)])
+        self.next_key = max([self.next_key, *(fresh[KEY].top_k(1) + 1)])
 
     def stored_items(self) -> tuple[pl.DataFrame | None, pl.Series]:
         """The stored items, if there are any, and the event of each."""
         try:
-            items = self._store.items()
+            items = self.store.items()
         except (FileNotFoundError, pl.exceptions.ComputeError) as error:
             raise damaged(self.folder, error) from error
         as_read = items.drop("event", *AMENDMENTS, strict=False)
         return as_read if items.height else None, items["event"]
 
-    def write_items(self, merge: Merge) -> None:
-        """Start writing the item files that `merge` of the stored items calls for."""
-        stored, start, self._bounded = [], 0, files.bounded(merge.items)
-        for file in self._store.files():
-            rows = pl.int_range(start, start := start + file.rows, dtype=pl.UInt32, eager=True)
-            stored.append(files.Part(file.items, rows, file.first, file.last))
-        if merge.removed.is_empty():
-            self._parts = files.keep_parts(stored, merge.changed, growing=merge.added > 0)
-        if merge.added:
-            self.next_key = merge.items[KEY][-1] + 1
+    def write_items(self, items: pl.DataFrame, leaving: pl.Series) -> None:
+        """Start writing all `items`: the stored ones less the keys `leaving`, and then others."""
+        held, size, self._bounded = self.files(), self._limits.file_rows, files.bounded(items)
+        lost = Counter(self.rows.with_keys(leaving)["file"] if len(leaving) else [])
+        grows, start = items.height > sum(file.rows for file in held), 0
+        for number, file in enumerate(held):
+            end = start + file.rows - lost[number]
+            # A small file is filled up with the new items.
+            if not (lost[number] or (grows and file.rows < size // 2)):
+                rows = pl.int_range(start, end, dtype=pl.UInt32, eager=True)
+                self._parts.append(files.Part(file.items, rows))
+            start = end
+        self.next_key = max([self.next_key, *(items[KEY][start:].top_k(1) + 1)])
 
         def write() -> None:
-            items = without_unused_media(merge.items)
-            new = files.new_parts(items, self._parts, self.run)
+            table = without_unused_media(items)
+            new = files.new_parts(table, self._parts, self.run, size)
             self._parts += new
             self._item_files = [
-                partial(files.write, self.folder / part.name, items, part.rows) for part in new
+                partial(files.write, self.folder / part.name, table, part.rows) for part in new
             ]
             # Half fill the gaps that detection leaves on a core, and half those of saving events.
             for _ in range(len(new) // 2):
@@ -136,8 +133,34 @@ class Writer:
     def write_events(
         self, ids: EventIds, batches: Iterable[pl.DataFrame], old: list[int] | None
     ) -> None:
+        """Replace the `old` events, or all."""
+        query = f"SELECT count(*), total(users > 1) FROM events {events.among(old)}"
+        gone, shared = self.db.execute(query).fetchone()
+        self.event_count -= gone
+        self.shared_count -= int(shared)
+
+        def counted(batch: pl.DataFrame) -> pl.DataFrame:
+            self.event_count += batch.height
+            self.shared_count += int((batch["users"] > 1).sum())
+            return batch
+
         events.redirect(self.db, ids)
-        events.replace_events(self.db, batches, old, self.run)
+        events.replace_events(self.db, map(counted, batches), old, self.run)
+
+    def write_cameras(self, cameras: pl.DataFrame) -> None:
+        self._cameras = cameras
+
+    def write_statistics(self, name: str, table: pl.DataFrame) -> None:
+        """Keep a table about the whole collection, for later runs over a part of it."""
+        self._statistics[name] = table, self._background.submit(files.encode, table)
+
+    def statistics(self, name: str) -> pl.DataFrame | None:
+        if name in self._statistics:
+            return self._statistics[name][0]
+        return self.store.statistics(name)
+
+    def has_statistics(self, name: str) -> bool:
+        return bool(self.db.execute("SELECT 1 FROM statistics WHERE name = ?", [name]).fetchone())
 
     def write_report(self, tables: Iterable[pl.DataFrame]) -> Path | None:
         problems = (table for table in tables if table.height)
@@ -154,23 +177,25 @@ class Writer:
         """Do this once the run is published."""
         self._afterwards.append(step)
 
-    def publish(self, run: Run, found: Found | None) -> None:
-        """Record `run` and, if it detected again, its files, its events and their ids."""
+    def publish(self, run: Run, scope: str) -> None:
+        """Record `run` and, unless its `scope` was "nothing", the files that it wrote."""
         db = self.db
-        if found:
-            if not found.is_written:
-                self.write_events(found.ids, [found.events], found.replaced)
+        if scope == "everything":
+            db.execute("DELETE FROM statistics")
+            self.fitted_on = run.counts.items
+        if scope != "nothing":
             large.index_events(db, run.counts.events)
             db.execute("DELETE FROM cameras")
-            db.executemany("INSERT INTO cameras VALUES (?, ?, ?, ?, ?, ?, ?)", found.cameras.rows())
+            db.executemany("INSERT INTO cameras VALUES (?, ?, ?, ?, ?, ?, ?)", self._cameras.rows())
             for job in self._jobs:
                 job.result()
             db.execute("DELETE FROM files")
             db.executemany("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?)", self._files)
-            fitted = run.counts.items if found.replaced is None else self.fitted_on
-            counters = [(self.next_key, "item"), (fitted, "fitted")]
+            counters = [(self.next_key, "item"), (self.fitted_on, "fitted")]
             db.executemany("UPDATE counters SET next = ? WHERE name = ?", counters)
-        labels.after_run(self._store, run)
+        for name, (_, encoding) in self._statistics.items():
+            db.execute("REPLACE INTO statistics VALUES (?, ?)", [name, encoding.result()])
+        labels.after_run(self.store, run)
         db.execute(
             "DELETE FROM runs WHERE id = ? AND json_extract(settings, '$.streamed')",
             [run.id - STREAMED_RUNS],
@@ -192,7 +217,9 @@ class Writer:
 
 
 @contextmanager
-def writing(folder: Path, progress: Progress, tidy: bool = True) -> Iterator[Writer]:
+def writing(
+    folder: Path, progress: Progress, tidy: bool = True, limits: Limits = LIMITS
+) -> Iterator[Writer]:
     """Take a turn at the store in `folder`, which has passed `check_folder`, or create it.
 
     Unless told not to be `tidy`, it finishes the erasing that earlier runs and this one owe.
@@ -206,7 +233,7 @@ def writing(folder: Path, progress: Progress, tidy: bool = True) -> Iterator[Wri
             db.execute("BEGIN IMMEDIATE")
             labels.before_run(Snapshot(folder, db))
             with ThreadPoolExecutor(max_workers=1) as background:
-                yield Writer(Snapshot(folder, db), background)
+                yield Writer(Snapshot(folder, db), background, limits)
         except (OSError, sqlite3.OperationalError) as error:
             if (
                 getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)

@@ -47,7 +47,7 @@ def overview(store: Snapshot) -> Overview:
             ),
             "duration": _histogram(hours, weights, HOURS),
             "runs": [_run(run) for run in runs],
-            "problems": _problems(runs[-1]),
+            "problems": _problems(store.last_import()),
         }
     )
 

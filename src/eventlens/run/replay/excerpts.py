@@ -14,6 +14,7 @@ from eventlens.base.items import SCHEMA
 from eventlens.base.progress import Progress
 from eventlens.base.units import DAY_MICROSECONDS
 from eventlens.run.evidence import for_detector, looks_of
+from eventlens.run.update import USAGE
 from eventlens.store import files
 from eventlens.store.database import open_pictures
 from eventlens.store.identity import KEY
@@ -39,6 +40,7 @@ class Excerpt:
     run: Run
     items: pl.DataFrame  # As `for_detector` gives them, hidden ones too.
     places: pl.DataFrame  # The key, `event` and `time` of each.
+    usage: pl.DataFrame | None  # Of words and places, in the whole store.
 
     @contextmanager
     def looks(self, progress: Progress) -> Iterator["Looks | None"]:
@@ -57,7 +59,9 @@ def around(store: Snapshot, keys: Sequence[int], count: int) -> Excerpt:
     parts += [
         _nearest(rows, time, count) for time in named["time"].dt.epoch("us").drop_nulls().unique()
     ]
-    return _load(store, rows, pl.concat(parts).unique(KEY).sort("file", "row"))
+    return _load(
+        store, rows, pl.concat(parts, how="diagonal_relaxed").unique(KEY).sort("file", "row")
+    )
 
 
 def sample(store: Snapshot, count: int) -> Excerpt:
@@ -100,4 +104,5 @@ def _times(store: Snapshot) -> Iterator[pl.LazyFrame]:
 def _load(store: Snapshot, rows: Rows, places: pl.DataFrame) -> Excerpt:
     amendments = places.select(cs.by_name(AMENDMENTS, require_all=False)).get_columns()
     items = for_detector(rows.items(places).select(SCHEMA.names()).hstack(amendments))
-    return Excerpt(store.folder, store.runs(last=1)[0], items, places.select(KEY, "event", "time"))
+    places = places.select(KEY, "event", "time")
+    return Excerpt(store.folder, store.runs(last=1)[0], items, places, store.statistics(USAGE))

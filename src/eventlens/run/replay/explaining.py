@@ -9,6 +9,7 @@ from eventlens.base.errors import InputError
 from eventlens.base.progress import Progress
 from eventlens.base.text.words import index_words
 from eventlens.detection.explain import Weighing, weigh_link
+from eventlens.detection.pipeline import Known
 from eventlens.run.replay.excerpts import Excerpt, around
 from eventlens.store.edits.causes import Causes, causes_of
 from eventlens.store.edits.log import Edit
@@ -16,7 +17,7 @@ from eventlens.store.identity import KEY
 from eventlens.store.lookup import find_keys
 from eventlens.store.snapshot import Snapshot, read
 
-# The items around each of the two that show which words, places and crowds are usual.
+# The items around each of the two that show their crowds and their users' habits.
 NEIGHBOURS = 25_000
 
 
@@ -61,8 +62,9 @@ def explain(folder: Path, a: str, b: str, progress: Progress) -> Explanation:
 
 def _weigh(excerpt: Excerpt, rows: list[int], progress: Progress) -> Weighing:
     items, settings, (a, b) = excerpt.items, excerpt.run.settings, rows
+    known = Known.of(excerpt.run.calibration, excerpt.usage)
     with excerpt.looks(progress) as looks:
-        return weigh_link(items, index_words(items), a, b, settings, looks, excerpt.run.calibration)
+        return weigh_link(items, index_words(items), a, b, settings, looks, known)
 
 
 def _verdict(same: bool, in_events: bool, edit: Edit | None) -> str:

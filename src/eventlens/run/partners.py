@@ -5,10 +5,16 @@ import sqlite3
 
 import polars as pl
 
+from eventlens.base.distances import km_to
 from eventlens.base.text.tokens import tokenize
+from eventlens.base.text.words import index_words
 from eventlens.base.units import DAY_MICROSECONDS
-from eventlens.run.windows.window import MARGIN
+from eventlens.describe.terms import extend_terms
+from eventlens.detection.bursts import LONGEST_STEP_KM, SUBJECT_PAUSE
+from eventlens.detection.times import judge_clocks
+from eventlens.store.identity import KEY
 from eventlens.store.large import is_large
+from eventlens.store.writer import Writer
 
 # The events taken for each user's day: by shared words, and by distance.
 BY_WORDS, BY_PLACE = 3, 1
@@ -18,6 +24,8 @@ RIVAL = 0.7
 COMMON = 300
 NEAR_DEGREES = 0.02
 TEXTS_READ = 3  # Of each user's day.
+# An event is detected and described again whenever its size passes a power of this.
+STEP = 1.25
 
 _DAYS = f"id, start / {DAY_MICROSECONDS}, end / {DAY_MICROSECONDS}"
 # The events around each rounded latitude, longitude and day in a list, by a large store's index.
@@ -32,22 +40,72 @@ _NEAR = (
 
 
 def find_partners(
-    db: sqlite3.Connection, own: pl.DataFrame, items: pl.DataFrame, times: pl.DataFrame
-) -> pl.Series:
-    """The ids of such events. `times` holds each `time` at which the item in a `row` may belong.
+    writer: Writer, items: pl.DataFrame, times: pl.DataFrame, margin: int
+) -> tuple[pl.Series, pl.DataFrame]:
+    """The ids of such events, and the memberships of the `items` that need no detection.
 
-    `own` holds the user, time and event of these users' stored items.
+    `times` holds each `time` at which the item in a `row` may belong.
     """
-    outings = items[times["row"]].with_columns(day=times["time"] // DAY_MICROSECONDS)
-    outings = outings.with_columns(outing=pl.struct("user", "day").rank("dense"))
-    found = [_own(own, outings), _by_words(db, outings), _by_place(db, outings)]
-    return pl.concat(found).drop_nulls().unique()
+    rows, db = writer.rows, writer.db
+    near = rows.during(times["time"].to_numpy()[:, None] + [-2 * margin, 2 * margin])
+    is_own = pl.col("user").is_in(items["user"].drop_nulls().unique().implode())
+    own = rows.places(is_own, ["device", "lat", "lon"], near)
+    continuing = _continuing(items.filter(pl.col(KEY) >= writer.next_key), own)
+    joining = _leaving_alike(continuing, writer.events(continuing["event"].to_list()))
+    found = [continuing.join(joining, KEY, "anti")["event"]]
+    times = times.filter(~items[KEY][times["row"]].is_in(continuing[KEY].implode()))
+    if times.height:
+        outings = items[times["row"]].with_columns(day=times["time"] // DAY_MICROSECONDS)
+        outings = outings.with_columns(outing=pl.struct("user", "day").rank("dense"))
+        found += [_own(own, outings, margin), _by_words(db, outings), _by_place(db, outings)]
+    return pl.concat(found).drop_nulls().unique(), joining
 
 
-def _own(own: pl.DataFrame, outings: pl.DataFrame) -> pl.Series:
+def grown(events: pl.DataFrame, joining: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
+    """Those `events` that the `joining` ones of `items` enter, with their count and words."""
+    events = events.join(joining.group_by(id="event").len(), "id")
+    rows = items.join(joining.select(KEY, "event"), KEY)
+    number = rows["event"].replace_strict(events["id"], range(events.height))
+    terms = extend_terms(events["terms"], index_words(rows), number)
+    return events.with_columns(pl.col("items") + pl.col("len"), terms).drop("len")
+
+
+def _continuing(new: pl.DataFrame, own: pl.DataFrame) -> pl.DataFrame:
+    """The memberships of `new` photos that carry on a burst among their users' `own` items."""
+    clocks, camera = judge_clocks(new), ["user", "device"]
+    is_photo = pl.col("device").is_not_null() | (pl.col("uploaded") != pl.col("taken"))
+    shots = new.filter(is_photo, ~(clocks["blind"] | clocks["vague"]))
+    shots, own = (
+        table.drop_nulls(["user", "time"]).with_columns(pl.col("device").fill_null("")).sort("time")
+        for table in (shots.select(KEY, *camera, "lat", "lon", time="taken"), own.drop(KEY))
+    )
+    nearest = shots.join_asof(
+        own,
+        on="time",
+        by=camera,
+        strategy="nearest",
+        tolerance=f"{SUBJECT_PAUSE}s",
+        check_sortedness=False,
+    )
+    km = km_to(pl.col("lat_right"), pl.col("lon_right"))
+    near = nearest.filter(km.fill_null(0) <= LONGEST_STEP_KM).drop_nulls("event")
+    return near.select(KEY, "burst", "time", "event")
+
+
+def _leaving_alike(continuing: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+    """Those whose stored `events` keep their time span and about their size."""
+    size = pl.col("items")
+    is_alike = pl.col("time").is_between("start", "end").all() & (
+        size.log(STEP).floor() == (size + pl.len()).log(STEP).floor()
+    )
+    joined = continuing.join(events, left_on="event", right_on="id")
+    return joined.filter(is_alike.over("event")).select(continuing.columns)
+
+
+def _own(own: pl.DataFrame, outings: pl.DataFrame, margin: int) -> pl.Series:
     apart = (pl.col("time").dt.epoch("d") - pl.col("day")).abs()
     days = outings.select("user", "day").unique()
-    return own.join(days, "user").filter(apart <= MARGIN // DAY_MICROSECONDS)["event"]
+    return own.join(days, "user").filter(apart <= margin // DAY_MICROSECONDS)["event"]
 
 
 def _by_words(db: sqlite3.Connection, outings: pl.DataFrame) -> pl.Series:

@@ -14,26 +14,23 @@ from hypothesis import strategies as st
 
 from eventlens import Collection, InputError
 from eventlens.base.progress import silent
-from eventlens.base.settings import Settings
+from eventlens.base.settings import Limits, Settings
 from eventlens.evaluate.simulator import simulate, simulate_trip
 from eventlens.read import read
-from eventlens.run import stages
-from eventlens.run.windows import patching, window
-from eventlens.run.windows.finding import kept_whole
+from eventlens.run import stages, window
+from eventlens.run.scope import kept_whole
 from eventlens.store import snapshot, writer
 from eventlens.store.turns import writers_turn
 
 FOREVER = 2**62
+WINDOWS = Limits(window_items=100, neighbours=100)
 ITEMS = simulate(4000, seed=3).items.sort("taken", "id")
 
 
 @pytest.fixture(params=["window", "all"])
-def store(request, tmp_path, monkeypatch):
-    if request.param == "window":
-        monkeypatch.setattr(patching, "SMALL", 100)
-        monkeypatch.setattr(window, "NEIGHBOURS", 100)
-        monkeypatch.setattr(window, "BACKGROUND", 200)
-    collection = Collection(tmp_path / "store")
+def store(request, tmp_path):
+    limits = WINDOWS if request.param == "window" else Limits()
+    collection = Collection(tmp_path / "store", limits=limits)
     collection.add(ITEMS.head(3500))
     return collection
 
@@ -49,7 +46,9 @@ def stream(store, items=None, **more):
         name: pl.DataFrame(rows, getattr(reading, name).schema, orient="row")
         for name, rows in more.items()
     }
-    return stages.add(store.store, [], {}, silent, reading=replace(reading, **more))
+    return stages.add(
+        store.store, [], {"limits": store._limits}, silent, reading=replace(reading, **more)
+    )
 
 
 def check_whole(store):
@@ -68,7 +67,7 @@ def test_changes_tell_how_the_events_came_about(store):
     sizes = dict(store.events(all=True).select("id", "items").rows())
     for part in ITEMS.tail(500).iter_slices(50):
         counts = store.add(part).counts
-        assert (counts.recomputed < 2000) == (patching.SMALL == 100)
+        assert (counts.recomputed < 2000) == (store._limits == WINDOWS)
     check_whole(store)
     assert store.items()["id"].equals(ITEMS["id"].cast(pl.String))
     assert len(ask(store, "SELECT * FROM files")) <= 4
@@ -85,16 +84,15 @@ def test_stray_dates_leave_other_events_alone(store):
     strays = "1975-05-05 10:00", "2090-01-01 10:00", None
     counts = store.add(pl.DataFrame({"id": ["a", "b", "c"], "user": "x", "taken": strays})).counts
     check_whole(store)
-    if patching.SMALL == 100:
+    if store._limits == WINDOWS:
         assert counts.recomputed < 1000
         after = store.events(all=True, sort="start")
         assert after.filter(pl.col("id").is_in(before["id"].implode())).equals(before)
 
 
-def test_scattered_items_find_their_events(tmp_path, monkeypatch):
-    monkeypatch.setattr(patching, "SMALL", 100)
-    monkeypatch.setattr(window, "BACKGROUND", 200)
-    whole, parts = Collection(tmp_path / "whole"), Collection(tmp_path / "parts")
+def test_scattered_items_find_their_events(tmp_path):
+    whole = Collection(tmp_path / "whole")
+    parts = Collection(tmp_path / "parts", limits=Limits(window_items=100))
     whole.add(ITEMS)
     # One user's items from each of a few shared events: only words and places can lead to them.
     shared = whole.items().filter(pl.col("user").n_unique().over("event") > 3)
@@ -113,10 +111,8 @@ def test_scattered_items_find_their_events(tmp_path, monkeypatch):
     check_whole(parts)
 
 
-def test_photos_that_carry_on_a_burst_join_without_detection(tmp_path, monkeypatch):
-    monkeypatch.setattr(patching, "SMALL", 100)
-    monkeypatch.setattr(window, "BACKGROUND", 50)
-    store = Collection(tmp_path / "store")
+def test_photos_that_carry_on_a_burst_join_without_detection(tmp_path):
+    store = Collection(tmp_path / "store", limits=Limits(window_items=100))
     store.add(ITEMS)
     items = (
         store.items().drop_nulls(["user", "device"]).filter(pl.col("taken") < pl.col("uploaded"))
@@ -289,13 +285,11 @@ days = st.lists(st.integers(0, 40), min_size=1, max_size=30).map(sorted)
 @given(days, days)
 def test_ranges_hold_what_is_near_a_touched_time(stored, touched):
     stored, touched = (np.array(side) * (window.MARGIN // 3) for side in (stored, touched))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(window, "BACKGROUND", 1)
-        ranges, count = window.choose_ranges(stored, touched, 100)
+    ranges, count = window.choose_ranges(stored, touched, 100)
     inside = ((ranges[:, :1] <= stored) & (stored <= ranges[:, 1:])).any(axis=0)
     near = (abs(stored - touched[:, None]) <= window.MARGIN).any(axis=0)
     assert inside[near].all()
-    assert near.sum() <= count <= near.sum() + 2
+    assert count == near.sum()
 
 
 groups = st.lists(st.tuples(st.integers(0, 5), st.none() | st.integers(1, 4)), min_size=1)

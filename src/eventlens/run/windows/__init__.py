@@ -1,1 +1,0 @@
-"""Keep events up to date as items come and go."""
