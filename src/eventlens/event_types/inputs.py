@@ -35,7 +35,7 @@ def read_inputs(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The items and their problems. Table rows come first, in order, and then files by path."""
     check_mapping(columns)
-    options = Settings(columns, folder_names=False)
+    options = Settings(columns=columns, folder_names=False)
     parts, library = [], []
     for given in inputs:
         path = Path(given).expanduser() if isinstance(given, str | PathLike) else None

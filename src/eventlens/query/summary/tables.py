@@ -41,7 +41,7 @@ def summarize(
     date_order: DateOrder | None = None,
 ) -> list[Any]:
     """The ids of up to `n` items that stand for all, in time order. `vectors` go by row."""
-    options = Settings(columns or {}, date_order=date_order)
+    options = Settings(columns=columns or {}, date_order=date_order)
     path = Path(items).expanduser() if isinstance(items, str | PathLike) else None
     with closing(Pictures(None)) as pictures:
         if path and holds_pictures(path):
