@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 from eventlens.base import items as item_table
 from eventlens.base.text.words import index_words
 from eventlens.describe import SCHEMA, contributions, describe_events
+from eventlens.describe.background import Background
 from eventlens.detection.pipeline import find_events
 from eventlens.evaluate.simulator import simulate
 from eventlens.read import read
@@ -18,7 +19,7 @@ NOON = datetime(2010, 12, 8, 12)
 LYON = {"lat": 45.76, "lon": 4.83}
 
 
-def describe(rows):
+def tables(rows):
     """Rows are item fields, with `event` (0 unless given), and `time` where it is not `taken`."""
     rows = [{"taken": NOON, "precision": "time", "event": 0} | row for row in rows]
     items = pl.DataFrame(
@@ -34,6 +35,11 @@ def describe(rows):
         schema={"event": pl.Int32, "burst": pl.Int32, "time": pl.Datetime("us")},
         orient="row",
     )
+    return items, members
+
+
+def describe(rows):
+    items, members = tables(rows)
     return describe_events(items, index_words(items), members)[0]
 
 
@@ -326,3 +332,45 @@ def test_lyon_is_led_by_its_festival_of_lights(real_data):
     events, _ = describe_events(items, words, find_events(items, words).members)
     top = events.top_k(3, by="significance")["name"]
     assert top.str.contains(r"^Fête des [Ll]umières · Lyon · \d+–\d+ Dec 20\d\d$").all()
+
+
+def describe_some(items, members, events, background=None):
+    chosen = members["event"].is_in(events).fill_null(False)
+    items, members = items.filter(chosen), members.filter(chosen)
+    members = members.with_columns(pl.col("event").rank("dense").cast(pl.Int32) - 1)
+    return describe_events(items, index_words(items), members, background=background)
+
+
+@pytest.mark.parametrize("items_read", [10**6, 500])
+def test_a_few_events_get_the_whole_runs_rows_from_its_background(monkeypatch, items_read):
+    monkeypatch.setattr(contributions, "ITEMS_READ", items_read)
+    items = read([simulate(4000, seed=3).items]).items
+    members = find_events(items, index_words(items)).members
+    whole, background = describe_events(items, index_words(items), members)
+    draw = random.Random(0)
+    for count in (1, 2, 10, 100):
+        chosen = sorted(draw.sample(range(whole.height), count))
+        events, _ = describe_some(items, members, chosen, background)
+        assert_frame_equal(events.drop("event"), whole[chosen].drop("event"), check_exact=True)
+
+
+def test_a_background_spells_a_tag_and_holds_no_text():
+    rows = [
+        *crowd(3, tags="fetedeslumieres"),
+        later(1, user="person0", description="Souvenir de la Fête des Lumières"),
+    ]
+    items, members = tables(rows)
+    _, background = describe_events(items, index_words(items), members)
+    held = background.table.write_ipc(None).getvalue().lower()
+    assert not any(text in held for text in (b"lumi", b"person0", b"souvenir"))
+    assert describe_some(items, members, [0], background)[0]["name"][0].startswith("Fête des Lum")
+    assert describe_some(items, members, [0])[0]["name"][0].startswith("Fetedeslumieres")
+
+
+def test_the_backgrounds_of_parts_add_up():
+    rows = [later(n, user=f"person{n}", title="harbour" if n < 4 else "hill") for n in range(6)]
+    items, members = tables(rows)
+    whole, _ = describe_events(items, index_words(items), members)
+    parts = [describe_some(items, members, [n, n + 1])[1] for n in (0, 2, 4)]
+    events, _ = describe_some(items, members, [0], Background.sum(parts))
+    assert_frame_equal(events, whole[:1], check_exact=True)

@@ -56,7 +56,7 @@ def describe_events(
         classing = aside.submit(classify, words.vocabulary)
         locating = aside.submit(locate_events, items, contributions)
         sample, sampled = sample_items(contributions, tally)
-        # Where only a sample is read, one item of each contribution shows how its tags are spelled.
+        # With a sample, one item of each contribution is enough to show how tags are spelled.
         shown = sample.entries[sample.starts[:-1]] if sampled else contributions.rows
         spelling = aside.submit(lambda: spell_tags(items["tags"][shown], words))
         read = replace(words, text=words.text.take(sample.entries, axis=0))

@@ -4,7 +4,6 @@ Words, users and texts are known by their fingerprints. What only one event show
 that event's own items show it again.
 """
 
-import io
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -32,14 +31,6 @@ class Background:
         rows = rows.group_by("kind", "key", "spelling").agg(pl.sum("count"))
         rows = rows.sort("kind", "count", "key", descending=[False, True, False])
         return Background(rows.filter(pl.int_range(pl.len()).over("kind") < MOST_ROWS)[[*TABLE]])
-
-    @staticmethod
-    def from_bytes(content: bytes) -> "Background":
-        return Background(pl.read_parquet(content))
-
-    def to_bytes(self) -> bytes:
-        self.table.write_parquet(file := io.BytesIO(), compression="lz4", statistics=False)
-        return file.getvalue()
 
 
 class Tally:

@@ -17,7 +17,8 @@ from eventlens.base.text.words import FIELDS
 from eventlens.describe.background import Tally
 from eventlens.describe.ranks import Best, find_best
 
-# Past this many items, each contribution gives its share of them, within these limits.
+# In a collection of more items, only so many are read: an equal number, within these limits, from
+# each contribution.
 ITEMS_READ, ITEMS_READ_PER_CONTRIBUTION = 200_000, (3, 200)
 
 

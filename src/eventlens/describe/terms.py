@@ -74,7 +74,7 @@ def _as_terms(tokens: pl.Series) -> pl.Series:
 
 
 def list_entities(passages: Passages, events: int) -> pl.Series:
-    """The names that most people write in each event of several contributions, joined by commas."""
+    """The names that most people write in each event of several authors, joined by commas."""
     shared = np.bincount(passages.event)[passages.event] > 1
     found = find_entities(passages.texts.filter(shared))
     counted = (
