@@ -18,6 +18,8 @@ from eventlens import InputError, detect
 from eventlens.base.settings import Limits
 from eventlens.cli.commands import app
 from eventlens.detection import calibration, decoys
+from eventlens.detection.habits import Uses
+from eventlens.detection.usage import count_owners
 from eventlens.evaluate.scores import score
 from eventlens.evaluate.simulator import simulate
 from eventlens.run.ranges import bursts, duplicates, finishing, jobs, linking, reading
@@ -349,3 +351,15 @@ def test_users_of_other_buckets_vouch_for_a_date_near_a_factory_date(tmp_path):
     (store := in_pieces(tmp_path, 40_000)).add(source, out_of_core=True)
     events = store.items().filter(pl.col("id").is_in(users))["event"]
     assert {store.event(event).start.year for event in events} == {1980}
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 3)), min_size=1, max_size=30))
+def test_an_owners_visits_do_not_depend_on_other_owners(shots):
+    times, owners = np.array(sorted(shots), np.int32).T.copy()
+    order = np.arange(len(times), dtype=np.int32)
+    uses = Uses(np.arange(len(times) + 1), owners * 0, owners, *[None] * (len(Uses._fields) - 3))
+    near, visits = count_owners(uses, order, times.astype(float), 4.0)
+    pauses = (np.diff(times[owners == owner], prepend=-99) for owner in set(owners))
+    assert visits[0] == sum((pause > 8).sum() for pause in pauses)
+    assert near.tolist() == [len(set(owners[abs(times - time) <= 4])) for time in times]

@@ -36,7 +36,8 @@ def count_owners(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each use: the owners who use its key within `reach` of it. For each key: its visits.
 
-    A visit is one owner's unbroken stretch of use, so a thousand photos of a day count once.
+    A visit is one owner's use with no pause over twice the reach, so a thousand photos of a day
+    count once, and the visits of different owners add up.
     """
     near = np.empty(len(uses.keys), np.float32)
     tally = np.zeros((int(uses.keys.max(initial=0)) + 1, 2), np.int32)
@@ -59,12 +60,17 @@ def _slide(
 ) -> None:
     tail = head = 0
     for now in range(len(order)):
-        while timeline[tail] < timeline[now] - reach:
-            for at in range(starts[order[tail]], starts[order[tail] + 1]):
-                open_uses[owned[at]] -= 1
-                tally[keys[at], 0] -= open_uses[owned[at]] == 0
-            tail += 1
-        while head < len(order) and timeline[head] <= timeline[now] + reach:
+        while True:
+            enters = head < len(order) and timeline[head] <= timeline[now] + reach
+            # Measured from the burst that enters, so that other owners have no say in a visit.
+            oldest = timeline[head] - 2 * reach if enters else timeline[now] - reach
+            while timeline[tail] < oldest:
+                for at in range(starts[order[tail]], starts[order[tail] + 1]):
+                    open_uses[owned[at]] -= 1
+                    tally[keys[at], 0] -= open_uses[owned[at]] == 0
+                tail += 1
+            if not enters:
+                break
             for at in range(starts[order[head]], starts[order[head] + 1]):
                 arrives = open_uses[owned[at]] == 0
                 tally[keys[at], 0] += arrives
