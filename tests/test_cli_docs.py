@@ -33,7 +33,7 @@ def test_each_command_has_help_and_exactly_its_options_are_documented(name):
     parts = [command, *getattr(command, "commands", {}).values()]
     parameters = [parameter for part in parts for parameter in part.params]
     assert all(each.help for each in (*parts, *parameters))
-    options = long_options(" ".join(opt for parameter in parameters for opt in parameter.opts))
+    options = long_options(" ".join(" ".join(p.opts + p.secondary_opts) for p in parameters))
     named = long_options(sections(page("docs/cli.md"))[name])
     of_detect = {"--clock"} if name == "cameras" else set()  # It applies a possible correction.
     assert (named - of_detect) | ({"--store"} & options) == options

@@ -78,7 +78,7 @@ def probability(log_odds: np.ndarray) -> np.ndarray:
 
 
 def save_model(model: Model, path: Path) -> None:
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for kind, network in model.networks.items():
         arrays |= network.to_arrays(kind, list(COLUMN)) | {f"{kind}.typical": network.typical}
     save_arrays(path, "auto", arrays)

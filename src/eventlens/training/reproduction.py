@@ -146,7 +146,10 @@ def _runs(model: PaperModel, data: Labelled, event: np.ndarray, progress: Progre
     truth = pl.DataFrame({"id": ids, "event": event}).filter(event >= 0)
     with TemporaryDirectory() as folder:
         model.save(path := Path(folder, "model.npz"))
-        runs = {f"run {n}": Settings(CERTH2013, False, path, {"run": n}) for n in range(1, 6)}
+        runs = {
+            f"run {n}": Settings(CERTH2013, machine_tags=False, model=path, tuning={"run": n})
+            for n in range(1, 6)
+        }
         for name, settings in (runs | {"auto": Settings(machine_tags=False)}).items():
             progress(f"clustering: {name}")
             scores = score(truth, pl.DataFrame({"id": ids, "event": data.detect(settings)}))
