@@ -13,7 +13,7 @@ from PIL import Image
 from eventlens.base.errors import InputError
 from eventlens.evaluate.simulator import paint, simulate
 from eventlens.event_types import paper
-from eventlens.event_types.paper import deciding, smal, topics, visual
+from eventlens.event_types.paper import smal, svm, topics, visual
 from eventlens.read.pictures.residuals import aggregate
 
 quick = settings(max_examples=20, deadline=None, derandomize=True)
@@ -108,10 +108,10 @@ def test_the_two_rules():
     rng = np.random.default_rng(0)
     labels = np.repeat(["concert", "non_event", "sports"], 100)
     features = np.repeat(np.eye(3), 100, axis=0) + rng.normal(0, 0.3, (300, 3))
-    types, _ = deciding.fit_max_score(features, labels).decide(features)
+    types, _ = svm.fit_max_score(features, labels).decide(features)
     assert (types == LinearSVC(C=5).fit(features, labels).predict(features)).all()
 
-    wary = deciding.fit_if_max_score(features, labels, rng)
+    wary = svm.fit_if_max_score(features, labels, rng)
     types, top = wary.decide(features)
     assert wary.classes.tolist() == ["concert", "sports"]
     assert wary.threshold == pytest.approx(top.mean(), abs=0.25)
