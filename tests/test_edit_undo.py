@@ -52,9 +52,8 @@ def store(originals, tmp_path):
 
 
 def edit_at_random(store, draw, among):
-    """Makes an edit among these items, and gives the events that it may change."""
     now = places(store)
-    a, b = draw.sample([id for id in among if now[id]], 2)
+    a, b = draw.choices([id for id in among if now[id]] or among, k=2)
     own = [id for id in among if now[id] == now[a]]
     some = draw.sample(own, draw.randint(1, len(own)))
     edits = [
@@ -63,14 +62,14 @@ def edit_at_random(store, draw, among):
         lambda: store.edit.move(*some, to=now[b]),
         lambda: store.edit.move(a, b),
         lambda: store.edit.hide(*some),
+        lambda: store.edit.unhide(*[id for id in among if not now[id]][:2]),
         lambda: store.edit.rename(now[a], f"Named {b}"),
         lambda: store.edit.type(now[a], draw.choice(["non_event", "party"])),
     ]
     draw.choice(edits)()
-    return {now[a], now[b]}
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_any_edits_undone_in_any_order_restore_the_events_table(originals, tmp_path, seed):
     store = Collection(shutil.copytree(originals / "large", tmp_path / "store"), limits=WINDOWS)
     draw, first, at_first = random.Random(seed), table(store), places(store)

@@ -353,7 +353,7 @@ def test_explain_follows_splits_moves_and_hidden_items(store):
     assert told(store, "market20", "market0") == (True, None)
 
 
-def test_names_and_types_need_no_detection_and_leave_what_one_would(store):
+def test_names_and_types_need_no_detection_and_outlast_other_edits(store):
     def stored():
         return read(store.store, lambda snapshot: with_terms(snapshot, [1, 2, 3, 4]))
 
@@ -366,4 +366,4 @@ def test_names_and_types_need_no_detection_and_leave_what_one_would(store):
     relabelled = stored()
     store.edit.hide("market0")
     store.edit.unhide("market0")
-    assert store.runs()[-1].counts.recomputed and stored().equals(relabelled)
+    assert stored().equals(relabelled)

@@ -45,9 +45,9 @@ def moved_keys(db: sqlite3.Connection) -> pl.Series:
 
 
 def claimed(db: sqlite3.Connection, keys: pl.Series, before: pl.Series) -> pl.Series:
-    """The earlier event ids for `assign_ids`: `before`, but for those that an edit decides.
+    """The earlier event ids for `assign_ids`: `before`, except where this run's edit sets one.
 
-    `before` is row-aligned with the first of `keys`. An id given back is in no `events` row.
+    `before` is row-aligned with the first of `keys`. An undo may set an id that no event has now.
     """
     if (edited := placed(db)) is None:
         return before
@@ -70,6 +70,7 @@ def _with_joining(db: sqlite3.Connection, items: pl.DataFrame) -> pl.DataFrame:
     inside = named | stored.is_in(stored.filter(named).drop_nulls().implode()).fill_null(False)
     met = met.with_columns(inside=inside, share=pl.when(named).then(share))
     outside = ~pl.col("inside") & stored.is_not_null()
+    # A detected event goes on from the edited events unless another brings more of its items.
     met = met.with_columns(rival=outside.sum().over("event", "stored"))
     size = pl.col("inside").sum()
     continues = (size >= pl.max("rival")) & ((pl.max("share") > 0.5) | (2 * size >= pl.len()))
@@ -77,6 +78,7 @@ def _with_joining(db: sqlite3.Connection, items: pl.DataFrame) -> pl.DataFrame:
 
     is_older = outside & (pl.col("key") < pl.col("next_key").max().over("group"))
     met = met.with_columns(older=is_older)
+    # A new item stays with the older items of its burst.
     follows_older = (pl.col("older").any() & ~pl.col("inside").any()).over("event", "burst")
     joining = met.filter(~pl.col("older"), ~(follows_older & pl.col("burst").is_not_null()))
     return items.with_columns(items["group"].clone().scatter(joining["place"], joining["group"]))

@@ -22,7 +22,7 @@ _LABELS = pl.Schema({"id": pl.Int64(), "_name": pl.String(), "_type": pl.String(
 
 
 def before_run(store: Snapshot) -> None:
-    """Format 1 tied labels to ids. Tie them to the items that these ids have now."""
+    """Format 1 tied labels to ids. Tie those with no `next_key` to their events' present items."""
     db = store.db
     old = db.execute(
         "SELECT edits.id, kind, coalesce(redirects.event, edits.event), name FROM edits "
