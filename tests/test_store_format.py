@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 import eventlens
 from eventlens.base.items import SCHEMA
+from eventlens.base.settings import Limits
 from eventlens.cli.commands import app
 from eventlens.store.database import DATABASE, FORMAT, PICTURES, open_pictures
 from scripts.freeze_store import ARCHIVES, answers, append, build, events_by_item, outing
@@ -77,6 +78,28 @@ def test_it_reads_as_it_did(frozen):
     assert frozen.search("circus")["id"].to_list() == [event["circus0"]]
     assert frozen.summary(event["parade0"], 3).height == 3
     assert frozen.explain("kites0", "kites1").summary
+
+
+def test_a_large_store_of_format_1_keeps_its_indexes_true(tmp_path):
+    """The archive was written with the limits of `store/large.py` set to a few events."""
+    shutil.unpack_archive(ARCHIVES / "large-1.zip", tmp_path)
+    store = eventlens.Collection(tmp_path / "store", limits=Limits(memory_items=100))
+    database, before = store.store / DATABASE, store.events(all=True)
+    assert answers(store) == json.loads((tmp_path / "answers.json").read_bytes())
+    [named] = store.search("zephyr")["id"]
+    first, second = before.filter(pl.col("id") != named)["id"][:2]
+
+    store.edit.merge(first, second)
+    store.edit.rename(named, "Quokka cup")
+    assert sql(database, "PRAGMA user_version") == [(FORMAT,)]
+    assert store.search("quokka")["id"].to_list() == [named]
+    assert store.search("zephyr", expand=False).is_empty()
+    digest = sql(database, "SELECT id, name, items FROM digest")
+    assert set(digest) <= set(sql(database, "SELECT id, name, items FROM events"))
+    leading = sql(database, "SELECT rowid FROM leading")
+    assert leading == sql(database, "SELECT id FROM digest WHERE weight = 1") != []
+    untouched = ~pl.col("id").is_in([named, first, second])
+    assert store.events(all=True).filter(untouched).equals(before.filter(untouched))
 
 
 def test_its_pictures_are_served_without_their_files(frozen):

@@ -13,12 +13,12 @@ from eventlens.detection.declared import find_declared, join_declared
 from eventlens.detection.features import COLUMN, FEATURES, FLOORS
 from eventlens.detection.model import KINDS, Model, PairNetwork, probability
 from eventlens.detection.papers.recipe import PAPERS
-from eventlens.detection.pipeline import Known, plan_linking, plan_paper, prior_of
+from eventlens.detection.pipeline import Known, plan_linking, plan_paper, prior_of, world_of
 from eventlens.detection.profiles import Profiles, build_profiles
 from eventlens.detection.rounds import pair_features, score_pairs
 from eventlens.detection.sight import Sight
 from eventlens.detection.usage import WEIGHT
-from eventlens.detection.world import build_world, prepare
+from eventlens.detection.world import prepare
 
 if TYPE_CHECKING:
     from eventlens.read.pictures.looks import Looks
@@ -64,8 +64,7 @@ def weigh_link(
         # A device of its own takes the item out of its burst.
         apart = items.with_columns(items["device"].clone().scatter(b, "\0"))
         material = prepare(apart, words, settings.machine_tags)
-        usual = known.statistics.usual_with(material) if known and known.statistics else None
-        world, ends = build_world(material, usual=usual), material.bursts.of_item[[a, b]]
+        world, ends = world_of(material, known), material.bursts.of_item[[a, b]]
         group = np.arange(len(world.burst), dtype=np.int32)
     else:
         reason = "A link between the two would have {}."

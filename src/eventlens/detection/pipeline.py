@@ -151,11 +151,17 @@ def _by_bursts(
     return Detection(list_members(material.bursts, event), calibration, statistics=statistics)
 
 
+def world_of(material: Material, known: Known | None) -> World:
+    if not (known and known.statistics):
+        return build_world(material)
+    usual = known.statistics.usual_with(material)
+    return build_world(known.statistics.with_habits(material), usual=usual)
+
+
 def plan_linking(
     material: Material, prior: Model, looks: "Looks | None", known: Known | None = None
 ) -> Linking:
-    usual = known.statistics.usual_with(material) if known and known.statistics else None
-    world = build_world(material, usual=usual)
+    world = world_of(material, known)
     candidates, calibrated = together(
         lambda: find_candidates(world),
         lambda: (

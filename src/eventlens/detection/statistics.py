@@ -4,7 +4,7 @@ Words and places go by their fingerprints, which are the same in any part of a c
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,9 @@ from eventlens.detection.world import (
     reach_of,
 )
 
-WORD, SPOT, TOWN, EVERYWHERE = range(4)
+# A habit is a word that one owner comes back to. Its `visits` are 1 over its novelty.
+WORD, SPOT, TOWN, EVERYWHERE, HABIT = range(5)
+_ODD = np.uint64(0xD1342543DE82EF95)
 KEY = ["kind", "print"]
 # Tables wait to be summed until they have this many rows.
 WAITING_ROWS = 5_000_000
@@ -69,7 +71,19 @@ class Statistics:
         gone = count_visits(material, reach_of(self.lifetime)).rename({"visits": "gone"})
         left = (pl.col("visits") - pl.col("gone").fill_null(0)).clip(1)
         keys = self.keys.join(gone, KEY, "left").with_columns(visits=left).drop("gone")
+        habits = _pairs(material, np.arange(len(material.words.uses.keys)))
+        keys = keys.filter(~pl.col("print").is_in(pl.Series(habits).implode()))
         return Statistics.of_visits(self.lifetime, keys)
+
+    def with_habits(self, material: Material) -> Material:
+        """A part of the collection, with the habits that its owners show at other times."""
+        uses = material.words.uses
+        pairs = pl.DataFrame({"print": _pairs(material, np.arange(len(uses.keys)))})
+        known = self.keys.filter(pl.col("kind") == HABIT).join(pairs, "print", "semi")
+        known = known.group_by("print").agg(pl.max("visits"))
+        visits = pairs.join(known, "print", "left", maintain_order="left")["visits"].fill_null(1)
+        novelty = np.minimum(uses.novelty, (1 / visits).cast(pl.Float32).to_numpy())
+        return replace(material, words=replace(material.words, uses=uses._replace(novelty=novelty)))
 
     def usual(self, material: Material) -> Usual:
         """By the keys of this part of the collection."""
@@ -155,4 +169,21 @@ def _table(material: Material, visits: Iterable[np.ndarray]) -> pl.DataFrame:
         size = min(len(prints), len(counts))
         columns = {"print": prints[:size], "visits": counts[:size].astype(np.float64)}
         tables.append(pl.DataFrame({"kind": np.full(size, kind, np.uint8), **columns}))
-    return pl.concat(tables)
+    return pl.concat([*tables, _habits(material)])
+
+
+def _habits(material: Material) -> pl.DataFrame:
+    uses = material.words.uses
+    at = np.flatnonzero(uses.novelty < 1)
+    one_use = np.full(int(uses.owned.max(initial=0)) + 1, -1)
+    one_use[uses.owned[at]] = at
+    at = one_use[one_use >= 0]
+    columns = {"print": _pairs(material, at), "visits": 1 / uses.novelty[at].astype(np.float64)}
+    return pl.DataFrame({"kind": np.full(len(at), HABIT, np.uint8), **columns})
+
+
+def _pairs(material: Material, at: np.ndarray) -> np.ndarray:
+    """A print of the owner and the word, for each of these uses."""
+    uses = material.words.uses
+    owner = np.repeat(material.bursts.name, np.diff(uses.starts))[at]
+    return owner * _ODD + material.prints[uses.keys[at]]

@@ -203,13 +203,13 @@ def _undated(members: pl.DataFrame) -> int:
 
 def _gained_users(writer: Writer, window: Window) -> int:
     """The users who come with the fresh items, less those whose last item leaves."""
-    left, come = window.places.filter("leaves"), window.fresh["user"]
-    users = pl.concat([writer.rows.items(left)["user"], come]).drop_nulls().unique()
-    if users.is_empty():
+    left, come = writer.rows.items(window.places.filter("leaves"))["user"], window.fresh["user"]
+    if (users := pl.concat([left, come]).drop_nulls().unique()).is_empty():
         return 0
-    own = writer.rows.places(pl.col("user").is_in(users.implode()))
-    staying = pl.concat([own.join(left, KEY, "anti")["user"], come])
-    return staying.drop_nulls().n_unique() - own["user"].n_unique()
+    held = writer.rows.users_among(users)
+    lost = held.join(left.value_counts(name="len"), ["user", "len"])["user"]
+    staying = pl.concat([held["user"].filter(~held["user"].is_in(lost.implode())), come])
+    return staying.drop_nulls().n_unique() - held.height
 
 
 def _further_events(detection: "Detection", ids: pl.Series, settled: pl.Series) -> pl.Series:

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
 USAGE = "usage"
 # What is global is worked out again when the store is this many times as large as it was then.
-GROWTH = 1.5
+GROWTH = 1.2
 
 
 def update(request: Request, changes: Changes) -> Outcome:

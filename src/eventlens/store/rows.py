@@ -20,8 +20,10 @@ from eventlens.store.identity import KEY
 MEMBERS = ("burst", "time", "event")
 # A file joins the new items unless it is this many times larger, so files grow in tiers.
 TIER = 2
-# A run searches several times, so the narrow columns of this many files stay in memory.
-KEPT_FILES = 8
+# A run searches several times, so the keys and memberships of this many files stay in memory.
+KEPT_FILES = 5
+# With more full files than this, the times that the `files` table notes stand for all.
+EXACT_FILES = 2
 # The item files in which a search last found any. The steps of an edit ask for the same items.
 _lately: deque[str] = deque(maxlen=32)
 
@@ -38,28 +40,42 @@ class Rows:
     ) -> pl.DataFrame:
         """The place, key and membership of the items that meet `condition`, and what it asks of.
 
+        It asks either of memberships and keys, or of the items' columns, like `also`.
         `among` are the only files that can hold any, where that is known.
         """
         names = set(condition.meta.root_names())
         asked = sorted({*names, *also} - {KEY, *MEMBERS})
         numbers = list(range(len(self._files))) if among is None else sorted(set(among))
-        probing = len(numbers) > KEPT_FILES and not names & {*MEMBERS}
+        # Memberships are read only where the items' own columns meet the condition.
+        is_on_items = not names & {*MEMBERS} and (asked or len(numbers) > KEPT_FILES)
 
-        def search(number: int) -> pl.DataFrame:
-            met = self._narrow(self._files[number], asked).filter(condition)
+        def search(number: int) -> pl.DataFrame | None:
+            file = self._files[number]
+            if is_on_items:
+                own = self._scan(file.items).select(*sorted(names), *(set(also) - names))
+                met = own.with_row_index("row").filter(condition).collect()
+                if met.is_empty() and number != numbers[0]:
+                    return None
+                met = self._members(file)[met["row"]].hstack(met.select(asked))
+            else:
+                met = self._members(file).filter(condition)
             return met.with_columns(file=pl.lit(number, pl.Int32))
 
-        def meets(number: int) -> bool:
-            return bool(
-                self._scan(self._files[number].items).select(condition.any()).collect().item()
-            )
-
-        if probing:
-            numbers = list(compress(numbers, in_threads(meets, numbers)))
-        found = in_threads(search, numbers) if numbers else [search(0).clear()]
+        if not numbers:
+            return self.places(condition, also, [0]).clear()
+        found = (table for table in in_threads(search, numbers) if table is not None)
         places = pl.concat(found, how="diagonal_relaxed")
         _lately.extend(self._files[number].items for number in places["file"].unique())
         return places
+
+    def users_among(self, users: pl.Series) -> pl.DataFrame:
+        """Each `user` of these that has items, and their number as `len`."""
+        is_asked = pl.col("user").is_in(users.implode())
+
+        def count(file: File) -> pl.DataFrame:
+            return self._scan(file.items).filter(is_asked).group_by("user").len().collect()
+
+        return pl.concat(in_threads(count, self._files)).group_by("user").sum()
 
     def hold_media(self) -> bool:
         """Whether any item is a file or has a picture or folder. Files lack unused columns."""
@@ -94,24 +110,23 @@ class Rows:
 
     def times(self) -> tuple[np.ndarray, int]:
         """The dated items' times in effect, in order, and for how many items each one stands."""
-        if sum(file.rows for file in self._files) > files.WHOLE_STORE:
+        if sum(file.rows for file in self._files) > EXACT_FILES * self._file_rows:
             return np.sort(np.concatenate(self._marks)), files.MARK_STEP
-        times = pl.concat(self._narrow(file)["time"].drop_nulls() for file in self._files)
+        times = pl.concat(self._members(file)["time"].drop_nulls() for file in self._files)
         return np.sort(times.dt.epoch("us").to_numpy()), 1
 
     @cached_property
     def _marks(self) -> list[np.ndarray]:
         return [np.array(json.loads(file.times), np.int64) for file in self._files]
 
-    def _narrow(self, file: File, asked: Sequence[str] = ()) -> pl.DataFrame:
-        table = self._kept.get(file)
-        if table is None:
-            table = self._scan(file.members).collect().with_row_index("row")
-        if missing := [name for name in (KEY, *asked) if name not in table.columns]:
-            table = table.hstack(self._scan(file.items).select(missing).collect())
-        if file in self._kept or len(self._kept) < KEPT_FILES:
-            self._kept[file] = table
-        return table.select(pl.exclude(*SCHEMA, KEY), KEY, *asked)
+    def _members(self, file: File) -> pl.DataFrame:
+        """Each item's `row`, membership and key."""
+        if (table := self._kept.get(file)) is None:
+            both = [self._scan(file.members), self._scan(file.items).select(KEY)]
+            table = pl.concat(both, how="horizontal").with_row_index("row").collect()
+            if len(self._kept) < KEPT_FILES:
+                self._kept[file] = table
+        return table
 
     def items(self, places: pl.DataFrame) -> pl.DataFrame:
         """The items at `places`, which are in the files' order. Only their row groups are read."""
@@ -121,8 +136,7 @@ class Rows:
         for (file, _), part in stretches.group_by("file", "stretch", maintain_order=True):
             rows, first = part["row"], part["row"][0]
             table = self._scan(self._files[file].items).slice(first, rows[-1] - first + 1)
-            wanted = pl.repeat(False, rows[-1] - first + 1, eager=True).scatter(rows - first, True)
-            parts.append(table.collect().filter(wanted))
+            parts.append(table.filter(pl.col(KEY).is_in(part[KEY].implode())).collect())
         return with_media(stack(parts)).rechunk()
 
     def rewrite(
@@ -152,7 +166,7 @@ class Rows:
             if changes.is_empty() and leaving.is_empty() and file not in joining:
                 result.append(file)
                 continue
-            table = self._narrow(file).drop("row", KEY)
+            table = self._members(file).drop("row", KEY)
             table = pl.concat([table, own.clear()], how="diagonal_relaxed", rechunk=True)
             table = table.with_columns(
                 table[name].clone().scatter(changes["row"], changes[name]) for name in own.columns
