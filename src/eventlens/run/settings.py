@@ -14,7 +14,7 @@ from eventlens.base.people import name_key
 from eventlens.base.settings import AUTO, DEFAULTS, METHODS, MODELS, OPTIONS, Settings
 from eventlens.detection.papers.recipe import PAPERS, make_recipe
 from eventlens.read.columns import check_mapping
-from eventlens.store import files
+from eventlens.store.files import OWN_NAME, durable
 
 
 def make_settings(options: Mapping[str, Any], earlier: Settings = DEFAULTS) -> Settings:
@@ -53,11 +53,11 @@ def with_own_models(settings: Settings, store: Path) -> Settings:
     """Have the store keep a copy of each trained model, as the user's file may go."""
     for name in MODELS:
         source = getattr(settings, name)
-        if source and source.parent != store / "models":
+        if source and not (source.parent == store / "models" and OWN_NAME.fullmatch(source.name)):
             content = source.read_bytes()
             copy = store / "models" / f"{hashlib.sha256(content).hexdigest()[:32]}.npz"
             if not (copy.exists() and copy.read_bytes() == content):
-                with files.durable(copy) as file:
+                with durable(copy) as file:
                     file.write(content)
             own: dict[str, Any] = {name: copy}
             settings = replace(settings, **own)

@@ -107,7 +107,8 @@ def _agreement(scenes: Scenes, near: np.ndarray, start: float) -> Agreement:
 def _distinct(scenes: Scenes, support: np.ndarray) -> np.ndarray:
     """One sighting for each look: the same desk on ten days is one scene."""
     ranked = support[np.argsort(-scenes.similarity[support], kind="stable")][:_MOST_SCENES]
-    distance = 1 - scenes.vectors[ranked] @ scenes.vectors[ranked].T
+    vectors = scenes.vectors[ranked]
+    distance = 1 - vectors @ vectors.T
     repeats = distance <= 1.5 * (1 - scenes.similarity[ranked, None]) + 0.02
     repeats |= scenes.time[ranked, None] == scenes.time[ranked]
     kept = np.zeros(len(ranked), bool)

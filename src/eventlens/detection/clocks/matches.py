@@ -8,6 +8,7 @@ _NEIGHBOURS = 12
 _LEAF = 1024
 _TREES = 3
 _SKETCH = 128  # Dimensions in which the trees split.
+_SCRAMBLE = 100  # Digits this far behind the point are as good as random.
 # A match may be this many times as far as either picture's nearest, plus the slack.
 _RATIO, _SLACK = 2.0, 0.02
 
@@ -44,14 +45,18 @@ def _leaves(vectors: np.ndarray) -> Iterator[np.ndarray]:
     dice = np.random.default_rng(0)
     axes = dice.standard_normal((vectors.shape[1], _SKETCH), np.float32)
     sketch = np.vstack([vectors[at : at + _LEAF] @ axes for at in range(0, len(vectors), _LEAF)])
-    pending = [np.arange(len(vectors))] * (1 if len(vectors) <= _LEAF else _TREES)
+    trees = 1 if len(vectors) <= _LEAF else _TREES
+    pending = [(np.arange(len(vectors)), tree) for tree in range(trees)]
     while pending:
-        rows = pending.pop()
+        rows, axis = pending.pop()
         if len(rows) <= _LEAF:
             yield rows
             continue
-        one, other = sketch[dice.choice(rows, 2, replace=False)]
-        pending += np.array_split(rows[np.argsort(sketch[rows] @ (one - other))], 2)
+        # The two are drawn by their content, so that a new picture changes few others' matches.
+        lots = np.modf(_SCRAMBLE * np.abs(sketch[rows, axis % _SKETCH]))[0]
+        one, other = sketch[rows[[lots.argmax(), lots.argmin()]]]
+        halves = np.array_split(rows[np.argsort(sketch[rows] @ (one - other))], 2)
+        pending += [(half, axis + _TREES) for half in halves]
 
 
 def components(count: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -31,4 +31,4 @@ def describe(image: Image.Image) -> np.ndarray:
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Scaled to length 1 along the last axis. Zeros stay zeros."""
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return (vectors / np.maximum(lengths, 1e-12)).astype(np.float32)
+    return (vectors / np.maximum(lengths, 1e-12)).astype(np.float32, copy=False)
