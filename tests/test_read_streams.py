@@ -292,7 +292,7 @@ def test_plain_lines_update_and_never_stop_a_batch():
 
 def test_a_source_that_needs_an_option_says_so_at_its_start():
     with pytest.raises(InputError, match="--column taken"):
-        batch({"shot": "2012-01-31"}, {"shot": "2012-01-30"})
+        batch({"shot": "early"}, {"shot": "late"})
 
 
 def test_a_bad_status_spares_the_rest_of_its_page():

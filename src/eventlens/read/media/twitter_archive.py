@@ -149,8 +149,8 @@ def _fields(post: Fields) -> Fields:
     return exports.place(post.get("lat"), post.get("lon")) | known(
         taken=post["taken"].replace(tzinfo=None),
         in_utc=True,
-        user=post["user"],
-        title=text(_PICTURE_LINK.sub("", post["title"])),
-        description=post["description"],
-        tags=post["tags"],
+        user=post.get("user"),
+        title=text(_PICTURE_LINK.sub("", post.get("title") or "")),
+        description=post.get("description"),
+        tags=post.get("tags"),
     )
