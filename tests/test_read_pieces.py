@@ -24,6 +24,7 @@ from eventlens.read.combine import combine
 from eventlens.read.content import ZSTD
 from eventlens.read.ids import renumber_twins
 from eventlens.read.pieces import cut, text_bytes, total
+from eventlens.read.zones import IN_UTC
 
 # An example reads many pieces, so shrinking a failure would take minutes.
 QUICK = settings(deadline=None, phases=[Phase.generate])
@@ -35,7 +36,8 @@ HEADER = ["id", "title", "taken", "lat", "lon", "tags"]
 def in_pieces(sources, size, options=PLAIN):
     pieces = pickle.loads(pickle.dumps(list(cut(sources, options, size))))
     found = combine([piece.read() for piece in pieces])
-    return replace(found, inputs=total(found.inputs)), len(pieces)
+    items = found.items.drop(IN_UTC, strict=False)
+    return replace(found, items=items, inputs=total(found.inputs)), len(pieces)
 
 
 def compare(sources, size, options=PLAIN):

@@ -23,7 +23,9 @@ _PAUSE = 2 * HOUR  # It ends a run of shots.
 
 def near_factory_dates() -> pl.Expr:
     """The only items that `witnessed` looks at."""
-    return pl.any_horizontal(pl.col("taken").is_between(t - _BEFORE, t + _AFTER) for t in _STARTS)
+    taken = pl.col("taken")
+    near = pl.any_horizontal(taken.is_between(at - _BEFORE, at + _AFTER) for at in _STARTS)
+    return near & ~taken.is_in(FACTORY_DATES)
 
 
 def witnessed(items: pl.DataFrame) -> pl.Series:
@@ -42,7 +44,7 @@ def witnessed(items: pl.DataFrame) -> pl.Series:
     shots = (
         items.select("taken", "precision", "user", "device", "lat", "lon", "title", "tags")[rows]
         .with_columns(row=rows, user=pl.coalesce("user", "device"), start=start)
-        .filter(user.is_not_null(), ~taken.is_in(FACTORY_DATES))
+        .filter(user.is_not_null())
         .filter((pl.col("precision") == "time").fill_null(True))
         .with_columns(age=(taken - pl.col("start")).dt.total_seconds())
         # 1970 began at a different hour in each time zone, so its first day proves nothing.
