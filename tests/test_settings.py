@@ -1,7 +1,6 @@
 """What a store keeps of its runs' options, and how that applies to later inputs."""
 
 import json
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from eventlens import Collection, InputError
 from eventlens.base.settings import DEFAULTS, Settings
 from eventlens.cli.commands import app
 from eventlens.read import read
-from eventlens.run.settings import make_settings, with_private_inputs
+from eventlens.run.settings import make_settings
 
 KEPT = {
     "machine_tags": (False, True),
@@ -141,6 +140,9 @@ def test_a_kept_date_order_yields_to_a_file_that_proves_the_other(tmp_path, othe
 def test_the_leave_to_read_private_posts_holds_for_its_input_alone(tmp_path):
     tweet = TWEET | {"user": TWEET["user"] | {"protected": True}}
     own, other = (file(tmp_path, json.dumps(tweet), name=name) for name in ("a.json", "b.json"))
-    first = stored(with_private_inputs(replace(DEFAULTS, private_posts=True), [own]))
-    assert [read([path], make_settings({}, first)).items.height for path in (own, other)] == [1, 0]
-    assert read([own], make_settings({"private_posts": False}, first)).items.is_empty()
+    store = Collection(tmp_path / "store")
+    store.add(own, private_posts=True)
+    assert store.add(own).counts.items == 1
+    last = store.runs()[-1].settings
+    assert read([other], make_settings({}, last)).items.is_empty()
+    assert read([own], make_settings({"private_posts": False}, last)).items.is_empty()
