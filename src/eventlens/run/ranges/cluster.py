@@ -7,8 +7,8 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from importlib import metadata
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
@@ -84,7 +84,7 @@ class Cluster:
         return in_order(partial(self._submit, job), arguments, 2 * self.width)
 
     def check_versions(self) -> None:
-        found = self.client.run(metadata.version, "eventlens", on_error="return")
+        found = self.client.run(resolve_name, "eventlens:__version__", on_error="return")
         for worker, version in sorted(found.items()):
             if version != __version__ and not isinstance(version, OSError):  # Or it just left.
                 has = f"eventlens {version}" if isinstance(version, str) else "no eventlens"

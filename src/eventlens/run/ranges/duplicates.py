@@ -48,13 +48,13 @@ def merge_duplicates(
     """The pieces' notes once each item has one row. Keys from `first_new` on are new rows'."""
     if not any(is_new := [note["first_key"] > 0 for note in notes]):
         return notes
-    matches = (MatchTask(_spans(notes, at), is_new) for at in range(bucketing.count))
-    matched = list(jobs.run("match", match, matches, bucketing.count))
+    matches = (MatchTask(_spans(notes, at), is_new) for at in range(bucketing.buckets))
+    matched = list(jobs.run("match", match, matches, bucketing.buckets))
     shared = sum(note["starts"][-1] for note in matched)
     if not shared:
         return notes
     # As few jobs as can hold the rows, since each judges alone whether a file was overwritten.
-    merges = -(-shared * bucketing.count // sum(sum(note["sizes"]) for note in notes))
+    merges = -(-shared * bucketing.buckets // sum(sum(note["sizes"]) for note in notes))
     extracts = (
         ExtractTask(_spans(matched, n), one["sizes"], merges) for n, one in enumerate(notes)
     )

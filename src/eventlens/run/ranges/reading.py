@@ -53,9 +53,9 @@ class StoredPiece:
 
 
 class Bucketing(NamedTuple):
-    """Which of `count` buckets a row belongs to."""
+    """Which of the `buckets` a row belongs to."""
 
-    count: int
+    buckets: int
     people: Mapping[str, str]
 
     def hashes(self, rows: pl.DataFrame) -> np.ndarray:
@@ -80,8 +80,8 @@ class Bucketing(NamedTuple):
 
     def sort(self, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows in order of their buckets, and where each bucket starts."""
-        bucket = ((hashes >> 32) % self.count).astype(np.uint16)
-        sizes = np.bincount(bucket, minlength=self.count)
+        bucket = ((hashes >> 32) % self.buckets).astype(np.uint16)
+        sizes = np.bincount(bucket, minlength=self.buckets)
         return np.argsort(bucket, kind="stable"), np.append(0, np.cumsum(sizes))
 
 
@@ -227,9 +227,9 @@ def _files_by_bucket(notes: list[Note], count: int) -> Iterator[list[RowFile]]:
 
 def plan_buckets(notes: list[Note], bucketing: Bucketing) -> list[Bucket]:
     """Those that hold rows."""
-    sizes = sum((np.array(note["sizes"]) for note in notes), np.zeros(bucketing.count))
+    sizes = sum((np.array(note["sizes"]) for note in notes), np.zeros(bucketing.buckets))
     buckets, usual = [], sizes.mean()
-    for files, size in zip(_files_by_bucket(notes, bucketing.count), sizes, strict=True):
+    for files, size in zip(_files_by_bucket(notes, bucketing.buckets), sizes, strict=True):
         splits = round(size / usual) if size > OVERFULL * usual else 1
         buckets += [Bucket(files, bucketing, split, splits) for split in range(splits) if files]
     return buckets
@@ -244,7 +244,7 @@ def settle_zones(jobs: Jobs, notes: list[Note], bucketing: Bucketing, timezone: 
     """A time in UTC takes its zone from the user's nearby rows, which may be in other pieces."""
     new = [note for note in notes if note["first_key"]]
     if len(new) > 1 and all(any(n[fact] for n in new) for fact in ("needs_zones", "knows_zones")):
-        tasks = [ZoneTask(one, timezone) for one in _files_by_bucket(new, bucketing.count) if one]
+        tasks = [ZoneTask(one, timezone) for one in _files_by_bucket(new, bucketing.buckets) if one]
         list(jobs.run("zones", find_zones, tasks, len(tasks)))
 
 
