@@ -5,7 +5,6 @@ from typing import NamedTuple
 import polars as pl
 
 from eventlens.store import files
-from eventlens.store.edits.labels import as_detected
 from eventlens.store.identity import KEY
 from eventlens.store.shown import USER
 from eventlens.store.snapshot import Snapshot
@@ -92,6 +91,8 @@ def read_events(store: Snapshot, visits: pl.DataFrame) -> pl.DataFrame:
 
     A name or type that a user gave plays no part, so that it changes no series.
     """
+    from eventlens.store.edits.labels import as_detected  # It loads numpy.
+
     among = _among(store)
     rows = store.db.execute(f"SELECT id, substr(terms, 1, 1000) FROM events {among}").fetchall()
     terms = pl.DataFrame(rows, {"id": pl.Int64, "terms": pl.String}, orient="row")
