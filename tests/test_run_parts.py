@@ -32,7 +32,9 @@ ITEMS = simulate(2000, seed=3).items.sort("taken", "id")
 
 def check_ten_parts(case):
     items = case.items.sort(pl.coalesce("taken", "uploaded"), "id")
-    parts, _, windows = in_parts(items, 10, replace(WINDOWS, neighbours=items.height // 10))
+    # As large a share of the store as the smallest one that takes windows gives them.
+    neighbours = items.height * Limits.neighbours // Limits.window_items
+    parts, _, windows = in_parts(items, 10, replace(WINDOWS, neighbours=neighbours))
     whole, parted = (score(case.truth, one, shuffles=1).f1 for one in (detect(items).items, parts))
     print(f"F1 {whole:.4f} in one batch, {parted:.4f} in parts, {windows} over a window")
     assert windows >= 2
@@ -41,7 +43,8 @@ def check_ten_parts(case):
 
 @pytest.mark.parametrize("name", datasets.SIMULATED)
 def test_ten_parts_score_as_one_batch(name):
-    check_ten_parts(datasets.simulated(name, 20_000, seed=0))
+    # Among 20,000 photos, three close calls are worth 0.005 between any two whole runs.
+    check_ten_parts(datasets.simulated(name, 100_000 if name == "sim-photos" else 20_000, seed=0))
 
 
 @pytest.mark.parametrize("name", datasets.REAL)
@@ -109,7 +112,7 @@ def test_an_edit_does_not_pass_for_a_detection_by_a_new_version(store):
 
 
 def test_an_edit_keeps_the_report_of_bad_rows(store):
-    report = store.add(pl.DataFrame({"id": ["bad"], "taken": ["never"]})).report
+    report = store.add(pl.DataFrame({"id": ["a", "b"], "taken": ["never", "2024-05-05"]})).report
     first, second = store.events()["id"][:2]
     store.edit.rename(first, "Regatta")
     store.edit.merge(first, second)

@@ -95,9 +95,9 @@ def test_a_large_store_of_format_1_keeps_its_indexes_true(tmp_path):
     assert store.search("quokka")["id"].to_list() == [named]
     assert store.search("zephyr", expand=False).is_empty()
     digest = sql(database, "SELECT id, name, items FROM digest")
-    assert set(digest) <= set(sql(database, "SELECT id, name, items FROM events"))
-    leading = sql(database, "SELECT rowid FROM leading")
-    assert leading == sql(database, "SELECT id FROM digest WHERE weight = 1") != []
+    assert digest == sql(database, "SELECT id, name, items FROM events"), "all are sampled"
+    assert sql(database, "SELECT rowid FROM leading WHERE leading MATCH 'quokka'") == [(named,)]
+    assert (second,) not in sql(database, "SELECT rowid FROM leading")
     untouched = ~pl.col("id").is_in([named, first, second])
     assert store.events(all=True).filter(untouched).equals(before.filter(untouched))
 

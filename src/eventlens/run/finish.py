@@ -111,8 +111,8 @@ def for_describing(scope: Scope, events: pl.Series) -> pl.DataFrame:
         return scope.evidence.items
     if not (whole := scope.whole):
         return for_naming(scope.items, scope.evidence.items, events)
-    rows = whole.items.select(KEY).with_row_index("row")
-    rows = scope.items.select(KEY).join(rows, KEY, maintain_order="left")["row"]
+    numbered = whole.items.select(KEY).with_row_index("row")
+    rows = scope.items.select(KEY).join(numbered, KEY, maintain_order="left")["row"]
     events = whole.before.clone().scatter(rows, events.fill_null(scope.before))
     return for_naming(whole.items, whole.evidence.items, events)[rows]
 

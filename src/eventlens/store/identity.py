@@ -47,14 +47,6 @@ class Merge:
     # The keys of a new item and of a stored one that shows the same shot.
     twins: Sequence[tuple[int, int]] = ()
 
-    @property
-    def is_no_change(self) -> bool:
-        return not self.added and self.changed.is_empty() and self.removed.is_empty()
-
-    def surviving(self, stored: pl.Series) -> pl.Series:
-        """Of a value for each stored row, those of the rows that stay."""
-        return stored.filter(~pl.int_range(len(stored), eager=True).is_in(self.removed.to_list()))
-
 
 def in_arrival_order(items: pl.DataFrame) -> pl.DataFrame:
     """The items as users see them: in the order that they came, without our own columns."""

@@ -4,13 +4,13 @@ import json
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import compress, count
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from eventlens.base.items import SCHEMA, stack, with_media, without_unused_media
+from eventlens.base.items import stack, with_media, without_unused_media
 from eventlens.base.settings import LIMITS
 from eventlens.base.threads import in_threads
 from eventlens.store import files
