@@ -89,7 +89,7 @@ THEMES = [
     ("Design Conference", 9, "conference", "conference talk speaker keynote workshop slides"),
     ("Science Forum", 9, "conference", "conference lecture panel research speaker poster"),
     ("Art Show", 17, "exhibition", "exhibition art opening painting gallery artist"),
-    ("Fashion Show", 18, "fashion", "fashion runway model catwalk apply_labels designer"),
+    ("Fashion Show", 18, "fashion", "fashion runway model catwalk dress designer"),
     ("Dance Night", 20, "theater_dance", "dance ballet stage performance dancer theatre"),
     ("Motor Show", 10, "exhibition", "car classic engine vintage chrome show"),
     ("Comic Convention", 10, "other", "cosplay costume comic convention anime fans"),
