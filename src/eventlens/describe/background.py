@@ -29,7 +29,7 @@ class Background:
         """Of parts that share no event. An author counts once in each part that they are in."""
         rows = pl.concat([TABLE.to_frame(), *(part.table for part in parts)])
         rows = rows.group_by("kind", "key", "spelling").agg(pl.sum("count"))
-        rows = rows.sort("kind", "count", "key", descending=[False, True, False])
+        rows = rows.sort("kind", -pl.col("count"), "key", "spelling")
         return Background(rows.filter(pl.int_range(pl.len()).over("kind") < MOST_ROWS)[[*TABLE]])
 
 
