@@ -11,6 +11,7 @@ from eventlens.base.text.words import Words
 from eventlens.base.threads import together
 from eventlens.base.units import DAY, EARTH_KM, HOUR, MINUTE
 from eventlens.detection import facts as f
+from eventlens.detection.relations import hash_links, hash_texts
 from eventlens.detection.tracks import lay_tracks, sort_by
 
 LONGEST_PAUSE = HOUR
@@ -55,7 +56,8 @@ def cut_bursts(items: pl.DataFrame, words: Words, instants: bool = True) -> Burs
         lambda: column("uploaded").astype(np.float64),
         lambda: words.text.take(order, axis=0),
     )
-    unsure = table.select(pl.col("blind") | pl.col("vague") | pl.col("post")).to_series()
+    is_statement = (pl.col("title") >= f.SENTENCE) & ~pl.col("camera")
+    unsure = table.select(pl.col("blind") | pl.col("vague") | is_statement).to_series()
     opens = np.ones(len(order), np.bool_)
     _mark_cuts(
         np.diff(column("track"), prepend=1) != 0, unsure.to_numpy()[order], clock, points,
@@ -64,6 +66,8 @@ def cut_bursts(items: pl.DataFrame, words: Words, instants: bool = True) -> Burs
     first = np.flatnonzero(opens)
     heads = table.gather(order[first])
     facts = _burst_facts(heads, first, clock, uploaded, points)
+    facts[f.POST] = hash_texts(items["id"].gather(order[first])).to_numpy()
+    facts[f.LINK] = hash_links(items, order[first]).to_numpy()
     delay = np.nan_to_num(facts[f.FIRST_UPLOAD] - facts[f.GUESS_END])
     repair = np.where(heads["wrong"], delay, np.nan)
     facts[[f.GUESS_START, f.GUESS_END]] += np.nan_to_num(repair)
@@ -77,6 +81,7 @@ def cut_bursts(items: pl.DataFrame, words: Words, instants: bool = True) -> Burs
     of_item = np.full(items.height, -1, np.int32)
     of_item[order] = np.repeat(number, np.diff(first, append=len(order)))
     owner = np.unique_inverse(heads["owner"].to_numpy()).inverse_indices.astype(np.int32)
+    facts[f.PACE] = _paces(owner, facts[f.GUESS_START])
     shot = table["shot"].fill_null(0).to_numpy()
     return Bursts(
         of_item,
@@ -86,6 +91,16 @@ def cut_bursts(items: pl.DataFrame, words: Words, instants: bool = True) -> Burs
         shot,
         name[by_time],
     )
+
+
+def _paces(owner: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """For each burst, the log of the mean hours between its owner's bursts."""
+    bursts = np.bincount(owner)
+    first, last = np.full(len(bursts), np.inf), np.full(len(bursts), -np.inf)
+    np.minimum.at(first, owner, start)
+    np.maximum.at(last, owner, start)
+    # A collection shows only part of anyone's life, so a pause is taken to lie around it.
+    return np.log(((last - first + 3 * DAY) / bursts).clip(max=2 * DAY) / HOUR)[owner]
 
 
 def _to_points(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
@@ -109,15 +124,16 @@ def _burst_facts(
 ) -> np.ndarray:
     """A row for each fact. `heads` holds each burst's first item, which stands at `first`."""
     facts = np.empty((f.COLUMNS, len(first)))
-    facts[[f.OFFSET, f.KNOWN, f.POST, f.VAGUE, f.FILE]] = (
-        heads.select(pl.col("zone", "known", "post", "vague", "file").cast(pl.Float64)).to_numpy().T
-    )
+    copied = {
+        f.OFFSET: "zone", f.KNOWN: "known", f.CAMERA: "camera", f.VAGUE: "vague", f.FILE: "file",
+        f.PARENT: "parent",
+    }  # fmt: skip
+    facts[list(copied)] = heads.select(pl.col(*copied.values()).cast(pl.Float64)).to_numpy().T
+    facts[f.PROSE] = np.log1p(heads["title"].to_numpy())
     facts[f.ITEMS] = sizes = np.diff(first, append=len(clock))
     times = clock[[first, first + sizes - 1],] + np.outer(DAYTIME, facts[f.VAGUE])
     facts[[f.GUESS_START, f.GUESS_END]] = times
     facts[[f.START, f.END]] = np.where(heads["blind"], np.nan, times)
-    hand = (facts[f.START] + facts[f.END]) % (2 * DAY) * (np.pi / DAY)
-    facts[f.HAND_X], facts[f.HAND_Y] = np.cos(hand), np.sin(hand)
     facts[f.FIRST_UPLOAD] = np.fmin.reduceat(uploaded, first)
     facts[f.LAST_UPLOAD] = np.fmax.reduceat(uploaded, first)
     placed = ~np.isnan(points[0])

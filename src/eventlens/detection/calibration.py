@@ -9,6 +9,7 @@ from eventlens.base.threads import in_threads
 from eventlens.base.units import WEEK
 from eventlens.detection import facts as f
 from eventlens.detection.decoys import FEWEST_WEEKS, LARGE, Decoy, Trials, busy_weeks, plan_decoy
+from eventlens.detection.features import FEATURES
 from eventlens.detection.model import CALIBRATED, Model, correct, correction_terms, probability
 from eventlens.detection.usage import Usual
 from eventlens.detection.world import Material
@@ -20,8 +21,11 @@ FOLDS = 3
 FIRMNESS = (5.0, 50.0)
 # The share of links between users that may be false, if every burst had one. It falls with the
 # share that do: where shared events are rare they lead the listing, and a false one misleads.
-FALSE_SHARE = 0.1
+FALSE_SHARE = 0.2
 HIGHEST_BAR = 2.5
+# The share of the prior's log-odds that a correction may take away.
+MOST_FLATTENED = 0.8
+_TERMS = ("constant", "prior log-odds", *CALIBRATED)
 
 
 def calibrate(
@@ -60,15 +64,14 @@ def calibrate_on(
         return prior, record
     correction, gain = _fit_correction(trials, count)
     bar = _find_bar(worlds, correction)
-    names = ("constant", "prior log-odds", *CALIBRATED)
-    weights = dict(zip(names, correction.tolist(), strict=True))
+    weights = dict(zip(_TERMS, correction.tolist(), strict=True))
     model = replace(prior, correction=correction.astype(np.float32), bar=bar)
     return model, record | {"held_out_gain": gain, "correction": weights, "bar": bar}
 
 
 def restore(prior: Model, record: dict[str, Any]) -> tuple[Model, dict[str, Any]]:
     """What `calibrate` returned when it made `record`."""
-    if "correction" not in record:
+    if tuple(record.get("correction", ())) != _TERMS:  # None, or one for another model.
         return prior, record
     correction = np.array(list(record["correction"].values()), np.float32)
     return replace(prior, correction=correction, bar=record["bar"]), record
@@ -101,6 +104,7 @@ def _fit_correction(trials: Trials, worlds: int) -> tuple[np.ndarray, float]:
     scale = np.sqrt(np.average((terms - centre) ** 2, axis=0, weights=near)) + 0.1
     centre[0], scale[0] = 0, 1
     terms = (terms - centre) / scale
+    directions = np.array([FEATURES[name].direction for name in CALIBRATED])
     fold = (trials.when // WEEK) % FOLDS
 
     def fit(rows: np.ndarray, firmness: float) -> np.ndarray:
@@ -114,6 +118,9 @@ def _fit_correction(trials: Trials, worlds: int) -> tuple[np.ndarray, float]:
                 (x.T * information) @ x + penalty, x.T @ slope + penalty @ weights
             )
             weights -= step / max(1, np.abs(step).max())
+            # Likeness must still raise the odds, and distance lower them.
+            weights[1] = max(weights[1], -MOST_FLATTENED * scale[1])
+            weights[2:] *= weights[2:] * directions >= 0
         return weights
 
     def held_out_gain(firmness: float) -> float:

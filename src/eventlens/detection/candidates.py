@@ -42,7 +42,12 @@ def find_candidates(world: World) -> np.ndarray:
     strength = world.weights[:, WEIGHT] * (1 + world.weights[:, SPIKE] / 2)
     one_each, even = np.arange(len(owner) + 1), np.ones(len(owner), np.float32)
     placed = world.spot[by_time] >= 0
+    link = world.facts[:, f.LINK]
+    linking = everyone[~np.isnan(link)]
+    page = np.zeros(len(owner), np.int32)
+    page[linking] = np.unique_inverse(link[linking]).inverse_indices
     routes = [
+        Route(linking, taken, one_each, page, even, 3 * 24.0, 1),
         Route(by_time, taken, words.starts, words.keys, strength, 30 * 24.0, 5),
         # An owner's upload batch and own words find what a wrong clock hides.
         Route(by_upload, uploaded, words.starts, words.owned, strength, 3 * 24.0, 2),
@@ -50,7 +55,9 @@ def find_candidates(world: World) -> np.ndarray:
         Route(everyone, taken, one_each, owner, even, 4 * 24.0, 2),
         Route(by_time[placed], taken, one_each, world.spot, even, 24.0, 2),
         Route(by_time[placed], taken, one_each, world.town, even, 6.0, 1),
-        Route(by_time[~placed], taken, one_each, owner * 0, even, 24.0, 2),
+        Route(by_time[~placed], taken, one_each, owner * 0, even, 24.0, 1),
+        # So that a camera with no place meets those that have one.
+        Route(by_time, taken, one_each, owner * 0, even, 24.0, 1),
     ]
     found = in_threads(lambda route: follow(route, len(owner)), routes)
     return distinct_pairs(np.concatenate(found))
@@ -76,6 +83,20 @@ def distinct_pairs(pairs: np.ndarray) -> np.ndarray:
     distinct = np.empty((len(packed), 2), np.int32)
     distinct[:, 0], distinct[:, 1] = packed >> 32, packed
     return distinct
+
+
+def merge_pairs(pairs: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `distinct_pairs`, with the sum of each pair's `values`."""
+    a, b = pairs.T
+    packed = (np.maximum(a, b).astype(np.int64) << 32 | np.minimum(a, b))[a != b]
+    order = np.argsort(packed)
+    first = np.flatnonzero(np.diff(packed[order], prepend=-1))
+    packed = packed[order[first]]
+    distinct = np.empty((len(packed), 2), np.int32)
+    distinct[:, 0], distinct[:, 1] = packed >> 32, packed
+    return distinct, np.add.reduceat(values[a != b][order], first, dtype=np.float64).astype(
+        np.float32
+    )
 
 
 @kernel

@@ -16,7 +16,7 @@ from eventlens.base.units import DAY, WEEK
 from eventlens.detection import facts as f
 from eventlens.detection.bursts import Bursts
 from eventlens.detection.model import Model, between_users
-from eventlens.detection.rounds import Round, pair_features, run_rounds
+from eventlens.detection.rounds import Round, run_rounds
 from eventlens.detection.usage import Usual
 from eventlens.detection.world import Material, World, build_world, lifetime_of, reach_of
 
@@ -40,7 +40,6 @@ class Trials(NamedTuple):
     """Pairs of different users from a decoy world."""
 
     x: np.ndarray
-    posts: np.ndarray
     odds: np.ndarray
     """The model's log-odds."""
     real: np.ndarray
@@ -165,7 +164,7 @@ def _trials(step: Round, steps: np.ndarray, local: np.ndarray, lowest: float) ->
     usable = alone.any(axis=1) & ~(moved & ~alone).any(axis=1) & (step.odds > lowest)
     # Two users who drew the same shift keep their real relation.
     usable &= ~moved.all(axis=1) | (weeks[:, 0] != weeks[:, 1])
-    x, posts = pair_features(step.profiles, step.pairs[usable])
+    x = step.features(usable)
     cross = between_users(x)
     rows = np.flatnonzero(usable)[cross]
     real, both_alone, odds = ~moved[rows].any(axis=1), alone[rows].all(axis=1), step.odds[rows]
@@ -181,4 +180,4 @@ def _trials(step: Round, steps: np.ndarray, local: np.ndarray, lowest: float) ->
         )
     pairs = step.pairs[rows]
     when = step.profiles.facts[pairs[:, 0], f.START]
-    return Trials(x[cross], posts[cross], odds, real, base, when, pairs)
+    return Trials(x[cross], odds, real, base, when, pairs)

@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from eventlens.base.network import Network
 from eventlens.base.settings import Settings
 from eventlens.base.text.words import Words
+from eventlens.detection import facts as f
 from eventlens.detection.declared import find_declared, join_declared
-from eventlens.detection.features import COLUMN, FEATURES, FLOORS
-from eventlens.detection.model import KINDS, Model, PairNetwork, probability
+from eventlens.detection.features import AT, FEATURES, FLOORS, measure_pairs, scratch
+from eventlens.detection.model import Model, probability
 from eventlens.detection.papers.recipe import PAPERS
 from eventlens.detection.pipeline import Known, plan_linking, plan_paper, prior_of, world_of
-from eventlens.detection.profiles import Profiles, build_profiles
-from eventlens.detection.rounds import pair_features, score_pairs
+from eventlens.detection.profiles import TRAIT, Profiles, build_profiles
 from eventlens.detection.sight import Sight
 from eventlens.detection.usage import WEIGHT
 from eventlens.detection.world import prepare
@@ -59,6 +60,7 @@ def weigh_link(
     linking = plan_linking(material, prior_of(settings), looks, known)
     world, group = linking.world, np.arange(len(linking.world.burst), dtype=np.int32)
     same_burst = linked = bool(ends[0] == ends[1])
+    ties, tied = 0.0, None
     if same_burst:
         reason = "The items are of one burst. Weighed apart, their link has {}."
         # A device of its own takes the item out of its burst.
@@ -69,15 +71,21 @@ def weigh_link(
     else:
         reason = "A link between the two would have {}."
         for step in linking.rounds():
+            if linked := bool(np.ptp(step.group[ends]) == 0):
+                reason = "They are of one thread of replies or quotes. Their link alone has {}."
+                break
+            group, tied = step.group, step.profiles.traits[:, TRAIT.ties]
+            scored = (step.pairs == np.sort(group[ends])[::-1]).all(axis=1)
+            ties = float(step.ties[scored][0]) if scored.any() else ties
             if linked := bool(np.ptp(step.joined[ends]) == 0):
                 reason = "The link between their groups has {}."
                 break
-            group = step.joined
-        if not linked and np.ptp(join_declared(*find_declared(material), group)[ends]) == 0:
+        if not linked and np.ptp(join_declared(*find_declared(material), step.joined)[ends]) == 0:
             linked, reason = True, "They share an event's machine tag. Their link alone has {}."
 
-    profiles = build_profiles(world, group, group[ends])
-    signals = _weigh_signals(profiles, group[ends], linking.model, material.vocabulary)
+    tied = np.zeros(group.max() + 1) if tied is None else tied
+    profiles = build_profiles(world, group, group[ends], tied)
+    signals = _weigh_signals(profiles, group[ends], ties, linking.model, material.vocabulary)
     if looks and looks.has[[a, b]].all():
         odds = np.array([signals["weight"].sum()])
         added = float(Sight(looks, material.bursts).weigh(group, group[ends][None], odds)[0])
@@ -126,30 +134,37 @@ def _weigh_by_paper(
 
 
 def _weigh_signals(
-    profiles: Profiles, pair: np.ndarray, model: Model, vocabulary: pl.Series
+    profiles: Profiles, pair: np.ndarray, ties: float, model: Model, vocabulary: pl.Series
 ) -> pl.DataFrame:
-    x, posts = pair_features(profiles, pair[None])
-    start, shares = _shapley_values(model.networks[KINDS[int(posts[0])]], x[0])
-    evidence = _put_in_words(np.exp(x[0]) - FLOORS, _shared_words(profiles, pair, vocabulary))
-    rows = [("start", "an average candidate pair", start)]
+    x = measure_pairs(profiles, pair[None], np.array([ties], np.float32), scratch(profiles))
+    start, shares = _shapley_values(model.network, x[0])
+    shared = _shared_words(profiles, pair, vocabulary)
+    evidence = _put_in_words(np.exp(x[0]) - FLOORS, shared, profiles, pair)
+    rows = [("start", "a day apart, with nothing in common", start)]
     rows += [(name, evidence[name], share) for name, share in zip(SIGNALS, shares, strict=True)]
-    calibrated = float(model.log_odds(x, posts)[0])
-    bounded = float(score_pairs(profiles, pair[None], model)[0])
-    rule = "near in time, in one library" if bounded > calibrated else "a long pause, and no link"
+    learned, limited, calibrated = (
+        float(judge.log_odds(x)[0]) for judge in (model.network, model.uncalibrated(), model)
+    )
     adjustments = [
-        ("calibration", "how often decoys look alike here", calibrated - start - sum(shares)),
-        ("rule", rule, bounded - calibrated),
+        ("rule", "no occasion pauses for over six days", limited - learned),
+        ("calibration", "how often decoys look alike here", calibrated - limited),
     ]
     rows += [row for row in adjustments if abs(row[2]) > 0.005]
     return pl.DataFrame(rows, schema=SIGNAL_TABLE, orient="row")
 
 
-def _shapley_values(network: PairNetwork, x: np.ndarray) -> tuple[float, list[float]]:
-    """The log-odds of the typical pair, and each signal's mean effect over all orders of adding."""
+def _shapley_values(network: Network, x: np.ndarray) -> tuple[float, list[float]]:
+    """The log-odds with no evidence, and each signal's mean effect over all orders of adding.
+
+    So a signal adds to the odds only where the two share something of it.
+    """
+    neutral = np.where(FLOORS > 0, FLOORS, 1)
+    neutral[[AT.gap, AT.middles_apart, AT.joint_hours]] += 24
     count = len(SIGNALS)
     sets = np.arange(2**count)
-    signal_of = np.array([SIGNALS.index(signal) for signal, _ in FEATURES.values()])
-    odds = network.log_odds(np.where(sets[:, None] >> signal_of & 1, x, network.typical))
+    signal_of = np.array([(*SIGNALS, "kind").index(one.signal) for one in FEATURES.values()])
+    given = (sets[:, None] >> signal_of & 1 == 1) | (signal_of == count)
+    odds = network.log_odds(np.where(given, x, np.log(neutral)))
     orders = np.array([factorial(k) * factorial(count - k - 1) for k in range(count)])
     shares = []
     for signal in range(count):
@@ -166,23 +181,24 @@ def _shared_words(profiles: Profiles, pair: np.ndarray, vocabulary: pl.Series) -
     return vocabulary.gather(terms[np.argsort(-weight)[:WORDS_SHOWN]]).to_list()
 
 
-def _put_in_words(raw: np.ndarray, shared: list[str]) -> dict[str, str]:
-    value = {name: abs(round(float(raw[column]), 3)) for name, column in COLUMN.items()}
-
-    def sides(trait: str) -> list[float]:
-        return [value[f"lesser {trait}"], value[f"greater {trait}"]]
-
-    people = "different users" if min(sides("known")) else "a user is unknown"
-    if value["shared owners"]:
-        people = "a user in common" if min(sides("known")) else "an upload batch in common"
+def _put_in_words(
+    raw: np.ndarray, shared: list[str], profiles: Profiles, pair: np.ndarray
+) -> dict[str, str]:
+    value = {name: abs(round(float(one), 3)) for name, one in zip(FEATURES, raw, strict=True)}
+    facts = profiles.facts[pair]
+    placed, uploaded = (not np.isnan(facts[:, at]).any() for at in (f.X, f.FIRST_UPLOAD))
+    people = "different users" if value["known"] else "a user is unknown"
+    if value["shared_owners"]:
+        people = "a user in common" if value["known"] else "an upload batch in common"
+    shared = [*shared, "a link"] if value["shared_link"] else shared
     return {
-        "time": lapse(value["gap"]) + (", by a doubtful clock" if max(sides("blind")) else ""),
-        "place": f"{value['distance']:,.2f} km apart" if value["both placed"] else "unknown",
+        "time": lapse(value["gap"]) + (", by a doubtful clock" if value["blind"] else ""),
+        "place": f"{value['distance']:,.2f} km apart" if placed else "unknown",
         "words": f"shared: {', '.join(shared)}" if shared else "none shared",
         "people": people,
-        "upload": lapse(value["upload gap"]) if value["both uploaded"] else "unknown",
-        "crowd": f"{value['crowd']:,.0f} active around then, usually {value['usual crowd']:,.0f}",
-        "size": "groups of {:,.0f} and {:,.0f} items".format(*sides("items")),
+        "upload": lapse(value["uploaded_apart"]) if uploaded else "unknown",
+        "crowd": f"{value['crowd']:,.0f} active around then",
+        "size": "groups of {:,.0f} and {:,.0f} items".format(*sorted(facts[:, f.ITEMS])),
     }
 
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from eventlens.base.kernel import AHEAD, kernel, prefetch
 from eventlens.base.text.bags import bag_words, group_rows
+from eventlens.base.text.lexicon import GEAR_PATTERN, JOINING, NOISE, VAGUE
 from eventlens.base.text.words import Words
 from eventlens.base.units import DAY
 from eventlens.detection import facts as f
@@ -16,8 +17,10 @@ from eventlens.detection.bursts import Bursts
 # Longer than a festival: a word that returns after this long is a habit.
 SPELL = 10 * DAY
 # Numbers, dates and cameras' file names are shared by chance. A short name with a year is not.
-_NOISE = r"^(?:\d+|\p{L}|[a-z]{1,4}\d{3,})$"
+_NUMBERED = r"^(?:\d+|\p{L}|[a-z]{1,4}\d{3,})$"
 _NAME_WITH_YEAR = r"^[a-z]{2,4}(?:19|20)\d\d$"
+# What a tag counts for that is true of too many pictures, such as a country or an app's filter.
+VAGUE_TAG = 0.3
 # By the bit mask of fields: a word found only in a description counts for less.
 _FIELD_WEIGHT = np.array([0, 1, 1, 1, 0.6, 1, 1, 1], np.float32)
 
@@ -31,6 +34,8 @@ class Uses(NamedTuple):
     """A number for each distinct pair of owner and key."""
     novelty: np.ndarray
     """1 for a key that the owner uses at no other time, near 0 for one used always."""
+    stated: np.ndarray
+    """Whether the key is a word of a sentence. Each such use counts, even of one owner."""
 
 
 @dataclass(frozen=True)
@@ -59,12 +64,15 @@ def take_spans(starts: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.nda
 
 def gather_words(bursts: Bursts, words: Words) -> BurstWords:
     token = pl.first()
-    useless = token.str.contains(_NOISE) & ~token.str.contains(_NAME_WITH_YEAR)
+    useless = token.str.contains(_NUMBERED) & ~token.str.contains(_NAME_WITH_YEAR)
+    useless |= token.is_in([*JOINING, *NOISE]) | token.str.contains(GEAR_PATTERN)
     useful = words.vocabulary.to_frame().select(~useless).to_series().to_numpy()
     starts, terms, counts, fields = bag_words(words, bursts.of_item, len(bursts.owner), useful)
     items = np.repeat(bursts.facts[:, f.ITEMS].astype(np.float32), np.diff(starts))
     presence = np.sqrt(counts.astype(np.float32) / items) * _FIELD_WEIGHT.take(fields)
-    return BurstWords(find_habits(bursts, starts, terms), presence, (fields & 1) > 0)
+    tagged = (fields & 1) > 0
+    presence[tagged & words.vocabulary.is_in(VAGUE).to_numpy()[terms]] *= VAGUE_TAG
+    return BurstWords(find_habits(bursts, starts, terms), presence, tagged)
 
 
 def single_uses(bursts: Bursts, key: np.ndarray) -> Uses:
@@ -74,7 +82,9 @@ def single_uses(bursts: Bursts, key: np.ndarray) -> Uses:
 
 
 def find_habits(bursts: Bursts, starts: np.ndarray, keys: np.ndarray) -> Uses:
-    uses = Uses(starts, keys, np.empty(len(keys), np.int32), np.empty(len(keys), np.float32))
+    owned, novelty = np.empty(len(keys), np.int32), np.empty(len(keys), np.float32)
+    stated = np.repeat(f.is_statement(bursts.facts), np.diff(starts))
+    uses = Uses(starts, keys, owned, novelty, stated)
     state = np.full((int(keys.max(initial=0)) + 1, 4), -1, np.int32)
     when = bursts.facts[:, f.GUESS_START].copy()
     by_owner = group_rows(bursts.owner, int(bursts.owner.max(initial=-1)) + 1)

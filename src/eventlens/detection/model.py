@@ -1,4 +1,4 @@
-"""The same-event model: a small neural network for photos and one for posts."""
+"""The same-event model: one small network, with the correction that a collection's decoys give."""
 
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,30 +9,29 @@ import numpy as np
 from eventlens.base.errors import InputError
 from eventlens.base.model_files import open_arrays, save_arrays
 from eventlens.base.network import Network, OtherFeaturesError
-from eventlens.detection.features import COLUMN, SIDES, raw_feature
+from eventlens.base.units import HOUR
+from eventlens.detection.facts import LONGEST_PAUSE
+from eventlens.detection.features import AT, FEATURES, raw_feature
 
 PRIOR_FILE = Path(__file__).with_name("prior.npz")
+IMPOSSIBLE = -10.0
 # The bar is lower for a group of more users than this: decoys seldom land in a large event.
 CROWD = 1.5
 # Decoys prove that links are chance, but a lack of decoys has other causes than events.
 MOST_RAISED = 1.0
-KINDS = ("photos", "posts")
-# What calibration may correct, beside the network's own odds: features by name.
+# The features that calibration may weigh more, beside the network's own odds.
 CALIBRATED = (
-    "gap", "distance", "both placed", "cosine", "best weight", "best spike", "best rarity",
-    "greater usually at the spot",
+    "gap", "distance", "rare_meeting", "gathering", "cosine", "best_weight", "best_spike",
+    "best_focus",
 )  # fmt: skip
-
-
-@dataclass(frozen=True)
-class PairNetwork(Network):
-    typical: np.ndarray
-    """The mean input, from which explanations measure."""
+CONFIDENCE_FEATURES = ("links' log-odds", "log of bursts")
 
 
 @dataclass(frozen=True)
 class Model:
-    networks: dict[str, PairNetwork]
+    network: Network
+    confidence: Network
+    """From `CONFIDENCE_FEATURES` to the share of an event's pairs of items that are right."""
     correction: np.ndarray = field(
         default_factory=lambda: np.zeros(len(CALIBRATED) + 2, np.float32)
     )
@@ -40,28 +39,30 @@ class Model:
     bar: float = 0.0
     """Taken from the log-odds of those pairs, where many of them are doubtful."""
 
-    def log_odds(self, x: np.ndarray, posts: np.ndarray) -> np.ndarray:
-        """That each pair shows one event. `posts` marks the pairs with posts on both sides."""
-        odds = np.empty(len(x), np.float32)
-        for kind, rows in zip(KINDS, (~posts, posts), strict=True):
-            if rows.all():
-                odds = self.networks[kind].log_odds(x)
-            elif rows.any():
-                odds[rows] = self.networks[kind].log_odds(x[rows])
+    def uncalibrated(self) -> "Model":
+        return Model(self.network, self.confidence)
+
+    def log_odds(self, x: np.ndarray) -> np.ndarray:
+        """That each pair shows one event."""
+        odds = self.network.log_odds(x)
         if self.bar or self.correction.any():
             # Decoys say nothing about links that are clearly false.
             rows = np.flatnonzero(odds > -6)
             rows = rows[between_users(x[rows])]
-            odds[rows] = correct(x[rows], odds[rows], self.correction)
-            owners = np.maximum(*(raw_feature(x, f"{side} owners") for side in SIDES))[rows]
+            some = x[rows]
+            owners = np.maximum(
+                *(raw_feature(some, at) for at in (AT.lesser_owners, AT.greater_owners))
+            )
+            odds[rows] = correct(some, odds[rows], self.correction)
             odds[rows] -= self.bar * np.minimum(1, CROWD / owners)
+        paused = (raw_feature(x, AT.gap) > LONGEST_PAUSE / HOUR) & (raw_feature(x, AT.blind) < 0.5)
+        odds[paused] = np.minimum(odds[paused], IMPOSSIBLE)
         return odds
 
 
 def between_users(x: np.ndarray) -> np.ndarray:
     """The pairs with known users on both sides and none in common."""
-    known = np.minimum(raw_feature(x, "lesser known"), raw_feature(x, "greater known"))
-    return (raw_feature(x, "shared owners") < 0.01) & (known > 0.5)
+    return (raw_feature(x, AT.shared_owners) < 0.01) & (raw_feature(x, AT.known) > 0.5)
 
 
 def correct(x: np.ndarray, odds: np.ndarray, correction: np.ndarray) -> np.ndarray:
@@ -69,7 +70,7 @@ def correct(x: np.ndarray, odds: np.ndarray, correction: np.ndarray) -> np.ndarr
 
 
 def correction_terms(x: np.ndarray, odds: np.ndarray) -> np.ndarray:
-    chosen = x[:, [COLUMN[name] for name in CALIBRATED]]
+    chosen = x[:, [getattr(AT, name) for name in CALIBRATED]]
     return np.column_stack([np.ones_like(odds), np.clip(odds, -6, 6), chosen])
 
 
@@ -78,10 +79,8 @@ def probability(log_odds: np.ndarray) -> np.ndarray:
 
 
 def save_model(model: Model, path: Path) -> None:
-    arrays: dict[str, np.ndarray] = {}
-    for kind, network in model.networks.items():
-        arrays |= network.to_arrays(kind, list(COLUMN)) | {f"{kind}.typical": network.typical}
-    save_arrays(path, "auto", arrays)
+    arrays = model.network.to_arrays("pairs", list(FEATURES))
+    save_arrays(path, "auto", arrays | model.confidence.to_arrays("events", CONFIDENCE_FEATURES))
 
 
 def load_model(path: Path | None = None) -> Model:
@@ -90,19 +89,17 @@ def load_model(path: Path | None = None) -> Model:
         return _shipped()
     with open_arrays(path, "auto") as arrays:
         try:
-            return Model({kind: _network(arrays, kind) for kind in KINDS})
+            if "photos.limits" in arrays:
+                raise OtherFeaturesError
+            network = Network.from_arrays(arrays, "pairs", list(FEATURES))
         except OtherFeaturesError:
-            raise InputError(f"{path} was trained on other features; train it again.") from None
+            raise InputError(
+                f"{path} was trained on other features. Train it again, or go back to the shipped "
+                "model with --model auto."
+            ) from None
+        return Model(network, Network.from_arrays(arrays, "events", CONFIDENCE_FEATURES))
 
 
 @cache
 def _shipped() -> Model:
     return load_model(PRIOR_FILE)
-
-
-def _network(arrays: dict[str, np.ndarray], kind: str) -> PairNetwork:
-    network = Network.from_arrays(arrays, kind, list(COLUMN))
-    typical = arrays[f"{kind}.typical"].astype(np.float32, casting="same_kind")
-    if typical.shape != (len(COLUMN),) or not np.isfinite(typical).all():
-        raise ValueError("misshapen network")
-    return PairNetwork(network.limits, network.layers, typical, activation=network.activation)

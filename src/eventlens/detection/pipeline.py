@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from eventlens.detection.declared import find_declared, join_declared
 from eventlens.detection.membership import list_members
 from eventlens.detection.model import Model, load_model
 from eventlens.detection.papers.recipe import PAPERS, Recipe, make_recipe
-from eventlens.detection.rounds import Round, run_rounds
+from eventlens.detection.rounds import Round, link_bursts, run_rounds
 from eventlens.detection.sight import Sight
 from eventlens.detection.statistics import Statistics
 from eventlens.detection.undated import place_undated
@@ -38,7 +37,8 @@ class Detection:
     members: pl.DataFrame
     """A row for each item, null if it is undated: `event`, from 0 in order of start; `burst`; and
     `time`, the local time taken or, for a wrong clock, its repair. An undated picture has an event
-    but no burst, and its event's start, if that has one."""
+    but no burst, and its event's start, if that has one. The default method adds its event's
+    `confidence`."""
     calibration: dict[str, Any]
     also: pl.DataFrame = field(default_factory=ALSO.to_frame)
     """A `row` and a further `event` of it. Only the hubs of certh2015 have any."""
@@ -135,7 +135,8 @@ def _by_bursts(
 ) -> Detection:
     progress("cutting bursts")
     material = prepare(items, words, settings.machine_tags)
-    event, calibration, statistics = np.empty(0, np.int32), {}, None
+    event, confidence = np.empty(0, np.int32), np.empty(0, np.float32)
+    calibration, statistics = {}, None
     if len(material.bursts.owner):
         # The work is already spread over threads.
         with threadpool_limits(1, "blas"):
@@ -143,12 +144,15 @@ def _by_bursts(
             model = prior or prior_of(settings)
             linking = plan_linking(material, model, looks, known)
             progress("linking bursts")
-            # Keeping only the groups frees each round's profiles for the next.
-            *_, event = map(attrgetter("joined"), linking.rounds())
+            event, confidence = link_bursts(
+                linking.world, linking.model, linking.candidates, linking.sight
+            )
         event = join_declared(*find_declared(material), event)
         calibration = linking.calibration
         statistics = None if known else Statistics.of(material, linking.world.usual)
-    return Detection(list_members(material.bursts, event), calibration, statistics=statistics)
+    members = list_members(material.bursts, event)
+    members = members.with_columns(confidence=pl.Series(confidence).gather(members["burst"]))
+    return Detection(members, calibration, statistics=statistics)
 
 
 def world_of(material: Material, known: Known | None) -> World:

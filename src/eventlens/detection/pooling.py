@@ -14,7 +14,7 @@ def pool(values: np.ndarray, how: list[int], group: np.ndarray, groups: int) -> 
     Groups are numbered in order of their first rows.
     """
     if groups == len(values):
-        return values.copy()
+        return values[:, : len(how)].copy()
     pooled = np.empty((groups, len(how)))
     _pool(values, np.array(how), *group_rows(group, groups), pooled)
     return pooled

@@ -1,6 +1,6 @@
 """A profile of each group of bursts: its facts, owners, leading words and traits."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,40 +11,51 @@ from eventlens.base.threads import together
 from eventlens.base.units import EARTH_KM, HOUR
 from eventlens.detection import facts as f
 from eventlens.detection.pooling import MEAN, pool
-from eventlens.detection.usage import EVENTFUL, FOCUS, PLAIN, RARITY, SPIKE, TAGGED, WEIGHT
-from eventlens.detection.world import World
+from eventlens.detection.usage import EVENTFUL, FOCUS, SPEAKERS, SPIKE, STRESS, TAGGED, WEIGHT
+from eventlens.detection.world import Crowds, World, reach_of
 
 MOST_WORDS = 40
-# The columns of Profiles.norms, after those of WEIGHT, PLAIN and TAGGED.
+# However empty a collection is, a stranger is taken to turn up this often.
+FEWEST_AN_HOUR = 0.005
+# The columns of Profiles.norms, after those of WEIGHT, STRESS and TAGGED.
 SPIKED, FOCUSED, COHESION, PEAK = range(3, 7)
 
-# Name: the signal it belongs to, and what is added before the logarithm is taken.
-TRAITS = {
-    "bursts": ("size", 0.0),
-    "items": ("size", 0.0),
-    "owners": ("size", 0.0),
-    "known": ("people", 0.5),
-    "hours": ("time", 0.5),
-    "blind": ("time", 0.5),
-    "vague": ("time", 0.5),
-    "upload delay": ("upload", 3.0),
-    "placed": ("place", 0.5),
-    "spread": ("place", 0.2),
-    "at the spot": ("place", 0.5),
-    "usually at the spot": ("place", 0.02),
-    "in town": ("crowd", 0.5),
-    "usually in town": ("crowd", 0.2),
-    "text": ("words", 2.0),
-    "focused text": ("words", 1.0),
-    "cohesion": ("words", 0.2),
-    "peak": ("words", 2.0),
-}
+
+class Traits(NamedTuple):
+    """What a group is like, apart from its facts and words."""
+
+    bursts: Any
+    owners: Any
+    ties: Any
+    """How alike in words its bursts are to all their candidates, summed."""
+    blind: Any
+    """1 if none of its clocks is trusted."""
+    middle: Any
+    """The hours from its start to its bursts' mean time."""
+    scatter: Any
+    """Their standard deviation, in hours."""
+    pace: Any
+    """The hours that usually pass between its owners' bursts."""
+    spread: Any
+    """In kilometres."""
+    crowd: Any
+    history: Any
+    spot_excess: Any
+    """The owners at its spot beyond the usual number, over that number."""
+    town_excess: Any
+    others_an_hour: Any
+    """How often a stranger turns up anywhere, in its town and at its spot."""
+    in_town_an_hour: Any
+    at_spot_an_hour: Any
+
+
+# Each trait's column, by name.
+TRAIT = Traits(*range(len(Traits._fields)))
 
 
 class Profiles(NamedTuple):
     facts: np.ndarray
     """With the best START and END filled in."""
-    crowds: np.ndarray
     traits: np.ndarray
     owner_starts: np.ndarray
     owners: np.ndarray
@@ -54,7 +65,9 @@ class Profiles(NamedTuple):
     norms: np.ndarray
 
 
-def build_profiles(world: World, group: np.ndarray, pairs: np.ndarray) -> Profiles:
+def build_profiles(
+    world: World, group: np.ndarray, pairs: np.ndarray, ties: np.ndarray
+) -> Profiles:
     """Words are pooled only for the groups in `pairs`."""
     groups = int(group.max()) + 1
     (word_starts, words, weights, norms), (held, facts, crowds) = together(
@@ -65,31 +78,34 @@ def build_profiles(world: World, group: np.ndarray, pairs: np.ndarray) -> Profil
     facts[:, f.START], facts[:, f.END] = f.span(facts)
     # The mean of points on a sphere sinks below its surface as they spread.
     depth = EARTH_KM**2 - np.einsum("ij,ij->i", facts[:, f.PLACE], facts[:, f.PLACE])
-    traits = {
-        "bursts": np.bincount(group),
-        "items": facts[:, f.ITEMS],
-        "owners": owner_counts,
-        "known": facts[:, f.KNOWN],
-        "hours": (facts[:, f.END] - facts[:, f.START]) / HOUR,
-        "blind": blind,
-        "vague": facts[:, f.VAGUE],
-        "upload delay": (facts[:, f.FIRST_UPLOAD] - facts[:, f.START]) / HOUR,
-        "placed": ~np.isnan(depth),
-        "spread": np.sqrt(np.abs(depth)),
-        "at the spot": crowds[:, 0],
-        "usually at the spot": crowds[:, 1],
-        "in town": crowds[:, 2],
-        "usually in town": crowds[:, 3],
-        "text": norms[:, WEIGHT],
-        "focused text": norms[:, FOCUSED],
-        "cohesion": norms[:, COHESION],
-        "peak": norms[:, PEAK],
-    }
-    table = np.array([traits[name] for name in TRAITS], np.float32)
+    bursts, around = np.bincount(group), Crowds(*crowds.T)
+    since = (world.facts[:, f.GUESS_START] - facts[group, f.START]) / HOUR
+    since = since.clip(0, (facts[:, f.END] - facts[:, f.START])[group] / HOUR)
+    middle = np.bincount(group, since) / bursts
+    hours = 2 * reach_of(world.usual.lifetime) / HOUR
+    # The two that may be meeting are no strangers, and a collection may have missed a few.
+    others = np.fmax(around.anywhere - 2, around.usually_anywhere) / hours + FEWEST_AN_HOUR
+    in_town = np.fmax(around.in_town - 2, around.usually_in_town) / hours + FEWEST_AN_HOUR
+    traits = Traits(
+        bursts=bursts,
+        owners=owner_counts,
+        ties=ties,
+        blind=blind,
+        middle=middle,
+        scatter=np.sqrt(np.abs(np.bincount(group, since**2) / bursts - middle**2)),
+        pace=np.exp(facts[:, f.PACE]),
+        spread=np.sqrt(np.abs(depth)),
+        crowd=around.anywhere,
+        history=around.at_other_times,
+        spot_excess=(around.at_spot - 1 - around.usually_at_spot) / (around.usually_at_spot + 1),
+        town_excess=(around.in_town - 1 - around.usually_in_town) / (around.usually_in_town + 1),
+        others_an_hour=others,
+        in_town_an_hour=in_town,
+        at_spot_an_hour=around.usually_at_spot / hours,
+    )
     return Profiles(
         facts,
-        crowds,
-        np.fmax(table.T, 0, order="C"),
+        np.fmax(np.array(traits, np.float32).T, 0, order="C"),
         np.append(0, np.cumsum(owner_counts)),
         held.astype(np.int32),
         word_starts,
@@ -106,7 +122,7 @@ def _words_of(
     paired[pairs] = True
     uses = world.words
     member_starts, members = group_rows(np.where(paired[group], group, np.int32(-1)), groups)
-    word_starts, norms = np.zeros(groups + 1, np.int64), np.zeros((groups, 7), np.float32)
+    word_starts, norms = np.zeros(groups + 1, np.int64), np.zeros((groups, PEAK + 1), np.float32)
     words, weights = np.empty_like(uses.keys), np.empty_like(world.weights)
     slot_of = np.full(int(uses.keys.max(initial=0)) + 1, -1, np.int32)
     nudge = (1 + world.prints * BASE // 2**60 / 32).astype(np.float32)
@@ -157,15 +173,15 @@ def _pool_words(
                         weights[end, c] = use_weights[at, c]
                     end += 1
                 else:
-                    for c in (WEIGHT, PLAIN, TAGGED):
+                    for c in (WEIGHT, STRESS, TAGGED):
                         weights[slot, c] += use_weights[at, c]
-                    for c in (SPIKE, RARITY, EVENTFUL, FOCUS):
+                    for c in (SPIKE, SPEAKERS, EVENTFUL, FOCUS):
                         weights[slot, c] = max(weights[slot, c], use_weights[at, c])
             worded += square > 0
             length += np.sqrt(square)
         for slot in range(first, end):
             slot_of[words[slot]] = -1
-            for c in (WEIGHT, PLAIN, TAGGED):
+            for c in (WEIGHT, STRESS, TAGGED):
                 weights[slot, c] /= max(worded, 1)
         # Raise a bar until few enough words clear it: no sort. The `nudge` parts equal words.
         bar, kept = 0.0, end - first
@@ -178,11 +194,11 @@ def _pool_words(
         kept = first
         for slot in range(first, end):
             weight, spike = weights[slot, WEIGHT], weights[slot, SPIKE]
-            for c in (WEIGHT, PLAIN, TAGGED):
+            for c in (WEIGHT, STRESS, TAGGED):
                 norms[g, c] += weights[slot, c] ** 2
             norms[g, SPIKED] += weight * weight * spike
             norms[g, FOCUSED] += weight * weight * weights[slot, FOCUS]
-            norms[g, PEAK] = max(norms[g, PEAK], weight * spike)
+            norms[g, PEAK] = max(norms[g, PEAK], weights[slot, STRESS] * spike)
             if weight * (1 + spike) * nudge[words[slot]] >= bar:
                 words[kept] = words[slot]
                 for c in range(FOCUS + 1):
@@ -190,5 +206,5 @@ def _pool_words(
                 kept += 1
         for c in range(COHESION):
             norms[g, c] = np.sqrt(norms[g, c])
-        norms[g, COHESION] = norms[g, WEIGHT] * worded / (length + 1e-9)
+        norms[g, COHESION] = norms[g, WEIGHT] * worded / length if worded else 1.0
         starts[g + 1] = kept

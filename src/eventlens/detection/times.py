@@ -27,6 +27,7 @@ def judge_clocks(items: pl.DataFrame) -> pl.DataFrame:
         shot=pl.when(~placeholder).then(taken.dt.epoch("s")),
         upload=uploaded.dt.epoch("s"),
         vague=vague,
+        tagged=pl.col("tags").is_not_null(),
     )
     delay = upload - shot
     # Flickr fills in a missing date with the upload time, in a zone of its own choice.
@@ -44,7 +45,8 @@ def judge_clocks(items: pl.DataFrame) -> pl.DataFrame:
     )
     real = pl.lit(witnessed(items))
     # Newer cameras restart on 1 January of the year they were made, but so do New Year parties.
-    day = pl.when(delay > YEAR).then(taken).dt.ordinal_day()
+    # Only tags could lead such a photo to its true date, so without any its date is kept.
+    day = pl.when(delay > YEAR, "tagged").then(taken).dt.ordinal_day()
     perhaps_restarted = (day == 1) | ((day <= 31) & (delay > 2 * YEAR))
     wrong = ((delay < -DAY) | (restarted & ~real)).fill_null(False)
     blind = (

@@ -11,6 +11,7 @@ from eventlens.base.text.fingerprints import BASE, fingerprint
 from eventlens.base.text.words import FIELDS, Words
 from eventlens.base.threads import together
 from eventlens.base.units import DAY, HOUR, MINUTE
+from eventlens.detection.relations import hash_parents
 from eventlens.detection.times import judge_clocks
 
 TITLE = FIELDS.index("title")
@@ -19,8 +20,9 @@ TITLE = FIELDS.index("title")
 class Tracks(NamedTuple):
     table: pl.DataFrame
     """For each item, the columns of `judge_clocks` and: `clock` (`shot`, or its instant where all
-    items have one), `zone` (seconds still to take from it), `known`, `post`, `file`, and hashes
-    for its `owner` (the user, else the upload batch), its `track` and its content (`tie`)."""
+    items have one), `zone` (seconds still to take from it), `known`, `camera`, `file`, the
+    number of words in its `title`, and hashes for its `owner` (the user, else the upload batch),
+    its `parent` post, its `track` and its content (`tie`)."""
     order: np.ndarray
     """The dated rows, track after track."""
 
@@ -39,7 +41,9 @@ def lay_tracks(items: pl.DataFrame, words: Words, instants: bool) -> Tracks:
         zone=items["utc_offset"].cast(pl.Int64) * MINUTE,
         user=user,
         device=device,
-        post=_find_posts(items, words),
+        camera=_shows_camera(items),
+        title=np.diff(words.starts)[words.text[:, TITLE]],
+        parent=hash_parents(items),
         file=items["kind"].is_not_null(),
         tags=hashes[:, 0],
         text=hashes[:, 0] + 31 * hashes[:, 1] + 961 * hashes[:, 2],
@@ -55,19 +59,14 @@ def lay_tracks(items: pl.DataFrame, words: Words, instants: bool) -> Tracks:
         pl.when(col("lat").is_null()).then("tags").otherwise(area),
     )
     owner = pl.when(known).then("user").otherwise(batch)
-    kind = (
-        col("blind")
-        + 2 * col("wrong").cast(pl.Int64)
-        + 4 * col("vague").cast(pl.Int64)
-        + 8 * col("post").cast(pl.Int64)
-    )
+    kind = col("blind") + 2 * col("wrong").cast(pl.Int64) + 4 * col("vague").cast(pl.Int64)
     # A restarted camera shows the same times on different occasions, so uploads keep those apart.
     apart = (pl.when("blind").then(col("uploaded") // DAY), pl.when(~known).then("tags"))
     table = (
         table.lazy()
         .with_columns(owner=owner, known=known)
         .with_columns(
-            track=_mix(col("owner"), 16 * col("device") + kind, *apart),
+            track=_mix(col("owner"), 8 * col("device") + kind, col("parent"), *apart),
             tie=_mix(col("text"), col("lat") * 1e6, col("lon") * 1e6, col("uploaded"), col("zone")),
         )
         .drop("user", "device", "tags", "text")
@@ -105,24 +104,12 @@ def _mix(*parts: pl.Expr) -> pl.Expr:
     return mixed * 2
 
 
-def _find_posts(items: pl.DataFrame, words: Words) -> pl.Series:
-    """Which items come from a source of posts: sentences, with no sign of a camera or an upload."""
-    col, length = pl.col, pl.col("length")
-    at_once = (col("uploaded") == col("taken")).fill_null(True)
-    table = items.select(
-        "source",
-        instant=col("utc_offset").is_not_null(),
-        no_camera=col("device").is_null() & col("path").is_null() & at_once,
-    )
-    mostly = table.group_by("source").agg(col("no_camera").mean() > 0.5)
-    if not mostly["no_camera"].any():
-        return pl.zeros(items.height, pl.Boolean, eager=True)
-    short = (col("instant").mean() > 0.5) & (length.median() >= 4)
-    long = (length.median() >= 8) & (col("title").n_unique() > 0.5 * pl.len())
-    title = words.text[:, TITLE]
-    table = table.with_columns(title=title, length=np.diff(words.starts)[title])
-    posts = (short | long) & (col("no_camera").mean() > 0.5)
-    return table.select(posts.over("source")).to_series()
+def _shows_camera(items: pl.DataFrame) -> pl.Series:
+    """Which items have a device or a file, or were uploaded at another time than they were made."""
+    zone = pl.duration(minutes=pl.col("utc_offset").fill_null(0))
+    delay = (pl.col("uploaded") - pl.col("taken") + zone).dt.total_seconds().abs()
+    sent_later = (delay > MINUTE).fill_null(False)
+    return items.select(sent_later | pl.coalesce("device", "kind").is_not_null()).to_series()
 
 
 @kernel

@@ -7,11 +7,20 @@ import numpy as np
 from eventlens.base.kernel import kernel
 from eventlens.detection.habits import BurstWords, Uses
 
-# What is known of each use of a word. Its tf-idf: less the owner's habit, plain, and as a tag.
-WEIGHT, PLAIN, TAGGED = range(3)
-# The log of its owners now over the usual number; its idf at other times; its mean spike at other
-# times, which is high for words about occasions; and the share of its visits that are now.
-SPIKE, RARITY, EVENTFUL, FOCUS = range(3, 7)
+# The columns of what is known of each use of a word. Its tf-idf, less the owner's habit.
+WEIGHT = 0
+# How much of the burst carries it, counted only where it is no habit at all.
+STRESS = 1
+# Its weight if it is a tag, and else 0.
+TAGGED = 2
+# The log of its owners now over the usual number.
+SPIKE = 3
+# The log of its owners now.
+SPEAKERS = 4
+# Its mean spike at other times, which is high for words about occasions, such as "concert".
+EVENTFUL = 5
+# The share of all its visits that are now.
+FOCUS = 6
 # A small collection is treated as a corner of one with this many more visits.
 UNSEEN_VISITS = 50
 
@@ -42,7 +51,18 @@ def count_owners(
     near = np.empty(len(uses.keys), np.float32)
     tally = np.zeros((int(uses.keys.max(initial=0)) + 1, 2), np.int32)
     open_uses = np.zeros(int(uses.owned.max(initial=0)) + 1, np.int32)
-    _slide(order, timeline, reach, uses.starts, uses.keys, uses.owned, open_uses, tally, near)
+    _slide(
+        order,
+        timeline,
+        reach,
+        uses.starts,
+        uses.keys,
+        uses.owned,
+        uses.stated,
+        open_uses,
+        tally,
+        near,
+    )
     return near, tally[:, 1].astype(np.float32)
 
 
@@ -54,6 +74,7 @@ def _slide(
     starts: np.ndarray,
     keys: np.ndarray,
     owned: np.ndarray,
+    stated: np.ndarray,
     open_uses: np.ndarray,
     tally: np.ndarray,
     near: np.ndarray,
@@ -66,16 +87,16 @@ def _slide(
             oldest = timeline[head] - 2 * reach if enters else timeline[now] - reach
             while timeline[tail] < oldest:
                 for at in range(starts[order[tail]], starts[order[tail] + 1]):
-                    open_uses[owned[at]] -= 1
-                    tally[keys[at], 0] -= open_uses[owned[at]] == 0
+                    open_uses[owned[at]] -= not stated[at]
+                    tally[keys[at], 0] -= stated[at] or open_uses[owned[at]] == 0
                 tail += 1
             if not enters:
                 break
             for at in range(starts[order[head]], starts[order[head] + 1]):
-                arrives = open_uses[owned[at]] == 0
+                arrives = stated[at] or open_uses[owned[at]] == 0
                 tally[keys[at], 0] += arrives
                 tally[keys[at], 1] += arrives
-                open_uses[owned[at]] += 1
+                open_uses[owned[at]] += not stated[at]
             head += 1
         for at in range(starts[order[now]], starts[order[now] + 1]):
             near[at] = tally[keys[at], 0]
@@ -96,9 +117,8 @@ def weigh_words(
     near: np.ndarray,
     spike: np.ndarray,
     usual: Usual,
-    elsewhere: np.ndarray,
 ) -> tuple[Uses, np.ndarray]:
-    """The chosen bursts' uses and weights. `elsewhere` counts the visits at all other times."""
+    """The chosen bursts' uses and weights."""
     uses, visits = words.uses, usual.words
     # Someone who shoots every day makes one long visit, in which a word may come and go often.
     known = max(usual.visits + 1, usual.most)
@@ -108,10 +128,9 @@ def weigh_words(
     starts = np.append(0, np.cumsum(np.diff(uses.starts)[chosen]))
     picked = Uses(starts, *(np.empty(starts[-1], column.dtype) for column in uses[1:]))
     weights = np.empty((starts[-1], FOCUS + 1), np.float32)
-    logarithm = np.log(np.arange(1, visits.max() + 2))
     _weigh(
-        chosen, *uses, words.presence, words.tagged, near, spike, by_term,
-        np.log(elsewhere + UNSEEN_VISITS), logarithm, picked.keys, picked.owned, weights,
+        chosen, *uses[:4], words.presence, words.tagged, near, spike, by_term,
+        picked.keys, picked.owned, weights,
     )  # fmt: skip
     return picked, weights
 
@@ -146,8 +165,6 @@ def _weigh(
     near: np.ndarray,
     spike: np.ndarray,
     by_term: np.ndarray,
-    log_elsewhere: np.ndarray,
-    logarithm: np.ndarray,
     new_keys: np.ndarray,
     new_owned: np.ndarray,
     weights: np.ndarray,
@@ -159,10 +176,10 @@ def _weigh(
             plain, far = presence[at] * idf, max(visits - near[at], 0)
             new_keys[new], new_owned[new] = keys[at], owned[at]
             weights[new, WEIGHT] = plain * novelty[at]
-            weights[new, PLAIN] = plain
-            weights[new, TAGGED] = plain * tagged[at]
+            weights[new, STRESS] = presence[at] * novelty[at] ** 3
+            weights[new, TAGGED] = plain * novelty[at] * tagged[at]
             weights[new, SPIKE] = spike[at]
-            weights[new, RARITY] = max(log_elsewhere[burst] - logarithm[int(far)], 0)
+            weights[new, SPEAKERS] = np.log(near[at])
             weights[new, EVENTFUL] = max(spikes - spike[at] * near[at], 0) / (far + 2)
             weights[new, FOCUS] = min(near[at] / visits, 1)
             new += 1

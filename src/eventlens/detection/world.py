@@ -1,6 +1,7 @@
 """A world: the bursts on a timeline, with how usual each word and place is around each of them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -37,6 +38,18 @@ class Material:
         return Material(self.vocabulary, self.prints, bursts, words, *cells)
 
 
+class Crowds(NamedTuple):
+    """The owners around each burst's time, and how many there usually are. NaN without a place."""
+
+    at_spot: np.ndarray
+    usually_at_spot: np.ndarray
+    in_town: np.ndarray
+    usually_in_town: np.ndarray
+    anywhere: np.ndarray
+    usually_anywhere: np.ndarray
+    at_other_times: np.ndarray
+
+
 @dataclass(frozen=True)
 class World:
     """A row for each burst, in order of time."""
@@ -53,8 +66,7 @@ class World:
     weights: np.ndarray
     """For each use of a word, the columns named in `usage`."""
     crowds: np.ndarray
-    """For each burst: the owners around its time, then the usual number, at its spot, in its town
-    and anywhere; last, the visits at all other times."""
+    """A column for each field of `Crowds`."""
     prints: np.ndarray
     usual: Usual
 
@@ -105,7 +117,7 @@ def build_world(
     chosen = order if keep is None else order[keep]
     lifetime = usual.lifetime if usual else lifetime_of(timeline)
     reach = reach_of(lifetime)
-    (near, visits), *at_cells, (crowd, everyone) = in_threads(
+    (near, visits), (spots_now, spots), (towns_now, towns), (crowd, everyone) = in_threads(
         lambda uses: count_owners(uses, order, timeline, reach),
         [words.uses, material.spots, material.towns, material.everywhere],
     )
@@ -114,30 +126,29 @@ def build_world(
     spike, spikes = find_spikes(
         words.uses, near, usual.words if usual else visits, crowd / elsewhere
     )
-    spots, towns = (counts[1] for counts in at_cells)
     usual = usual or Usual(lifetime, total, float(visits.max()), spots, towns, visits, spikes)
 
-    crowds = np.full((len(when), 7), np.nan)
-    crowds[:, 4] = crowd
-    crowds[:, 5] = elsewhere * 2 * reach / np.clip(lifetime, 2 * reach, 3650 * DAY)
-    crowds[:, 6] = elsewhere
-    cell = np.full((2, len(when)), -1, np.int32)
-    for kind, (cells, ever) in enumerate(
-        [(material.spots, usual.spots), (material.towns, usual.towns)]
-    ):
-        placed, now = np.diff(cells.starts) > 0, at_cells[kind][0]
-        cell[kind, placed] = cells.keys
-        crowds[placed, 2 * kind] = now
-        crowds[placed, 2 * kind + 1] = (
-            np.maximum(ever[cells.keys] - now, 0) * (crowd / elsewhere)[placed]
-        )
+    def at_cells(cells: Uses, now: np.ndarray, ever: np.ndarray) -> list[np.ndarray]:
+        """Each burst's cell, the owners in it, and its usual share of a crowd like this one."""
+        placed = np.diff(cells.starts) > 0
+        cell, (owners, expected) = np.full(len(when), -1, np.int32), np.full((2, len(when)), np.nan)
+        cell[placed], owners[placed] = cells.keys, now
+        expected[placed] = np.maximum(ever[cells.keys] - now, 0) * (crowd / elsewhere)[placed]
+        return [cell, owners, expected]
 
-    uses, weights = weigh_words(words, chosen, near, spike, usual, elsewhere)
+    spot, at_spot, usually_at_spot = at_cells(material.spots, spots_now, usual.spots)
+    town, in_town, usually_in_town = at_cells(material.towns, towns_now, usual.towns)
+    usually = elsewhere * 2 * reach / np.clip(lifetime, 2 * reach, 3650 * DAY)
+    crowds = np.column_stack(
+        Crowds(at_spot, usually_at_spot, in_town, usually_in_town, crowd, usually, elsewhere)
+    )
+
+    uses, weights = weigh_words(words, chosen, near, spike, usual)
 
     facts = bursts.facts.take(chosen, axis=0)
     facts[:, f.TIMES] += shift[chosen, None]
     lost = ~np.isnan(bursts.repair[chosen]) & np.isnan(facts[:, f.FIRST_UPLOAD])
-    spot, town = cell[0][chosen], cell[1][chosen]
+    spot, town = spot[chosen], town[chosen]
     owner, crowds = bursts.owner[chosen], crowds[chosen]
     return World(
         chosen, facts, owner, lost, spot, town, uses, weights, crowds, material.prints, usual

@@ -6,8 +6,10 @@ from typing import Annotated
 import typer
 
 from eventlens.detection.model import PRIOR_FILE, save_model
-from eventlens.training.prior import train_prior
-from eventlens.training.sets import REAL_SETS, Lesson, real_lessons, simulated_lessons
+from eventlens.training.lessons import Lesson
+from eventlens.training.prior import STEPS, train_prior
+from eventlens.training.real import WEIGHTS, real_lessons
+from eventlens.training.simulated import WORLDS, simulated_lessons
 
 
 def main(
@@ -16,14 +18,14 @@ def main(
         list[str] | None, typer.Option(help="Leave out the real sets whose names start so.")
     ] = None,
     output: Annotated[Path, typer.Option(help="By default, the shipped model.")] = PRIOR_FILE,
-    worlds: Annotated[int, typer.Option(min=5, max=900, help="Simulated worlds.")] = 280,
-    steps: Annotated[int, typer.Option(min=100, help="Of the last fit.")] = 60_000,
+    worlds: Annotated[int, typer.Option(min=5, max=900, help="Simulated worlds.")] = WORLDS,
+    steps: Annotated[int, typer.Option(min=100, help="Of the last fit.")] = STEPS,
 ) -> None:
     """Train the prior model on simulated worlds and, with --data, on real sets too."""
     lessons: list[Lesson] = []
     if data:
-        names = [name for name in REAL_SETS if not name.startswith(tuple(without or ()))]
-        lessons += real_lessons(data, names)
+        names = [name for name in WEIGHTS if not name.startswith(tuple(without or ()))]
+        lessons += [lesson for name in names for lesson in real_lessons(data, name)]
     lessons += simulated_lessons(worlds)
     save_model(train_prior(lessons, steps, lambda step: typer.echo(step, err=True)), output)
     typer.echo(f"Wrote {output}")

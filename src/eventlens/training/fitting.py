@@ -7,36 +7,46 @@ from itertools import pairwise
 
 import numpy as np
 
+from eventlens.base.network import Network
 from eventlens.detection.calibration import decoy_loss
-from eventlens.detection.model import PairNetwork, probability
+from eventlens.detection.features import DIRECTIONS
+from eventlens.detection.model import probability
 from eventlens.training.examples import Examples
 
-HIDDEN = (48, 24)
-BATCH = 512
-RATE, FINE_RATE = 0.004, 0.001
+HIDDEN = (64, 24)
+BATCH = 1024
+RATE, FINE_RATE = 0.03, 0.001
 DECAY = 0.05
 
 
+def weight_signs(widths: list[int]) -> list[np.ndarray]:
+    """The sign that each weight must keep, or 0 where it is free.
+
+    Half of the hidden units rise with the evidence for a link and half fall. With these signs,
+    every path from a feature to the log-odds acts in that feature's direction.
+    """
+    directions = [DIRECTIONS, *((-1.0) ** np.arange(width) for width in widths)]
+    return [np.outer(given, out).astype(np.float32) for given, out in pairwise(directions)]
+
+
 def fit_network(
-    examples: Examples, steps: int, rng: np.random.Generator, start: PairNetwork | None = None
-) -> PairNetwork:
+    examples: Examples, steps: int, rng: np.random.Generator, start: Network | None = None
+) -> Network:
     """From random weights or, in smaller steps, from those of `start`."""
     sample = examples.x[:: 1 + len(examples.x) // 200_000]
     limits = start.limits if start else np.quantile(sample, [0.0005, 0.9995], axis=0)
     limits = limits.astype(np.float32)
     x = np.clip(examples.x, *limits)
-    centre, scale = x.mean(axis=0, dtype=np.float64), x.std(axis=0, dtype=np.float64) + 0.2
+    centre, scale = x.mean(axis=0, dtype=np.float64), sample.std(axis=0, dtype=np.float64) + 0.2
     x -= centre
     x /= scale
+    signs = weight_signs([layer.shape[1] for layer in start.layers] if start else [*HIDDEN, 1])
     if start:
         layers = [layer.copy() for layer in start.layers]
         layers[0][-1] += centre @ layers[0][:-1]
         layers[0][:-1] *= scale[:, None]
     else:
-        layers = [
-            np.vstack([rng.normal(0, wide**-0.5, (wide, out)), np.zeros(out)]).astype(np.float32)
-            for wide, out in pairwise((x.shape[1], *HIDDEN, 1))
-        ]
+        layers = [_random_layer(sign, rng) for sign in signs]
     moments = [np.zeros((2, *layer.shape), np.float32) for layer in layers]
     # Half of each weight goes into how often its example is drawn, which steadies the steps.
     weight = np.sqrt(examples.weight)
@@ -45,17 +55,28 @@ def fit_network(
     )
     weight = (weight / weight[draws].mean()).astype(np.float32)
     for step, rows in enumerate(np.array_split(rng.permutation(draws), steps), 1):
-        slopes = _slopes(layers, x[rows], examples.target[rows], examples.base[rows], weight[rows])
+        batch = x.take(rows, axis=0)
+        slopes = _slopes(layers, batch, examples.target[rows], examples.base[rows], weight[rows])
         rate = (FINE_RATE if start else RATE) * min(step / 200, 1 - step / steps)
-        for layer, slope, (mean, square) in zip(layers, slopes, moments, strict=True):
+        for layer, sign, slope, (mean, square) in zip(layers, signs, slopes, moments, strict=True):
             mean += 0.1 * (slope - mean)
             square += 0.005 * (slope**2 - square)
             layer[:-1] *= 1 - rate * DECAY
             layer -= rate * mean / (np.sqrt(square) + 1e-6)
-            layer[np.abs(layer) < 1e-12] = 0  # Subnormal numbers are slow.
+            layer[:-1] *= layer[:-1] * sign >= 0
+            if not step % 50:  # Subnormal numbers are slow.
+                for values in (layer, mean, square):
+                    values[np.abs(values) < 1e-20] = 0
     layers[0][:-1] /= scale[:, None]
     layers[0][-1] -= centre @ layers[0][:-1]
-    return PairNetwork(limits, layers, centre.astype(np.float32))
+    return Network(limits, layers)
+
+
+def _random_layer(sign: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Sparse, as units whose weights all have a fixed sign would otherwise start out alike."""
+    weights = rng.normal(0, len(sign) ** -0.5, sign.shape)
+    weights *= weights * sign >= 0
+    return np.vstack([weights, np.zeros(sign.shape[1])]).astype(np.float32)
 
 
 def _slopes(

@@ -57,6 +57,7 @@ def links(data: Labelled, settings: Settings, pairs: np.ndarray) -> np.ndarray:
     world, bursts = build_world(material), material.bursts.of_item[pairs].astype(np.int32)
     linked = bursts[:, 0] == bursts[:, 1]
     apart = np.sort(bursts[~linked], axis=1)[:, ::-1].copy()  # Later first, as candidates are.
-    profiles = build_profiles(world, np.arange(len(world.burst), dtype=np.int32), apart)
-    linked[~linked] = score_pairs(profiles, apart, prior_of(settings)) > 0
+    alone, no_ties = np.arange(len(world.burst), dtype=np.int32), np.zeros(len(apart), np.float32)
+    profiles = build_profiles(world, alone, apart, np.zeros(len(alone)))
+    linked[~linked] = score_pairs(profiles, apart, no_ties, prior_of(settings))[0] > 0
     return linked

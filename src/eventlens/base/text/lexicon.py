@@ -38,11 +38,14 @@ NOISE = """
     geo lat lon uploaded copyright creativecommons cc ccby
     photooftheday picoftheday explored rt http https www com lol lmao omg
 """.split()  # noqa: SIM905
+GEAR_PATTERN = (
+    r"^(?:iphon|ipad|insta(?:gr|good|mood|daily)|hipstam|geotag|flickr|nikon|nikkor|canon(?:e|p|d|\d)"
+    r"|eos|pentax|olympus|fuji[fx]|sony[adn]|sigma|tamron|lumix|kodak|ilford|leica|www|http)"
+)
 NOISE_PATTERN = "|".join(
     [
         ":",  # a machine tag
-        r"^(?:iphon|ipad|insta(?:gr|good|mood|daily)|hipstam|geotag|flickr|nikon|nikkor|canon(?:e|p|d|\d))",
-        r"^(?:eos|pentax|olympus|fuji[fx]|sony[adn]|sigma|tamron|lumix|kodak|ilford|leica|www|http)",
+        GEAR_PATTERN,
         r"^(?:img|dsc|imag|pict|cimg|mvi|vid|pxl|gopr|photo|image|file|scan|project)[a-z]?\d",
         r"^(?:[a-z]?|[a-z]{2}\d|[a-z]{3,4})\d{3,}[a-z]{0,3}$",
         r"\dmm|^\d+[a-z]{1,2}$|^[dfk]\d\d$|\d[a-z]+\d|\d{5}",

@@ -76,7 +76,7 @@ def shuffled(rng: np.random.Generator, labelled: pl.DataFrame) -> Simulation:
     """Split off the labels, so that neither ids nor row order give them away."""
     ids = pl.Series("id", 10**9 + rng.permutation(labelled.height)).cast(pl.String)
     rows = labelled[rng.permutation(labelled.height)].insert_column(0, ids)
-    labels = pl.selectors.by_name("event", "series", require_all=False)
+    labels = pl.selectors.by_name("event", "series", "story", require_all=False)
     return Simulation(
         rows.drop(labels, "type", strict=False),
         rows.select("id", labels.cast(pl.Int64)),

@@ -44,10 +44,35 @@ class PostKnobs:
     hashtags: float = 0.3
     no_user: float = 0.0
     word_noise: float = 1.0  # Scales the words that say nothing about the story.
+    accounts: int | None = None  # So few people write everything: 1 is one person's archive.
+    bots: float = 0.0  # Chatter that programs post from a template.
+    links: float = 0.0  # Posts of a story that link to one of its few articles.
+    geotagged: float = 0.0
+    local: float = 0.3  # With geotags: stories that people post from one spot.
 
     def __post_init__(self) -> None:
         _require(self, "chatter trickle related retweets hashtags no_user", 0, 1)
+        _require(self, "bots links geotagged local", 0, 1)
         _require(self, "story_size word_noise", 0)
+        _require(self, "accounts", 1)
+
+
+@dataclass(frozen=True)
+class FamilyKnobs:
+    """The kind of family library."""
+
+    phones: int = 3
+    geotagged: float = 0.7  # Phones that record their place.
+    captions: float = 0.0  # Photos with a sentence for a title.
+    snaps: float = 1.0  # On an ordinary day.
+    outings: float = 0.2  # On an ordinary day.
+    trips: float = 6  # A year.
+    photos: float = 15  # Of a typical outing.
+
+    def __post_init__(self) -> None:
+        _require(self, "geotagged captions", 0, 1)
+        _require(self, "snaps outings trips", 0)
+        _require(self, "phones photos", 1)
 
 
 @dataclass(frozen=True)
@@ -59,7 +84,7 @@ class Simulation:
     types: pl.DataFrame | None = None  # For photos: each one's `id` and its event's `type`.
 
 
-def _require(knobs: Knobs | PostKnobs, names: str, low: float, high: float = math.inf) -> None:
+def _require(knobs: object, names: str, low: float, high: float = math.inf) -> None:
     for name in names.split():
         value = getattr(knobs, name)
         if value is not None and not low <= value <= high:

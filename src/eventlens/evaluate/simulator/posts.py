@@ -5,6 +5,7 @@ import polars as pl
 
 from eventlens.base.units import DAY, HOUR
 from eventlens.evaluate.simulator import lexicon
+from eventlens.evaluate.simulator.accounts import with_accounts
 from eventlens.evaluate.simulator.dice import Dice, join_words, numbered, repeat, shuffled
 from eventlens.evaluate.simulator.knobs import PostKnobs, Simulation, as_time, require_size
 
@@ -30,13 +31,18 @@ def simulate_posts(
     )
     dice = Dice(rng, items)
     author = numbered("user", pl.lit(dice.rank(items, 1 + items / 50)))
+    posts = posts.with_columns(
+        user=dice.maybe(1 - knobs.no_user, author), told=pl.col("event") < stories.height
+    )
+    posts = with_accounts(rng, posts, days, vocabulary, knobs)
     return shuffled(
         rng,
         posts.select(
             "event",
-            user=dice.maybe(1 - knobs.no_user, author),
-            created_at=as_time(pl.col("second")).dt.replace_time_zone("UTC"),
-            text="text",
+            "user",
+            as_time(pl.col("second")).dt.replace_time_zone("UTC").alias("created_at"),
+            "text",
+            pl.selectors.by_name("lat", "lon", require_all=False),
         ),
     )
 
