@@ -16,7 +16,7 @@ from eventlens.detection.sight import Sight
 from eventlens.detection.world import World
 
 # Sure links first: the doubtful ones are judged later, between groups with better evidence.
-THRESHOLDS = (0.85, 0.65, 0.5, 0.5, 0.5)
+THRESHOLDS = (0.92, 0.8, 0.65, 0.55, 0.5, 0.5)
 # A pair less likely than this is not scored again when its groups grow.
 HOPELESS = 0.002
 LEAST_DOUBT = 0.002

@@ -184,6 +184,7 @@ def with_passers_by(items: pl.DataFrame, rng: np.random.Generator) -> pl.DataFra
     latest = items.top_k(items.height // 2 + 1, by="taken")
     titles = latest["title"].gather(rng.integers(latest.height, size=count))
     style = pl.Series(rng.choice(["dusk", "amber", "faded", "crisp"], count))
+    town = pl.Series(np.where(rng.random(count) < rng.uniform(0, 0.4), " in bigtown", ""))
     sent = pl.col("taken") + pl.duration(seconds=pl.Series(rng.integers(0, 8 * HOUR, count)))
     snapshots = latest.gather(rng.integers(latest.height, size=count)).with_columns(
         id=pl.format("snap{}", pl.int_range(count)),
@@ -193,7 +194,7 @@ def with_passers_by(items: pl.DataFrame, rng: np.random.Generator) -> pl.DataFra
         uploaded=sent + pl.duration(minutes=3),
         lat=pl.col("lat").median() + rng.normal(0, 0.012, count),
         lon=pl.col("lon").median() + rng.normal(0, 0.012, count),
-        title=pl.lit(titles).str.reverse(),
+        title=pl.concat_str(pl.lit(titles).str.reverse(), pl.lit(town)),
         tags=str(rng.choice(["snapapp,", "snapapp,phoneshot,", ""])) + style,
         description=None,
     )

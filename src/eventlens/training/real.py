@@ -16,6 +16,7 @@ WEIGHTS = {
     "lyon/with-users": 15.0,
     "lyon/with-titles": 15.0,
     "cities/dresden": 10.0,
+    "cities/washington": 10.0,
     "lyon/all": 50.0,
     "sed2013": 8.0,
     "tweets/day": 4.0,
@@ -45,6 +46,8 @@ def real_lessons(data: Path, name: str) -> Iterator[Lesson]:
         pauses = pl.col("taken").diff().dt.total_hours().fill_null(0) >= _LONG_PAUSE_HOURS
         outing = pl.format("{} {}", "event", pauses.cum_sum())
         items = items.sort("taken").with_columns(story="event", event=outing)
+    if name == "cities/washington":  # It has hardly a shared event, and no other labels.
+        items = items.with_columns(story="user", event=pl.lit(None, pl.String))
     if name == "posts/dutch-stream":
         chatter = items.filter(~pl.col("title").str.contains(_NEWS))
         versions = _unrelated(chatter, rng)

@@ -32,7 +32,7 @@ def simulated_lessons(worlds: int = WORLDS) -> Iterator[Lesson]:
         if whole.is_empty():
             continue
         parts = [(distortions.excerpt(whole, rng), 10) for _ in range(EXCERPTS)]
-        for items, weight in [(whole, 1 + 3 * (whole.height < 2000)), *parts]:
+        for items, weight in [(whole, 4 if whole.height < 2000 else 1 + (kind is _photos)), *parts]:
             if kind is not _posts:
                 items = distortions.without_some_fields(items, rng)
             yield make_lesson(
