@@ -53,8 +53,8 @@ class Model:
             owners = np.maximum(
                 *(raw_feature(some, at) for at in (AT.lesser_owners, AT.greater_owners))
             )
-            odds[rows] = correct(some, odds[rows], self.correction)
-            odds[rows] -= self.bar * np.minimum(1, CROWD / owners)
+            corrected = correct(some, odds[rows], self.correction)
+            odds[rows] = np.maximum(corrected - self.bar * np.minimum(1, CROWD / owners), -6)
         paused = (raw_feature(x, AT.gap) > LONGEST_PAUSE / HOUR) & (raw_feature(x, AT.blind) < 0.5)
         odds[paused] = np.minimum(odds[paused], IMPOSSIBLE)
         return odds

@@ -6,9 +6,10 @@ import polars as pl
 
 from eventlens.base.items import FACTORY_DATES
 from eventlens.base.units import DAY, HOUR, MINUTE
-from eventlens.detection.bounds import LIBRARY_HOURS
 from eventlens.detection.times import judge_clocks
 
+# A pause this long ends an occasion in one's own library.
+LIBRARY_HOURS = 6
 _SESSION_GAP = 45 * MINUTE
 _OCCASION_GAP = LIBRARY_HOURS * HOUR
 _STRETCH_GAP = 45 * DAY
