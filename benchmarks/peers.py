@@ -12,9 +12,11 @@ from scipy import sparse
 from sklearn.cluster import DBSCAN
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from benchmarks.embeddings import embed
 from eventlens.base.units import EARTH_KM
 
 LEAST_COSINE = 0.2
+NEAREST = 10
 # The weights of the winning entry of MediaEval 2013.
 WEIGHTS = {
     "taken": 2.1,
@@ -34,6 +36,7 @@ class Rows:
         self.items = items
         self.size = items.height
         self.similar_texts = cache(self._similar_texts)
+        self.nearest_meanings = cache(self._nearest_meanings)
 
     def hours(self, *columns: str) -> np.ndarray:
         return self.items.select(pl.coalesce(columns).dt.epoch("s") / 3600).to_series().to_numpy()
@@ -54,14 +57,16 @@ class Rows:
         flat = np.cos(lat)
         return EARTH_KM * np.column_stack([flat * np.cos(lon), flat * np.sin(lon), np.sin(lat)])
 
-    def tf_idf(self, *fields: str) -> sparse.csr_array:
+    def texts(self, *fields: str) -> pl.Series:
         joined = self.items.select(pl.concat_str(fields, separator=" ", ignore_nulls=True))
-        texts = joined.to_series().str.replace_all(r"https?://\S+|<[^>]*>", " ")
+        return joined.to_series().str.replace_all(r"https?://\S+|<[^>]*>", " ").str.strip_chars()
+
+    def tf_idf(self, *fields: str) -> sparse.csr_array:
         vectorizer = TfidfVectorizer(
             strip_accents="unicode", stop_words="english", sublinear_tf=True, dtype=np.float32
         )
         try:
-            return sparse.csr_array(vectorizer.fit_transform(texts))
+            return sparse.csr_array(vectorizer.fit_transform(self.texts(*fields)))
         except ValueError:  # No row has a word.
             return sparse.csr_array((self.size, 1), dtype=np.float32)
 
@@ -84,6 +89,29 @@ class Rows:
             found.append((order[a[kept]], order[b[kept]], block.data[close][kept]))
         a, b, cosine = map(np.concatenate, zip(*found, strict=True))
         return a, b, cosine
+
+    @cached_property
+    def meanings(self) -> np.ndarray:
+        return embed(self.texts(*reversed(TEXT_FIELDS)).to_list())
+
+    def _nearest_meanings(self, days: float) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's nearest earlier rows within that many days, best first, and their cosines."""
+        order = np.argsort(self.time, kind="stable")
+        vectors, time = self.meanings[order], self.time[order]
+        firsts = np.searchsorted(time, time - 24 * days)
+        nearest = np.zeros((self.size, NEAREST), np.int64)
+        cosines = np.zeros((self.size, NEAREST), np.float32)
+        for start in range(0, self.size, 500):
+            rows = np.arange(start, min(start + 500, self.size))
+            others = np.arange(firsts[start], rows[-1] + 1)
+            block = vectors[rows] @ vectors[others[0] : others[-1] + 1].T
+            block *= (others >= firsts[rows, None]) & (others < rows[:, None])
+            count = min(NEAREST, len(others))
+            best = np.argpartition(block, -count)[:, -count:]
+            best = np.take_along_axis(best, np.argsort(-np.take_along_axis(block, best, 1)), 1)
+            nearest[order[rows], :count] = order[others[best]]
+            cosines[order[rows], :count] = np.take_along_axis(block, best, 1)
+        return nearest, cosines
 
     @cached_property
     def candidates(self) -> tuple[np.ndarray, np.ndarray]:
@@ -154,6 +182,18 @@ def tf_idf(rows: Rows, days: float = 1, cosine: float = 0.5, min_samples: int = 
     return _dbscan_on_links(rows.size, a[linked], b[linked], min_samples)
 
 
+def embeddings(
+    rows: Rows, days: float = 1, cosine: float = 0.7, min_samples: int = 1
+) -> np.ndarray:
+    """DBSCAN on the links from each item to the `min_samples` earlier ones nearest in meaning.
+
+    With one link, this is first story detection: a post joins the event of its nearest neighbour.
+    """
+    nearest, similarity = rows.nearest_meanings(days)
+    a, rank = np.nonzero(similarity[:, :min_samples] >= cosine)
+    return _dbscan_on_links(rows.size, a, nearest[a, rank], min_samples)
+
+
 def winner_2013(
     rows: Rows, days: float = 365, km: float = 100, similarity: float = 0.6, min_samples: int = 1
 ) -> np.ndarray:
@@ -191,10 +231,10 @@ class Peer:
     run: Callable[..., np.ndarray]
     grid: dict[str, list[Any]]
 
-    def settings(self) -> list[dict[str, Any]]:
-        return [
-            dict(zip(self.grid, values, strict=True)) for values in product(*self.grid.values())
-        ]
+    def settings(self, placed: bool = True) -> list[dict[str, Any]]:
+        """Where no row has a place, one distance is as good as another."""
+        axes = [axis if placed or name != "km" else axis[:1] for name, axis in self.grid.items()]
+        return [dict(zip(self.grid, values, strict=True)) for values in product(*axes)]
 
 
 PEERS = {
@@ -211,6 +251,14 @@ PEERS = {
             "days": [0.05, 0.25, 1, 3, 14],
             "cosine": [0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6, 0.8],
             "min_samples": [1, 5],
+        },
+    ),
+    "embeddings": Peer(
+        embeddings,
+        {
+            "days": [0.05, 0.25, 1, 3, 14],
+            "cosine": [round(0.3 + 0.05 * step, 2) for step in range(13)],
+            "min_samples": [1, 3, NEAREST],
         },
     ),
     "winner-2013": Peer(
