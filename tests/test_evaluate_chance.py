@@ -42,7 +42,7 @@ def test_links_that_ignore_time_are_all_chance():
     assert check(meetings(), lambda items: items["tags"]).chance_share == 1
 
 
-def test_each_draw_follows_the_definition():
+def test_the_draws_are_pooled_as_defined():
     items, worlds = meetings(), []
 
     def detect(world):
@@ -50,8 +50,9 @@ def test_each_draw_follows_the_definition():
         return by_week(world)
 
     result = check(items, detect, events=by_week(items))
-    assert len(worlds) == 3
-    for world, share in zip(worlds, result.draws, strict=True):
+    assert len(worlds) == result.draws >= 3
+    among_moved, among_rest = [], []
+    for world in worlds:
         shift = world["taken"] - items["taken"]
         assert shift.equals(world["uploaded"] - items["uploaded"], check_names=False)
         shifts = set(zip(items["user"], shift.dt.total_days() / 7, strict=True))
@@ -64,10 +65,39 @@ def test_each_draw_follows_the_definition():
         for user, _, event in rows:
             crowd[event].add(user)
         days = {(user, day): len(crowd[event]) > 1 for user, day, event in rows}
-        among_moved = mean(shared for (user, _), shared in days.items() if user in moved)
-        among_rest = mean(shared for (user, _), shared in days.items() if user not in moved)
-        assert share == pytest.approx(among_moved / among_rest)
-    assert result.chance_share == pytest.approx(mean(result.draws))
+        among_moved += [shared for (user, _), shared in days.items() if user in moved]
+        among_rest += [shared for (user, _), shared in days.items() if user not in moved]
+    assert result.chance_share == pytest.approx(mean(among_moved) / mean(among_rest), abs=1e-6)
+
+
+def test_the_interval_covers_a_known_share():
+    """A fifth of the meetings are joined at any distance in time, and come in runs of four."""
+
+    def detect(world):
+        day = pl.when(~pl.col("blind")).then("taken")
+        return world.select(pl.struct(day, "tags").rank("dense")).to_series()
+
+    # The others stay joined for an unmoved user only if the partner is unmoved too.
+    known, intervals = 0.2 / (0.2 + 0.8 * 39 / 59), []
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        rows = []
+        for run in range(100):
+            pair, day, blind = rng.choice(60, 2, replace=False), rng.integers(2000), rng.random()
+            rows += [
+                (f"user{user}", datetime(2015, 1, 1) + timedelta(int(day) + n), run, blind < 0.2)
+                for user in pair
+                for n in range(4)
+            ]
+        items = pl.DataFrame(rows, ["user", "taken", "tags", "blind"], orient="row")
+        intervals.append(check(items, detect, seed=seed).interval)
+    assert sum(low <= known <= high for low, high in intervals) >= 36
+    assert mean(high - low for low, high in intervals) < 0.35
+
+
+def test_no_chance_join_still_leaves_room_for_some():
+    result = check(meetings(30), by_day_and_tag)
+    assert result.chance_share == result.interval[0] == 0 < result.interval[1]
 
 
 def test_row_order_does_not_matter():
@@ -93,6 +123,7 @@ def test_joins_count_known_users_of_real_events(rows):
         (meetings().clear(), by_week, "there are 0"),
         (meetings(days=60), by_week, "spans 40 weeks"),
         (meetings(), lambda items: items["id"], "Too few users share an event"),
+        (meetings(), lambda items: items["tags"].replace(range(5, 600), [None]), "takes 10 joins"),
     ],
 )
 def test_a_meaningless_share_is_withheld(items, detect, caveat):

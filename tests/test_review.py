@@ -69,7 +69,7 @@ def test_check_counts_the_stored_joins_and_edits_leave_the_chance_share(store, t
     store.edit.hide("9-0-0", "20-0-0", "30-0-0")
     after, items = store.check(), store.items()
     assert before.joins != after.joins == count_joins(items, items["event"])
-    assert len(after.draws) == 3 and after.draws == before.draws and after.sampled is None
+    assert after.interval and after.interval == before.interval and after.sampled is None
 
 
 def test_a_sample_takes_the_same_hours_of_two_years(store, monkeypatch):
@@ -78,7 +78,7 @@ def test_a_sample_takes_the_same_hours_of_two_years(store, monkeypatch):
     assert times.max() - times.min() > timedelta(weeks=95)
     monkeypatch.setattr(checking, "MOST_ITEMS", 300)
     result, items = store.check(), store.items()
-    assert (result.sampled, len(result.draws)) == (len(times), 3)
+    assert result.sampled == len(times) and result.draws >= 3
     assert result.joins == count_joins(items, items["event"])
 
 

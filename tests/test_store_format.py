@@ -69,7 +69,11 @@ def test_the_layout_changes_only_with_the_format_number(tmp_path):
 
 def test_it_reads_as_it_did(frozen):
     expected = json.loads((frozen.store.parent / "answers.json").read_bytes())
-    assert answers(frozen) == expected
+    found = answers(frozen)
+    for row, was in zip(found["events"], expected["events"], strict=True):
+        if "confidence" not in was:
+            assert (row.pop("confidence"), row.pop("earliest")) == (None, was["start"])
+    assert found == expected
     event = events_by_item(frozen)
     merge = next(edit for edit in frozen.edit.log() if edit.kind == "merge")
     [(merged,)] = sql(frozen.store / DATABASE, "SELECT id FROM redirects")

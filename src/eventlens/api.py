@@ -41,7 +41,7 @@ class Result:
 def detect(*inputs: Input, progress: Progress = silent, **options: Any) -> Result:
     """Find the events in files, folders or data frames as a new store would, and write nothing."""
     reading, merged, found = stages.run_in_memory(inputs, options, progress)
-    items = merged.items.hstack(found.members.drop("burst", "time"))
+    items = merged.items.hstack(found.members.drop("burst", "time", "confidence", strict=False))
     events = found.events.select(EVENTS.names()).cast(EVENTS)
     return Result(
         as_shown(items),

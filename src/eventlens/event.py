@@ -29,6 +29,8 @@ class Event:
     audience: str
     type: str
     significance: float
+    confidence: float | None
+    earliest: datetime | None
     members: pl.DataFrame = field(repr=False, compare=False)
     # The clock corrections that moved any of them.
     cameras: pl.DataFrame = field(repr=False, compare=False)

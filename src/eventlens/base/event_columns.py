@@ -22,6 +22,9 @@ DESCRIPTION = pl.Schema(
         "audience": pl.String(),
         "type": pl.String(),
         "significance": pl.Float64(),
+        "confidence": pl.Float64(),
+        # The time of the first item, which is before `start` if that one is a stray.
+        "earliest": pl.Datetime("us"),
     }
 )
 

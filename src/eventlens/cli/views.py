@@ -171,6 +171,7 @@ def event(event: Event) -> None:
         "kind": ", ".join(filter(None, [event.reach, event.audience])),
         "tags": ", ".join(event.tags),
         "significance": f"{event.significance:.2f}",
+        "confidence": None if event.confidence is None else f"{event.confidence:.0%}",
     }
     say(event.name)
     say_table([fact for fact in facts.items() if fact[1]], "<<", "  ")
@@ -250,11 +251,13 @@ def check(result: "ChanceCheck") -> None:
         f"{counted(result.joins, 'join')} in {counted(result.shared_events, 'shared event')}, "
         f"among {counted(result.users, 'known user')}"
     )
-    if result.chance_share is None:
+    if result.chance_share is None or result.interval is None:
         say(f"No chance share. {result.caveat}")
     else:
-        draws = ", ".join(f"{draw:.1%}" for draw in result.draws)
-        say(f"Chance share: {result.chance_share:.1%} (the mean of {draws})")
+        interval = "95% interval {:.1%} to {:.1%}".format(*result.interval)
+        say(f"Chance share: {result.chance_share:.1%} ({interval}, from {result.draws} draws)")
+        if result.caveat:
+            say(result.caveat)
     if result.draws and result.sampled:
         say(f"The draws take a sample of time, with {counted(result.sampled, 'item')}.")
 

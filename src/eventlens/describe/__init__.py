@@ -12,7 +12,7 @@ from eventlens.base.text.fingerprints import fingerprint
 from eventlens.base.text.lexicon import classify
 from eventlens.base.text.words import Words
 from eventlens.describe.background import Background, Tally
-from eventlens.describe.contributions import find_contributions, sample_items
+from eventlens.describe.contributions import Contributions, find_contributions, sample_items
 from eventlens.describe.dates import date_events
 from eventlens.describe.keywords import find_keywords
 from eventlens.describe.name import UNTITLED, choose_names, name_by_tags, rank_tags
@@ -105,6 +105,7 @@ def describe_events(
             tags=tags.listed,
             reach=reach(pl.col("spread")),
             significance=type_weight(pl.col("type")) * pl.Series(rating.result()),
+            confidence=_confidence(members, contributions),
             audience=audience(pl.col("users")),
             terms=join_terms(entities, named, listing.result(), where, folders),
         )
@@ -112,3 +113,13 @@ def describe_events(
         .cast(SCHEMA)
     )
     return events, tally.own()
+
+
+def _confidence(members: pl.DataFrame, contributions: Contributions) -> pl.Series:
+    """The mean over each event's items that have one."""
+    if "confidence" not in members.columns:
+        return pl.Series(dtype=pl.Float64).clear(contributions.events)
+    values = members["confidence"].cast(pl.Float64).to_numpy()[contributions.rows]
+    starts, is_known = contributions.row_starts[:-1], ~np.isnan(values)
+    total = pl.Series(np.add.reduceat(np.where(is_known, values, 0), starts))
+    return (total / pl.Series(np.add.reduceat(is_known, starts))).fill_nan(None).round(3)

@@ -12,6 +12,10 @@ DAWN = 5 * HOUR_MINUTES
 # Leave out 1/n of an event's items at each end. Those that lie further from the rest than so many
 # days, plus so many times the span of the rest, are strays: wrong clocks or late posts.
 STRAYS = [(4, 21, 3), (10, 1, 0.25)]
+# Up to so many of the first items, and a fifth at most, are lone if a silence follows them that
+# lasts so many minutes, and longer than the event then takes to reach its middle item.
+MOST_LONE, SILENCE = 3, 3 * HOUR_MINUTES
+FEWEST_WITH_LONE = 4
 MOMENT = 10
 EXACT, MONTH, YEAR = (PRECISION.categories.to_list().index(p) for p in ("time", "month", "year"))
 # One sorted key holds an event in its high bits and a minute, of any year, in its low bits.
@@ -19,10 +23,13 @@ _MINUTE_BITS = 36
 
 
 def date_events(items: pl.DataFrame, time: pl.Series, contributions: Contributions) -> pl.DataFrame:
-    """start, end, `when` (as written in the name), and how many ten-minute `moments` have items."""
+    """earliest, start, end, `when` (as in the name), and how many ten-minute `moments` have items.
+
+    `start` and `when` leave out early strays.
+    """
     starts, sizes = contributions.row_starts[:-1], np.diff(contributions.row_starts)
     exact = time.dt.epoch("us").fill_null(0).to_numpy()[contributions.rows]
-    start, end = np.minimum.reduceat(exact, starts), np.maximum.reduceat(exact, starts)
+    earliest, end = np.minimum.reduceat(exact, starts), np.maximum.reduceat(exact, starts)
     shown, finest = _heed_precision(items, time, contributions, exact)
 
     # A multiple of MOMENT, so that an event's moments do not depend on its number.
@@ -36,7 +43,11 @@ def date_events(items: pl.DataFrame, time: pl.Series, contributions: Contributio
         slack = slack.astype(np.int64)
         first = keys[np.searchsorted(keys, np.maximum(first, early - slack))]
         last = keys[np.searchsorted(keys, np.minimum(last, late + slack), "right") - 1]
-    first, last = first - origin, last - origin
+    first = np.where(finest >= MONTH, first, np.maximum(first, _after_lone(keys, starts, sizes)))
+    has_strays, first, last = first > keys[starts], first - origin, last - origin
+    is_stray = exact // 60_000_000 < np.repeat(first, sizes)
+    start = np.minimum.reduceat(np.where(is_stray, np.repeat(end, sizes), exact), starts)
+    start = np.where(has_strays, start, earliest)
 
     evening = (last - first < 12 * HOUR_MINUTES) & (last % DAY_MINUTES < DAWN) & (finest == EXACT)
     spans = pl.DataFrame(
@@ -52,15 +63,29 @@ def date_events(items: pl.DataFrame, time: pl.Series, contributions: Contributio
         spans.join(written, on=spans.columns, how="left", maintain_order="left")
         .select(
             "when",
+            earliest=pl.Series(earliest).cast(pl.Datetime("us")),
             start=pl.Series(start).cast(pl.Datetime("us")),
             end=pl.Series(end).cast(pl.Datetime("us")),
             moments=np.add.reduceat(np.diff(keys // MOMENT, prepend=-1) > 0, starts),
         )
         .with_columns(
-            pl.when(dated).then(pl.col("start", "end")),
+            pl.when(dated).then(pl.col("earliest", "start", "end")),
             when=pl.when(dated).then("when").otherwise(pl.lit("undated")),
         )
     )
+
+
+def _after_lone(keys: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Each event's first key after its lone early items."""
+    first = keys[starts]
+    most = np.where(sizes >= FEWEST_WITH_LONE, np.clip(sizes // 5, 1, MOST_LONE), 0)
+    for lone in range(1, MOST_LONE + 1):
+        events = np.flatnonzero(most >= lone)
+        at = starts[events] + lone
+        silence, rise = keys[at] - keys[at - 1], keys[at + (sizes[events] - lone) // 2] - keys[at]
+        is_apart = (silence >= SILENCE) & (silence > rise)
+        first[events[is_apart]] = keys[at[is_apart]]
+    return first
 
 
 def _heed_precision(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,11 @@ from eventlens.base.progress import Progress, silent
 Detector = Callable[[pl.DataFrame], pl.Series]
 """Gives the event of each row of an item table; null for a row in no event."""
 
-DRAWS = 3
+FEWEST_DRAWS, MOST_DRAWS = 3, 12
+# Draws go on until they have seen so many shared days of unmoved users, or detected so many items.
+ENOUGH_DAYS, ENOUGH_ITEMS = 3000, 200_000
+MIN_JOINS = 10
+WIDE = 0.3  # An interval that says little.
 SHIFT_WEEKS = (3, 20)
 # In a shorter collection most moved users land outside it, where there is nobody to join.
 MIN_WEEKS = 2 * SHIFT_WEEKS[1]
@@ -27,9 +32,17 @@ class ChanceCheck:
     joins: int  # An event of k known users makes k - 1.
     joins_among: int | None  # Joins when only the chosen rows are counted.
     chance_share: float | None  # None where it would mean nothing, as `caveat` then explains.
-    draws: tuple[float, ...]  # The chance share of each draw.
+    interval: tuple[float, float] | None  # Its 95% confidence interval.
+    draws: int
     caveat: str | None
     sampled: int | None = None  # The items that the draws were made on, if not all.
+
+
+class Chance(NamedTuple):
+    share: float | None = None
+    interval: tuple[float, float] | None = None
+    draws: int = 0
+    caveat: str | None = None
 
 
 def check(
@@ -44,8 +57,8 @@ def check(
     """Count the joins that `detect` makes, and measure how many are chance.
 
     Each draw moves a random third of the users by 3 to 20 whole weeks either way and detects
-    again. Its chance share is the share of the moved users' days that fall in an event of
-    several users, over the same share for the users left in place.
+    again. The chance share is the share of the moved users' days that fall in an event of
+    several users, over the same share for the users left in place, counted over all draws.
 
     Pass `events` if the items are already detected, and a row mask `among` to count joins
     within those rows too.
@@ -58,26 +71,70 @@ def check(
         chosen = items.select(among).to_series()
         joins_among = count_joins(items.filter(chosen), events.filter(chosen))
     users, shared = items["user"].drop_nulls().n_unique(), int((_crowds(items, events) > 1).sum())
-    chance = measure_chance(items, detect, seed, progress)
-    return ChanceCheck(users, shared, count_joins(items, events), joins_among, *chance)
+    joins = count_joins(items, events)
+    chance = measure_chance(items, detect, joins, seed, progress)
+    return ChanceCheck(users, shared, joins, joins_among, *chance)
 
 
 def measure_chance(
-    items: pl.DataFrame, detect: Detector, seed: int = 0, progress: Progress = silent
-) -> tuple[float | None, tuple[float, ...], str | None]:
-    """The chance share, that of each draw, and the caveat if there is none."""
+    items: pl.DataFrame, detect: Detector, joins: int, seed: int = 0, progress: Progress = silent
+) -> Chance:
     users = items["user"].drop_nulls().unique().sort()
-    draws: list[float] = []
-    caveat = _caveat(items, len(users))
-    rng = np.random.default_rng(seed)
-    while caveat is None and len(draws) < DRAWS:
-        progress(f"moving a third of the users, draw {len(draws) + 1} of {DRAWS}")
-        share = _draw(items, users, detect, rng)
-        if share is None:
-            draws, caveat = [], "Too few users share an event for a chance share to be measured."
-        else:
-            draws.append(share)
-    return float(np.mean(draws)) if draws else None, tuple(draws), caveat
+    if caveat := _caveat(items, len(users)):
+        return Chance(caveat=caveat)
+    too_few = "Too few users share an event for a chance share to be measured"
+    if joins < MIN_JOINS:
+        return Chance(caveat=f"{too_few}: it takes {MIN_JOINS} joins.")
+    rng, draws, seen = np.random.default_rng(seed), list[pl.DataFrame](), 0
+    while len(draws) < FEWEST_DRAWS or (
+        len(draws) < MOST_DRAWS and seen < ENOUGH_DAYS and len(draws) * len(items) < ENOUGH_ITEMS
+    ):
+        progress(f"moving a third of the users, draw {len(draws) + 1}")
+        draws.append(_draw(items, users, detect, rng).with_columns(draw=len(draws)))
+        seen += draws[-1].filter("shared", ~pl.col("moved")).height
+    days = pl.concat(draws)
+    if not (seen and days["moved"].any()):
+        return Chance(caveat=f"{too_few}.")
+    share, low, high = (round(min(figure, 1.0), 6) for figure in _estimate(days))
+    caveat = "There are too few joins, or they rest on too few users, to tell more closely."
+    return Chance(share, (low, high), len(draws), caveat if high - low > WIDE else None)
+
+
+def _estimate(days: pl.DataFrame) -> tuple[float, float, float]:
+    """The chance share and its 95% interval, from the days of all draws.
+
+    A user's days are alike, and so are the days of one event, in whichever draw. So the variance
+    is clustered by user and by real week (Cameron, Gelbach and Miller, 2011). The interval is the
+    gamma interval of Fay and Feuer (1997), which holds for few chance joins or none.
+    """
+    from scipy.special import gammaincinv
+
+    shared, moved = pl.col("shared"), pl.col("moved")
+    rates = dict(days.group_by("moved").agg(shared.mean()).rows())
+    share = rates[True] / rates[False]
+    # What each day adds to the error of the ratio, to first order.
+    residual = (shared - shared.mean()).over(moved) / pl.len().over(moved) / rates[False]
+    days = days.with_columns(
+        error=residual * pl.when(moved).then(1).otherwise(-share),
+        week=pl.col("day").dt.truncate("1w"),
+    )
+    by_user, by_week, by_both = (
+        float((days.group_by(by).agg(pl.sum("error"))["error"] ** 2).sum())
+        for by in (["user"], ["week"], ["user", "week"])
+    )
+    variance = max(by_user, by_week, by_user + by_week - by_both)
+
+    # The upper end allows for one more chance meeting, of as many days as a shared event has.
+    meeting = days.filter(shared).group_by("draw", "event").len()["len"].to_numpy().mean()
+    step = float(meeting / days["moved"].sum() / rates[False])
+
+    def quantile(mean: float, variance: float, level: float) -> float:
+        if mean < 1e-9 or variance < 1e-18:
+            return mean
+        return float(gammaincinv(mean**2 / variance, level) * variance / mean)
+
+    high = quantile(share + step, variance + step**2, 0.975)
+    return share, quantile(share, variance, 0.025), max(high, share)
 
 
 def count_joins(items: pl.DataFrame, events: pl.Series) -> int:
@@ -115,20 +172,19 @@ def _caveat(items: pl.DataFrame, users: int) -> str | None:
 
 def _draw(
     items: pl.DataFrame, users: pl.Series, detect: Detector, rng: np.random.Generator
-) -> float | None:
+) -> pl.DataFrame:
+    """Each `user` and real `day`, whether it was `moved`, and whether it is in a `shared` `event`."""
     moved = users.gather(rng.permutation(len(users))[: round(len(users) / 3)])
     weeks = rng.integers(*SHIFT_WEEKS, len(moved), endpoint=True) * rng.choice([-1, 1], len(moved))
     shift = items["user"].replace_strict(moved, pl.Series(weeks), default=0)
     decoy = items.with_columns(pl.col(_times(items)) + pl.duration(weeks=pl.lit(shift)))
-    days = (
-        decoy.select("user", _day(decoy), event=detect(decoy), moved=shift != 0)
+    return (
+        items.select("user", _day(items), event=detect(decoy), moved=shift != 0)
         .drop_nulls("user")
         .with_columns(
             shared=(pl.col("user").n_unique().over("event") > 1) & pl.col("event").is_not_null()
         )
         .drop_nulls("day")
         .group_by("moved", "user", "day")
-        .agg(pl.col("shared").any())
+        .agg(pl.col("shared").any(), pl.col("event").filter("shared").min())
     )
-    shares = dict(days.group_by("moved").agg(pl.col("shared").mean()).rows())
-    return shares[True] / shares[False] if shares.get(False) and True in shares else None

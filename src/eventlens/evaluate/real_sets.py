@@ -4,8 +4,8 @@ from pathlib import Path
 
 import polars as pl
 
-from eventlens.base.items import SCHEMA
 from eventlens.read import read, read_table
+from eventlens.read.relations import with_relations
 
 _WITH_TRUTH = (
     "posts/english", "posts/french", "posts/headlines", "posts/dutch", "posts/crises",
@@ -29,9 +29,8 @@ UNLABELLED = {
 
 
 def load_items(source: Path | pl.DataFrame) -> pl.DataFrame:
-    """The item table without machine tags or other columns, in random order."""
-    items = read([source]).items.rename({"in_reply_to_status_id": "reply_to"}, strict=False)
-    items = items.select(*SCHEMA.names(), pl.selectors.by_name("reply_to", require_all=False))
+    """The item fields and relations, without machine tags, in random order."""
+    items = with_relations(read([source]).items)
     tags = pl.col("tags").str.replace_all(r"[^,:=]+:[^,=]+=[^,]*,?", "").str.strip_chars_end(",")
     return items.with_columns(tags.replace("", None)).sample(fraction=1, shuffle=True, seed=0)
 

@@ -17,6 +17,7 @@ from eventlens.query.query import LARGEST_INTEGER, Filters, Query, make_query, s
 from eventlens.store.edits import log
 from eventlens.store.identity import KEY
 from eventlens.store.large import IS_LONG, LONG, is_large
+from eventlens.store.migrate import event_column
 from eventlens.store.shown import all_cameras
 from eventlens.store.snapshot import Snapshot
 from eventlens.store.type_names import stored_types
@@ -71,9 +72,10 @@ def list_cameras(store: Snapshot, *, hidden: bool = True) -> pl.DataFrame:
 
 def condition(db: sqlite3.Connection, query: Query) -> Condition:
     """What a row of `events` has to meet, to follow WHERE."""
+    earliest = event_column(db, "earliest")
     bounds = {
         "end >=": query.since,
-        "start <": query.until,
+        f"{earliest} <": query.until,
         "items >=": query.min_items,
         "users >=": query.min_users,
         "reach =": query.reach,
@@ -88,7 +90,8 @@ def condition(db: sqlite3.Connection, query: Query) -> Condition:
     places += [_within(*query.near)] if query.near else []
     tests += [Sql(f"+{place.text}", place.values) for place in places]
     test = Sql(" AND ".join(t.text for t in tests) or "1", [v for t in tests for v in t.values])
-    return Condition(test, _narrowest(db, _index_scans(query, places) if is_large(db) else []))
+    scans = _index_scans(query, places, earliest != "start") if is_large(db) else []
+    return Condition(test, _narrowest(db, scans))
 
 
 def ordering(query: Query) -> str:
@@ -100,7 +103,7 @@ def paging(limit: int | None, offset: int) -> Sql:
     return Sql("LIMIT ? OFFSET ?", [-1 if limit is None else storable(limit), storable(offset)])
 
 
-def _index_scans(query: Query, places: list[Sql]) -> list[Sql]:
+def _index_scans(query: Query, places: list[Sql], has_strays: bool) -> list[Sql]:
     """Queries for ids, each by one index, that all the wanted events are among."""
 
     def by(index: str, test: str, values: Sequence[Any]) -> Sql:
@@ -114,7 +117,10 @@ def _index_scans(query: Query, places: list[Sql]) -> list[Sql]:
         last = LARGEST_INTEGER if query.until is None else query.until
         short = by("start", "start BETWEEN ? AND ? AND end >= ?", [first - LONG, last, first])
         long = by("end", f"{IS_LONG} AND end >= ? AND start < ?", [first, first - LONG])
-        scans.append(Sql(f"{short.text} UNION ALL {long.text}", [*short.values, *long.values]))
+        stray = by("earliest", "earliest < start AND earliest < ? AND start > ?", [last, last])
+        parts = [short, long, stray] if has_strays else [short, long]
+        text = " UNION ALL ".join(part.text for part in parts)
+        scans.append(Sql(text, [value for part in parts for value in part.values]))
     return scans
 
 

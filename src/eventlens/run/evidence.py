@@ -12,6 +12,7 @@ from eventlens.base.people import assign_people, camera_name
 from eventlens.base.progress import Progress
 from eventlens.base.settings import Settings
 from eventlens.read.pictures.pictures import Pictures
+from eventlens.read.relations import relation_columns, with_relations
 from eventlens.store.identity import KEY
 from eventlens.store.shown import SHIFT, STACK, USER, amended
 
@@ -68,7 +69,7 @@ def gather(
     stored: pl.DataFrame, pictures: Pictures, settings: Settings, progress: Progress
 ) -> Evidence:
     """Name the people, load the looks and repair the clocks."""
-    items, keys = stored.select(SCHEMA.names()), stored[KEY]
+    items, keys = stored.select(*SCHEMA, *relation_columns(stored.columns)), stored[KEY]
     users, unused = assign_people(items, settings.people)
     for name in settings.given.intersection(unused):
         raise InputError(
@@ -109,8 +110,8 @@ def looks_of(
 
 
 def for_detector(items: pl.DataFrame) -> pl.DataFrame:
-    """With amendments applied, and the folders that may stand for an occasion as tags."""
-    items = amended(items).select(SCHEMA.names())
+    """With amendments and relations, and the folders that may stand for an occasion as tags."""
+    items = with_relations(amended(items))
     if not items["folder"].count():
         return items
     name, days = pl.col("name"), pl.col("taken").dt.date().n_unique()

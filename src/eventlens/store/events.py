@@ -73,12 +73,13 @@ def replace_events(
 
 def _insert(db: sqlite3.Connection, events: pl.DataFrame) -> None:
     table = events.select(*EVENTS, "terms").with_columns(
-        pl.col("start", "end").dt.epoch("us"), pl.col("tags").list.join(",")
+        pl.col("start", "end", "earliest").dt.epoch("us"), pl.col("tags").list.join(",")
     )
+    into = f"events ({', '.join(table.columns)})"
     row = f"({', '.join('?' * table.width)})"
     # Many rows a statement, bound from one flat list, halve the cost of executemany.
     for batch in table.sort("id").iter_slices(ROWS_PER_INSERT):
         values: list[object] = [None] * (batch.height * batch.width)
         for place, column in enumerate(batch):
             values[place :: batch.width] = column.to_list()
-        db.execute(f"INSERT INTO events VALUES {', '.join([row] * batch.height)}", values)
+        db.execute(f"INSERT INTO {into} VALUES {', '.join([row] * batch.height)}", values)

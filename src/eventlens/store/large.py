@@ -16,8 +16,9 @@ IS_LONG = f"end - start > {LONG}"
 INDEXES = {
     # With all that a filter asks of, so that no listing reads the wide table through.
     "by_significance": "(significance DESC, id, items, users, start, end, lat, lon, reach, "
-    "audience, type)",
+    "audience, type, earliest)",
     "by_start": "(start, end)",
+    "by_earliest": "(earliest, start, end) WHERE earliest < start",
     "by_end": f"(end, start) WHERE {IS_LONG}",
     "by_place": "(lat, lon, start, end) WHERE lat NOT NULL",
     "by_items": "(items DESC)",
@@ -40,7 +41,7 @@ def drop_indexes(db: sqlite3.Connection) -> None:
     """Before all events are replaced: building anew is quicker than keeping up."""
     if is_large(db):
         others = ["TRIGGER came", "TRIGGER went", "TABLE digest", "TABLE leading"]
-        for name in [*(f"INDEX {name}" for name in INDEXES), *others]:
+        for name in [*(f"INDEX IF EXISTS {name}" for name in INDEXES), *others]:
             db.execute(f"DROP {name}")
 
 

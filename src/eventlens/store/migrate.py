@@ -2,6 +2,8 @@
 
 import sqlite3
 
+from eventlens.store import large
+
 # What each format adds to the one before. A new store is made as format 1, and takes them all.
 STEPS = {
     2: (
@@ -17,9 +19,18 @@ STEPS = {
         "ALTER TABLE edits ADD COLUMN next_key INTEGER",
         "CREATE TABLE detected (id INTEGER PRIMARY KEY, name TEXT, type TEXT)",
         "CREATE TABLE replaced_events (items BLOB PRIMARY KEY, row BLOB NOT NULL)",
+        "ALTER TABLE events ADD COLUMN confidence REAL",
+        "ALTER TABLE events ADD COLUMN earliest INTEGER",
+        "UPDATE events SET earliest = start",
     ),
 }
 FORMAT = max(STEPS)
+
+
+def event_column(db: sqlite3.Connection, name: str) -> str:
+    """What to ask for in place of a column of `events` that this database may not have yet."""
+    stand_in = {"confidence": "NULL", "earliest": "start"}.get(name)
+    return stand_in if stand_in and db.execute("PRAGMA user_version").fetchone()[0] < 2 else name
 
 
 def migrate(db: sqlite3.Connection) -> None:
@@ -27,7 +38,9 @@ def migrate(db: sqlite3.Connection) -> None:
     if version < FORMAT:
         with db:
             db.execute("BEGIN IMMEDIATE")
+            large.drop_indexes(db)  # They copy the events' columns.
             for step in range(version + 1, FORMAT + 1):
                 for statement in STEPS[step]:
                     db.execute(statement)
+            large.index_events(db, db.execute("SELECT count(*) FROM events").fetchone()[0])
             db.execute(f"PRAGMA user_version = {FORMAT}")

@@ -22,6 +22,7 @@ from eventlens.store.cache import RunCache, cache_of
 from eventlens.store.database import DATABASE, check_folder, connect, has_tables, open_pictures
 from eventlens.store.files import File
 from eventlens.store.identity import KEY
+from eventlens.store.migrate import event_column
 from eventlens.store.runs import Counts, Run
 from eventlens.store.shown import BURST, FURTHER, STACK, TIME, as_members, as_shown
 
@@ -84,8 +85,10 @@ class Snapshot:
         self, clauses: str, values: Sequence[Any] = (), table: str = "events"
     ) -> Iterator[pl.DataFrame]:
         """At least one table, even if it is empty."""
-        cursor = self.db.execute(f"SELECT {', '.join(EVENTS)} FROM {table} {clauses}", values)
-        stored = {**EVENTS, "start": pl.Int64(), "end": pl.Int64(), "tags": pl.String()}
+        columns = ", ".join(event_column(self.db, name) for name in EVENTS)
+        cursor = self.db.execute(f"SELECT {columns} FROM {table} {clauses}", values)
+        times = dict.fromkeys(("start", "end", "earliest"), pl.Int64())
+        stored = {**EVENTS, **times, "tags": pl.String()}
         tags = pl.col("tags").replace("", None).str.split(",").fill_null([])
         rows = cursor.fetchmany(EVENT_BATCH)
         while True:
@@ -147,7 +150,9 @@ class Snapshot:
         items = files.scan(self.folder / file.items)
         if columns:
             items = items.select(cs.by_name(columns, require_all=False))
-        events = files.scan(self.folder / file.members).drop("burst", "time")
+        events = files.scan(self.folder / file.members).drop(
+            "burst", "time", "confidence", strict=False
+        )
         return pl.concat([items, events], how="horizontal")
 
     def members(self, event: int, *, guests: bool = False) -> pl.DataFrame:
@@ -237,8 +242,9 @@ class Snapshot:
 
         def load() -> pl.DataFrame:
             table = files.scan(self.folder / name).slice(number * size, size).collect().rechunk()
-            is_items = KEY in table.columns
-            return with_media(table) if is_items else table.rename({"burst": BURST, "time": TIME})
+            if KEY in table.columns:
+                return with_media(table)
+            return table.drop("confidence", strict=False).rename({"burst": BURST, "time": TIME})
 
         return self._cache.tables.get((*self._stamp(name), size, number), load)
 

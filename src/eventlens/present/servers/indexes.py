@@ -25,7 +25,7 @@ _COMMON = {
 }
 FIELDS: dict[str, Document] = {
     "events": {
-        **{name: {"type": "long"} for name in ("start", "end", "items", "users")},
+        **{name: {"type": "long"} for name in ("earliest", "start", "end", "items", "users")},
         **{name: {"type": "double"} for name in ("lat", "lon", "significance", "weight")},
         **{name: {"type": "boolean"} for name in ("listed", "active")},
         **dict.fromkeys(("reach", "audience", "type"), _KEYWORD),

@@ -109,9 +109,11 @@ class Publisher:
         ).matched_count:
             raise self._taken()
         for kind, found in in_search.items():
+            index, definition = connection.index(kind), indexes.definition(kind, owner)
             if found is None:
-                definition = indexes.definition(kind, owner)
-                connection.search.indices.create(index=connection.index(kind), body=definition)
+                connection.search.indices.create(index=index, body=definition)
+            else:  # An earlier release may have published fewer fields.
+                connection.search.indices.put_mapping(index=index, body=definition["mappings"])
         for kind, lookups in LOOKUPS.items():
             for keys in lookups:
                 connection.db[kind].create_index(keys, sparse=isinstance(keys, str))

@@ -35,11 +35,13 @@ def passing(query: Query) -> Document:
     """The query's filters."""
     ranges = [
         ("end", "gte", query.since),
-        ("start", "lt", query.until),
         ("items", "gte", query.min_items),
         ("users", "gte", query.min_users),
     ]
     clauses = [within(name, **{sign: n}) for name, sign, n in ranges if n is not None]
+    if query.until is not None:  # Earlier releases published no `earliest`.
+        begun = [within(name, lt=query.until) for name in ("start", "earliest")]
+        clauses.append({"bool": {"should": begun}})
     equals = {"reach": query.reach, "audience": query.audience}
     clauses += [{"term": {name: value}} for name, value in equals.items() if value is not None]
     if query.worth_listing:

@@ -103,7 +103,7 @@ def _timed(event: Event, rows: pl.DataFrame) -> pl.DataFrame:
     """Outside its event's span lies only a clock's reading that the detector did not believe."""
     # The detector counts whole seconds, and so does the span.
     second = pl.col("taken").dt.truncate("1s")
-    believed = second.is_between(pl.lit(event.start), pl.lit(event.end))
+    believed = second.is_between(pl.lit(event.earliest), pl.lit(event.end))
     believed |= (pl.col("precision") != "time") | (pl.col("event") != event.id)
     believed &= second.is_not_null()
     stated = as_exported(rows.select("taken", "precision", "uploaded"))["taken"]

@@ -48,6 +48,10 @@ class Event(BaseModel):
     audience: str
     type: str
     significance: float | None
+    confidence: float | None = Field(
+        description="The expected share of its pairs of items that belong together."
+    )
+    earliest: datetime | None = Field(description="The time of its first item, even a stray.")
     match: Literal["direct", "related"] | None = None
     via: list[list[str]] = Field([], description="The pairs of terms that added a related event.")
     covers: list[Item]

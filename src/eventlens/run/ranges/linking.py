@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ from eventlens.detection.declared import join_declared
 from eventlens.detection.decoys import Decoy
 from eventlens.detection.linkage import connect
 from eventlens.detection.model import Model
-from eventlens.detection.rounds import run_rounds
+from eventlens.detection.rounds import link_bursts
 from eventlens.detection.statistics import Statistics, sum_by_key
 from eventlens.detection.usage import count_owners, find_spikes
 from eventlens.detection.world import build_world, lifetime_of, reach_of
@@ -92,7 +91,7 @@ def link_ranges(jobs: Jobs, timeline: Timeline, users: int, prior: Model, size: 
     """`size` is the most bursts that a range may own."""
     work, buckets = jobs.work, range(len(timeline.bucket_starts) - 1)
     if timeline.bursts.is_empty():
-        return Linked(pl.DataFrame(schema={"event": pl.Int32}), {}, None)
+        return Linked(pl.DataFrame(schema={"event": pl.Int32, "confidence": pl.Float32}), {}, None)
     lifetime = lifetime_of(timeline.times)
     statistics = Statistics.of_visits(
         lifetime, sum_by_key(work.table(f"visits-{bucket}") for bucket in buckets)
@@ -176,8 +175,9 @@ def link(work: Work, number: int, task: LinkTask) -> None:
     usual = Statistics.from_table(work.table("statistics")).usual(material)
     world = build_world(material, usual=usual)
     del material
-    *_, event = map(attrgetter("joined"), run_rounds(world, task.model))
-    work.put_table(f"linked-{number}", pl.DataFrame({"event": event.astype(np.int32)}))
+    event, confidence = link_bursts(world, task.model)
+    linked = {"event": event.astype(np.int32), "confidence": confidence}
+    work.put_table(f"linked-{number}", pl.DataFrame(linked))
 
 
 def stitch(ranges: Sequence[Range], clusters: Sequence[np.ndarray]) -> np.ndarray:

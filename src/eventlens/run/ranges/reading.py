@@ -21,6 +21,7 @@ from eventlens.detection.witnesses import near_factory_dates
 from eventlens.read.ids import IS_MADE, stems
 from eventlens.read.pictures.pictures import Pictures
 from eventlens.read.pieces import Piece
+from eventlens.read.relations import relation_columns
 from eventlens.read.zones import IN_UTC, localise
 from eventlens.run.evidence import Evidence, gather
 from eventlens.run.ranges.jobs import Jobs, Work
@@ -94,6 +95,7 @@ class RowFile(NamedTuple):
 
     def read(self, work: Work, fields_only: bool = False) -> pl.DataFrame:
         wanted = [name for name in self.columns if name in (*SCHEMA, KEY, WAS)]
+        wanted += relation_columns(self.columns)
         rows = work.table(self.name, wanted if fields_only else None).drop(IN_UTC, strict=False)
         was = rows.get_column(WAS, default=pl.lit(None, pl.Int64).alias(WAS))
         return rows.with_columns(pl.col(KEY) + self.first_key, was)

@@ -30,5 +30,5 @@ def check(folder: Path, progress: Progress) -> ChanceCheck:
         def detect(world: pl.DataFrame) -> pl.Series:
             return find_events(world, index_words(world), settings, looks=looks).members["event"]
 
-        chance = measure_chance(items, detect, progress=progress)
+        chance = measure_chance(items, detect, joins, progress=progress)
     return ChanceCheck(run.counts.users, shared, joins, None, *chance, sampled)

@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from eventlens.base.items import SCHEMA
 from eventlens.base.progress import Progress
 from eventlens.base.units import DAY_MICROSECONDS
 from eventlens.run.evidence import for_detector, looks_of
@@ -103,6 +102,6 @@ def _times(store: Snapshot) -> Iterator[pl.LazyFrame]:
 
 def _load(store: Snapshot, rows: Rows, places: pl.DataFrame) -> Excerpt:
     amendments = places.select(cs.by_name(AMENDMENTS, require_all=False)).get_columns()
-    items = for_detector(rows.items(places).select(SCHEMA.names()).hstack(amendments))
+    items = for_detector(rows.items(places).with_columns(amendments))
     places = places.select(KEY, "event", "time")
     return Excerpt(store.folder, store.runs(last=1)[0], items, places, store.statistics(USAGE))

@@ -63,6 +63,13 @@ function masthead(event, share) {
         badge && h("a", { href: address("/", { type: event.type }) }, badge),
         dotted(sizeOf(event), ...[event.audience, event.reach].filter(Boolean).map(capital)),
       ),
+      event.items > 1 &&
+        event.confidence != null &&
+        h(
+          "p.muted",
+          { title: "The expected share of its pairs of items that belong together" },
+          `Confidence ${Math.round(100 * event.confidence)}%`,
+        ),
     ),
     h("div.tools", {}, hasPlace && h("a.button", { href: nearby }, "Nearby events"), share),
     h(
