@@ -33,6 +33,13 @@ def frozen(request, tmp_path):
     return unpack(request.param, tmp_path / "ä 100% #1")
 
 
+def recorded(folder):
+    """The answers that a store gave, with the columns that events have gained since."""
+    found = json.loads((folder / "answers.json").read_bytes())
+    events = [{"confidence": None, "earliest": row["start"]} | row for row in found["events"]]
+    return found | {"events": events}
+
+
 def sql(path, statement, *values):
     with closing(sqlite3.connect(path)) as db, db:
         return db.execute(statement, values).fetchall()
@@ -68,12 +75,7 @@ def test_the_layout_changes_only_with_the_format_number(tmp_path):
 
 
 def test_it_reads_as_it_did(frozen):
-    expected = json.loads((frozen.store.parent / "answers.json").read_bytes())
-    found = answers(frozen)
-    for row, was in zip(found["events"], expected["events"], strict=True):
-        if "confidence" not in was:
-            assert (row.pop("confidence"), row.pop("earliest")) == (None, was["start"])
-    assert found == expected
+    assert answers(frozen) == recorded(frozen.store.parent)
     event = events_by_item(frozen)
     merge = next(edit for edit in frozen.edit.log() if edit.kind == "merge")
     [(merged,)] = sql(frozen.store / DATABASE, "SELECT id FROM redirects")
@@ -89,7 +91,8 @@ def test_a_large_store_of_format_1_keeps_its_indexes_true(tmp_path):
     shutil.unpack_archive(ARCHIVES / "large-1.zip", tmp_path)
     store = eventlens.Collection(tmp_path / "store", limits=Limits(memory_items=100))
     database, before = store.store / DATABASE, store.events(all=True)
-    assert answers(store) == json.loads((tmp_path / "answers.json").read_bytes())
+    assert answers(store) == recorded(tmp_path)
+    assert store.events(all=True, until="2100").equals(before)
     [named] = store.search("zephyr")["id"]
     first, second = before.filter(pl.col("id") != named)["id"][:2]
 

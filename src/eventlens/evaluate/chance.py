@@ -104,8 +104,9 @@ def _estimate(days: pl.DataFrame) -> tuple[float, float, float]:
     """The chance share and its 95% interval, from the days of all draws.
 
     A user's days are alike, and so are the days of one event, in whichever draw. So the variance
-    is clustered by user and by real week (Cameron, Gelbach and Miller, 2011). The interval is the
-    gamma interval of Fay and Feuer (1997), which holds for few chance joins or none.
+    is the sum of those clustered by user and by real week. What both count is left in, as users
+    also meet across weeks. The interval is the gamma interval of Fay and Feuer (1997), which holds
+    for few chance joins or none.
     """
     from scipy.special import gammaincinv
 
@@ -118,11 +119,10 @@ def _estimate(days: pl.DataFrame) -> tuple[float, float, float]:
         error=residual * pl.when(moved).then(1).otherwise(-share),
         week=pl.col("day").dt.truncate("1w"),
     )
-    by_user, by_week, by_both = (
+    variance = sum(
         float((days.group_by(by).agg(pl.sum("error"))["error"] ** 2).sum())
-        for by in (["user"], ["week"], ["user", "week"])
+        for by in ("user", "week")
     )
-    variance = max(by_user, by_week, by_user + by_week - by_both)
 
     # The upper end allows for one more chance meeting, of as many days as a shared event has.
     meeting = days.filter(shared).group_by("draw", "event").len()["len"].to_numpy().mean()
@@ -173,7 +173,7 @@ def _caveat(items: pl.DataFrame, users: int) -> str | None:
 def _draw(
     items: pl.DataFrame, users: pl.Series, detect: Detector, rng: np.random.Generator
 ) -> pl.DataFrame:
-    """Each `user` and real `day`, whether it was `moved`, and whether it is in a `shared` `event`."""
+    """Each `user` and real `day`, whether it was `moved`, and if it is `shared`, its `event`."""
     moved = users.gather(rng.permutation(len(users))[: round(len(users) / 3)])
     weeks = rng.integers(*SHIFT_WEEKS, len(moved), endpoint=True) * rng.choice([-1, 1], len(moved))
     shift = items["user"].replace_strict(moved, pl.Series(weeks), default=0)
