@@ -48,10 +48,14 @@ def drop_indexes(db: sqlite3.Connection) -> None:
 def index_events(db: sqlite3.Connection, count: int) -> None:
     """Follows each change of the events, of which there are now `count`."""
     if count >= LARGE and not is_large(db):
-        db.execute("PRAGMA threads = 4")
-        for name, definition in INDEXES.items():
-            db.execute(f"CREATE INDEX {name} ON events {definition}")
-        _digest(db, step=count // SAMPLED | 1)
+        build_indexes(db, count)
+
+
+def build_indexes(db: sqlite3.Connection, count: int) -> None:
+    db.execute("PRAGMA threads = 4")
+    for name, definition in INDEXES.items():
+        db.execute(f"CREATE INDEX {name} ON events {definition}")
+    _digest(db, step=count // SAMPLED | 1)
 
 
 def _digest(db: sqlite3.Connection, step: int) -> None:
@@ -60,7 +64,8 @@ def _digest(db: sqlite3.Connection, step: int) -> None:
     )
 
     query = "SELECT significance FROM events ORDER BY significance DESC LIMIT 1 OFFSET ?"
-    leads = f"significance > {db.execute(query, [LEADING]).fetchone()[0]!r}"
+    (least,) = db.execute(query, [LEADING]).fetchone() or (-1.0,)
+    leads = f"significance > {least!r}"
     rows = f"SELECT id, {', '.join(DESCRIPTION)}, iif({leads}, 1, {step}) FROM events"
     digest = f"INSERT INTO digest {rows} WHERE (+{leads} OR id % {step} = 0)"
     terms = f"INSERT INTO leading (rowid, terms) SELECT id, terms FROM events WHERE +{leads}"

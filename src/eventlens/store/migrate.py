@@ -38,9 +38,11 @@ def migrate(db: sqlite3.Connection) -> None:
     if version < FORMAT:
         with db:
             db.execute("BEGIN IMMEDIATE")
+            was_large = large.is_large(db)
             large.drop_indexes(db)  # They copy the events' columns.
             for step in range(version + 1, FORMAT + 1):
                 for statement in STEPS[step]:
                     db.execute(statement)
-            large.index_events(db, db.execute("SELECT count(*) FROM events").fetchone()[0])
+            if was_large:
+                large.build_indexes(db, db.execute("SELECT count(*) FROM events").fetchone()[0])
             db.execute(f"PRAGMA user_version = {FORMAT}")
