@@ -50,7 +50,8 @@ def test_count_owners(key_sets, rng):
     owner, when = rng.integers(3, size=count), rng.integers(40, size=count).astype(float)
     starts, keys = flatten(key_sets)
     burst = np.repeat(np.arange(count), np.diff(starts))
-    uses = Uses(starts, keys, (keys * 3 + owner[burst]).astype(np.int32), np.ones(len(keys)))
+    owned, stated = (keys * 3 + owner[burst]).astype(np.int32), np.zeros(len(keys), bool)
+    uses = Uses(starts, keys, owned, np.ones(len(keys)), stated)
     order = np.argsort(when).astype(np.int32)
     near, visits = count_owners(uses, order, when[order], reach)
     assert near.tolist() == [
@@ -62,6 +63,12 @@ def test_count_owners(key_sets, rng):
         pauses = np.concatenate([np.diff(own, prepend=-np.inf) for own in times])
         # A pause of one to two reaches may count either way.
         assert (pauses > 2 * reach).sum() <= visits[key] <= (pauses > reach).sum()
+    # In sentences every use counts, whoever's it is.
+    near, visits = count_owners(uses._replace(stated=~stated), order, when[order], reach)
+    assert near.tolist() == [
+        ((keys == key) & (abs(when[burst] - when[b]) <= reach)).sum()
+        for b, key in zip(burst, keys, strict=True)
+    ]
 
 
 @given(KEY_SETS, st.integers(1, 6), RANDOM)

@@ -1,4 +1,4 @@
-"""What holds for any item table: labels, invariance, bounds, calibration and explanations."""
+"""What holds for any item table: labels, invariance, calibration and explanations."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -18,8 +18,8 @@ from eventlens.detection.candidates import find_candidates
 from eventlens.detection.explain import weigh_link
 from eventlens.detection.model import between_users, load_model, probability
 from eventlens.detection.pipeline import find_events
-from eventlens.detection.rounds import pair_features, run_rounds
-from eventlens.detection.usage import RARITY, WEIGHT
+from eventlens.detection.rounds import run_rounds
+from eventlens.detection.usage import WEIGHT
 from eventlens.detection.world import build_world, prepare
 from eventlens.evaluate.simulator import simulate, simulate_posts
 from eventlens.read import read
@@ -113,7 +113,9 @@ def test_degenerate_tables(rows, expected):
 def test_row_order_and_ids_play_no_part_in_a_calibrated_collection(photos):
     assert find_events(photos, index_words(photos)).calibration["decoy_worlds"]
     _, found = check_order_and_ids_play_no_part(photos)
-    assert found.null_count().row(0) == (0, 0, 0)
+    assert found.null_count().row(0) == (0, 0, 0, 0)
+    assert found["confidence"].is_between(0, 1).all()
+    assert found.select("event", "confidence").n_unique() == found["event"].n_unique()
 
 
 def test_row_order_and_ids_play_no_part_in_posts():
@@ -136,7 +138,7 @@ def test_words_of_a_daily_photographer_keep_a_positive_weight(returns):
     ]
     weights = build_world(material(table(rows))).weights
     assert weights[:, WEIGHT].min() > 0
-    assert weights[:, RARITY].min() >= 0
+    assert weights.min() >= 0
 
 
 def test_candidates_stay_bounded_when_everyone_shares_a_minute_place_and_tag():
@@ -165,16 +167,15 @@ def test_calibration_lowers_the_odds_of_chance_links():
     ]
     strangers, prior = material(table(rows)), load_model()
     first = next(run_rounds(build_world(strangers), prior))
-    x, posts = pair_features(first.profiles, first.pairs)
-    x, posts = x[between_users(x)], posts[between_users(x)]
-    *hidden, last = (layer.copy() for layer in prior.networks["photos"].layers)
-    last[-1] += 1 - np.quantile(prior.log_odds(x, posts), 0.9)
-    network = replace(prior.networks["photos"], layers=[*hidden, last])
-    rash = replace(prior, networks=prior.networks | {"photos": network})
+    x = first.features(np.arange(len(first.pairs)))
+    x = x[between_users(x)]
+    *hidden, last = (layer.copy() for layer in prior.network.layers)
+    last[-1] += 1 - np.quantile(prior.log_odds(x), 0.9)
+    rash = replace(prior, network=replace(prior.network, layers=[*hidden, last]))
     model, record = calibrate(strangers, rash)
     assert record["held_out_gain"] > 1
     unbarred = replace(model, bar=0.0)
-    assert (unbarred.log_odds(x, posts) > 0).sum() < 0.5 * (rash.log_odds(x, posts) > 0).sum()
+    assert (unbarred.log_odds(x) > 0).sum() < 0.5 * (rash.log_odds(x) > 0).sum()
 
 
 def test_explanations_agree_with_detection_and_add_up(photos):

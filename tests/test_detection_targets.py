@@ -1,14 +1,15 @@
-"""The accuracy that the defaults must reach. The prior was trained on some of the real sets."""
+"""The accuracy that the defaults must reach. The prior was trained on most of the real sets."""
 
 from statistics import mean
 
 import pytest
 
 from benchmarks import datasets
-from benchmarks.accuracy import FESTIVAL_WEEK, festival_share
+from benchmarks.unlabelled import FESTIVAL_WEEK, festival_share
 from eventlens.base.text.words import index_words
 from eventlens.detection.pipeline import find_events
 from eventlens.evaluate import chance
+from eventlens.evaluate.real_sets import load_set
 from eventlens.evaluate.scores import score
 
 
@@ -30,14 +31,14 @@ def test_simulated_photos_of_unseen_seeds():
 
 @pytest.mark.parametrize(
     ("name", "target"),
-    [("lyon", 0.97), ("sed2013", 0.97), ("tweets-day", 0.85), ("tweets-sparse", 0.95)],
+    [("lyon/all", 0.97), ("sed2013", 0.97), ("tweets/day", 0.93), ("tweets/sparse", 0.95)],
 )
 def test_labelled_real_sets(real_data, name, target):
     assert scores(datasets.real(name, real_data)).f1 >= target
 
 
 def test_lyon_joins_and_festival(real_data):
-    items = datasets.load_items(real_data / "lyon" / "with-users.csv.gz")
+    items = load_set(real_data, "lyon/with-users")
     events = detect(items)
     result = chance.check(items, detect, events=events, among=~FESTIVAL_WEEK)
     assert result.joins >= 450

@@ -6,7 +6,12 @@ import pytest
 from sklearn.cluster import DBSCAN
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks import accuracy, datasets, peers, speed
+from benchmarks import accuracy, confidence, datasets, embeddings, peers, speed, unlabelled
+from benchmarks.held_out import FOLDS, model_for
+from eventlens.detection.model import load_model, save_model
+from eventlens.evaluate.real_sets import LABELLED, UNLABELLED, load_items
+from eventlens.training.fine_tuning import with_threshold
+from eventlens.training.real import WEIGHTS
 
 NOON = datetime(2020, 6, 1, 12)
 
@@ -14,11 +19,17 @@ NOON = datetime(2020, 6, 1, 12)
 def rows_at(hours, **columns):
     taken = [NOON + timedelta(hours=hour) for hour in hours]
     items = pl.DataFrame({"id": range(len(hours)), "taken": taken, **columns})
-    return peers.Rows(datasets.load_items(items).sort("id"))
+    return peers.Rows(load_items(items).sort("id"))
 
 
 def same_events(found, expected):
     return adjusted_rand_score(found, expected) == 1
+
+
+def printed_rows(capsys):
+    lines = capsys.readouterr().out.strip().splitlines()
+    header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
+    return [dict(zip(header, row, strict=True)) for row in rows]
 
 
 @pytest.fixture(scope="module")
@@ -85,15 +96,87 @@ def test_the_festival_share_counts_each_year_in_its_week():
         schema=["taken", "tags", "event"],
         orient="row",
     )
-    assert accuracy.festival_share(items, items["event"]) == 0.75
+    assert unlabelled.festival_share(items, items["event"]) == 0.75
 
 
 def test_the_accuracy_command_prints_a_row_for_each_choice(capsys):
     accuracy.main(["--items", "500", "--seeds", "1", "--only", "sim-photos", "user-gap"])
-    _, _, row = capsys.readouterr().out.strip().splitlines()
-    name, method, f1, _, cross_user, *_ = (cell.strip() for cell in row.strip("|").split("|"))
-    assert (name, method, cross_user) == ("sim-photos", "user-gap", "0.000")
-    assert 0.3 < float(f1) < 1
+    (row,) = printed_rows(capsys)
+    assert (row["Set"], row["Method"], row["Cross-user F1"]) == ("sim-photos", "user-gap", "0.000")
+    assert 0.3 < float(row["F1"]) < 1
+
+
+def test_held_out_models_take_the_place_of_the_shipped_one(tmp_path, capsys):
+    save_model(with_threshold(load_model(), 1 - 1e-12), model_for("sim-posts", tmp_path))
+    recall = []
+    for more in ([], ["--held-out", str(tmp_path)]):
+        accuracy.main([*more, "--items", "500", "--seeds", "1", "--only", "sim-posts", "eventlens"])
+        recall += [float(row["Recall"]) for row in printed_rows(capsys)]
+    assert recall[1] < recall[0] - 0.2
+
+
+def test_every_real_set_is_scored_and_by_a_model_that_never_saw_it(tmp_path):
+    assert {*LABELLED, *UNLABELLED} <= set(accuracy.SETS)
+    for name in WEIGHTS:
+        assert name.startswith(FOLDS[model_for(name, tmp_path).stem])
+
+
+def test_embeddings_are_skipped_with_a_note_where_torch_is_missing(monkeypatch, capsys):
+    monkeypatch.setattr(embeddings, "find_spec", lambda name: None)
+    accuracy.main(["--only", "sim-account", "embeddings"])
+    out, err = capsys.readouterr()
+    assert not out and "needs torch" in err
+
+
+def test_a_text_is_embedded_once(tmp_path, monkeypatch):
+    asked = []
+
+    def encode(texts):
+        asked.extend(texts)
+        return np.eye(embeddings.WIDTH, dtype=np.float32)[list(map(len, texts))]
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(embeddings, "_encoder", lambda: encode)
+    assert embeddings.embed(["fire", "", "fog", "fire"]).argmax(axis=1).tolist() == [4, 0, 3, 4]
+    assert embeddings.embed(["flood", "fog"]).argmax(axis=1).tolist() == [5, 3]
+    assert sorted(asked) == ["fire", "flood", "fog"]
+
+
+@pytest.mark.parametrize("count", [1, 7, 1200])
+def test_embeddings_link_each_row_to_the_nearest_earlier_one_in_the_window(count):
+    rng = np.random.default_rng(count)
+    rows = rows_at(rng.permutation(count).tolist(), user=["a"] * count)
+    vectors = rng.normal(size=(count, 8))
+    rows.meanings = vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    expected = np.arange(count)
+    for row in np.argsort(rows.time):
+        age = rows.time[row] - rows.time
+        cosines = vectors @ vectors[row] * ((age > 0) & (age <= 24))
+        if cosines.max() >= 0.5:
+            expected[row] = expected[cosines.argmax()]
+    assert same_events(peers.embeddings(rows, days=1, cosine=0.5), expected)
+
+
+def test_each_day_is_detected_alone():
+    items = rows_at([0, 1, 2, 3, 24, 25, 26, 27], user=list("aabbabab")).items
+    truth = items.select("id", event=pl.Series([0, 0, 1, 1, 2, 2, 3, 3]))
+    ami = accuracy.daily_ami(datasets.Labelled(items, truth), lambda day: day["user"])
+    assert ami == pytest.approx((1 - 0.5) / 2)
+
+
+def test_shares_of_large_events_and_of_parted_replies():
+    assert unlabelled.in_events_of_five(pl.Series([*[1] * 5, *[2] * 4, None])) == 0.5
+    posts = pl.DataFrame({"id": list("abcd"), "reply_to": [None, "a", "b", "gone"]})
+    assert unlabelled.parted_replies(posts, pl.Series([0, 0, 1, 2])) == 0.5
+
+
+def test_confidence_is_set_against_the_precision_of_labelled_items():
+    found = {"id": list("abcde"), "event": [0, 0, 0, 1, 1], "confidence": [*[0.65] * 3, 1, 1]}
+    truth = pl.DataFrame({"id": list("abcd"), "event": list("xxyz")})
+    assert confidence.by_bin([confidence.judge(truth, pl.DataFrame(found))]) == [
+        ["0.6 to 0.7", "3", "75.0%", "0.650", f"{5 / 9:.3f}"],
+        ["0.99 to 1.0", "1", "25.0%", "1.000", "1.000"],
+    ]
 
 
 def test_a_failed_process_is_never_timed(tmp_path):

@@ -4,19 +4,21 @@ import pytest
 from eventlens.base.errors import InputError
 from eventlens.base.text.words import index_words
 from eventlens.detection.calibration import decoy_loss
-from eventlens.detection.features import FEATURES
+from eventlens.detection.features import DIRECTIONS, FEATURES
 from eventlens.detection.model import load_model, save_model
 from eventlens.detection.pipeline import find_events
 from eventlens.evaluate.scores import score
 from eventlens.evaluate.simulator import simulate, simulate_posts
 from eventlens.read import read
+from eventlens.training.lessons import SIMULATED, make_lesson
 from eventlens.training.plain import simulate_plain
 from eventlens.training.prior import train_prior
-from eventlens.training.sets import make_lesson
 
 
 def lesson(simulation):
-    return make_lesson(read([simulation.items]).items, simulation.truth.cast({"id": str}))
+    truth = simulation.truth.select("id", "event").cast({"id": str})
+    items = read([simulation.items]).items.join(truth, "id", maintain_order="left")
+    return make_lesson(SIMULATED, items)
 
 
 def test_a_tiny_training_run_learns_and_is_saved(tmp_path):
@@ -27,8 +29,9 @@ def test_a_tiny_training_run_learns_and_is_saved(tmp_path):
     loaded = load_model(tmp_path / "prior.npz")
 
     x = np.random.default_rng(0).normal(size=(20, len(FEATURES))).astype(np.float32)
-    posts = np.arange(20) % 2 == 0
-    assert loaded.log_odds(x, posts).tolist() == model.log_odds(x, posts).tolist()
+    assert loaded.log_odds(x).tolist() == model.log_odds(x).tolist()
+    for step in np.diag(DIRECTIONS):
+        assert (loaded.log_odds(x + step) >= loaded.log_odds(x) - 1e-3).all()
 
     unseen = simulate(2000, seed=1002)
     items = read([unseen.items]).items
@@ -39,9 +42,10 @@ def test_a_tiny_training_run_learns_and_is_saved(tmp_path):
     assert 1 - events < 0.5 * (1 - bursts)
 
 
-def test_a_model_of_other_features_is_refused(tmp_path):
-    np.savez(tmp_path / "old.npz", method="auto", features=np.array(["gap"]))
-    with pytest.raises(InputError, match="train it again"):
+@pytest.mark.parametrize("more", [{}, {"photos.limits": np.zeros((2, 1))}])
+def test_a_model_of_other_features_is_refused(tmp_path, more):
+    np.savez(tmp_path / "old.npz", method="auto", features=np.array(["gap"]), **more)
+    with pytest.raises(InputError, match="Train it again"):
         load_model(tmp_path / "old.npz")
 
 

@@ -216,10 +216,10 @@ class Trap:
     "change",
     [
         {"method": np.array([Trap()])},
-        {"photos.layer0": np.zeros((3, 3))},
-        {"photos.typical": np.array(["a"])},
-        {"posts.layer2": np.full((25, 1), np.nan)},
-        {"features": np.array(["other"])},
+        {"pairs.layer0": np.zeros((3, 3))},
+        {"events.limits": np.array(["a"])},
+        {"pairs.layer2": np.full((25, 1), np.nan)},
+        {"pairs.features": np.array(["other"])},
         {"method": np.array("types")},
     ],
 )
@@ -246,8 +246,8 @@ def test_a_damaged_model_loads_unchanged_or_is_refused(tmp_path_factory, at, noi
     except InputError as error:
         assert "damaged" in str(error)
     else:
-        for kind, network in load_model().networks.items():
-            assert all(map(np.array_equal, network.layers, model.networks[kind].layers))
+        assert all(map(np.array_equal, load_model().network.layers, model.network.layers))
+        assert all(map(np.array_equal, load_model().confidence.layers, model.confidence.layers))
 
 
 @pytest.fixture
