@@ -12,8 +12,8 @@ from eventlens.training.simulated import simulated_lessons
 # The sets that each fold leaves out, by the start of their names. Those that overlap go together.
 FOLDS = {
     "a": ("lyon", "cities", "posts/english", "libraries/captioned"),
-    "b": ("sed2013", "posts/french", "posts/dutch", "libraries/outings"),
-    "c": ("tweets", "posts/headlines", "libraries/flickr-albums"),
+    "b": ("sed2013", "posts/french", "posts/dutch", "posts/replies", "libraries/outings"),
+    "c": ("tweets", "posts/headlines", "posts/crises", "libraries/flickr-albums"),
 }
 
 

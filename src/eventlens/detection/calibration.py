@@ -19,9 +19,10 @@ MOST_WORLDS = 4
 FOLDS = 3
 # How firmly the correction is held at zero. Cross-fitting picks one, or no correction at all.
 FIRMNESS = (5.0, 50.0)
-# The share of links between users that may be false.
-FALSE_SHARE = 0.06
-HIGHEST_BAR = 2.5
+# The share of links between users that may be false, if every burst had one. It falls with the
+# share that do: where shared events are rare they lead the listing, and a false one misleads.
+FALSE_SHARE = 0.15
+HIGHEST_BAR = 3.0
 # The share of the prior's log-odds that a correction may take away.
 MOST_FLATTENED = 0.8
 _TERMS = ("constant", "prior log-odds", *CALIBRATED)
@@ -144,5 +145,6 @@ def _find_bar(worlds: list[Trials], correction: np.ndarray) -> float:
         np.maximum.at(top, trials.pairs[trials.real].ravel(), np.repeat(odds, 2))
         best.append(top[np.isfinite(top)])
     odds = np.sort(np.concatenate(best))[::-1]
-    too_false = np.cumsum(probability(-odds)) > FALSE_SHARE * np.arange(1, len(odds) + 1)
+    allowed = FALSE_SHARE * np.mean(odds > 0)
+    too_false = np.cumsum(probability(-odds)) > allowed * np.arange(1, len(odds) + 1)
     return float(min(odds[too_false].max(initial=0), HIGHEST_BAR))

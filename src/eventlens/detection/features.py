@@ -13,7 +13,15 @@ import numpy as np
 from eventlens.base.kernel import AHEAD, kernel, prefetch
 from eventlens.base.units import HOUR
 from eventlens.detection import facts as f
-from eventlens.detection.profiles import COHESION, FOCUSED, PEAK, SPIKED, TRAIT, Profiles
+from eventlens.detection.profiles import (
+    COHESION,
+    FOCUSED,
+    KEY_WEIGHT,
+    PEAK,
+    SPIKED,
+    TRAIT,
+    Profiles,
+)
 from eventlens.detection.usage import EVENTFUL, FOCUS, SPEAKERS, SPIKE, STRESS, TAGGED, WEIGHT
 
 FOR, AGAINST, CONTEXT = 1, -1, 0
@@ -62,6 +70,9 @@ FEATURES = {
     "best_eventful": Feature("words", FOR, 0.1),
     "best_for_lesser": Feature("words", FOR, 1.0),
     "best_for_greater": Feature("words", FOR, 1.0),
+    # How much each stresses the other's weightiest words: two hurricanes share all but their names.
+    "lesser_key_word": Feature("words", FOR, 0.05),
+    "both_key_words": Feature("words", FOR, 0.05),
     "lesser_neighbours": Feature("words", FOR, 0.03),
     "greater_neighbours": Feature("words", FOR, 0.01),
     "shared_link": Feature("words", FOR, 0.5),
@@ -172,8 +183,9 @@ def _measure(
         if swap:
             a, b = b, a
         row[AT.shared_owners] = _shared_owners(a, b, owner_starts, owners)
-        row[AT.lesser_neighbours] = ties[p] / (traits[a, TRAIT.ties] + 0.05)
-        row[AT.greater_neighbours] = ties[p] / (traits[b, TRAIT.ties] + 0.05)
+        tied = ties[p] * (row[AT.shared_words] > 0)
+        row[AT.lesser_neighbours] = tied / (traits[a, TRAIT.ties] + 0.05)
+        row[AT.greater_neighbours] = tied / (traits[b, TRAIT.ties] + 0.05)
         row[AT.lesser_cohesion] = norms[a, COHESION]
         row[AT.greater_cohesion] = norms[b, COHESION]
         _compare_times(row, facts[a], facts[b], traits[a], traits[b])
@@ -198,6 +210,7 @@ def _compare_words(
     dot = stress_dot = stressed = tagged = spiked = focused = count = total = spike_total = 0.0
     best = best_a = best_b = best_spike = best_stress = best_focus = eventful = 0.0
     widely_said = best_said = used_a = used_b = spiked_a = spiked_b = stress_a = stress_b = 0.0
+    key_a = key_b = 0.0
     for j in range(word_starts[b], word_starts[b + 1]):
         i = slot_of[words[j]]
         if i >= 0:
@@ -227,8 +240,11 @@ def _compare_words(
             used_b += weight_b * weight_b
             spiked_a += weight_a * weight_a * weights[i, SPIKE]
             spiked_b += weight_b * weight_b * weights[j, SPIKE]
-            stress_a += weights[i, STRESS] ** 2
-            stress_b += weights[j, STRESS] ** 2
+            common = min(weights[i, STRESS], weights[j, STRESS])
+            stress_a += common * (2 * weights[i, STRESS] - common)
+            stress_b += common * (2 * weights[j, STRESS] - common)
+            key_a = max(key_a, weights[j, STRESS] * (weight_a / norms[a, KEY_WEIGHT]) ** 4)
+            key_b = max(key_b, weights[i, STRESS] * (weight_b / norms[b, KEY_WEIGHT]) ** 4)
     row[AT.cosine] = cosine = dot / (norms[a, WEIGHT] * norms[b, WEIGHT] + 1e-6)
     row[AT.stress_cosine] = stress_dot / (norms[a, STRESS] * norms[b, STRESS] + 1e-6)
     row[AT.stressed_cosine] = stressed / (norms[a, WEIGHT] * norms[b, WEIGHT] + 1e-6)
@@ -247,6 +263,8 @@ def _compare_words(
     row[AT.best_eventful] = eventful
     row[AT.lesser_peak_sharing] = norms[b if swap else a, PEAK] * cosine / (cosine + ALIKE)
     row[AT.greater_peak_sharing] = norms[a if swap else b, PEAK] * cosine / (cosine + ALIKE)
+    row[AT.lesser_key_word] = key_b if swap else key_a
+    row[AT.both_key_words] = min(key_a, key_b)
     row[AT.best_for_lesser] = best_b if swap else best_a
     row[AT.best_for_greater] = best_a if swap else best_b
     # Words disagree only where both sides have some.

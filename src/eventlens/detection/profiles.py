@@ -18,7 +18,7 @@ MOST_WORDS = 40
 # However empty a collection is, a stranger is taken to turn up this often.
 FEWEST_AN_HOUR = 0.005
 # The columns of Profiles.norms, after those of WEIGHT, STRESS and TAGGED.
-SPIKED, FOCUSED, COHESION, PEAK = range(3, 7)
+SPIKED, FOCUSED, COHESION, PEAK, KEY_WEIGHT = range(3, 8)
 
 
 class Traits(NamedTuple):
@@ -122,7 +122,10 @@ def _words_of(
     paired[pairs] = True
     uses = world.words
     member_starts, members = group_rows(np.where(paired[group], group, np.int32(-1)), groups)
-    word_starts, norms = np.zeros(groups + 1, np.int64), np.zeros((groups, PEAK + 1), np.float32)
+    word_starts, norms = (
+        np.zeros(groups + 1, np.int64),
+        np.zeros((groups, KEY_WEIGHT + 1), np.float32),
+    )
     words, weights = np.empty_like(uses.keys), np.empty_like(world.weights)
     slot_of = np.full(int(uses.keys.max(initial=0)) + 1, -1, np.int32)
     nudge = (1 + world.prints * BASE // 2**60 / 32).astype(np.float32)
@@ -198,6 +201,7 @@ def _pool_words(
                 norms[g, c] += weights[slot, c] ** 2
             norms[g, SPIKED] += weight * weight * spike
             norms[g, FOCUSED] += weight * weight * weights[slot, FOCUS]
+            norms[g, KEY_WEIGHT] = max(norms[g, KEY_WEIGHT], weight)
             norms[g, PEAK] = max(norms[g, PEAK], weights[slot, STRESS] * spike)
             if weight * (1 + spike) * nudge[words[slot]] >= bar:
                 words[kept] = words[slot]

@@ -13,9 +13,9 @@ from eventlens.training.plain import between
 
 # What a pair of each set counts for, beside a simulated one.
 WEIGHTS = {
-    "lyon/with-users": 15.0,
-    "lyon/with-titles": 15.0,
-    "cities/dresden": 10.0,
+    "lyon/with-users": 40.0,
+    "lyon/with-titles": 40.0,
+    "cities/dresden": 25.0,
     "cities/washington": 10.0,
     "lyon/all": 50.0,
     "sed2013": 8.0,
@@ -24,6 +24,8 @@ WEIGHTS = {
     "posts/english": 3.0,
     "posts/french": 2.0,
     "posts/headlines": 2.0,
+    "posts/crises": 3.0,
+    "posts/replies": 3.0,
     "posts/dutch": 5.0,
     "posts/dutch-stream": 2.0,
     "libraries/captioned": 10.0,
@@ -33,6 +35,8 @@ WEIGHTS = {
 # An album may be a whole trip. Within one, only photos without such a pause are surely one event.
 _ALBUMS = ("libraries/captioned", "libraries/outings")
 _LONG_PAUSE_HOURS = 5
+# Their labels are stories of days or weeks. Only the posts of one day count as one event.
+_STORIES = ("posts/crises", "posts/replies")
 # The news of the unlabelled stream. A thin sample of the rest is model-labelled as chatter.
 _NEWS = r"(?i)stroom|storing|germanwings|4u9525|crash|piloot|vliegtuig|ramp"
 _ONE_ACCOUNT_WORLDS = 8
@@ -46,6 +50,9 @@ def real_lessons(data: Path, name: str) -> Iterator[Lesson]:
         pauses = pl.col("taken").diff().dt.total_hours().fill_null(0) >= _LONG_PAUSE_HOURS
         outing = pl.format("{} {}", "event", pauses.cum_sum())
         items = items.sort("taken").with_columns(story="event", event=outing)
+    if name in _STORIES:
+        day = pl.format("{} {}", "event", pl.col("taken").dt.date())
+        items = items.with_columns(story="event", event=day)
     if name == "cities/washington":  # It has hardly a shared event, and no other labels.
         items = items.with_columns(story="user", event=pl.lit(None, pl.String))
     if name == "posts/dutch-stream":
