@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from eventlens.base import gazetteer
 from eventlens.base.text.fingerprints import fingerprint
-from eventlens.describe.ranks import find_best
+from eventlens.base.ranks import find_best
 
 
 def look_up(lat, lon):

@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 
 from eventlens.base.kernel import kernel
+from eventlens.base.ranks import Best, find_best
 from eventlens.base.text.bags import group_rows
 from eventlens.base.text.distinct import number_distinct
 from eventlens.base.text.fingerprints import fingerprint
 from eventlens.base.text.words import FIELDS
 from eventlens.describe.background import Tally
-from eventlens.describe.ranks import Best, find_best
 
 # In a collection of more items, only so many are read: an equal number, within these limits, from
 # each contribution.

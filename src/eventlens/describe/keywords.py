@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from eventlens.base.kernel import kernel
+from eventlens.base.ranks import Best
 from eventlens.base.text.bags import Bags, group_rows
 from eventlens.base.text.lexicon import WORTH
 from eventlens.base.text.tokens import squash, tokenize
 from eventlens.base.text.words import FIELDS, Words
 from eventlens.describe.background import Tally, pair_keys
 from eventlens.describe.contributions import Contributions
-from eventlens.describe.ranks import Best
 
 # One person's full support of a word. Whole numbers add up the same in any order.
 VOTE = 4096

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from eventlens.base.ranks import Best, find_best, gather, join_groups
 from eventlens.base.text.lexicon import JOINING, JUNK, PLAIN
 from eventlens.base.text.words import Words
 from eventlens.describe.background import Tally, pair_keys
 from eventlens.describe.keywords import LAST_RESORT, Keywords
 from eventlens.describe.passages import Passages
 from eventlens.describe.place import names_country, names_town
-from eventlens.describe.ranks import Best, find_best, gather, join_groups
 from eventlens.describe.spelling import capitalize, restore
 
 UNTITLED = "Untitled"

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from eventlens.base.kernel import kernel
+from eventlens.base.ranks import Best, find_best, join_groups
 from eventlens.base.text.distinct import number_distinct
 from eventlens.base.text.fingerprints import Prints, fingerprint
 from eventlens.base.text.lexicon import JUNK, classify
@@ -14,7 +15,6 @@ from eventlens.base.text.words import FIELDS, LONGEST_TEXT, Words
 from eventlens.describe.background import Tally
 from eventlens.describe.contributions import Contributions
 from eventlens.describe.keywords import Keywords, with_terms
-from eventlens.describe.ranks import Best, find_best, join_groups
 
 PER_EVENT = 24
 LONGEST_RUN = 6

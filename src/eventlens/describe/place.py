@@ -5,12 +5,12 @@ import polars as pl
 
 from eventlens.base.gazetteer import chord, find_towns, load_countries, load_towns, to_points
 from eventlens.base.kernel import kernel
+from eventlens.base.ranks import gather
 from eventlens.base.text.fingerprints import fingerprint
 from eventlens.base.text.tokens import tokenize
 from eventlens.base.units import EARTH_KM
 from eventlens.describe.background import pair_keys
 from eventlens.describe.contributions import Contributions
-from eventlens.describe.ranks import gather
 
 CANDIDATES = 16
 LOCAL_KM, REGIONAL_KM = 100, 500

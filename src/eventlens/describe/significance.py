@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
+from eventlens.base.ranks import find_best
 from eventlens.base.text.bags import Bags
 from eventlens.describe.background import Tally
 from eventlens.describe.contributions import Contributions
 from eventlens.describe.keywords import Keywords
 from eventlens.describe.place import LOCAL_KM, REGIONAL_KM
-from eventlens.describe.ranks import find_best
 
 # An author counts for half once they have this many other events.
 ROUTINE_EVENTS = 40

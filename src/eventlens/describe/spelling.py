@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from eventlens.base.kernel import kernel
+from eventlens.base.ranks import find_best, gather, join_groups
 from eventlens.base.text.bags import group_rows
 from eventlens.base.text.distinct import cut_chunks, number_distinct
 from eventlens.base.text.fingerprints import BASE
@@ -12,7 +13,6 @@ from eventlens.base.text.tokens import LONGEST_TOKEN, MACHINE_TAG, squash
 from eventlens.base.text.words import Words
 from eventlens.describe.keywords import Keywords, with_terms
 from eventlens.describe.passages import Passages
-from eventlens.describe.ranks import find_best, gather, join_groups
 
 # A shorter tag stays whole, and one below the second size unless its words are commoner than it.
 SHORTEST_COMPOUND, LONG_COMPOUND = 8, 12

@@ -5,6 +5,7 @@ import polars as pl
 
 from eventlens.base.event_columns import MARK
 from eventlens.base.kernel import AHEAD, kernel, prefetch
+from eventlens.base.ranks import find_best, gather, join_groups
 from eventlens.base.text.distinct import number_distinct
 from eventlens.base.text.entities import find_entities
 from eventlens.base.text.lexicon import JOINER, JUNK
@@ -13,7 +14,6 @@ from eventlens.base.text.words import FIELDS, Words
 from eventlens.describe.contributions import Contributions
 from eventlens.describe.keywords import LAST_RESORT, Keywords
 from eventlens.describe.passages import Passages
-from eventlens.describe.ranks import find_best, gather, join_groups
 
 TOP_WORDS, TOP_ENTITIES = 32, 8
 # Machine tags, and the numbers that cameras give to files: all of 4 or more digits but the years.

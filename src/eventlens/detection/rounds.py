@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from eventlens.base.network import Network
 from eventlens.base.threads import in_threads
 from eventlens.detection.candidates import find_candidates, merge_pairs
 from eventlens.detection.features import AT, measure_pairs, raw_feature, scratch
@@ -109,7 +110,7 @@ def _add_doubt(
 
 
 def score_pairs(
-    profiles: Profiles, pairs: np.ndarray, ties: np.ndarray, model: Model
+    profiles: Profiles, pairs: np.ndarray, ties: np.ndarray, model: Model | Network
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each pair's log-odds, and the cosine of its words."""
     (odds, cosine), blank = np.empty((2, len(pairs)), np.float32), scratch(profiles)

@@ -43,12 +43,12 @@ def gather(
         return
     world = build_world(lesson.material)
     for step in islice(run_rounds(world, model), rounds):
-        examples = _labelled(step, lesson, rng)
-        yield examples._replace(weight=examples.weight * lesson.weight)
+        yield labelled_pairs(step, lesson, rng)
 
 
-def _labelled(step: Round, lesson: Lesson, rng: np.random.Generator) -> Examples:
+def labelled_pairs(step: Round, lesson: Lesson, rng: np.random.Generator) -> Examples:
     """Pairs of two events of one story teach nothing, as people draw that line differently."""
+    assert lesson.event is not None
     event, story = (_commonest(step.group, one)[step.pairs] for one in (lesson.event, lesson.story))
     is_same = (event[:, 0] == event[:, 1]) & (event[:, 0] >= 0)
     is_other = (story[:, 0] != story[:, 1]) & (story.min(axis=1, initial=0) >= 0)
@@ -57,7 +57,7 @@ def _labelled(step: Round, lesson: Lesson, rng: np.random.Generator) -> Examples
     rows = known[rows]
     # A mistake between large groups costs more.
     stake = 1 / (1 / step.profiles.facts[:, f.ITEMS][step.pairs[rows]]).sum(axis=1)
-    weight = weight * np.clip(stake, 0, 64) ** 0.5
+    weight = weight * lesson.weight * np.clip(stake, 0, 64) ** 0.5
     return Examples(step.features(rows), is_same[rows], np.full(len(rows), np.nan), weight)
 
 

@@ -30,7 +30,11 @@ def weight_signs(widths: list[int]) -> list[np.ndarray]:
 
 
 def fit_network(
-    examples: Examples, steps: int, rng: np.random.Generator, start: Network | None = None
+    examples: Examples,
+    steps: int,
+    rng: np.random.Generator,
+    start: Network | None = None,
+    hidden: tuple[int, ...] = HIDDEN,
 ) -> Network:
     """From random weights or, in smaller steps, from those of `start`."""
     sample = examples.x[:: 1 + len(examples.x) // 200_000]
@@ -40,7 +44,7 @@ def fit_network(
     centre, scale = x.mean(axis=0, dtype=np.float64), sample.std(axis=0, dtype=np.float64) + 0.2
     x -= centre
     x /= scale
-    signs = weight_signs([layer.shape[1] for layer in start.layers] if start else [*HIDDEN, 1])
+    signs = weight_signs([layer.shape[1] for layer in start.layers] if start else [*hidden, 1])
     if start:
         layers = [layer.copy() for layer in start.layers]
         layers[0][-1] += centre @ layers[0][:-1]

@@ -33,10 +33,10 @@ def simulated_lessons(worlds: int = WORLDS) -> Iterator[Lesson]:
             continue
         parts = [(distortions.excerpt(whole, rng), 10) for _ in range(EXCERPTS)]
         for items, weight in [(whole, 4 if whole.height < 2000 else 1 + (kind is _photos)), *parts]:
-            if kind is not _posts:
+            if kind is not simulated_posts:
                 items = distortions.without_some_fields(items, rng)
             yield make_lesson(
-                SIMULATED, distortions.thinned(items, rng, kind is not _posts), weight
+                SIMULATED, distortions.thinned(items, rng, kind is not simulated_posts), weight
             )
 
 
@@ -108,7 +108,7 @@ def _family(rng: np.random.Generator, seed: int) -> pl.DataFrame:
     return world.drop("story").with_columns(kind=kind)
 
 
-def _posts(rng: np.random.Generator, seed: int) -> pl.DataFrame:
+def simulated_posts(rng: np.random.Generator, seed: int) -> pl.DataFrame:
     is_archive = rng.random() < 0.25
     knobs = PostKnobs(
         story_size=between(rng, 2, 6) if is_archive else between(rng, 4, 200),
@@ -130,4 +130,15 @@ def _posts(rng: np.random.Generator, seed: int) -> pl.DataFrame:
     return _labelled(simulate_posts(items, seed=seed, days=days, knobs=knobs))
 
 
-_KINDS = (_photos, _photos, _photos, _plain, _posts, _posts, _circle, _family, _family, _crawl)
+_KINDS = (
+    _photos,
+    _photos,
+    _photos,
+    _plain,
+    simulated_posts,
+    simulated_posts,
+    _circle,
+    _family,
+    _family,
+    _crawl,
+)
