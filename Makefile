@@ -8,8 +8,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 demo: $(READY)
 	$(BIN)/eventlens demo
 
+# `make test SLOW=1` adds the tests that are marked slow.
 test: $(READY)
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses logical --dist loadfile $(if $(SLOW),,-m "not slow")
 
 lint: $(READY)
 	$(BIN)/ruff check .
