@@ -32,6 +32,8 @@ class Model:
     network: Network
     confidence: Network
     """From `CONFIDENCE_FEATURES` to the share of an event's pairs of items that are right."""
+    stories: Network
+    """From the same features as `network` to the odds that two events are of one story."""
     correction: np.ndarray = field(
         default_factory=lambda: np.zeros(len(CALIBRATED) + 2, np.float32)
     )
@@ -40,7 +42,7 @@ class Model:
     """Taken from the log-odds of those pairs, where many of them are doubtful."""
 
     def uncalibrated(self) -> "Model":
-        return Model(self.network, self.confidence)
+        return Model(self.network, self.confidence, self.stories)
 
     def log_odds(self, x: np.ndarray) -> np.ndarray:
         """That each pair shows one event."""
@@ -80,6 +82,7 @@ def probability(log_odds: np.ndarray) -> np.ndarray:
 
 def save_model(model: Model, path: Path) -> None:
     arrays = model.network.to_arrays("pairs", list(FEATURES))
+    arrays |= model.stories.to_arrays("stories", list(FEATURES))
     save_arrays(path, "auto", arrays | model.confidence.to_arrays("events", CONFIDENCE_FEATURES))
 
 
@@ -97,7 +100,8 @@ def load_model(path: Path | None = None) -> Model:
                 f"{path} was trained on other features. Train it again, or go back to the shipped "
                 "model with --model auto."
             ) from None
-        return Model(network, Network.from_arrays(arrays, "events", CONFIDENCE_FEATURES))
+        confidence = Network.from_arrays(arrays, "events", CONFIDENCE_FEATURES)
+        return Model(network, confidence, Network.from_arrays(arrays, "stories", list(FEATURES)))
 
 
 @cache

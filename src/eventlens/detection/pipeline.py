@@ -21,6 +21,7 @@ from eventlens.detection.papers.recipe import PAPERS, Recipe, make_recipe
 from eventlens.detection.rounds import Round, link_bursts, run_rounds
 from eventlens.detection.sight import Sight
 from eventlens.detection.statistics import Statistics
+from eventlens.detection.stories import find_stories
 from eventlens.detection.undated import place_undated
 from eventlens.detection.world import Material, World, build_world, prepare
 
@@ -38,7 +39,7 @@ class Detection:
     """A row for each item, null if it is undated: `event`, from 0 in order of start; `burst`; and
     `time`, the local time taken or, for a wrong clock, its repair. An undated picture has an event
     but no burst, and its event's start, if that has one. The default method adds its event's
-    `confidence`."""
+    `confidence`, and a `story` that events share if their words say so."""
     calibration: dict[str, Any]
     also: pl.DataFrame = field(default_factory=ALSO.to_frame)
     """A `row` and a further `event` of it. Only the hubs of certh2015 have any."""
@@ -135,7 +136,8 @@ def _by_bursts(
 ) -> Detection:
     progress("cutting bursts")
     material = prepare(items, words, settings.machine_tags)
-    event, confidence = np.empty(0, np.int32), np.empty(0, np.float32)
+    event = story = np.empty(0, np.int32)
+    confidence = np.empty(0, np.float32)
     calibration, statistics = {}, None
     if len(material.bursts.owner):
         # The work is already spread over threads.
@@ -147,11 +149,13 @@ def _by_bursts(
             event, confidence = link_bursts(
                 linking.world, linking.model, linking.candidates, linking.sight
             )
-        event = join_declared(*find_declared(material), event)
+            event = join_declared(*find_declared(material), event)
+            story = find_stories(linking.world, event, model)
         calibration = linking.calibration
         statistics = None if known else Statistics.of(material, linking.world.usual)
     members = list_members(material.bursts, event)
-    members = members.with_columns(confidence=pl.Series(confidence).gather(members["burst"]))
+    of_bursts = pl.DataFrame({"confidence": confidence, "story": story})
+    members = members.hstack(of_bursts.select(pl.all().gather(members["burst"])))
     return Detection(members, calibration, statistics=statistics)
 
 
@@ -183,4 +187,5 @@ def _with_undated(
 ) -> pl.DataFrame:
     event = place_undated(items, members["event"].fill_null(-1).to_numpy(), looks)
     members = members.with_columns(event=pl.Series(event).replace(-1, None))
-    return members.with_columns(pl.col("time").fill_null(pl.col("time").min().over("event")))
+    of_event = pl.selectors.by_name("time", "story", require_all=False)
+    return members.with_columns(of_event.fill_null(of_event.min().over("event")))

@@ -15,7 +15,7 @@ from eventlens.training.examples import Examples
 
 HIDDEN = (64, 24)
 BATCH = 1024
-RATE, FINE_RATE = 0.03, 0.001
+RATE, FINE_RATE = 0.03, 0.003
 DECAY = 0.05
 
 

@@ -1,6 +1,7 @@
 """Train in generations, so that the model learns from the groups that it makes itself."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,6 +16,7 @@ from eventlens.detection.world import build_world
 from eventlens.training.examples import Examples, gather, joined
 from eventlens.training.fitting import fit_network
 from eventlens.training.lessons import SIMULATED, Lesson
+from eventlens.training.stories import fit_stories
 
 GENERATIONS = 3
 STEPS = 24_000
@@ -24,7 +26,7 @@ def train_prior(
     lessons: Sequence[Lesson], steps: int = STEPS, progress: Progress = silent
 ) -> Model:
     rng = np.random.default_rng(0)
-    model = Model(_blank(len(FEATURES)), _blank(len(CONFIDENCE_FEATURES)))
+    model = Model(_blank(len(FEATURES)), _blank(len(CONFIDENCE_FEATURES)), _blank(len(FEATURES)))
     lessons = [lesson for lesson in lessons if len(lesson.material.bursts.owner)]
     gathered: list[Examples] = []
     with threadpool_limits(1, "blas"):
@@ -35,11 +37,13 @@ def train_prior(
             gathered = gathered if generation > 1 else []
             gathered += [found for lesson in some for found in gather(lesson, model, rounds, rng)]
             effort = max(steps // 3 ** (GENERATIONS - 1 - generation), 100)
-            model = Model(fit_network(joined(gathered), effort, rng), model.confidence)
+            model = replace(model, network=fit_network(joined(gathered), effort, rng))
         progress("calibrating the confidence of events")
         labelled = [lesson for lesson in lessons if lesson.event is not None]
         real = [lesson for lesson in labelled if lesson.source != SIMULATED]
-        return Model(model.network, fit_confidence(real or labelled, model))
+        model = replace(model, confidence=fit_confidence(real or labelled, model))
+        progress("joining events into stories")
+        return replace(model, stories=fit_stories(lessons, model, max(steps // 5, 100), rng))
 
 
 def fit_confidence(lessons: Sequence[Lesson], model: Model) -> Network:
