@@ -6,10 +6,8 @@ MACHINE_TAG = r"^[A-Za-z][\w-]*:[A-Za-z][\w-]*=."
 LONGEST_TOKEN = 64
 
 # Scripts written without spaces. Their runs become overlapping pairs of characters.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = (
-    rf"[{_UNSPACED}]+|[[\p{{L}}\p{{N}}]--[{_UNSPACED}]][[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]*"
-)
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = rf"[{UNSPACED}]+|[[\p{{L}}\p{{N}}]--[{UNSPACED}]][[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]*"
 # Accents, and the optional vowel points of Hebrew and Arabic. Other scripts' marks are letters.
 _ACCENTS = r"[\u0300-\u036f\u0640\ufe00-\ufe0f[\p{Mn}&&[\u0590-\u06ff]]]"
 _PLAIN_LETTERS = {
@@ -35,7 +33,7 @@ def squash(text: pl.Expr) -> pl.Expr:
 
 
 def is_unspaced(tokens: pl.Expr) -> pl.Expr:
-    return tokens.str.contains(f"^[{_UNSPACED}]")
+    return tokens.str.contains(f"^[{UNSPACED}]")
 
 
 def strip_markup(text: pl.Expr) -> pl.Expr:

@@ -1,0 +1,77 @@
+"""The sentences of posts, without their links, handles and tags, and how fit each is to be shown."""
+
+import polars as pl
+
+from eventlens.base.text.tokens import UNSPACED
+
+LONGEST_POST = 600
+# A character of a script without spaces says as much as this many letters.
+UNSPACED_WIDTH = 3
+# The widths between which a sentence is neither a fragment nor a paragraph.
+SHORT, LONG = 35, 130
+
+_ENTITIES = {
+    "&amp;": "&", "&quot;": '"', "&#39;": "'", "&apos;": "'", "&nbsp;": " ", "&lt;": "\n",
+    "&gt;": "\n", "\\n": "\n", "...": "…", "\r": "\n", "\t": " ", "\xa0": " ",
+}  # fmt: skip
+_GAP = "|".join(
+    [
+        r"https?:\S*|www\.\S+|pic\.twitter\S+|</?[a-zA-Z][^<>]*>|&#?[a-zA-Z0-9]{2,8};",
+        r"(?:RT|MT|[vV]ia|cc) @[\w.]+:?| [-–—] | -- |[|•·【】。；<>]",
+        r"\[\p{Han}{1,4}\]|[\p{So}\p{Cc}\p{Co}\p{Emoji_Modifier}\ufe0f\u200b\u202a-\u202e\u2066-\u2069]",
+    ]
+)
+# Weibo's topics are written #like this#, and are sentences in themselves.
+_TOPIC = rf"#([^#\s]*[{UNSPACED}][^#\n]{{0,40}})#"
+# A full stop after a short word with a capital is more likely that of an abbreviation.
+_SENTENCE = r"(?:\b\p{Lu}\p{Ll}{0,2}\. |[^\n.!?！？…]|\.[^\s.])+[.!?！？…]*[\"”’»]?"
+# Whom it is addressed to, a label such as "BREAKING:", and all but the last of a row of hashtags.
+_LEAD = (
+    r"^(?:[^\w#@\"“«'‘¿¡$£€《]+|@\w+|#?\p{Lu}{4,}(?: \p{Lu}+)? ?:|\[[^\]]{1,20}\]|(?:#\w+ ){3,})+"
+)
+_TAIL = r"(?:(?:^|[\s.:,;(]+)[#@]\w*)*[\s.:,;(\[\-–—=/，：、]*$"
+
+
+def find_sentences(texts: pl.Series) -> pl.DataFrame:
+    """`row`, `sentence`, and how `clean` it is from 0 to 1, in reading order."""
+    text, sentence = pl.col("text"), pl.col("sentence")
+    plain = text.str.head(LONGEST_POST).str.replace_many(_ENTITIES)
+    plain = plain.str.replace_all(_TOPIC, "\n$1\n").str.replace_all(_GAP, "\n")
+    trimmed = sentence.str.replace(_LEAD, "").str.replace(_TAIL, "")
+    return (
+        texts.to_frame("text")
+        .lazy()
+        .with_row_index("row")
+        .select("row", reply=text.str.starts_with("@"), sentence=plain.str.extract_all(_SENTENCE))
+        .explode("sentence", empty_as_null=False)
+        .with_columns(trimmed)
+        .filter(sentence.str.contains(r"\p{L}\p{M}*\p{L}"))
+        .with_columns(width=width(sentence))
+        .select(
+            "row",
+            sentence.str.replace_all("#", "", literal=True).str.replace_all("  +", " "),
+            clean=_cleanness(sentence, pl.col("width")) * (1 - 0.3 * pl.col("reply")),
+        )
+        .collect()
+    )
+
+
+def width(text: pl.Expr) -> pl.Expr:
+    """The length in letters, comparable across scripts."""
+    return text.str.len_chars() + (UNSPACED_WIDTH - 1) * text.str.count_matches(f"[{UNSPACED}]")
+
+
+def _cleanness(sentence: pl.Expr, width: pl.Expr) -> pl.Expr:
+    faults = {
+        r"…": 0.4,  # Cut off.
+        r"[!?！？]": 0.7,
+        r"@": 0.5,
+        r"^\p{Ll}": 0.8,
+        r"\p{Lu}{3} \p{Lu}{2,} \p{Lu}{2}": 0.6,  # Shouted.
+        r"#\w+ #\w+ #": 0.5,
+        r'^[^"]*"[^"]*$|^[^“«(]*[”»)]|[“«(][^”»)]*$': 0.7,  # Half of a quotation or an aside.
+    }
+    clean = (width / SHORT).clip(0, 1) * (LONG / width).clip(0, 1) ** 2
+    for pattern, kept in faults.items():
+        clean *= 1 - (1 - kept) * sentence.str.contains(pattern)
+    return clean * 0.95 ** sentence.str.count_matches("#", literal=True)
