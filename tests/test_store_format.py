@@ -16,6 +16,7 @@ import eventlens
 from eventlens.base.items import SCHEMA
 from eventlens.base.settings import Limits
 from eventlens.cli.commands import app
+from eventlens.detection.features import FEATURES
 from eventlens.store.database import DATABASE, FORMAT, PICTURES, open_pictures
 from scripts.freeze_store import ARCHIVES, answers, append, build, events_by_item, outing
 
@@ -128,11 +129,17 @@ def test_its_pictures_are_read_in_a_read_only_folder(frozen, monkeypatch):
         assert set(frozen.store.iterdir()) == files
 
 
+def is_usable(model):
+    with np.load(model) as arrays:
+        return list(arrays.get("pairs.features", [])) == list(FEATURES)
+
+
 def test_it_grows_and_keeps_its_edits_and_models(frozen):
     before, model = events_by_item(frozen), frozen.runs()[-1].settings["model"]
-    folder = frozen.store.parent
+    folder, usable = frozen.store.parent, is_usable(frozen.store / model)
     run = frozen.add(folder / "photos", pl.DataFrame(outing("harvest", 20)), vision="basic")
-    assert (run.counts.added, run.settings["model"]) == (8, model)
+    assert (run.counts.added, run.settings["model"]) == (8, model if usable else None)
+    assert run.settings["type_model"] == frozen.runs()[0].settings["type_model"] is not None
     assert events_by_item(frozen).items() > before.items()
     assert frozen.event(before["regatta0"]).name.startswith("Zephyr cup")
     assert frozen.event(before["kites0"]).type == "picnic"
@@ -141,6 +148,36 @@ def test_it_grows_and_keeps_its_edits_and_models(frozen):
     frozen.edit.undo(next(edit.id for edit in frozen.edit.log() if edit.kind == "merge"))
     after = events_by_item(frozen)
     assert after["parade0"] == before["parade0"] != after["market0"]
+
+
+@pytest.mark.parametrize(
+    "use",
+    ["detect", "remove kites0", "watch watched.jsonl --once", "explain kites0 kites1", "check"],
+)
+def test_an_outdated_model_gives_way_and_its_file_is_kept(use, tmp_path, monkeypatch, caplog):
+    store = unpack(1, tmp_path)
+    content = store.runs()[-1].settings.model.read_bytes()
+    monkeypatch.chdir(tmp_path)
+    result = CliRunner().invoke(app, [*use.split(), "--store", "store"])
+    assert result.exit_code == 0, result.output
+    [message] = caplog.messages
+    assert "uses the shipped one" in message
+    store.edit.rename(store.events()["id"][0], "A later run")
+    assert (tmp_path / message.rpartition(": ")[2]).read_bytes() == content
+
+
+def test_an_outdated_model_that_is_asked_for_is_refused(tmp_path, caplog):
+    store = unpack(1, tmp_path)
+    with pytest.raises(eventlens.InputError, match="trained on other features"):
+        store.add(model=store.runs()[-1].settings.model)
+    assert not caplog.messages
+
+
+def test_a_damaged_model_does_not_give_way(tmp_path):
+    store = unpack(1, tmp_path)
+    store.runs()[-1].settings.model.write_text("torn")
+    with pytest.raises(eventlens.InputError, match="is damaged"):
+        store.add()
 
 
 def test_its_watch_goes_on_where_it_stopped(frozen):

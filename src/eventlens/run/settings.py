@@ -1,6 +1,7 @@
 """Check a run's options, and lay them over the settings that its store has kept."""
 
 import hashlib
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +16,8 @@ from eventlens.base.settings import AUTO, DEFAULTS, METHODS, MODELS, OPTIONS, Se
 from eventlens.detection.papers.recipe import PAPERS, make_recipe
 from eventlens.read.columns import check_mapping
 from eventlens.store.files import OWN_NAME, durable
+
+_LOG = logging.getLogger("eventlens")
 
 
 def make_settings(options: Mapping[str, Any], earlier: Settings = DEFAULTS) -> Settings:
@@ -62,6 +65,25 @@ def with_own_models(settings: Settings, store: Path) -> Settings:
             own: dict[str, Any] = {name: copy}
             settings = replace(settings, **own)
     return settings
+
+
+def without_outdated_model(settings: Settings, *, set_aside: bool) -> Settings:
+    """A store's model gives way to the shipped one if this version computes other features.
+
+    A store deletes the models that its last run does not name, so a writer must `set_aside` it.
+    """
+    if not (settings.method == AUTO and (file := settings.model) and _is_outdated(file)):
+        return settings
+    if set_aside:
+        content, file = file.read_bytes(), file.with_name(f"outdated-{file.name}")
+        with durable(file) as copy:
+            copy.write(content)
+    _LOG.warning(
+        "This version cannot use the store's trained model, and uses the shipped one. Run "
+        "`eventlens train` again and give the result with --model. The old file is kept: %s",
+        file,
+    )
+    return replace(settings, model=None)
 
 
 def with_private_inputs(settings: Settings, sources: Sequence[Input]) -> Settings:
@@ -129,6 +151,20 @@ def _check_models(settings: Settings, options: Mapping[str, Any]) -> None:
         from eventlens.detection.model import load_model
 
         load_model(settings.model)
+
+
+def _is_outdated(file: Path) -> bool:
+    """A damaged file is still refused: a backup may have it whole."""
+    from eventlens.base.network import OtherFeaturesError
+    from eventlens.detection.model import load_model
+
+    try:
+        load_model(file)
+    except InputError as error:
+        if not isinstance(error.__context__, OtherFeaturesError):
+            raise
+        return True
+    return False
 
 
 def _number_or_word(value: Any) -> Any:

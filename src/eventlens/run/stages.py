@@ -27,7 +27,12 @@ from eventlens.run.outcome import Outcome
 from eventlens.run.ranges.cluster import picture_work
 from eventlens.run.request import Request, find_changes
 from eventlens.run.scope import of_new_items
-from eventlens.run.settings import make_settings, with_own_models, with_private_inputs
+from eventlens.run.settings import (
+    make_settings,
+    with_own_models,
+    with_private_inputs,
+    without_outdated_model,
+)
 from eventlens.run.update import in_memory, regroup, update
 from eventlens.store import removal, removed
 from eventlens.store.database import check_folder, open_pictures
@@ -82,6 +87,7 @@ def add(
         earlier = previous.settings if previous else DEFAULTS
         settings = make_settings(options, earlier)
         _check_request(folder, previous, streamed or bool(sources), settings, demo)
+        settings = without_outdated_model(settings, set_aside=True)
         settings = with_private_inputs(with_own_models(settings, folder), sources)
         parts, known_parts = intake.export_parts(sources, earlier.parts)
         tables, sources = split_inputs(settings, previous, sources)
@@ -124,7 +130,9 @@ def remove(
         raise InputError("name at least one item or user")
     with _amending(folder, progress, limits) as (request, previous):
         keys = removal.bar(request.writer.store, request.pictures, items, users)
-        return _update(replace(request, gone=keys, gone_users=users), previous.demo)
+        settings = without_outdated_model(request.settings, set_aside=True)
+        request = replace(request, settings=settings, gone=keys, gone_users=users)
+        return _update(request, previous.demo)
 
 
 def readmit(

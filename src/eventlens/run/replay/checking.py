@@ -9,6 +9,7 @@ from eventlens.base.text.words import index_words
 from eventlens.detection.pipeline import find_events
 from eventlens.evaluate.chance import ChanceCheck, measure_chance
 from eventlens.run.replay.excerpts import Excerpt, sample
+from eventlens.run.settings import without_outdated_model
 from eventlens.store.snapshot import Snapshot, read
 
 MOST_ITEMS = 1_000_000
@@ -23,7 +24,8 @@ def check(folder: Path, progress: Progress) -> ChanceCheck:
         return sample(store, MOST_ITEMS), shared, int(joins)
 
     excerpt, shared, joins = read(folder, query)
-    items, run, settings = excerpt.items, excerpt.run, excerpt.run.settings
+    items, run = excerpt.items, excerpt.run
+    settings = without_outdated_model(run.settings, set_aside=False)
     sampled = items.height if items.height < run.counts.items else None
     with excerpt.looks(progress) as looks:
 

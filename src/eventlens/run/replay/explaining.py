@@ -11,6 +11,7 @@ from eventlens.base.text.words import index_words
 from eventlens.detection.explain import Weighing, weigh_link
 from eventlens.detection.pipeline import Known
 from eventlens.run.replay.excerpts import Excerpt, around
+from eventlens.run.settings import without_outdated_model
 from eventlens.store.edits.causes import Causes, causes_of
 from eventlens.store.edits.log import Edit
 from eventlens.store.identity import KEY
@@ -61,7 +62,8 @@ def explain(folder: Path, a: str, b: str, progress: Progress) -> Explanation:
 
 
 def _weigh(excerpt: Excerpt, rows: list[int], progress: Progress) -> Weighing:
-    items, settings, (a, b) = excerpt.items, excerpt.run.settings, rows
+    items, (a, b) = excerpt.items, rows
+    settings = without_outdated_model(excerpt.run.settings, set_aside=False)
     known = Known.of(excerpt.run.calibration, excerpt.usage)
     with excerpt.looks(progress) as looks:
         return weigh_link(items, index_words(items), a, b, settings, looks, known)
