@@ -37,6 +37,20 @@ def test_a_parent_is_read_under_any_usual_name(columns, parent):
     assert relations(["17", "18"], **columns)["reply_to"].to_list() == [None, parent]
 
 
+@pytest.mark.parametrize(
+    ("parents", "sources", "expected"),
+    [
+        ([None, 0, 1], "aaa", [None, "0", "1"]),
+        ([-1, 0, 1], "aaa", [None, "0", "1"]),
+        ([0, 0, 1], "aaa", [None, None, "1"]),
+        ([None, 0, 1], "abb", [None, None, "1"]),
+    ],
+)
+def test_zero_is_a_parent_unless_it_stands_for_none(parents, sources, expected):
+    found = relations(["0", "1", "2"], reply_to=parents, source=list(sources))
+    assert found["reply_to"].to_list() == expected
+
+
 @given(st.integers(1, 2**63 - 1), st.sampled_from([float, lambda n: repr(float(n))]))
 @settings(max_examples=40, deadline=None, derandomize=True)
 def test_an_id_that_went_through_a_float_finds_its_post(id, spell):

@@ -24,7 +24,7 @@ _NAMES = {
 }
 _KEYS = {name for names in _NAMES.values() for name in names.split()}
 _REFERENCE_TYPES = {"reply_to": "replied_to", "quote_of": "quoted"}
-_NO_ID = [*MISSING, "0", "-1", "true", "false", "True", "False", "TRUE", "FALSE"]
+_NO_ID = [*MISSING, "-1", "true", "false", "True", "False", "TRUE", "FALSE"]
 # Lists, objects, handles and mail addresses name whom a post answers, and not which post.
 _PEOPLE = r"^[\[{@]|\s|^[^/]+@"
 _ROUNDED = r"^\d(\.\d+)?[eE]\+?\d+$|^\d{16,}\.0$"
@@ -62,7 +62,12 @@ def _read(relation: str, column: pl.Series, items: pl.DataFrame) -> pl.Series:
     parent = parent.str.replace(r"^(-?\d+)\.0$", "$1")
     bare = parent.str.replace(_REDDIT_KIND, "")
     parent = pl.when(id.str.contains(_REDDIT_KIND)).then(parent).otherwise(bare)
-    is_post = ~parent.is_in(_NO_ID) & ~parent.str.contains(_PEOPLE) & (parent != id)
+    is_blank = parent.is_in(_NO_ID).fill_null(True)
+    # 0 often stands for "none". Not so in an input whose item 0 says that in another way.
+    source = pl.col("source").fill_null("")
+    zero_is_id = source.is_in(source.filter((id == "0") & is_blank).implode())
+    is_post = ~is_blank & ~parent.str.contains(_PEOPLE) & (parent != id)
+    is_post &= (parent != "0") | zero_is_id
     if key(column.name) == "parentid":  # A photo's parent is its folder.
         is_post &= pl.coalesce("device", "path").is_null()
     return items.select(pl.when(is_post).then(parent)).to_series()
