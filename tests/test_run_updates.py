@@ -117,7 +117,7 @@ def test_photos_that_carry_on_a_burst_join_without_detection(tmp_path):
     items = (
         store.items().drop_nulls(["user", "device"]).filter(pl.col("taken") < pl.col("uploaded"))
     )
-    large = store.events(all=True).filter(pl.col("items") > 30)["id"].implode()
+    large = items.filter(pl.len().over("event") > 30)["event"].unique().implode()
     twins = items.filter(pl.col("event").is_in(large)).group_by("event").agg(pl.all().get(9))
     late = twins.select("user", "taken", "uploaded", "device", "lat", "lon").with_columns(
         id=pl.format("late{}", twins["event"]), title=pl.lit("Quokka")

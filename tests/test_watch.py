@@ -108,9 +108,18 @@ def test_half_a_line_waits_and_bad_lines_are_reported(stream):
 
 
 def test_lines_that_need_an_option_stay_unread(stream):
-    with pytest.raises(eventlens.InputError, match="--column"):
-        stream.append(posts("a", 0).replace("taken", "xyz"))
+    with pytest.raises(eventlens.InputError, match="'xzy'"):
+        stream.append(posts("a", 0).replace("taken", "xyz"), columns={"taken": "xzy"})
     assert stream.append("", columns={"taken": "xyz"}) == [("new", 1, 6)]
+
+
+def test_opening_lines_with_no_time_are_refused(stream):
+    with pytest.raises(eventlens.InputError, match="--column taken="):
+        stream.append('{"id": "a", "title": "x"}\n{"id": "b", "title": "y"}\n')
+
+
+def test_a_time_under_a_new_name_is_found_by_its_values(stream):
+    assert stream.append(posts("a", 0).replace("taken", "xyz")) == [("new", 1, 6)]
 
 
 def test_rotation_and_truncation(stream):
@@ -150,11 +159,11 @@ def test_a_folder_waits_for_files_that_are_being_copied(tmp_path, monkeypatch):
     whole, walk = paths[0].read_bytes(), folder.walk
     sizes = list(range(100, 900, 100))
 
-    def copying(*arguments):
+    def copying(*arguments, **options):
         if sizes:
             size = sizes.pop(0)
             paths[0].write_bytes(whole[:size] if sizes else whole)
-        return walk(*arguments)
+        return walk(*arguments, **options)
 
     monkeypatch.setattr(folder, "walk", copying)
     monkeypatch.setattr(folder, "SETTLE_SECONDS", 0.01)

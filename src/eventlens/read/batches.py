@@ -7,6 +7,7 @@ import polars as pl
 
 from eventlens.base.errors import InputError
 from eventlens.base.settings import Settings
+from eventlens.read.columns import given
 from eventlens.read.combine import combine
 from eventlens.read.content import split_lines
 from eventlens.read.json_files import read_json_lines
@@ -39,6 +40,11 @@ def read_lines(
     causes = [bad.cause for table in tables for bad in table.bad_lines]
     if opens and causes.count(_UNDATED) == len(plain):
         raise InputError(f"{source}: {_UNDATED}")
+    names = [name for table in tables for name in table.cells.columns]
+    time = options.columns.get("taken")
+    is_missing = time in options.required_columns and "taken" not in given(names, options.columns)
+    if opens and names and is_missing:  # Else a typo would leave the time to a guess.
+        raise InputError(f"--column: {source} has no field {time!r}")
     if stream.cells.height or stream.others or stream.bad_lines or not tables:
         # Plain items get no columns from a stream that brought no posts.
         tables.append(stream if stream.cells.height else replace(stream, cells=pl.DataFrame()))

@@ -149,7 +149,7 @@ def _stacks(pictures: Pictures, ids: list[str], is_whole: bool) -> dict[str, int
         known = grow_stacks(_outlines(pictures, ids), partial(_hashes, pictures, ids), known)
         if is_whole:
             stacks = pl.DataFrame({"id": ids, "first": known}).group_by("first").agg("id")
-            pictures.remember(_STACKS, "", json.dumps(stacks["id"].to_list()))
+            pictures.remember(_STACKS, "", json.dumps(stacks.sort("first")["id"].to_list()))
     return dict(zip(ids, known.tolist(), strict=True))
 
 
