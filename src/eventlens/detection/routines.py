@@ -9,13 +9,15 @@ from eventlens.detection.visits import NOBODY
 HALF_YEAR = 182
 # A collection shows only part of anyone's life, so a pause this long is taken to lie around it.
 UNSEEN_DAYS = 90
-# Home is the cell that is seen in the most weeks: so many at least, and over longer than a holiday.
-HOME_DEGREES, HOME_WEEKS, HOME_DAYS = 0.5, 3, 45
+# Home is the map cell seen in the most weeks: in so many separate stays, or for so many weeks.
+HOME_DEGREES, HOME_STAYS, HOME_WEEKS = 0.5, 3, 7
+# A longer pause ends a stay.
+STAY_DAYS = 5
 # With more owners than this, a collection is public, and those who meet in it are strangers.
 FEW_OWNERS = 12
 # Cameras are one household's if they share this much of the events of the one that has fewer.
 TOGETHER = 0.2
-# No household is at more events than this on an ordinary day.
+# Whoever is at more events than this on an average day is a crowd.
 CROWD_EVENTS = 15
 
 _YEAR = ["household", "year"]
@@ -44,7 +46,9 @@ def find_routines(visits: pl.DataFrame, days: pl.DataFrame) -> pl.DataFrame:
     `usual_zone` is an offset from UTC, and `lat` and `lon` are of the home.
     """
     day, busy = pl.col("day"), pl.col("busy")
-    covered = days.select(day.max() - day.min() + 1).item() or 1
+    # The days that the collection covers, by its middle half, as a few strays must not stretch it.
+    covered = days.select(2 * (day.quantile(0.75, "linear") - day.quantile(0.25, "linear"))).item()
+    covered = int(covered or 0) + 1
     watched = (day.max() - day.min() + UNSEEN_DAYS).clip(0, min(covered, 2 * HALF_YEAR))
     routines = (
         _in_both_years(days.lazy())
@@ -55,11 +59,9 @@ def find_routines(visits: pl.DataFrame, days: pl.DataFrame) -> pl.DataFrame:
             spread=busy.std(),
             usual_zone=pl.median("zone"),
             posts=pl.col("posts").all(),
-            events=pl.mean("events"),
+            crowd=pl.mean("events") > CROWD_EVENTS,
         )
-        .filter(pl.col("events") <= CROWD_EVENTS)
-        .drop("events")
-        .join(_homes(visits.lazy(), min(HOME_DAYS, covered // 2)), _YEAR, "left")
+        .join(_homes(visits.lazy(), min(HOME_WEEKS, max(HOME_STAYS, covered // 14))), _YEAR, "left")
         .sort(_YEAR)
         .collect()
     )
@@ -68,28 +70,46 @@ def find_routines(visits: pl.DataFrame, days: pl.DataFrame) -> pl.DataFrame:
     # Posting is no sign of a trip. But in one person's long archive with no home, all is away.
     is_archive = covered >= UNSEEN_DAYS and routines["household"].n_unique() == 1
     rate = pl.when(~pl.col("posts") | (pl.col("lat").is_null() & is_archive)).then("rate")
-    routines = routines.with_columns(home).with_columns(rate)
-    return routines.drop("posts").cast({pl.Float64: pl.Float32})
+    is_crowd = pl.col("crowd")
+    return (
+        routines.with_columns(home)
+        .with_columns(rate)
+        # A crowd has no home, and any day is like the others.
+        .with_columns(pl.when(~is_crowd).then(pl.col("lat", "lon", "level", "usual_zone")))
+        .with_columns(rate=pl.when(is_crowd).then(1).otherwise("rate"))
+        .drop("posts", "crowd")
+        .cast({pl.Float64: pl.Float32})
+    )
 
 
 def routine_of(rows: pl.DataFrame, routines: pl.DataFrame, later: bool) -> pl.DataFrame:
-    """For each row's `household`, the routine nearest to the earlier or `later` year of its `day`."""
+    """For each row, its `household`'s routine nearest to its `day`'s earlier or `later` year."""
     wanted = rows.select("household", year=pl.col("day") // HALF_YEAR + later)
     return wanted.join_asof(
         routines, on="year", by="household", strategy="nearest", check_sortedness=False
     )
 
 
-def _homes(visits: pl.LazyFrame, least_days: int) -> pl.LazyFrame:
+def _homes(visits: pl.LazyFrame, least_weeks: int) -> pl.LazyFrame:
     day, lat, lon = pl.col("day"), pl.col("lat"), pl.col("lon")
-    placed = visits.drop_nulls("lat").select("household", "day", "lat", "lon")
     cell = ((lat // HOME_DEGREES) * 1000 + lon // HOME_DEGREES).cast(pl.Int32)
+    elsewhere = pl.any_horizontal(
+        pl.col(name).ne_missing(pl.col(name).shift()) for name in ("household", "cell")
+    )
+    weeks = (
+        visits.drop_nulls("lat")
+        .filter((day.max() - day.min()).over("household") > 7)
+        .select("household", "day", "lat", "lon", cell=cell)
+        .sort("household", "cell", "day", maintain_order=True)
+        .with_columns(arrives=elsewhere | (day.diff() > STAY_DAYS))
+        .filter(elsewhere | ((day // 7).diff() != 0))
+    )
     return (
-        _in_both_years(placed.filter((day.max() - day.min()).over("household") >= least_days))
-        .group_by(*_YEAR, cell=cell)
-        .agg(lat.median(), lon.median(), weeks=(day // 7).n_unique(), span=day.max() - day.min())
-        .filter(pl.col("weeks") >= HOME_WEEKS, pl.col("span") >= least_days)
-        .sort("weeks", "span", "cell")
+        _in_both_years(weeks)
+        .group_by(*_YEAR, "cell")
+        .agg(lat.median(), lon.median(), weeks=pl.len(), stays=pl.sum("arrives"))
+        .filter((pl.col("stays") >= HOME_STAYS) | (pl.col("weeks") >= least_weeks))
+        .sort("weeks", "stays", "cell")
         .unique(_YEAR, keep="last")
         .select(*_YEAR, lat, lon)
     )

@@ -17,7 +17,7 @@ from eventlens.detection.visits import NOBODY, list_visits
 __all__ = ["Trips", "find_trips", "list_visits"]
 
 # The chances that a trip starts on a day, that it ends, and that a day of it has no photo.
-STARTS, ENDS, SILENT = 0.02, 0.25, 0.25
+STARTS, ENDS, SILENT = 0.02, 0.25, 0.1
 # By how many standard deviations a trip's days are busier, for those who take photos daily.
 BUSIER = 2.0
 # At this distance from home a day is as likely ordinary as not. Beyond FAR_KM, few go home between.
@@ -25,9 +25,11 @@ AWAY_KM, FAR_KM = 40, 500
 # Log-odds: the most that distance gives, and those of another time zone and of an album.
 AWAY, OTHER_ZONE, ALBUM = 6.0, 4.0, 3.0
 # A folder that spans more days than this may be a month's, and is no album.
-ALBUM_DAYS = 24
+ALBUM_DAYS = 21
 # What lasts longer is a way of life: with a sign of being away, and with none.
 LONGEST_DAYS, LONGEST_UNPLACED_DAYS = 90, 30
+
+_CAMERA_FOLDER = r"(?:^|,)\d{3}[A-Z0-9_]{5}$"  # Such as 100CANON.
 
 
 class Trips(NamedTuple):
@@ -42,6 +44,8 @@ def find_trips(visits: pl.DataFrame, routines: pl.DataFrame | None = None) -> Tr
     if routines is None:
         households = find_households(visits)
         has_nobody = (visits["owner"] == NOBODY).all()
+        # Most people in a public collection are seen once.
+        visits = visits.filter(pl.col("owner").is_duplicated())
     else:
         households = routines.select("owner", "household").drop_nulls()
         routines = routines.filter(pl.col("owner").is_null()).drop("owner")
@@ -50,7 +54,8 @@ def find_trips(visits: pl.DataFrame, routines: pl.DataFrame | None = None) -> Tr
     visits = visits.filter((pl.col("owner") != NOBODY) | has_nobody)
     visits = visits.with_columns(household=pl.col("owner").replace(*households))
     # A part cannot tell how long a folder lasts.
-    visits = visits.with_columns(album=_in_album() if routines is None else False)
+    has_albums = routines is None and visits["folder"].count()
+    visits = visits.with_columns(album=_in_album() if has_albums else False)
     visits = visits.sort("household", "day", "items", "lat", "lon")
     opens = (pl.col("household") != pl.col("household").shift()) | (pl.col("day").diff() != 0)
     visits = visits.with_columns(number=(opens.fill_null(True).cum_sum() - 1).set_sorted())
@@ -72,18 +77,19 @@ def find_trips(visits: pl.DataFrame, routines: pl.DataFrame | None = None) -> Tr
     # A photographer who is new since the routines is taken to be like the others.
     usual_rate = pl.when(~pl.col("posts")).then(pl.lit(routines["rate"].median(), pl.Float32))
     days = days.with_columns(pl.col("rate").fill_null(usual_rate))
-    trip = _follow_days(days).gather(visits["number"])
-    return Trips(
-        _events_of(visits.with_columns(trip)), pl.concat([routines, households], how="diagonal")
-    )
+    events = _events_of(visits.with_columns(_follow_days(days).gather(visits["number"])))
+    return Trips(events, pl.concat([routines, households], how="diagonal"))
 
 
 def _in_album() -> pl.Expr:
+    """Whether a visit's folder has a name, and holds most days of a short stretch of time."""
     folder, day = pl.col("folder"), pl.col("day")
-    span = (day.max() - day.min()).over("household", folder)
-    return (folder.str.contains(r"\p{L}{3}[^,]*$") & span.is_between(1, ALBUM_DAYS)).fill_null(
-        False
-    )
+    named = folder.str.contains(r"\p{L}{3}[^,]*$") & ~folder.str.contains(_CAMERA_FOLDER)
+    span = day.max() - day.min()
+    short = (span.is_between(1, ALBUM_DAYS) & (2 * day.n_unique() > span)).over(folder)
+    # The newest folder may be short only because it is still being filled.
+    closed = day.max().over(folder) < day.max()
+    return (named & short & closed).fill_null(False)
 
 
 def _whereabouts(visits: pl.DataFrame) -> pl.DataFrame:
@@ -110,7 +116,7 @@ def _odds() -> pl.Expr:
     photos = ((1 - SILENT * (1 - rate)) / rate).log() + (shift * excess - shift**2 / 2).fill_null(0)
     other_zone = (pl.col("zone") - pl.col("usual_zone")).abs() > 60  # More than summer time.
     signs = OTHER_ZONE * other_zone.fill_null(False) + ALBUM * pl.col("album")
-    photos = photos + signs  # Null without a rate, as for most posts.
+    photos += signs  # Null without a rate, as for most posts.
     place = (AWAY * (km / AWAY_KM).log(2)).clip(-4 * AWAY, AWAY)
     # Few photos are no sign of being at home where the place says otherwise.
     photos = pl.when(place > 0).then(photos.clip(0)).otherwise(photos)
@@ -121,13 +127,13 @@ def _follow_days(days: pl.DataFrame) -> pl.Series:
     """Each day's trip, or null."""
     day, km, household = pl.col("day"), pl.col("km"), pl.col("household")
     silent = day.diff() - 1
-    is_far = (pl.min_horizontal(km.fill_null(0), km.shift().fill_null(0)) > FAR_KM).cast(pl.Int8)
-    goes_on = np.log(1 - ENDS) + silent * np.log(SILENT * (1 - ENDS)) / (1 + is_far)
+    nearer = pl.min_horizontal(km.fill_null(0), km.shift().fill_null(0))
+    patience = pl.when(nearer > FAR_KM).then(2).when(nearer > AWAY_KM).then(1.5).otherwise(1)
+    goes_on = np.log(1 - ENDS) + silent * np.log(SILENT * (1 - ENDS)) / patience
     # From one place to another that is further than home is from either, the way leads past home.
-    turns = km_to(pl.col("lat").shift(), pl.col("lon").shift()) > pl.max_horizontal(
-        km, km.shift(), 2 * AWAY_KM
-    )
-    turns = (turns & km.is_not_null()).fill_null(False)
+    leg = km_to(pl.col("lat").shift(), pl.col("lon").shift())
+    turns = (leg > pl.max_horizontal(km, km.shift(), 2 * AWAY_KM)) & km.is_not_null()
+    turns = turns.fill_null(False)
     steps = days.select(
         odds=_odds(),
         goes_on=pl.when(household == household.shift(), ~turns).then(goes_on).otherwise(-np.inf),
@@ -138,15 +144,17 @@ def _follow_days(days: pl.DataFrame) -> pl.Series:
     trip = pl.col("trip")
     longest = pl.when((km > AWAY_KM).any()).then(LONGEST_DAYS).otherwise(LONGEST_UNPLACED_DAYS)
     days = days.with_columns(trip=pl.Series(start).replace(-1, None))
-    ended = days.drop_nulls("trip").group_by(trip).agg(ends=day.max() - day.min() < longest)
-    return days.select(
-        pl.when(trip.is_in(ended.filter("ends")["trip"].implode())).then(trip)
-    ).to_series()
+    spans = days.drop_nulls("trip").group_by(trip).agg(short=day.max() - day.min() < longest)
+    is_short = trip.is_in(spans.filter("short")["trip"].implode())
+    return days.select(pl.when(is_short).then(trip)).to_series()
 
 
 @kernel
 def _best_trips(odds: np.ndarray, goes_on: np.ndarray, opening: float, start: np.ndarray) -> None:
-    """Viterbi's method. `start` gets the first day of each day's trip, or -1."""
+    """Viterbi's method. `start` gets the first day of each day's trip, or -1.
+
+    `goes_on` is the log chance that a trip lasts from the day before, and `opening` that of one.
+    """
     # How far the best course that ends in a trip is ahead of the best of all.
     ahead, first = -np.inf, 0
     for day in range(len(odds)):

@@ -1,5 +1,7 @@
 """Visits: each owner's days at each event, which is all that trips are found from."""
 
+from datetime import timedelta
+
 import numpy as np
 import polars as pl
 
@@ -9,8 +11,10 @@ from eventlens.detection.tracks import _shows_camera
 
 # The owner of rows with no user, and that of all files, whichever camera took them.
 NOBODY, LIBRARY = 0, 1
-# Rows with no sign of a camera are posts if their titles have this mean length in bytes.
-POST_BYTES = 40
+# Rows with no sign of a camera are posts if their titles are so long, on a sample's average.
+POST_BYTES, SAMPLE = 40, 5000
+# The small hours belong to the day before.
+NIGHT = timedelta(hours=4)
 
 
 def list_visits(items: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
@@ -33,7 +37,7 @@ def list_visits(items: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
         .group_by(
             "event",
             owner=pl.when(pl.col("kind").is_null()).then(user).otherwise(LIBRARY),
-            day=pl.col("time").dt.epoch("d"),
+            day=(pl.col("time") - NIGHT).dt.epoch("d"),
         )
         .agg(pl.sum("items"), pl.median("lat", "lon"), pl.min("zone", "posts", "folder"))
     )
@@ -41,28 +45,34 @@ def list_visits(items: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
 
 
 def _are_posts(items: pl.DataFrame) -> pl.Series:
-    unseen = ~_shows_camera(items)
-    lengths = items["title"].str.len_bytes().filter(unseen)
-    return unseen & bool(lengths.sum() >= POST_BYTES * len(lengths))
+    sample = items.gather_every(items.height // SAMPLE + 1)
+    lengths = sample["title"].str.len_bytes().filter(~_shows_camera(sample))
+    if lengths.sum() <= POST_BYTES * len(lengths):
+        return pl.repeat(False, items.height, eager=True)
+    return ~_shows_camera(items)
 
 
 def _stand_ins(
     members: pl.DataFrame, usable: pl.Series, lat: pl.Series
 ) -> tuple[np.ndarray, np.ndarray]:
     """One row for each burst, and how many it stands for. Grouping all rows would be slow."""
-    rows = np.flatnonzero(usable.to_numpy())
+    if not usable.any():
+        return np.empty(0, np.int64), np.empty(0, np.int32)
+    burst = members["burst"] - members["burst"].min()
     burst, event, time = (
-        members[name].to_physical().fill_null(0).cast(pl.Int64).to_numpy()[rows]
-        for name in ("burst", "event", "time")
+        column.to_physical().fill_null(0).to_numpy(writable=True)
+        for column in (burst.cast(pl.Int32), members["event"].cast(pl.Int64), members["time"])
     )
-    burst -= burst.min() if len(rows) else 0
-    best, counts = np.full(burst.max(initial=0) + 1, -1), np.zeros(len(rows), np.int32)
-    _count_by_burst(burst, event, time, lat.to_numpy()[rows], best, counts)
-    return rows[counts > 0], counts[counts > 0]
+    best, counts = np.full(burst.max() + 1, -1, np.int32), np.zeros(len(burst), np.int32)
+    rows = np.flatnonzero(usable.to_numpy())
+    _count_by_burst(rows, burst, event, time, lat.to_numpy(writable=True), best, counts)
+    rows = np.flatnonzero(counts)
+    return rows, counts[rows]
 
 
 @kernel
 def _count_by_burst(
+    rows: np.ndarray,
     burst: np.ndarray,
     event: np.ndarray,
     time: np.ndarray,
@@ -71,12 +81,12 @@ def _count_by_burst(
     counts: np.ndarray,
 ) -> None:
     """A burst's `best` row is its first with a place. One that an edit moved stands for itself."""
-    for row in range(len(burst)):
+    for row in rows:
         held = best[burst[row]]
         if held < 0 or (
             (np.isnan(lat[row]), time[row], lat[row]) < (np.isnan(lat[held]), time[held], lat[held])
         ):
             best[burst[row]] = row
-    for row in range(len(burst)):
+    for row in rows:
         held = best[burst[row]]
         counts[held if event[held] == event[row] else row] += 1
