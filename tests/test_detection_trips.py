@@ -5,6 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from benchmarks.stories import COLUMNS, family, measure
 from eventlens.base.items import SCHEMA
 from eventlens.detection.trips import find_trips
 from eventlens.detection.visits import list_visits
@@ -167,3 +168,10 @@ def test_a_family_s_trips_are_found_in_any_order_and_in_batches(geotagged):
     visits = pl.concat(list_visits(batch, members_of(batch)) for batch in batches)
     assert find_trips(visits).events.equals(whole.events)
     assert find_trips(visits, whole.routines).events.equals(whole.events)
+
+
+@pytest.mark.slow
+def test_stories_of_a_family_beat_the_best_gap():
+    figures = measure([family(1, 365, seed=3011)], None)
+    row = dict(zip(COLUMNS[1:], map(float, figures), strict=True))
+    assert 1 - row["F1"] < (1 - row["Best gap"]) / 2
