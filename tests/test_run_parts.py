@@ -49,11 +49,7 @@ def test_ten_parts_score_as_one_batch(name):
     check_ten_parts(datasets.simulated(name, 100_000 if name == "sim-photos" else 20_000, seed=0))
 
 
-# Windows that are forced on a single busy day cut its crowds short, and lose 0.011.
-BUSY_DAY = pytest.param("tweets/day", marks=pytest.mark.xfail(raises=AssertionError, strict=False))
-
-
-@pytest.mark.parametrize("name", ["lyon/all", "sed2013", "tweets/sparse", BUSY_DAY])
+@pytest.mark.parametrize("name", ["lyon/all", "sed2013", "tweets/day", "tweets/sparse"])
 def test_ten_parts_of_a_real_set_score_as_one_batch(name, real_data):
     check_ten_parts(datasets.real(name, real_data))
 

@@ -67,8 +67,9 @@ def test_an_event_is_new_grows_closes_and_reopens(stream):
 
 
 def test_events_merge(stream):
-    assert len(stream.append(posts("a", 0) + posts("a", 0, range(900, 903)))) == 2
-    assert ("merged", 2, 3) in stream.append(posts("a", 0, range(10, 900, 5)))
+    later = posts("kites", 0, range(900, 903)).replace("setik", "attager")  # By the same user.
+    assert len(stream.append(posts("regatta", 0) + later)) == 2
+    assert ("merged", 2, 3) in stream.append(posts("regatta", 0, range(10, 900, 5)))
     assert [change.into for change in stream.feed if change.kind == "merged"] == [1]
 
 
