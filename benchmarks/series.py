@@ -19,8 +19,8 @@ from eventlens.base.model_files import open_arrays, save_arrays
 from eventlens.base.network import Network
 from eventlens.evaluate.simulator import simulate
 from eventlens.query.series.network import WEIGHTS, load_network
-from eventlens.query.series.nodes import read_events, read_visits
-from eventlens.query.series.pairs import compare, group_alike
+from eventlens.query.series.nodes import read_events
+from eventlens.query.series.pairs import SOON_DAYS, compare, group_alike
 from eventlens.query.series.regrouping import weigh
 from eventlens.query.series.subjects import list_mentions, list_words
 from eventlens.store.snapshot import read
@@ -38,17 +38,18 @@ def linked_pairs(collection: Collection, truth: pl.DataFrame) -> tuple[Pairs, Pa
     of the latter that detection left to be linked.
 
     A found event stands for the true event of most of its items. An event in no series is in no
-    pair, so it earns nothing. The simulator has no truth for trips, which are left out.
+    pair, so it earns nothing. A tour with no pause of a week is a story, and is left out.
     """
-    items = collection.items().select("id", found="event").join(truth, "id")
+    items = collection.items().select("id", "taken", found="event").join(truth, "id")
     stands_for = dict(items.group_by("found").agg(pl.col("event").mode().min()).rows())
     found = [
         {stands_for[event] for occurrence in series.occurrences for event in occurrence.events}
         for series in collection.series()
-        if series.kind != "trip"
     ]
-    true = truth.drop_nulls("series").group_by("series").agg(pl.col("event").unique())["event"]
-    groups, detected = [set(events) for events in true], set(stands_for.values())
+    dated = items.drop_nulls("series").group_by("series", "event").agg(pl.median("taken").dt.date())
+    pause = pl.col("taken").sort().diff().max().dt.total_days()
+    true = dated.group_by("series").agg("event", pause=pause).filter(pl.col("pause") >= SOON_DAYS)
+    groups, detected = [set(events) for events in true["event"]], set(stands_for.values())
     return _pairs(found), _pairs(groups), _pairs([group & detected for group in groups])
 
 
@@ -63,7 +64,7 @@ class Lesson(NamedTuple):
 
 
 def lesson(collection: Collection, truth: pl.DataFrame) -> Lesson:
-    events = read(collection.store, lambda store: read_events(store, read_visits(store)))
+    events = read(collection.store, read_events)
     items = collection.items().select("id", found="event").join(truth, "id")
     series = items.group_by(id="found").agg(pl.col("series").fill_null(-1).mode().min())
     return Lesson(events, list_words(events, list_mentions(events)), series)

@@ -1,4 +1,3 @@
-import inspect
 import re
 from dataclasses import fields
 from pathlib import Path
@@ -9,6 +8,7 @@ from typer.main import get_command
 import eventlens
 from eventlens.base.settings import OPTIONS
 from eventlens.cli.commands import app
+from eventlens.query.query import Filters
 from eventlens.store import database
 
 ROOT = Path(__file__).parents[1]
@@ -47,7 +47,7 @@ def test_the_docs_name_no_command_that_does_not_exist():
 
 def test_the_python_page_names_the_whole_api():
     methods = [name for name in vars(eventlens.Collection) if not name.startswith("_")]
-    filters = list(inspect.signature(eventlens.Collection.events).parameters)[1:]
+    filters = [*Filters.__annotations__, "sort", "limit", "offset"]
     names = [*eventlens.__all__, *methods, *filters, *OPTIONS - {"limits"}]
     names += [field.name for field in fields(eventlens.Run)]
     assert set(names) <= set(

@@ -15,7 +15,7 @@ from benchmarks.datasets import FIRST_TEST_SEED
 from benchmarks.series import count_pairs, lyon_facts, on_simulated
 from eventlens.cli.commands import app
 from eventlens.evaluate.simulator import simulate
-from eventlens.query.series.pairs import EVOLVING_DAYS, SEASON_DAYS, with_timing
+from eventlens.query.series.pairs import SEASON_DAYS, SOON_DAYS, with_timing
 from eventlens.query.series.periods import PERIODS, find_period
 
 BERGEN, HARBOUR, PORTO, MADRID = (60.39, 5.32), (60.41, 5.30), (41.15, -8.61), (40.42, -3.70)
@@ -87,7 +87,7 @@ def named(collection, name):
 
 
 def test_periods_are_found_and_a_landmark_or_habit_is_no_series(collection):
-    found = {s.name: (s.period, len(s.occurrences)) for s in collection.series() if not s.user}
+    found = {s.name: (s.period, len(s.occurrences)) for s in collection.series()}
     assert found == {
         "Harbour Regatta": ("yearly", 4),
         "Chess Night": ("weekly", 5),
@@ -109,12 +109,12 @@ def test_a_series_is_named_without_the_number_of_one_edition(tmp_path, editions,
     assert [series.name for series in collection.series()] == [name]
 
 
-def test_days_away_from_home_are_a_trip(collection):
-    trip = named(collection, "Trip")
-    assert (trip.kind, trip.user) == ("trip", "ada")
-    assert [one.start.day for one in trip.occurrences] == [10, 11, 12]
-    assert collection.series(trip.id) == trip
-    assert collection.series(event=trip.occurrences[1].events[0]) == [trip]
+def test_a_kept_file_with_other_kinds_of_series_is_made_anew(collection, tmp_path):
+    wanted = collection.series()
+    own = eventlens.Collection(shutil.copytree(collection.store, tmp_path / "store"))
+    [kept] = (own.store / "series").iterdir()
+    kept.write_text(kept.read_text().replace('"periodic"', '"trip"', 1))
+    assert own.series() == wanted
 
 
 def test_a_long_event_has_days_and_sub_events(collection):
@@ -162,20 +162,21 @@ def test_the_timing_of_words_matches_a_plain_count(uses):
         counts = {
             "seasonal": sum(gap <= SEASON_DAYS for gap in gaps),
             "weekly": sum(gap <= SEASON_DAYS and gap % 7 == 0 for gap in gaps),
-            "brief": sum(gap <= EVOLVING_DAYS for gap in gaps),
+            "brief": sum(gap <= SOON_DAYS for gap in gaps),
         }
         assert {name: round(row[name] * row["uses"]) for name in counts} == counts
 
 
-def test_a_tour_is_followed_through_other_spellings(tmp_path):
+@pytest.mark.parametrize(("days", "lengths"), [(7, [4]), (3, [])])
+def test_a_show_is_followed_through_other_spellings_if_it_comes_back(tmp_path, days, lengths):
     titles = ["Kestrel Drummers", "Kestrel Drummers", "Kstrel Drummers", "kestreldrummerslive"]
-    places, rows = [BERGEN, PORTO, MADRID, (48.2, 16.4)], []
-    for n, (title, place) in enumerate(zip(titles, places, strict=True)):
-        rows += occasion(title, datetime(2018, 4, 3 + 3 * n, 20), [f"fan{n}"], place)
+    rows = []
+    for n, title in enumerate(titles):
+        rows += occasion(title, datetime(2018, 4, 3 + days * n, 20), [f"fan{n}"], (48.2, 16.4))
     collection = eventlens.Collection(tmp_path)
     collection.add(pl.concat([world(), pl.DataFrame(rows)]))
-    tour = named(collection, "Kestrel")
-    assert (tour.kind, len(tour.occurrences)) == ("evolving", 4)
+    found = [one for one in collection.series() if one.name.startswith("Kestrel")]
+    assert [len(one.occurrences) for one in found] == lengths
 
 
 def test_the_commands(collection):
@@ -205,8 +206,7 @@ def test_show_does_not_wait_for_the_graph_of_a_large_store(collection, monkeypat
 def test_the_api(collection):
     client = client_for(collection)
     id = named(collection, "Harbour").id
-    assert client.get("/api/series?limit=1").json()["total"] == 4
-    assert client.get("/api/series?kind=trip").json()["series"][0]["user"] == "ada"
+    assert client.get("/api/series?limit=1").json()["total"] == 3
     assert len(client.get(f"/api/series/{id}").json()["events"]) == 4
     assert client.get(f"/api/events/{id}/series").json()["series"][0]["id"] == id
     long = collection.search("fiddle")["id"][0]

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from eventlens.api import Result, demo, detect, score, train
     from eventlens.base.errors import InputError
     from eventlens.collection import Collection
-    from eventlens.event import Event
+    from eventlens.event import Event, Story
     from eventlens.event_types.classify import classify
     from eventlens.event_types.labels import score_types
     from eventlens.present.servers.access import Servers
@@ -24,6 +24,7 @@ __all__ = [
     "Result",
     "Run",
     "Servers",
+    "Story",
     "classify",
     "demo",
     "detect",
@@ -41,6 +42,7 @@ _MODULES = {
     "Result": "api",
     "Run": "store.runs",
     "Servers": "present.servers.access",
+    "Story": "event",
     "classify": "event_types.classify",
     "demo": "api",
     "detect": "api",

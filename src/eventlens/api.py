@@ -13,7 +13,7 @@ from eventlens.base.progress import Progress, silent
 from eventlens.collection import Collection
 from eventlens.run import stages
 from eventlens.store.database import check_folder
-from eventlens.store.shown import as_shown
+from eventlens.store.shown import as_shown, with_stories
 from eventlens.store.snapshot import EVENTS
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ DEMO_PICTURES = ".demo-pictures"
 
 @dataclass(frozen=True)
 class Result:
-    items: pl.DataFrame  # In the order of the input, with the id of each item's `event`.
+    items: pl.DataFrame  # In the order of the input, with each item's `event` and `story`.
     events: pl.DataFrame  # All of them, the most significant first.
     problems: pl.DataFrame  # Unreadable rows and bad fields.
     cameras: pl.DataFrame  # The clock corrections.
@@ -41,10 +41,11 @@ class Result:
 def detect(*inputs: Input, progress: Progress = silent, **options: Any) -> Result:
     """Find the events in files, folders or data frames as a new store would, and write nothing."""
     reading, merged, found = stages.run_in_memory(inputs, options, progress)
-    items = merged.items.hstack(found.members.drop("burst", "time", "confidence", strict=False))
+    members = found.members.drop("burst", "time", "confidence", "story", strict=False)
+    items = merged.items.hstack(members)
     events = found.events.select(EVENTS.names()).cast(EVENTS)
     return Result(
-        as_shown(items),
+        with_stories(as_shown(items), events),
         events.sort("significance", "id", descending=[True, False], nulls_last=True),
         reading.problems,
         found.cameras,

@@ -7,21 +7,22 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 from threading import Event as Flag
-from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import polars as pl
 
-from eventlens.base.choices import STORE
+from eventlens.base.choices import STORE, Exported
 from eventlens.base.errors import InputError
 from eventlens.base.progress import Progress, silent
 from eventlens.base.settings import LIMITS, Limits
-from eventlens.event import Event
+from eventlens.base.story_ids import story_number
+from eventlens.event import Event, Occasion, Story
 from eventlens.present.export import check_target, write_parts
+from eventlens.query.finding import find_either, find_story, members_of
 from eventlens.query.listing import list_cameras, list_events, query_for
-from eventlens.query.near import Circle
-from eventlens.query.query import Filters
+from eventlens.query.query import Filters, Query
 from eventlens.store.database import open_pictures
-from eventlens.store.lookup import find_event, protect_files
+from eventlens.store.lookup import protect_files
 from eventlens.store.runs import Run
 from eventlens.store.shown import as_shown, corrections_of
 from eventlens.store.snapshot import Snapshot, read
@@ -33,8 +34,8 @@ if TYPE_CHECKING:
     from eventlens.present.servers.access import Servers
     from eventlens.present.servers.publishing import Publication
     from eventlens.present.share import Shared
+    from eventlens.query.course import Course
     from eventlens.query.series.graph import Series
-    from eventlens.query.series.parts import Parts
     from eventlens.run.editor import Editor
     from eventlens.run.replay.explaining import Explanation
     from eventlens.run.watch.feed import Change
@@ -43,7 +44,7 @@ _LOG = logging.getLogger("eventlens")
 
 
 class Collection:
-    """Items and their events, kept in the folder `store`. Only `add` creates it."""
+    """Items with their events and stories, kept in the folder `store`. Only `add` creates it."""
 
     def __init__(
         self, store: str | Path = STORE, *, progress: Progress = silent, limits: Limits = LIMITS
@@ -95,7 +96,7 @@ class Collection:
 
     @property
     def edit(self) -> "Editor":
-        """Rename, type, merge and split events, move and hide items, pin covers, and undo."""
+        """Rename, type, merge and split events and stories, move and hide items, and undo."""
         from eventlens.run.editor import Editor
 
         return Editor(self.store, self._progress, self._limits)
@@ -103,37 +104,28 @@ class Collection:
     def events(
         self,
         *,
-        all: bool = False,
-        since: str | datetime | None = None,
-        until: str | datetime | None = None,
-        bbox: tuple[float, float, float, float] | None = None,
-        near: Circle | str | None = None,
-        min_items: int | None = None,
-        min_users: int | None = None,
-        reach: str | None = None,
-        audience: str | None = None,
-        type: str | Sequence[str] | None = None,
         sort: str = "significance",
         limit: int | None = None,
         offset: int = 0,
+        **filters: Unpack[Filters],
     ) -> pl.DataFrame:
         """Events of 5 or more items or 2 or more users, unless `all` or a size is asked for."""
-        filters = Filters(
-            all=all,
-            since=since,
-            until=until,
-            bbox=bbox,
-            near=near,
-            min_items=min_items,
-            min_users=min_users,
-            reach=reach,
-            audience=audience,
-            type=type,
-        )
+        return self._list(filters, sort=sort, limit=limit, offset=offset)
 
+    def stories(
+        self,
+        *,
+        sort: str = "significance",
+        limit: int | None = None,
+        offset: int = 0,
+        **filters: Unpack[Filters],
+    ) -> pl.DataFrame:
+        """As `events`. An event that belongs with no other is listed too, unless `min_events=2`."""
+        return self._list(filters, stories=True, sort=sort, limit=limit, offset=offset)
+
+    def _list(self, filters: Filters, **page: Any) -> pl.DataFrame:
         def find(store: Snapshot) -> pl.DataFrame:
-            asked = query_for(store, None, **filters)
-            return list_events(store, replace(asked, sort=sort, limit=limit, offset=offset))
+            return list_events(store, replace(query_for(store, None, **filters), **page))
 
         return read(self.store, find)
 
@@ -141,38 +133,58 @@ class Collection:
         self,
         query: str,
         *,
+        stories: bool = False,
         expand: bool = True,
         sort: str = "relevance",
         limit: int | None = None,
         offset: int = 0,
         **filters: Unpack[Filters],
     ) -> pl.DataFrame:
-        """The events with the query's words, then related ones. Adds `score`, `match` and `via`."""
+        """Events or `stories` with the words, then related ones. Adds `score`, `match`, `via`."""
         from eventlens.query.search import match, search
 
         def find(store: Snapshot) -> pl.DataFrame:
             asked = query_for(store, query, **filters)
-            asked = replace(asked, expand=expand, sort=sort, limit=limit, offset=offset)
+            asked = replace(
+                asked, stories=stories, expand=expand, sort=sort, limit=limit, offset=offset
+            )
             return search(store, match(store, asked))
 
         return read(self.store, find)
 
-    def search_stats(self, query: str, **filters: Unpack[Filters]) -> pl.DataFrame:
-        """How many events and items a query finds, without expansion and with it."""
+    def search_stats(
+        self, query: str, *, stories: bool = False, **filters: Unpack[Filters]
+    ) -> pl.DataFrame:
+        """How many events or `stories`, and items, a query finds, without expansion and with it."""
         from eventlens.query.search import search_stats
 
-        return read(self.store, lambda s: search_stats(s, query_for(s, query, **filters)))
+        def count(store: Snapshot) -> pl.DataFrame:
+            return search_stats(store, replace(query_for(store, query, **filters), stories=stories))
 
-    def event(self, id: int | str) -> Event:
-        """One event with its items. The id of a merged event leads to the event that took it."""
+        return read(self.store, count)
+
+    @overload
+    def event(self, id: int) -> Event: ...
+    @overload
+    def event(self, id: str) -> Event | Story: ...
+    def event(self, id: int | str) -> Event | Story:
+        """One event with its items, or the story of such an id. A merged one leads to its heir."""
+        if story_number(id) is not None:
+            return self.story(id)
 
         def query(store: Snapshot) -> Event:
-            found = find_event(store, id)
-            timed = store.members(found["id"].item(), guests=True)
-            members, row = timed.drop("_key", "time"), found.row(0, named=True)
-            cameras = corrections_of(members, store.cameras())
-            html = partial(_event_as_html, self.store)
-            return Event(**row, members=members, cameras=cameras, _times=timed["time"], _html=html)
+            row = find_either(store, id).row(0, named=True)
+            return Event(**row, **_contents(store, store.members(row["id"], guests=True)))
+
+        return read(self.store, query)
+
+    def story(self, id: int | str) -> Story:
+        """One story with its events and items, by its id or by that of one of its events."""
+
+        def query(store: Snapshot) -> Story:
+            row = find_story(store, id).row(0, named=True)
+            events = list_events(store, Query(story=story_number(row["id"]), sort="start"))
+            return Story(**row, event_rows=events, **_contents(store, members_of(store, row["id"])))
 
         return read(self.store, query)
 
@@ -185,17 +197,17 @@ class Collection:
         until: str | datetime | None = None,
         method: str = "auto",
     ) -> pl.DataFrame:
-        """Up to `n` items that stand for the event or a part of its time, in time order."""
+        """Up to `n` items that stand for an event, a story or a part of its time, in time order."""
         from eventlens.query.summary.stored import summarize_members
 
         def query(store: Snapshot) -> pl.DataFrame:
-            members = store.members(find_event(store, id)["id"].item())
+            members = members_of(store, find_either(store, id)["id"].item())
             return summarize_members(store, members, n, since=since, until=until, method=method)
 
         return read(self.store, query).drop("_key", "time")
 
     def show(self, table: pl.DataFrame, n: int = 4) -> "Gallery":
-        """For a notebook: a summary or other items, or events with `n` items of each."""
+        """For a notebook: a summary or other items, or events or stories with `n` items of each."""
         from eventlens.present.notebook import gallery
 
         return read(self.store, lambda store: gallery(store, table, n))
@@ -207,7 +219,7 @@ class Collection:
     def series(
         self, id: int | str | None = None, *, event: int | str | None = None
     ) -> "Series | list[Series]":
-        """One series by its `id`, those of an `event`, or all, the most significant first."""
+        """One series by `id`, those of an `event` or story, or all, the most significant first."""
         from eventlens.query.series.graph import find_series, graph_of
 
         def query(store: Snapshot) -> "Series | list[Series]":
@@ -215,18 +227,21 @@ class Collection:
                 return find_series(store, id)
             if event is None:
                 return list(graph_of(store).series.values())
-            found = find_event(store, event)["id"].item()
-            return list(graph_of(store).of_event.get(found, []))
+            found, held = find_either(store, event)["id"].item(), graph_of(store).of_event
+            events = (
+                [found] if (story := story_number(found)) is None else store.story_events(story)
+            )
+            return list({one.id: one for each in events for one in held.get(each, [])}.values())
 
         return read(self.store, query)
 
-    def parts(self, id: int | str) -> "Parts":
-        """The `days` and `sub_events` of an event that lasted several days."""
+    def parts(self, id: int | str) -> "Course":
+        """An event's or story's `days`, and as `sub_events` its developments, stops or spots."""
         return self.event(id).parts
 
     def items(self) -> pl.DataFrame:
-        """Every item in order of arrival, with the id of its `event` (null if it is in none)."""
-        return as_shown(read(self.store, Snapshot.items))
+        """Every item in order of arrival, with the ids of its `event` and `story`, or nulls."""
+        return read(self.store, lambda store: store.with_stories(as_shown(store.items())))
 
     def cameras(self, *, corrected: bool = False) -> pl.DataFrame:
         """Each camera, or only the `corrected` ones, with the `seconds` added to its times."""
@@ -250,18 +265,22 @@ class Collection:
 
         return check(self.store, self._progress)
 
-    def export(self, what: Literal["items", "events"], path: str | Path) -> int:
-        """Write all items or all events in the format of the suffix. Returns the row count."""
-        if what not in ("items", "events"):
-            raise InputError(f"export items or events, not {what!r}")
+    def export(self, what: str, path: str | Path, **filters: Unpack[Filters]) -> int:
+        """Write "items", "events", "stories" or "attendance" in the format of the suffix.
+
+        All of them, however small, or what the filters leave. Returns the number of rows.
+        """
+        from eventlens.query.tables import table_parts
+
+        if what not in list(Exported):
+            raise InputError(f"export items, events, stories or attendance, not {what!r}")
         path = Path(path).expanduser()
         check_target(path)
 
         def write(store: Snapshot) -> int:
             protect_files(store, path)
-            order = "ORDER BY significance DESC, id" if store.fits_memory else "ORDER BY id"
-            parts = store.shown_parts() if what == "items" else store.event_batches(order)
-            return write_parts(parts, path)
+            asked = replace(query_for(store, None, **filters), worth_listing=False)
+            return write_parts(table_parts(store, what, asked), path)
 
         return read(self.store, write)
 
@@ -298,7 +317,7 @@ class Collection:
         paths: bool = False,
         overwrite: bool = False,
     ) -> "Shared":
-        """Write an event as a "story", a "sheet", or a folder of "copies" or "xmp" sidecars."""
+        """Write an event or story as a "story" page, a "sheet", or "copies" or "xmp" sidecars."""
         from eventlens.present.share import Shareable, write
 
         event = self.event(id)
@@ -309,7 +328,17 @@ class Collection:
         return write(self.store, shareable, format, Path(path).expanduser(), n=n, **options)
 
 
-def _event_as_html(folder: Path, event: Event) -> str:
+def _contents(store: Snapshot, timed: pl.DataFrame) -> dict[str, Any]:
+    members = timed.drop("_key", "time")
+    return {
+        "members": members,
+        "cameras": corrections_of(members, store.cameras()),
+        "_times": timed["time"],
+        "_html": partial(_event_as_html, store.folder),
+    }
+
+
+def _event_as_html(folder: Path, event: Occasion) -> str:
     from eventlens.present.notebook import of_event
 
     return of_event(folder, vars(event)).html

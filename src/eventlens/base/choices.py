@@ -10,6 +10,8 @@ Reach = StrEnum("Reach", ["local", "regional", "global"])
 ShareFormat = StrEnum("ShareFormat", ["story", "sheet", "copies", "xmp"])
 Vision = StrEnum("Vision", ["auto", "basic", "vlad", "siglip"])
 Audience = StrEnum("Audience", ["personal", "social"])
+StoryKind = StrEnum("StoryKind", ["trip", "topic"])
+Exported = StrEnum("Exported", ["items", "events", "stories", "attendance"])
 LISTED_ITEMS, LISTED_USERS = 5, 2  # Either makes an event worth listing.
 
 # The types of events: the nine classes of MediaEval 2013.

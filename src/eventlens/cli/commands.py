@@ -6,35 +6,38 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 import eventlens
-from eventlens.base.choices import DEMO_STORE, Order
-from eventlens.cli import options
+from eventlens.base.choices import DEMO_STORE
+from eventlens.base.story_ids import PREFIX
 from eventlens.cli.classify import classify
 from eventlens.cli.detect import detect
 from eventlens.cli.edit import edit
-from eventlens.cli.options import DEFAULT_STORE, Box, Json, Since, Store, Until, parse_box
+from eventlens.cli.listings import events, export, stories
+from eventlens.cli.options import DEFAULT_STORE, Json, Occasion, Since, Store, Until
 from eventlens.cli.program import app, command
 from eventlens.cli.publish import publish
 from eventlens.cli.reproduce import reproduce
 from eventlens.cli.search import search
-from eventlens.cli.series import series, series_if_quick, show_relations
+from eventlens.cli.series import series, series_if_quick, show_series
 from eventlens.cli.serve import serve
 from eventlens.cli.share import share
 from eventlens.cli.terminal import at_terminal, counted, say, show_progress, warn
 from eventlens.cli.train import train
 from eventlens.cli.watch import watch
 
-LISTED_EVENTS = 50
 SHOWN_ITEMS = 20
 
 __all__ = ["app"]
 
 command(detect)
 command(watch)
+command(events)
+command(stories)
 command(search)
 command(series)
 command(serve)
 command(publish)
 command(share)
+command(export)
 command(classify)
 command(train)
 command(reproduce)
@@ -42,61 +45,8 @@ app.add_typer(edit, name="edit")
 
 
 @command
-def events(
-    store: Store = DEFAULT_STORE,
-    all: options.All = False,
-    since: Since = None,
-    until: Until = None,
-    bbox: Box = None,
-    near: options.Near = None,
-    min_items: options.MinItems = None,
-    min_users: options.MinUsers = None,
-    reach: options.OfReach = None,
-    audience: options.OfAudience = None,
-    type: options.OfType = None,
-    sort: Annotated[
-        Order, Option(case_sensitive=False, help="Largest first; for start, earliest first.")
-    ] = Order.significance,
-    limit: Annotated[
-        int | None,
-        Option(
-            "--limit",
-            "-n",
-            min=1,
-            metavar="N",
-            help=f"At most N. Without --json or --all, {LISTED_EVENTS}.",
-        ),
-    ] = None,
-    json: Json = False,
-) -> None:
-    """List events."""
-    from eventlens.cli import views
-
-    screenful = None if json or all or limit else LISTED_EVENTS
-    table = eventlens.Collection(store).events(
-        all=all,
-        since=since,
-        until=until,
-        bbox=parse_box(bbox),
-        near=near,
-        min_items=min_items,
-        min_users=min_users,
-        reach=reach,
-        audience=audience,
-        type=type,
-        sort=sort,
-        limit=screenful + 1 if screenful else limit or views.MOST_ROWS + 1,
-    )
-    table = table if limit else views.bounded(table)
-    if json:
-        views.as_json(table)
-    else:
-        views.listing(table, screenful, hides_small=not all)
-
-
-@command
 def show(
-    event: Annotated[str, Argument(metavar="EVENT", help="An event's id.")],
+    id: Occasion,
     store: Store = DEFAULT_STORE,
     limit: Annotated[
         int | None,
@@ -111,22 +61,29 @@ def show(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Describe one event and list its items."""
+    """Describe an event or story, with its course and its items."""
     from eventlens.cli import views
+    from eventlens.cli.course import show_course
 
     collection = eventlens.Collection(store)
-    found = collection.event(event)
+    found = collection.event(id)
     held, parts = series_if_quick(collection, found.id), found.parts
-    if found.id != int(event):
-        warn(f"Event {event} was merged into event {found.id}.")
+    noun = "story" if isinstance(found, eventlens.Story) else "event"
+    if int(str(found.id).removeprefix(PREFIX)) != int(id.removeprefix(PREFIX)):
+        warn(f"{noun.capitalize()} {id} was merged into {noun} {found.id}.")
     if json:
         shown = {name: value for name, value in vars(found).items() if not name.startswith("_")}
-        views.as_json(shown | vars(parts) | {"series": held, "members": found.members[:limit]})
-    else:
-        views.event(found)
-        show_relations(held, parts)
-        say()
-        views.item_lines(found.members, SHOWN_ITEMS if limit is None else limit)
+        shown = {"id": found.id} | shown | vars(parts)
+        views.as_json(shown | {"series": held, "members": found.members[:limit]})
+        return
+    views.event(found, collection)
+    show_series(held)
+    show_course(parts)
+    has_stops = parts.sub_events["event"].count()
+    if isinstance(found, eventlens.Story) and not has_stops:
+        views.events_of(found)
+    say()
+    views.item_lines(found.members, SHOWN_ITEMS if limit is None else limit)
 
 
 @command
@@ -142,25 +99,6 @@ def explain(
     with show_progress() as progress:
         explanation = eventlens.Collection(store, progress=progress).explain(first, second)
     (views.as_json if json else views.explanation)(explanation)
-
-
-@command
-def export(
-    what: Annotated[Literal["items", "events"], Argument(help="Which table.")],
-    output: Annotated[
-        Path,
-        Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="A .csv, .xlsx, .parquet, .json, .jsonl or .geojson file.",
-        ),
-    ],
-    store: Store = DEFAULT_STORE,
-) -> None:
-    """Write all items, with their events' ids, or all events to a file."""
-    rows = eventlens.Collection(store).export(what, output)
-    say(f"Wrote {counted(rows, what.removesuffix('s'))} to {output}")
 
 
 @command
@@ -230,7 +168,7 @@ def readmit(
 
 @command
 def summary(
-    event: Annotated[str, Argument(metavar="EVENT", help="An event's id.")],
+    id: Occasion,
     store: Store = DEFAULT_STORE,
     length: Annotated[int, Option("--length", "-n", min=1, metavar="N", help="Pick N items.")] = 12,
     since: Since = None,
@@ -241,15 +179,15 @@ def summary(
     ] = "auto",
     json: Json = False,
 ) -> None:
-    """Pick the few items that best tell one event."""
+    """Pick the few items that best tell an event or story."""
     from eventlens.cli import views
 
     collection = eventlens.Collection(store)
-    picks = collection.summary(event, length, since=since, until=until, method=method)
+    picks = collection.summary(id, length, since=since, until=until, method=method)
     if json:
         views.as_json(picks)
     elif picks.is_empty():
-        say("The event has no item in that time.")
+        say("It has no item in that time.")
     else:
         views.item_lines(picks, length)
         if picks.height < length:

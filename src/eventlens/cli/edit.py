@@ -7,62 +7,64 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 import eventlens
-from eventlens.cli.options import DEFAULT_STORE, Json, Store
+from eventlens.cli.options import DEFAULT_STORE, Json, Occasion, Store
 from eventlens.cli.program import command
 from eventlens.cli.terminal import say, say_table, show_progress
 
 if TYPE_CHECKING:
     from eventlens.run.editor import Editor
 
-edit = Typer(help="Correct events by hand. Edits outlast every later run.", no_args_is_help=True)
+edit = Typer(help="Correct events and stories. Edits outlast later runs.", no_args_is_help=True)
 
 ITEM = "An item's id, its file, or SOURCE:ID."
-Event = Annotated[str, Argument(metavar="EVENT", help="An event's id.")]
+PART = f"{ITEM} For a story, an event's id."
 Items = Annotated[list[str], Argument(metavar="ITEM...", help=ITEM)]
 
 
 def rename(
-    event: Event,
+    id: Occasion,
     name: Annotated[str, Argument(metavar="NAME", help="What it was, without place and date.")],
     store: Store = DEFAULT_STORE,
 ) -> None:
-    """Name an event."""
-    _make(store, lambda editor: editor.rename(event, name))
+    """Name an event or story."""
+    _make(store, lambda editor: editor.rename(id, name))
 
 
 def type(
-    event: Event,
+    id: Occasion,
     type: Annotated[str, Argument(metavar="TYPE", help="Such as concert, or a word of your own.")],
     store: Store = DEFAULT_STORE,
 ) -> None:
-    """Set an event's type."""
-    _make(store, lambda editor: editor.type(event, type))
+    """Set the type of an event or story."""
+    _make(store, lambda editor: editor.type(id, type))
 
 
 def merge(
-    events: Annotated[list[str], Argument(metavar="EVENT...", help="Two or more events' ids.")],
+    ids: Annotated[list[str], Argument(metavar="ID...", help="Two or more events, or stories.")],
     store: Store = DEFAULT_STORE,
 ) -> None:
-    """Join events under the id of the first."""
-    _make(store, lambda editor: editor.merge(*events))
+    """Join events, or stories, under the id of the first."""
+    _make(store, lambda editor: editor.merge(*ids))
 
 
 def split(
-    event: Event,
-    items: Annotated[list[str] | None, Argument(metavar="[ITEM]...", help=ITEM)] = None,
-    at: Annotated[str | None, Option(metavar="TIME", help="When the new event starts.")] = None,
+    id: Occasion,
+    items: Annotated[list[str] | None, Argument(metavar="[ITEM]...", help=PART)] = None,
+    at: Annotated[str | None, Option(metavar="TIME", help="When the new one starts.")] = None,
     store: Store = DEFAULT_STORE,
 ) -> None:
-    """Make a new event of some items, or of all from a time on."""
-    _make(store, lambda editor: editor.split(event, *items or [], at=at))
+    """Part some items from an event, or some events from a story; or all from a time on."""
+    _make(store, lambda editor: editor.split(id, *items or [], at=at))
 
 
 def move(
-    items: Items,
-    to: Annotated[str, Option(metavar="EVENT", help="An event's id, or new.")],
+    items: Annotated[list[str], Argument(metavar="ITEM...", help=PART)],
+    to: Annotated[
+        str, Option(metavar="ID", help="An event's id, a story's, or new for a new event.")
+    ],
     store: Store = DEFAULT_STORE,
 ) -> None:
-    """Put items in another event."""
+    """Put items in another event, or events in another story."""
     _make(store, lambda editor: editor.move(*items, to=None if to.lower() == "new" else to))
 
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import Argument, Option
 
-from eventlens.base.choices import STORE, Audience, Reach
+from eventlens.base.choices import STORE
 from eventlens.base.errors import InputError
 
 DEFAULT_STORE = Path(STORE)
@@ -24,10 +24,6 @@ Until = Annotated[
 ]
 Box = Annotated[
     str | None, Option("--bbox", metavar="W,S,E,N", help="Only inside this box, in degrees.")
-]
-Near = Annotated[
-    str | None,
-    Option("--near", metavar="PLACE,KM", help="Only within KM (25) of a town or of LAT,LON."),
 ]
 Columns = Annotated[
     list[str] | None,
@@ -71,15 +67,7 @@ Tune = Annotated[
     list[str] | None,
     Option(metavar="NAME=VALUE", help="A setting of a paper's method. Kept until set to auto."),
 ]
-All = Annotated[bool, Option("--all", help="Include events of one user and under 5 items.")]
-MinItems = Annotated[int | None, Option(min=0, metavar="N", help="At least N items.")]
-MinUsers = Annotated[int | None, Option(min=0, metavar="N", help="At least N users.")]
-OfReach = Annotated[Reach | None, Option(case_sensitive=False, help="Only this reach.")]
-OfAudience = Annotated[Audience | None, Option(case_sensitive=False, help="Only this audience.")]
-OfType = Annotated[
-    list[str] | None,
-    Option("--type", metavar="TYPE", help="Only this type, such as concert. Repeatable."),
-]
+Occasion = Annotated[str, Argument(metavar="ID", help="An event's id, or a story's, such as s12.")]
 
 
 def parse_box(text: str | None) -> tuple[float, float, float, float] | None:

@@ -5,67 +5,62 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import eventlens
-from eventlens.cli import options
-from eventlens.cli.options import DEFAULT_STORE, Box, Json, Near, Since, Store, Until, parse_box
+from eventlens.cli.filters import with_filters
+from eventlens.cli.options import DEFAULT_STORE, Json, Store
 from eventlens.cli.terminal import say, say_table, warn
 from eventlens.query.query import Filters
 
 if TYPE_CHECKING:
     import polars as pl
 
-LISTED_HITS, LISTED_RELATED = 20, 10
+LISTED_HITS, LISTED_RELATED, LISTED_STORIES = 20, 10, 5
 COUNTED_HITS = 5_000
 
 
+@with_filters
 def search(
+    filters: Filters,
     query: Annotated[list[str], Argument(metavar="QUERY", help="Words, in any script.")],
     store: Store = DEFAULT_STORE,
+    stories: Annotated[bool, Option("--stories", help="List stories, not events.")] = False,
     no_expand: Annotated[bool, Option("--no-expand", help="Leave out related events.")] = False,
     stats: Annotated[bool, Option("--stats", help="Count the events, items and users.")] = False,
-    all: options.All = False,
-    since: Since = None,
-    until: Until = None,
-    bbox: Box = None,
-    near: Near = None,
-    min_items: options.MinItems = None,
-    min_users: options.MinUsers = None,
-    reach: options.OfReach = None,
-    audience: options.OfAudience = None,
-    type: options.OfType = None,
     limit: Annotated[
         int | None,
         Option("--limit", "-n", min=1, metavar="N", help="At most N. Without it, a screenful."),
     ] = None,
     json: Json = False,
 ) -> None:
-    """Find events by their words, places, people and year."""
+    """Find events and stories by their words, places, people and year."""
     from eventlens.cli import views
 
     collection, text = eventlens.Collection(store), " ".join(query)
-    filters = Filters(
-        all=all,
-        since=since,
-        until=until,
-        bbox=parse_box(bbox),
-        near=near,
-        min_items=min_items,
-        min_users=min_users,
-        reach=reach,
-        audience=audience,
-        type=type,
-    )
     if stats:
-        table = collection.search_stats(text, **filters).head(1 if no_expand else 2)
-        (views.as_json if json else _say_stats)(table)
+        table = collection.search_stats(text, stories=stories, **filters).head(
+            1 if no_expand else 2
+        )
+        if json:
+            views.as_json(table)
+        else:
+            _say_stats(table, *(("stories", "story") if stories else ("events", "event")))
         return
     most = limit or (views.MOST_ROWS + 1 if json else COUNTED_HITS)
-    found = collection.search(text, expand=not no_expand, limit=most, **filters)
+    found = collection.search(text, stories=stories, expand=not no_expand, limit=most, **filters)
     if json:
         views.as_json(found if limit else views.bounded(found))
         return
     direct, related = found.filter(match="direct"), found.filter(match="related")
     shown = direct.head(limit or LISTED_HITS), related.head(limit or LISTED_RELATED)
-    views.listing(shown[0], None, hides_small=not all)
+    if not stories:
+        several: Filters = {**filters, "min_events": max(filters["min_events"] or 0, 2)}
+        leading = collection.search(
+            text, stories=True, expand=False, limit=LISTED_STORIES, **several
+        )
+        if leading.height:
+            say("Stories:")
+            views.events(leading)
+            say("Events:")
+    views.listing(shown[0], None, hides_small=not filters["all"])
     if related.height:
         say("Related, by pairs of the best hits' tags and entities:")
         via = {
@@ -78,7 +73,7 @@ def search(
         warn(f"{least}{more:,} more: --limit N lists them, and --json all.")
 
 
-def _say_stats(table: "pl.DataFrame") -> None:
+def _say_stats(table: "pl.DataFrame", rows_are: str, noun: str) -> None:
     rows = [
         (
             "expanded" if expanded else "query",
@@ -87,4 +82,4 @@ def _say_stats(table: "pl.DataFrame") -> None:
         )
         for expanded, events, items, *means in table.rows()
     ]
-    say_table([("", "events", "items", "items per event", "users per event"), *rows], "<>>>>")
+    say_table([("", rows_are, "items", f"items per {noun}", f"users per {noun}"), *rows], "<>>>>")

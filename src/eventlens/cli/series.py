@@ -1,4 +1,4 @@
-"""`eventlens series`, and what `show` says of an event's place in the graph."""
+"""`eventlens series`, and what `show` says of an event's series."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,9 +11,8 @@ from eventlens.cli.terminal import counted, say, say_table, warn
 if TYPE_CHECKING:
     from eventlens.collection import Collection
     from eventlens.query.series.graph import Series
-    from eventlens.query.series.parts import Parts
 
-LISTED_SERIES, LISTED_DAYS = 50, 31
+LISTED_SERIES = 50
 
 
 def series(
@@ -23,7 +22,7 @@ def series(
     store: Store = DEFAULT_STORE,
     json: Json = False,
 ) -> None:
-    """List series and trips, or the occurrences of one."""
+    """List the events that come back, or the occurrences of one series."""
     from eventlens.cli import views
 
     collection = eventlens.Collection(store)
@@ -42,16 +41,16 @@ def series(
 
 
 def _title(series: "Series") -> str:
-    return " · ".join(filter(None, [series.name, series.place, series.user]))
+    return " · ".join(filter(None, [series.name, series.place]))
 
 
 def _size(series: "Series") -> str:
-    return counted(len(series.occurrences), "day" if series.kind == "trip" else "occurrence")
+    return counted(len(series.occurrences), "occurrence")
 
 
 def _listing(found: list["Series"]) -> None:
     if not found:
-        say("No series or trips were found.")
+        say("No series were found.")
         return
     rows = [
         (s.id, s.period or s.kind, len(s.occurrences), f"{s.items:,}", s.start, s.end, _title(s))
@@ -71,28 +70,15 @@ def _occurrences(series: "Series", names: dict[int, str]) -> None:
     say_table([("from", "items", "events", "main", "name"), *rows], "<>>><", "  ")
 
 
-def series_if_quick(collection: "Collection", event: int) -> list["Series"] | None:
+def series_if_quick(collection: "Collection", event: int | str) -> list["Series"] | None:
     from eventlens.query.series.graph import is_quick
     from eventlens.store.snapshot import read
 
     return collection.series(event=event) if read(collection.store, is_quick) else None
 
 
-def show_relations(held: list["Series"] | None, parts: "Parts") -> None:
+def show_series(held: list["Series"] | None) -> None:
     if held is None:
         say("  In a store this large, `eventlens series EVENT` finds the event's series.")
     for one in held or []:
         say(f"  In series {one.id}: {_title(one)} ({one.period or one.kind}, {_size(one)})")
-    if parts.days.height:
-        days = [(f"{day:%a} {day}", f"{n:,}", users) for day, n, users in parts.days.rows()]
-        say()
-        say_table([("day", "items", "users"), *days[:LISTED_DAYS]], "<>>", "  ")
-        if len(days) > LISTED_DAYS:
-            say(f"  ... and {counted(len(days) - LISTED_DAYS, 'more day')}")
-    if parts.sub_events.height:
-        rows = [
-            (f"{start:%Y-%m-%d %H:%M}", f"{end:%H:%M}", f"{items:,}", users, name)
-            for start, end, items, users, _, _, name in parts.sub_events.rows()
-        ]
-        say()
-        say_table([("sub-event", "until", "items", "users", "about"), *rows], "<<>><", "  ")

@@ -1,18 +1,18 @@
-"""The command that turns one event into something to pass on."""
+"""The command that turns an event or story into something to pass on."""
 
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import eventlens
 from eventlens.base.choices import ShareFormat
-from eventlens.cli.options import DEFAULT_STORE, Store
+from eventlens.cli.options import DEFAULT_STORE, Occasion, Store
 from eventlens.cli.terminal import counted, say, show_progress, warn
 
 
 def share(
-    event: Annotated[str, Argument(metavar="EVENT", help="An event's id.")],
+    id: Occasion,
     output: Annotated[
         Path,
         Option("--output", "-o", metavar="PATH", help="A file; for copies and xmp, a new folder."),
@@ -32,14 +32,14 @@ def share(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a story or sheet.")] = False,
     store: Store = DEFAULT_STORE,
 ) -> None:
-    """Share an event as an HTML story, a contact sheet, copies or XMP sidecars."""
+    """Share an event or story as a web page, a contact sheet, copies or XMP sidecars."""
     from eventlens.present.share import guess_format
 
     chosen = str(format or guess_format(output))
     with show_progress() as progress:
-        progress("preparing the event")
+        progress("preparing the items")
         shared = eventlens.Collection(store).share(
-            event, chosen, output, n=n, exact_places=exact_places, paths=paths, overwrite=overwrite
+            id, chosen, output, n=n, exact_places=exact_places, paths=paths, overwrite=overwrite
         )
     say(f"Wrote {counted(shared.items, 'item')} to {output}")
     for remark, count in shared.shortfalls.items():

@@ -51,7 +51,8 @@ def say_table(rows: Iterable[Sequence[object]], align: str, indent: str = "") ->
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    plural = "stories" if noun == "story" else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def shorten(text: str, length: int) -> str:

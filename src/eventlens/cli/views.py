@@ -2,18 +2,19 @@
 
 import json
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import is_dataclass
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from eventlens.base.choices import UNKNOWN
+from eventlens.base.choices import UNKNOWN, StoryKind
 from eventlens.base.offsets import format_offset
 from eventlens.base.settings import Settings
 from eventlens.cli.terminal import counted, say, say_json, say_table, shorten, warn
 from eventlens.collection import Collection
-from eventlens.event import Event
+from eventlens.event import Event, Story
 from eventlens.present.export import as_exported
 from eventlens.store.runs import Run
 from eventlens.store.snapshot import read
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
     from eventlens.evaluate.scores import ClassScores, Scores
     from eventlens.run.replay.explaining import Explanation
 
-TOP_EVENTS = 15
+TOP_EVENTS, TOP_STORIES = 15, 5
+LONGEST_HEADLINE = 100
 TOP_CAMERAS = 5
 TOP_MAPPINGS = 5
 MOST_ROWS = 500_000
@@ -40,7 +42,7 @@ LEFT_OUT = {
 
 def bounded(table: pl.DataFrame) -> pl.DataFrame:
     if table.height > MOST_ROWS:
-        warn(f"These are the first {MOST_ROWS:,}. `eventlens export events` writes them all.")
+        warn(f"These are the first {MOST_ROWS:,}. `eventlens export` writes them all.")
     return table.head(MOST_ROWS)
 
 
@@ -77,6 +79,9 @@ def run_summary(collection: Collection, run: Run) -> None:
         top = collection.events(all=True, limit=TOP_EVENTS)
     if top.height:
         events(top, indent="  ", marks=read(collection.store, periods_if_quick))
+    if (stories := collection.stories(min_events=2, limit=TOP_STORIES)).height:
+        say("Stories of several events (`eventlens stories` lists more):")
+        events(stories, indent="  ")
     if run.inputs and (counts.added != counts.items or counts.unchanged):
         say(
             f"This run: {counts.added:,} new, {counts.updated:,} updated, "
@@ -107,14 +112,20 @@ def run_summary(collection: Collection, run: Run) -> None:
 
 
 def events(
-    table: pl.DataFrame, indent: str = "", marks: dict[int, str] | None = None, marked: str = ""
+    table: pl.DataFrame, indent: str = "", marks: Mapping[Any, str] | None = None, marked: str = ""
 ) -> None:
-    rows = table.select("id", "items", "users", pl.col("type").replace(UNKNOWN, "-"), "name").rows()
-    lines = [
-        (id, f"{items:,}", f"{users:,}", type, name, (marks or {}).get(id))
-        for id, items, users, type, name in rows
-    ]
-    say_table([("id", "items", "users", "type", "name", marked), *lines], ">>><<<", indent)
+    """Events, or stories with their headlines below their names."""
+    are_stories = "events" in table.columns
+    sizes = ["events"] * are_stories + ["items", "users"]
+    lines: list[Sequence[object]] = [("id", *sizes, "type", "name", marked)]
+    for row in table.iter_rows(named=True):
+        type = row["kind"] if row.get("kind") == StoryKind.trip else row["type"]
+        counts = (f"{row[name]:,}" for name in sizes)
+        mark = (marks or {}).get(row["id"])
+        lines.append((row["id"], *counts, "-" if type == UNKNOWN else type, row["name"], mark))
+        if are_stories and row["headline"]:
+            lines.append([*[None] * 5, "  " + shorten(row["headline"], LONGEST_HEADLINE), None])
+    say_table(lines, ">" * (1 + len(sizes)) + "<<<", indent)
 
 
 def _mappings(inputs: list[dict[str, Any]]) -> None:
@@ -148,14 +159,23 @@ def _method(settings: Settings) -> None:
 
 def listing(table: pl.DataFrame, shown: int | None, hides_small: bool) -> None:
     if table.is_empty():
-        say("No events match." + (" --all includes the small ones." if hides_small else ""))
+        noun = "stories" if "events" in table.columns else "events"
+        say(f"No {noun} match." + (" --all includes the small ones." if hides_small else ""))
         return
     events(table[:shown])
     if shown and table.height > shown:
         warn(f"These are the first {shown}. --limit N lists more, and --json all of them.")
 
 
-def event(event: Event) -> None:
+def events_of(story: Story) -> None:
+    say()
+    top = story.event_rows.top_k(TOP_EVENTS, by=["significance", "id"])
+    events(top.sort("start", "id", nulls_last=True), indent="  ")
+    if more := story.events - top.height:
+        say(f"  ... and {counted(more, 'smaller event')}: eventlens events --story {story.id}")
+
+
+def event(event: Event | Story, collection: Collection) -> None:
     centre = None if event.lat is None else f"{event.lat:.5f}, {event.lon:.5f}"
     span = " to ".join(t.isoformat(" ", "minutes") for t in (event.start, event.end) if t)
     # A bare date is no midnight, and the name already gives it.
@@ -163,6 +183,8 @@ def event(event: Event) -> None:
     guests = event.members.height - event.items
     facts = {
         "id": event.id,
+        "headline": event.headline,
+        "story": _story(event, collection),
         "time": None if only_dates else span or "undated",
         "place": " · ".join(filter(None, [event.place, centre])),
         "size": f"{counted(event.items, 'item')}, {counted(event.users, 'known user')}",
@@ -176,6 +198,14 @@ def event(event: Event) -> None:
     say(event.name)
     say_table([fact for fact in facts.items() if fact[1]], "<<", "  ")
     _corrections(event.cameras, "  ")
+
+
+def _story(event: Event | Story, collection: Collection) -> str | None:
+    if isinstance(event, Story):
+        return ", ".join(filter(None, [event.kind, counted(event.events, "event")]))
+    for story in collection.stories(story=event.story, min_events=2).iter_rows(named=True):
+        return f"{story['id']}, {story['name']} ({counted(story['events'], 'event')})"
+    return None
 
 
 def item_lines(members: pl.DataFrame, limit: int) -> None:

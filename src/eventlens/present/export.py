@@ -1,4 +1,4 @@
-"""Write items and events in the formats that other tools read."""
+"""Write tables in the formats that other tools read."""
 
 import secrets
 from collections.abc import Callable, Iterable, Iterator
@@ -47,7 +47,7 @@ def _write_lines(parts: Parts, file: BufferedWriter) -> None:
 
 def _write_json(parts: Parts, file: BufferedWriter) -> None:
     file.write(b"[")
-    for number, table in enumerate(parts):
+    for number, table in enumerate(table for table in parts if table.height):
         file.write(b"," * (number > 0) + table.write_json()[1:-1].encode())
     file.write(b"]")
 

@@ -11,6 +11,7 @@ from eventlens.base.errors import InputError
 from eventlens.base.text.captions import plain_caption
 from eventlens.present.export import as_exported
 from eventlens.present.templates import render
+from eventlens.query.finding import members_of
 from eventlens.query.summary.stored import summarize_members
 from eventlens.store.snapshot import Snapshot, read
 
@@ -31,22 +32,24 @@ class Gallery:
 
 
 def gallery(store: Snapshot, table: pl.DataFrame, n: int) -> Gallery:
-    """A table of items, or one of events with a summary of `n` items each."""
+    """A table of items, or one of events or stories with a summary of `n` items each."""
     if set(_CARD) <= set(table.columns):
         cards = _cards(store, table.head(MOST_ITEMS))
         return _render([(None, cards)], len(cards), table.height, "items")
     if not set(_HEADING) <= set(table.columns):
-        raise InputError("give a table of events or of items, with all of its columns")
+        raise InputError("give a table of events, stories or items, with all of its columns")
     sections = []
     for event in table.head(MOST_EVENTS).iter_rows(named=True):
-        members = store.members(store.follow(event["id"]))
+        members = members_of(store, event["id"])
         picks = summarize_members(store, members, n) if members.height else members
         sections.append((event, _cards(store, picks)))
-    return _render(sections, len(sections), table.height, "events")
+    noun = "stories" if table.schema["id"] == pl.String else "events"
+    return _render(sections, len(sections), table.height, noun)
 
 
 def of_event(folder: Path, event: dict[str, Any]) -> Gallery:
-    table = pl.DataFrame([{name: event[name] for name in _HEADING}])
+    shown = [*_HEADING, "headline", "events"]
+    table = pl.DataFrame([{name: event[name] for name in shown if name in event}])
     return read(folder, lambda store: gallery(store, table, n=12))
 
 

@@ -4,6 +4,7 @@ import polars as pl
 
 from eventlens.base.items import with_media
 from eventlens.base.text.lexicon import PLAIN, kind_of
+from eventlens.base.text.sentences import find_sentences, width
 from eventlens.base.text.tokens import strip_markup, tokenize
 from eventlens.read.relations import with_relations
 
@@ -15,6 +16,8 @@ FEWEST_REPORTS = 8
 # In nats: how surprising a word's count is by chance, and what a further development must add.
 CHANCE, WORTH_TELLING = 1.5, 0.5
 KEY_WORDS = 3
+# Letters. It softens the handicap of a long sentence, which has room for more words.
+USUAL_WIDTH = 60
 
 
 def find_developments(posts: pl.DataFrame) -> pl.DataFrame:
@@ -55,9 +58,7 @@ def _reports(posts: pl.DataFrame) -> pl.DataFrame:
 def _words(reports: pl.DataFrame) -> pl.DataFrame:
     """Each `row` with each telling `word` in it that several people use."""
     word = pl.col("word")
-    texts = reports.select(strip_markup(pl.col("text")).str.replace_all(r"@\w+", " "))
-    tokens = tokenize(texts.to_series()).rename({"token": "word"}).unique()
-    tokens = tokens.join(reports.select("row", "block", "author"), "row")
+    tokens = _tokens(reports["text"]).join(reports.select("row", "block", "author"), "row")
     shared = (
         tokens.group_by("word")
         .agg(pl.col("author").n_unique())
@@ -66,6 +67,11 @@ def _words(reports: pl.DataFrame) -> pl.DataFrame:
         .head(MOST_WORDS)
     )
     return tokens.join(shared, "word", "semi")
+
+
+def _tokens(texts: pl.Series) -> pl.DataFrame:
+    plain = texts.to_frame().select(strip_markup(pl.first()).str.replace_all(r"@\w+", " "))
+    return tokenize(plain.to_series()).rename({"token": "word"}).unique()
 
 
 def _surprises(reports: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
@@ -117,20 +123,27 @@ def _best_spans(surprises: pl.DataFrame, blocks: list[int]) -> pl.DataFrame:
 
 
 def _headlines(reports: pl.DataFrame, words: pl.DataFrame, fresh: pl.DataFrame) -> pl.DataFrame:
-    """For each span, the cleanest sentence that says most of what is new and what is usual there."""
-    said = words.join(reports.select("row", "first"), "row")
+    """For each span, a clean sentence with the words that many use there, above all new ones."""
+    spans = reports.select("row", "first")
+    weight = (pl.col("uses") * (1 + pl.col("surprise").fill_null(0))).sqrt()
     weights = (
-        said.group_by("first", "word")
+        words.join(spans, "row")
+        .group_by("first", "word")
         .agg(uses=pl.col("author").n_unique())
         .join(fresh, ["first", "word"], "left")
-        .select(
-            "first", "word", weight=(pl.col("uses") * (1 + pl.col("surprise").fill_null(0))).sqrt()
-        )
+        .select("first", "word", weight=weight)
     )
-    told = said.join(weights, ["first", "word"]).group_by("row").agg(pl.sum("weight").round(6))
+    sentences = find_sentences(reports["text"]).join(spans, "row", maintain_order="left")
+    sentences = sentences.drop("row").with_row_index("row")
+    said = _tokens(sentences["sentence"]).join(sentences.select("row", "first"), "row")
+    told = said.join(weights, ["first", "word"]).group_by("row").agg(pl.sum("weight"))
+    length = (USUAL_WIDTH + width(pl.col("sentence"))).sqrt()
     return (
-        reports.join(told, "row")
-        .sort("weight", "row", descending=[True, False])
+        sentences.join(told, "row", "left")
+        .with_columns(
+            score=(pl.col("clean") * (1 + pl.col("weight").fill_null(0)) / length).round(6)
+        )
+        .sort("score", "row", descending=[True, False])
         .unique("first", keep="first")
-        .select("first", headline="text")
+        .select("first", headline="sentence")
     )

@@ -4,14 +4,17 @@ import json
 import logging
 import math
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, Unpack
 
 import polars as pl
 
 from eventlens.base.choices import LISTED_ITEMS, LISTED_USERS
+from eventlens.base.story_ids import story_number
 from eventlens.base.units import KM_PER_DEGREE
+from eventlens.query.finding import find_story
 from eventlens.query.near import Circle, read_near
 from eventlens.query.query import LARGEST_INTEGER, Filters, Query, make_query, storable
 from eventlens.store.edits import log
@@ -38,7 +41,7 @@ class Sql(NamedTuple):
 class Condition(NamedTuple):
     test: Sql
     among: Sql
-    """What the id of an event that passes meets, by a large store's indexes."""
+    """What the id of a row that passes meets, by a large store's indexes."""
 
     @property
     def text(self) -> str:
@@ -51,14 +54,31 @@ class Condition(NamedTuple):
 
 def query_for(store: Snapshot, text: str | None, **filters: Unpack[Filters]) -> Query:
     """With types and towns as this store knows them."""
-    return make_query(text, partial(stored_types, store.db), partial(_locate, store.db), **filters)
+    query = make_query(text, partial(stored_types, store.db), partial(_locate, store.db), **filters)
+    if story := filters.get("story"):
+        return replace(query, story=story_number(find_story(store, story)["id"].item()))
+    return query
+
+
+def table_for(query: Query) -> str:
+    if not query.stories:
+        return "events"
+    return "stories" if query.needs_several_events else "all_stories"
+
+
+def read_rows(
+    store: Snapshot, query: Query, clauses: str, values: Sequence[Any]
+) -> Iterator[pl.DataFrame]:
+    """Batches of events or of stories, whichever the query asks for."""
+    batches = store.story_batches if query.stories else store.event_batches
+    return batches(clauses, values, table_for(query))
 
 
 def list_events(store: Snapshot, query: Query, test: Condition | None = None) -> pl.DataFrame:
-    """A page of events, whatever the text. `test` is the query's `condition`, if it is at hand."""
+    """A page of events or stories, whatever the text. `test` is the query's `condition`."""
     test, page = test or condition(store.db, query), paging(query.limit, query.offset)
     clauses = f"WHERE {test.text} ORDER BY {ordering(query)}, id {page.text}"
-    return store.events(clauses, [*test.values, *page.values])
+    return pl.concat(read_rows(store, query, clauses, [*test.values, *page.values]), rechunk=True)
 
 
 def list_cameras(store: Snapshot, *, hidden: bool = True) -> pl.DataFrame:
@@ -71,7 +91,7 @@ def list_cameras(store: Snapshot, *, hidden: bool = True) -> pl.DataFrame:
 
 
 def condition(db: sqlite3.Connection, query: Query) -> Condition:
-    """What a row of `events` has to meet, to follow WHERE."""
+    """What a row of `table_for(query)` has to meet, to follow WHERE."""
     earliest = event_column(db, "earliest")
     bounds = {
         "end >=": query.since,
@@ -89,9 +109,15 @@ def condition(db: sqlite3.Connection, query: Query) -> Condition:
     places = [_inside(*query.bbox)] if query.bbox else []
     places += [_within(*query.near)] if query.near else []
     tests += [Sql(f"+{place.text}", place.values) for place in places]
+    story = event_column(db, "story")
+    tests += _story_tests(query, "id" if query.stories else story)
     test = Sql(" AND ".join(t.text for t in tests) or "1", [v for t in tests for v in t.values])
     scans = _index_scans(query, places, earliest != "start") if is_large(db) else []
-    return Condition(test, _narrowest(db, scans))
+    among = _narrowest(db, scans)
+    if query.stories and among.values:  # The indexes know only the stories of one event.
+        lone = f"SELECT {story} FROM events WHERE id {among.text}"
+        among = Sql(f"IN (SELECT id FROM stories UNION ALL {lone})", among.values)
+    return Condition(test, among)
 
 
 def ordering(query: Query) -> str:
@@ -101,6 +127,14 @@ def ordering(query: Query) -> str:
 
 def paging(limit: int | None, offset: int) -> Sql:
     return Sql("LIMIT ? OFFSET ?", [-1 if limit is None else storable(limit), storable(offset)])
+
+
+def _story_tests(query: Query, story: str) -> list[Sql]:
+    tests = [] if query.story is None else [Sql(f"{story} = ?", [query.story])]
+    if query.needs_several_events:
+        wanted = "SELECT id FROM stories WHERE events >= ? AND kind IS coalesce(?, kind)"
+        tests.append(Sql(f"{story} IN ({wanted})", [query.min_events or 0, query.kind]))
+    return tests
 
 
 def _index_scans(query: Query, places: list[Sql], has_strays: bool) -> list[Sql]:

@@ -9,8 +9,9 @@ from datetime import datetime
 from functools import cache
 from typing import NamedTuple, TypedDict, Unpack
 
-from eventlens.base.choices import Audience, Order, Reach
+from eventlens.base.choices import Audience, Order, Reach, StoryKind
 from eventlens.base.errors import InputError
+from eventlens.base.story_ids import story_number
 from eventlens.base.units import to_microseconds
 from eventlens.query.near import Circle
 from eventlens.store.type_names import BUILT_IN, spell_types
@@ -48,12 +49,17 @@ class Filters(TypedDict, total=False):
     reach: str | None
     audience: str | None
     type: str | Sequence[str] | None
+    story: str | None
+    kind: str | None
+    min_events: int | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Query:
     """By default, every event. Times are microseconds on the local clock."""
 
+    stories: bool = False
+    """Whether it asks for stories. The filters then apply to each story as a whole."""
     text: str = ""
     expand: bool = True
     """Whether related events follow those that have the words."""
@@ -70,6 +76,10 @@ class Query:
     reach: str | None = None
     audience: str | None = None
     types: tuple[str, ...] = ()
+    story: int | None = None
+    """Only the story of this number, or its events. `kind` and `min_events` work likewise."""
+    kind: str | None = None
+    min_events: int | None = None
     sort: str = RELEVANCE
     """Without a text, relevance is significance."""
     limit: int | None = None
@@ -80,6 +90,8 @@ class Query:
             _check_choice("reach", self.reach, list(Reach))
         if self.audience is not None:
             _check_choice("audience", self.audience, list(Audience))
+        if self.kind is not None:
+            _check_choice("kind", self.kind, list(StoryKind))
         if self.sort != RELEVANCE:
             _check_choice("sort", self.sort, list(Order))
         if self.bbox is not None:
@@ -91,6 +103,11 @@ class Query:
         for name, count in (("limit", self.limit), ("offset", self.offset)):
             if count is not None and count < 0:
                 raise InputError(f"the {name} cannot be negative, and {count} is")
+
+    @property
+    def needs_several_events(self) -> bool:
+        """Whether no event that is a story by itself can pass."""
+        return self.kind is not None or (self.min_events or 0) > 1
 
     @property
     def sort_keys(self) -> list[SortKey]:
@@ -116,9 +133,11 @@ def make_query(
     for name in types:
         if name not in BUILT_IN:
             _check_choice("type", name, list(dict.fromkeys([*BUILT_IN, *stored()])))
+    if (story := filters.get("story")) is not None and story_number(story) is None:
+        raise InputError(f"{story!r} is no story's id. `eventlens stories` lists them.")
     return Query(
         text=text if text and not text.isspace() else "",
-        worth_listing=not filters.get("all") and items is None and users is None,
+        worth_listing=not filters.get("all") and items is None and users is None and not story,
         since=first,
         until=last,
         bbox=filters.get("bbox"),
@@ -128,6 +147,9 @@ def make_query(
         reach=filters.get("reach"),
         audience=filters.get("audience"),
         types=tuple(types),
+        story=story_number(story),
+        kind=filters.get("kind"),
+        min_events=storable(filters.get("min_events")),
     )
 
 

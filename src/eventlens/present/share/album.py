@@ -1,4 +1,4 @@
-"""What may be shared of an event. The formats see nothing else, so they can leak nothing else."""
+"""What may be shared of an event or story. The formats see, and so can leak, nothing else."""
 
 import re
 from collections import Counter
@@ -14,7 +14,7 @@ from eventlens.base.file_names import Names, leaf, safe
 from eventlens.base.text.captions import plain_caption
 from eventlens.base.text.tokens import MACHINE_TAG
 from eventlens.describe.name import UNTITLED
-from eventlens.event import Event
+from eventlens.event import Event, Story
 from eventlens.present.export import as_exported
 from eventlens.present.share.coordinates import MARK, Censor
 from eventlens.query.summary.duplicates import live_pairs
@@ -65,7 +65,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Album:
-    event: Event  # With a name and tags that are safe to share.
+    event: Event | Story  # With a name, headline and tags that are safe to share.
     entries: list[Entry]
     credits: list[tuple[str, int]]  # Of the entries, the largest contributor first.
     censor: Censor | None  # None where exact places are wanted.
@@ -84,7 +84,7 @@ def with_live_videos(members: pl.DataFrame, picks: pl.DataFrame) -> pl.DataFrame
     return members[pl.concat([rows, videos]).unique().sort()]
 
 
-def make_album(event: Event, rows: pl.DataFrame, exact_places: bool, paths: bool) -> Album:
+def make_album(event: Event | Story, rows: pl.DataFrame, exact_places: bool, paths: bool) -> Album:
     near = None if event.lat is None or event.lon is None else (event.lat, event.lon)
     censor = None if exact_places else Censor(near)
     credits = {} if paths else _camera_credits(event.members)
@@ -99,12 +99,14 @@ def make_album(event: Event, rows: pl.DataFrame, exact_places: bool, paths: bool
     return Album(_public_event(event, censor), entries, counts.most_common(), censor)
 
 
-def _timed(event: Event, rows: pl.DataFrame) -> pl.DataFrame:
+def _timed(event: Event | Story, rows: pl.DataFrame) -> pl.DataFrame:
     """Outside its event's span lies only a clock's reading that the detector did not believe."""
     # The detector counts whole seconds, and so does the span.
     second = pl.col("taken").dt.truncate("1s")
     believed = second.is_between(pl.lit(event.earliest), pl.lit(event.end))
-    believed |= (pl.col("precision") != "time") | (pl.col("event") != event.id)
+    believed |= pl.col("precision") != "time"
+    if isinstance(event, Event):  # A guest may lie outside.
+        believed |= pl.col("event") != event.id
     believed &= second.is_not_null()
     stated = as_exported(rows.select("taken", "precision", "uploaded"))["taken"]
     return rows.with_columns(
@@ -150,21 +152,25 @@ def _author(row: dict[str, Any]) -> str:
     return "" if is_guess else user
 
 
-def _public_event(event: Event, censor: Censor | None) -> Event:
+def _public_event(event: Event | Story, censor: Censor | None) -> Event | Story:
     if not censor:
         return replace(event, tags=_public_tags(event.tags))
     fields = [name for name in ("title", "description", "tags", "folder") if name in event.members]
     texts = event.members.select(pl.col(fields).cast(pl.String)).unpivot()["value"]
     texts = texts.drop_nulls().unique()
-    # Only the texts that share a number with the name or a tag are searched.
-    numbers = set(re.findall(r"\d+", " ".join([event.name.partition(SEPARATOR)[0], *event.tags])))
+    # Only the texts that share a number with the name, headline or a tag are searched.
+    what, separator, rest = event.name.partition(SEPARATOR)
+    numbers = set(re.findall(r"\d+", " ".join([what, event.headline or "", *event.tags])))
     digits = texts.str.replace_all(r"\D", "")
     sources = texts.filter(digits.str.contains_any(list(numbers))).to_list() if numbers else []
-    what, separator, rest = event.name.partition(SEPARATOR)
     if (censored := censor.quoting(what, sources)) != what:
         what = " ".join(censored.split()).strip(" ,;:/@(-…") or UNTITLED
     tags = [tag for tag in event.tags if censor.quoting(tag, sources) == tag]
-    return replace(event, name=what + separator + censor(rest), tags=_public_tags(tags))
+    headline = event.headline
+    if headline and censor.quoting(headline, sources) != headline:
+        headline = None
+    name = what + separator + censor(rest)
+    return replace(event, name=name, headline=headline, tags=_public_tags(tags))
 
 
 def _camera_credits(members: pl.DataFrame) -> dict[str, str]:

@@ -16,7 +16,7 @@ from eventlens.base.choices import ShareFormat
 from eventlens.base.errors import InputError
 from eventlens.base.event_columns import SEPARATOR
 from eventlens.base.file_names import safe
-from eventlens.event import Event
+from eventlens.event import Event, Story
 from eventlens.present.share.album import Album, make_album, with_live_videos
 from eventlens.store.database import open_pictures
 
@@ -47,9 +47,9 @@ class Download(NamedTuple):
 
 
 class Shareable(NamedTuple):
-    """An event, and where its summary of so many items and its pictures come from."""
+    """An event or story, and where its summary of so many items and its pictures come from."""
 
-    event: Event
+    event: Event | Story
     summary: Callable[[int], pl.DataFrame]
     pictures: Callable[[], AbstractContextManager["PictureReader"]]
 

@@ -1,7 +1,7 @@
-"""Find events by their words.
+"""Find events or stories by their words.
 
 `match` reads a `Query` once. `search` lists a page of what it found, and its `where()`
-lets any statement on `events` count or group all of it.
+lets any statement on their table count or group all of it.
 """
 
 from eventlens.query.search.matching import Matching, match

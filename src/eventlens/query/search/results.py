@@ -1,4 +1,4 @@
-"""A query's events as a table, and the paper's statistics of them."""
+"""A query's events or stories as a table, and the paper's statistics of them."""
 
 import json
 from dataclasses import replace
@@ -6,7 +6,8 @@ from math import inf
 
 import polars as pl
 
-from eventlens.query.listing import Sql, list_events
+from eventlens.base.event_columns import story_ids
+from eventlens.query.listing import list_events, read_rows, table_for
 from eventlens.query.query import RELEVANCE, Query
 from eventlens.query.search.index import any_of
 from eventlens.query.search.matching import LEADING_HITS, Matching, match
@@ -33,7 +34,7 @@ def search(store: Snapshot, found: Matching) -> pl.DataFrame:
         direct = rank(store, found.direct, found.years, found.filters, query)
     rows: list[tuple[object, ...]] = [(*hit, "direct", []) for hit in direct]
     if found.pairs and len(direct) != limit:
-        skipped = 0 if direct else max(0, offset - _totals(store, found.where(related=False))[0])
+        skipped = 0 if direct else max(0, offset - _totals(store, found, related=False)[0])
         either = any_of(pair.words for pair in found.pairs)
         unpaged = replace(query, limit=None, offset=0)
         related = [
@@ -44,22 +45,28 @@ def search(store: Snapshot, found: Matching) -> pl.DataFrame:
         rows = [*rows, *related[skipped:]][:limit]
     hits = pl.DataFrame(rows, HITS, orient="row")
     ids = json.dumps(hits["id"].to_list())
-    events = store.events("WHERE id IN (SELECT value FROM json_each(?))", [ids])
+    events = pl.concat(
+        read_rows(store, query, "WHERE id IN (SELECT value FROM json_each(?))", [ids])
+    )
+    hits = hits.with_columns(story_ids(pl.col("id"))) if query.stories else hits
     return events.join(hits, "id", maintain_order="right")
 
 
 def search_stats(store: Snapshot, query: Query) -> pl.DataFrame:
     """A row of the paper's Table 1 without expansion, and one with it."""
     found = match(store, query)
-    rows = [(added, *_totals(store, found.where(related=added))) for added in (False, True)]
+    rows = [(added, *_totals(store, found, related=added)) for added in (False, True)]
     schema = {"expanded": bool, "events": int, "items": int}
     means = {"items_per_event": float, "users_per_event": float}
     return pl.DataFrame(rows, schema | means, orient="row")
 
 
-def _totals(store: Snapshot, where: Sql) -> tuple[int, int, float | None, float | None]:
+def _totals(
+    store: Snapshot, found: Matching, *, related: bool
+) -> tuple[int, int, float | None, float | None]:
+    where = found.where(related=related)
     columns = "count(*), coalesce(sum(items), 0), avg(items), avg(users)"
     events, items, size, crowd = store.db.execute(
-        f"SELECT {columns} FROM events WHERE {where.text}", where.values
+        f"SELECT {columns} FROM {table_for(found.query)} WHERE {where.text}", where.values
     ).fetchone()
     return events, items, size, crowd

@@ -11,6 +11,7 @@ from eventlens.store.large import is_large
 from eventlens.store.snapshot import Snapshot
 
 MATCHES = "SELECT rowid FROM search WHERE search MATCH ?"
+STORY_MATCHES = "SELECT rowid FROM story_search WHERE story_search MATCH ?"
 LEADING_MATCHES = "SELECT rowid FROM leading WHERE leading MATCH ?"
 # An event's top tags and entities, joined by commas.
 MARKS = "tags || ',' || substr(terms, 1, instr(terms, ';') - 1)"

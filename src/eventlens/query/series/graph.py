@@ -8,16 +8,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import chain
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import polars as pl
 
 from eventlens.base.errors import InputError
 from eventlens.base.units import EPOCH
-from eventlens.query.series.nodes import read_events, read_visits
+from eventlens.query.series.nodes import read_events
 from eventlens.query.series.subjects import what
-from eventlens.query.series.trips import find_trips
 from eventlens.store import privacy
 from eventlens.store.snapshot import Snapshot, read
 
@@ -28,7 +27,7 @@ _NUMBERED = re.compile(r"(?<!\S)#?\d\S*")
 
 @dataclass(frozen=True)
 class Occurrence:
-    """One edition of a series, or one day of a trip. Its main event comes first."""
+    """One edition of a series. Its main event comes first."""
 
     start: date
     end: date
@@ -38,14 +37,13 @@ class Occurrence:
 
 @dataclass(frozen=True)
 class Series:
-    """`kind` is periodic, recurring, evolving or trip. Only a trip has a `user`."""
+    """Events that come back. Only a periodic series has a `period`."""
 
     id: str
     name: str
-    kind: str
+    kind: Literal["periodic", "recurring"]
     period: str | None
     place: str | None
-    user: str | None
     start: date
     end: date
     items: int
@@ -95,7 +93,7 @@ def _kept(store: Snapshot) -> list[Series]:
         privacy.make_file(draft)
         draft.write_bytes(msgspec.json.encode(found))
         draft.replace(path)
-        # A run that ended meanwhile may have removed a user whom the file names.
+        # A run that ended meanwhile may have removed items whose words name a series.
         if read(store.folder, lambda now: now.runs(last=1)[0].id) != run:
             path.unlink()
     return found
@@ -106,25 +104,18 @@ def _find(store: Snapshot) -> list[Series]:
         link_events,  # It loads numpy, which a listing need not.
     )
 
-    visits = read_visits(store)
-    events = read_events(store, visits)
+    events = read_events(store)
     chains = link_events(events)
     linked = [[[node.id for node in nodes] for nodes in one.occurrences] for one in chains]
-    trips = find_trips(events, visits)
-    used = list(chain(*chain(*linked, *trips["events"].to_list())))
+    used = list(chain(*chain(*linked)))
     events = events.filter(pl.col("id").is_in(used))
     rows = {row["id"]: row for row in events.with_columns(what=what(events)).iter_rows(named=True)}
 
     found = []
     for one, ids in zip(chains, linked, strict=True):
         groups = [[rows[id] for id in group] for group in ids]
-        name = _unnumbered(_commonest(chain(*groups), "what"))
-        found.append(_series(groups, str(min(one.nodes).id), name, one.kind, one.period, None))
-    for user, key, ids in trips.iter_rows():
-        groups = [[rows[id] for id in group] for group in ids]
-        places = ", ".join(_commonest(chain(*groups), "place")[:3])
-        name = f"Trip to {places}" if places else "Trip"
-        found.append(_series(groups, f"trip-{key}", name, "trip", None, user))
+        name = _unnumbered(_commonest(chain(*groups)))
+        found.append(_series(groups, str(min(one.nodes).id), name, one.period))
     return found
 
 
@@ -143,22 +134,14 @@ def _unnumbered(names: list[str]) -> str:
     return bare[0] if bare[0] and bare[0] in bare[1:] else names[0]
 
 
-def _commonest(events: Iterable[dict[str, Any]], field: str) -> list[str]:
+def _commonest(events: Iterable[dict[str, Any]]) -> list[str]:
     votes: Counter[str] = Counter()
     for event in events:
-        if event[field]:
-            votes[event[field]] += event["significance"]
+        votes[event["what"]] += event["significance"]
     return [value for value, _ in votes.most_common()]
 
 
-def _series(
-    groups: list[list[dict[str, Any]]],
-    id: str,
-    name: str,
-    kind: str,
-    period: str | None,
-    user: str | None,
-) -> Series:
+def _series(groups: list[list[dict[str, Any]]], id: str, name: str, period: str | None) -> Series:
     groups = [sorted(group, key=lambda event: -event["significance"]) for group in groups]
     occurrences = [
         Occurrence(
@@ -173,10 +156,9 @@ def _series(
     return Series(
         id=id,
         name=name,
-        kind=kind,
+        kind="periodic" if period else "recurring",
         period=period,
-        place=places.pop() if len(places) == 1 and kind != "trip" else None,
-        user=user,
+        place=places.pop() if len(places) == 1 else None,
         start=min(occurrence.start for occurrence in occurrences),
         end=max(occurrence.end for occurrence in occurrences),
         items=sum(occurrence.items for occurrence in occurrences),

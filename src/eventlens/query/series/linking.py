@@ -11,7 +11,7 @@ import polars as pl
 from eventlens.base.distances import km_between
 from eventlens.query.series.false_series import FalseSeries, at_one_venue, is_one_person
 from eventlens.query.series.nodes import Node
-from eventlens.query.series.pairs import EVOLVING_DAYS, group_alike
+from eventlens.query.series.pairs import SOON_DAYS, group_alike
 from eventlens.query.series.periods import SHARE, find_period
 from eventlens.query.series.regrouping import refine
 from eventlens.query.series.subjects import Subject, find_subjects, list_mentions, list_words
@@ -28,7 +28,6 @@ Occurrence = list[Node]
 
 @dataclass
 class Chain:
-    kind: str
     period: str | None
     occurrences: list[Occurrence]
 
@@ -50,7 +49,7 @@ def link_events(events: pl.DataFrame) -> list[Chain]:
     words = list_words(events, mentions)
     subjects = find_subjects(events, mentions, nodes)
     named = [found for subject in subjects for found in _by_name(subject, span)]
-    named.sort(key=lambda one: (one.kind != "periodic", -_people(one.nodes)))
+    named.sort(key=lambda one: (not one.period, -_people(one.nodes)))
     members = refine(group_alike(events, words), events, words)
     groups = members.sort("group", "id").group_by("group", maintain_order=True).agg("id")["id"]
     grouped = [_as_occurrences([nodes[id] for id in ids]) for ids in groups.to_list()]
@@ -64,7 +63,15 @@ def link_events(events: pl.DataFrame) -> list[Chain]:
         for one in alike
         if not (_is_drift(one) or false_series.covers(_main_events(one.occurrences)))
     ]
-    return _reconcile([*named, *alike], span)
+    candidates = [one for one in (*named, *alike) if _comes_back(one)]
+    return [one for one in _reconcile(candidates, span) if _comes_back(one)]
+
+
+def _comes_back(found: Chain) -> bool:
+    """A tour or a strike just goes on, and a story is told once however long it lasts."""
+    gaps = [later[0].first - earlier[0].last for earlier, later in pairwise(found.occurrences)]
+    stories = {node.story for node in _main_events(found.occurrences)}
+    return bool(found.period) or (max(gaps, default=0) >= SOON_DAYS and len(stories) > 1)
 
 
 def _is_drift(found: Chain) -> bool:
@@ -72,8 +79,6 @@ def _is_drift(found: Chain) -> bool:
     main_events = _main_events(found.occurrences)
     if found.period or 3 * sum(node.users > 1 for node in main_events) >= len(main_events):
         return False
-    if found.kind == "evolving":
-        return is_one_person(main_events)
     return len(main_events) > 2 and (
         is_one_person(main_events) or main_events[-1].first - main_events[0].last > DRIFT_DAYS
     )
@@ -111,11 +116,7 @@ def _extended(known: Chain, free: list[Node], span: float) -> Chain:
 
 def _classify(occurrences: list[Occurrence], span: float) -> Chain:
     """What events that belong together amount to."""
-    if periodic := _periodic(occurrences, span, math.inf):
-        return periodic
-    gaps = [later[0].first - earlier[0].last for earlier, later in pairwise(occurrences)]
-    evolving = max(gaps, default=0) < EVOLVING_DAYS
-    return Chain("evolving" if evolving else "recurring", None, occurrences)
+    return _periodic(occurrences, span, math.inf) or Chain(None, occurrences)
 
 
 def _periodic(occurrences: list[Occurrence], span: float, chance: float) -> Chain | None:
@@ -124,7 +125,7 @@ def _periodic(occurrences: list[Occurrence], span: float, chance: float) -> Chai
     people = [_people(nodes) for nodes in occurrences]
     run = find_period([nodes[0].day for nodes in occurrences], people, span)
     if run and run.chance < chance:
-        return Chain("periodic", run.period.name, [occurrences[at] for at in run.kept])
+        return Chain(run.period.name, [occurrences[at] for at in run.kept])
     return None
 
 

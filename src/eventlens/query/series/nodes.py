@@ -5,7 +5,6 @@ from typing import NamedTuple
 import polars as pl
 
 from eventlens.store import files
-from eventlens.store.identity import KEY
 from eventlens.store.shown import USER
 from eventlens.store.snapshot import Snapshot
 
@@ -26,6 +25,7 @@ class Node(NamedTuple):
     owner: str | None  # The user of an event that has just one.
     lat: float | None
     lon: float | None
+    story: str
 
 
 def _among(store: Snapshot) -> str:
@@ -33,26 +33,24 @@ def _among(store: Snapshot) -> str:
     return f"WHERE id IN ({leading})" if store.runs(last=1)[0].counts.events > ALL_EVENTS else ""
 
 
-def read_visits(store: Snapshot) -> pl.DataFrame:
-    """A row for each `event`, `user` and `day`, with its first `time` and `key`, and `items`."""
+def _visits(store: Snapshot) -> pl.DataFrame:
+    """A row for each `event`, `user` and `day`, with its first `time`, and `items`."""
     wanted = pl.col("event").is_not_null()
     if among := _among(store):
         ids = pl.Series([id for (id,) in store.db.execute(f"SELECT id FROM events {among}")])
         wanted = pl.col("event").is_in(ids.implode())
 
     def summed(visits: pl.DataFrame) -> pl.DataFrame:
-        return visits.group_by("event", "user", day=DATE).agg(
-            pl.min("time", "key"), pl.sum("items")
-        )
+        return visits.group_by("event", "user", day=DATE).agg(pl.min("time"), pl.sum("items"))
 
-    schema = {"event": pl.Int64(), "time": pl.Datetime(), "user": pl.String(), "key": pl.Int64()}
+    schema = {"event": pl.Int64(), "time": pl.Datetime(), "user": pl.String()}
     one = pl.lit(1, pl.UInt32)
     tables = [summed(pl.DataFrame(schema=schema).with_columns(items=one))]
     for file in store.files():
         members = files.scan(store.folder / file.members).collect()
-        items = files.scan(store.folder / file.items).select(KEY, "user").collect()
+        items = files.scan(store.folder / file.items).select("user").collect()
         user = members.get_column(USER, default=items["user"])
-        visits = members.select("event", "time", user=user, key=items[KEY], items=one)
+        visits = members.select("event", "time", user=user, items=one)
         tables.append(summed(visits.filter(wanted).drop_nulls("time")))
     return summed(pl.concat(tables, how="vertical_relaxed"))
 
@@ -86,7 +84,7 @@ def _with_days(events: pl.DataFrame, visits: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def read_events(store: Snapshot, visits: pl.DataFrame) -> pl.DataFrame:
+def read_events(store: Snapshot) -> pl.DataFrame:
     """The dated events, with their first `terms` and the fields of a Node.
 
     A name or type that a user gave plays no part, so that it changes no series.
@@ -96,4 +94,4 @@ def read_events(store: Snapshot, visits: pl.DataFrame) -> pl.DataFrame:
     among = _among(store)
     rows = store.db.execute(f"SELECT id, substr(terms, 1, 1000) FROM events {among}").fetchall()
     terms = pl.DataFrame(rows, {"id": pl.Int64, "terms": pl.String}, orient="row")
-    return _with_days(as_detected(store.db, store.events(among).join(terms, "id")), visits)
+    return _with_days(as_detected(store.db, store.events(among).join(terms, "id")), _visits(store))

@@ -9,10 +9,11 @@ from eventlens.base.distances import km_to
 from eventlens.query.series.network import as_features, log_odds
 from eventlens.query.series.periods import MOST_MISSED, PERIODS
 
-EVOLVING_DAYS = 7
+# What goes on with shorter pauses than this is a story, and has not come back.
+SOON_DAYS = 7
 HOURS_APART = ((pl.col("hour_right") - pl.col("hour") + 12) % 24 - 12).abs()
 # The days that could part two occurrences of a series.
-TELLING_GAPS = [*range(2, EVOLVING_DAYS)] + [
+TELLING_GAPS = [*range(2, SOON_DAYS)] + [
     gap
     for _, days, slack in PERIODS
     for steps in range(1, MOST_MISSED + 2)
@@ -102,7 +103,7 @@ def compare(events: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
         "most_words": pl.max_horizontal("size", "size_right").log1p(),
         "season": pl.col("season"),
         "same_day": keeps_day(gap),
-        "soon": gap < EVOLVING_DAYS,
+        "soon": gap < SOON_DAYS,
         "next_year": gap > 300,
         "gap": gap.clip(1, 365).log(),
         "hours_apart": HOURS_APART.clip(1, 6),
@@ -145,7 +146,7 @@ def with_timing(words: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
         yearly=(within(FORTNIGHT, dates) - within(FORTNIGHT, line)).clip(0),
         seasonal=within(SEASON_DAYS, line),
         weekly=within(SEASON_DAYS, line + day % 7 * 10**7),
-        brief=within(EVOLVING_DAYS, line),
+        brief=within(SOON_DAYS, line),
     )
 
 
@@ -165,7 +166,7 @@ def _candidates(words: pl.DataFrame) -> pl.DataFrame:
         pairs.append(later.filter(pl.col("word") == pl.col("word").shift(-step)))
     gap = pl.col("gap")
     # Few pairs are days or whole weeks apart by chance.
-    odds = pl.when((gap <= EVOLVING_DAYS) | keeps_day(gap)).then(CLOSE_VOTES).otherwise(1)
+    odds = pl.when((gap <= SOON_DAYS) | keeps_day(gap)).then(CLOSE_VOTES).otherwise(1)
     return (
         pl.concat(pairs)
         .filter(gap.is_in(TELLING_GAPS))

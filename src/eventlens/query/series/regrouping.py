@@ -5,8 +5,8 @@ import polars as pl
 from eventlens.base.distances import km_to
 from eventlens.query.series.network import as_features, log_odds
 from eventlens.query.series.pairs import (
-    EVOLVING_DAYS,
     HOURS_APART,
+    SOON_DAYS,
     TELLING_GAPS,
     distances,
     keeps_day,
@@ -112,7 +112,7 @@ def weigh(members: pl.DataFrame, events: pl.DataFrame, words: pl.DataFrame) -> p
         **{name: pl.col(name) for name in ("weekday", "steady", "touring", "between")},
         **distances(pl.col("km")),
         "size": pl.col("size").clip(1, 5).log(),
-        "soon": gap < EVOLVING_DAYS,
+        "soon": gap < SOON_DAYS,
         "gap": gap.clip(1, 365).log(),
         "pace": (pl.col("farthest") / pl.col("size")).clip(1, 365).log(),
         "hours_apart": pl.col("hours").clip(1, 6),
