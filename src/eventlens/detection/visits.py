@@ -58,10 +58,10 @@ def _stand_ins(
     """One row for each burst, and how many it stands for. Grouping all rows would be slow."""
     if not usable.any():
         return np.empty(0, np.int64), np.empty(0, np.int32)
-    burst = members["burst"] - members["burst"].min()
+    number = (members["burst"] - members["burst"].min()).cast(pl.Int32)
     burst, event, time = (
         column.to_physical().fill_null(0).to_numpy(writable=True)
-        for column in (burst.cast(pl.Int32), members["event"].cast(pl.Int64), members["time"])
+        for column in (number, members["event"].cast(pl.Int64), members["time"])
     )
     best, counts = np.full(burst.max() + 1, -1, np.int32), np.zeros(len(burst), np.int32)
     rows = np.flatnonzero(usable.to_numpy())
