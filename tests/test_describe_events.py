@@ -52,7 +52,8 @@ def what(rows):
 
 
 def crowd(people, **fields):
-    return [{"user": f"person{n}", **fields} for n in range(people)]
+    """Photos, which differ from posts in having a device."""
+    return [{"user": f"person{n}", "device": "camera", **fields} for n in range(people)]
 
 
 def later(event, **fields):
@@ -115,7 +116,7 @@ def test_people_count_and_not_their_photos():
 def test_a_phrase_is_cut_to_what_people_agree_on():
     titles = ["Sunset after the Harbour Jazz Festival", "Harbour Jazz Festival drummer"]
     titles += ["Queue for Harbour Jazz Festival", "Harbour Jazz Festival finale"]
-    rows = [{"user": f"person{n}", "title": title} for n, title in enumerate(titles)]
+    rows = [row | {"title": title} for row, title in zip(crowd(4), titles, strict=True)]
     assert what(rows) == "Harbour Jazz Festival"
 
 

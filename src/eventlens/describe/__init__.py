@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from eventlens.base.event_columns import DESCRIPTION, SEPARATOR, type_weight
+from eventlens.base.event_columns import DESCRIPTION, type_weight
 from eventlens.base.text.bags import bag_words
 from eventlens.base.text.fingerprints import fingerprint
 from eventlens.base.text.lexicon import classify
@@ -14,11 +14,14 @@ from eventlens.base.text.words import Words
 from eventlens.describe.background import Background, Tally
 from eventlens.describe.contributions import Contributions, find_contributions, sample_items
 from eventlens.describe.dates import date_events
-from eventlens.describe.keywords import find_keywords
-from eventlens.describe.name import UNTITLED, choose_names, name_by_tags, rank_tags
+from eventlens.describe.headline import tell_events, tell_lone_posts
+from eventlens.describe.keywords import find_keywords, weigh_against_best
+from eventlens.describe.language import choose_dictionary, for_naming
+from eventlens.describe.name import choose_names, join_name, name_by_tags, rank_tags
 from eventlens.describe.passages import find_passages
 from eventlens.describe.phrases import find_phrases
 from eventlens.describe.place import locate_events
+from eventlens.describe.posts import are_posts
 from eventlens.describe.significance import audience, rate_events, reach
 from eventlens.describe.spelling import spell_tags
 from eventlens.describe.terms import (
@@ -39,11 +42,12 @@ def describe_events(
     members: pl.DataFrame,
     type_chooser: TypeChooser | None = None,
     background: Background | None = None,
+    trips: pl.Series | None = None,
 ) -> tuple[pl.DataFrame, Background]:
     """A row of SCHEMA for each event of `members`, and the background that these events make.
 
     `members` is row-aligned with `items`. With the `background` of a whole collection, any of its
-    events get the rows that they got there.
+    events get the rows that they got there. `trips` says of each whether it is a trip.
     """
     tally = Tally(background)
     if members["event"].null_count() == members.height:
@@ -52,9 +56,10 @@ def describe_events(
     # The longest chain of steps runs here, and all others in order beside it.
     with ThreadPoolExecutor(1) as aside:
         contributions = find_contributions(items, members, aside)
+        posts = are_posts(items, contributions, tally)
         dating = aside.submit(date_events, items, members["time"], contributions)
         classing = aside.submit(classify, words.vocabulary)
-        locating = aside.submit(locate_events, items, contributions)
+        locating = aside.submit(locate_events, items, words, contributions, posts, trips)
         sample, sampled = sample_items(contributions, tally)
         # With a sample, one item of each contribution is enough to show how tags are spelled.
         shown = sample.entries[sample.starts[:-1]] if sampled else contributions.rows
@@ -67,26 +72,40 @@ def describe_events(
         kind = classing.result()
         found = find_keywords(words, contributions, sample, bags, kind, prints, day, tally)
 
+        dictionary = choose_dictionary(found, tally)
+        telling = for_naming(found, words.vocabulary, dictionary)
+        says = weigh_against_best(telling)
         places = locating.result()
         as_tag = aside.submit(
             tally.spelling, "tag", spelling.result(), words.vocabulary, prints, found.shared
         )
-        ranking = aside.submit(lambda: rank_tags(found, as_tag.result(), words, places, tally))
-        passages = find_passages(items, words, contributions, sample, found, tally)
+        ranking = aside.submit(lambda: rank_tags(telling, as_tag.result(), words, places, tally))
+        passages = find_passages(items, words, contributions, sample, telling, says, posts, tally)
         tags = ranking.result()
-        naming = aside.submit(name_by_tags, tags, as_tag.result(), words, found, passages, tally)
+        naming = aside.submit(
+            name_by_tags, tags, as_tag.result(), words, found, passages, dictionary, posts, tally
+        )
         listing = aside.submit(list_words, words, found, contributions)
         moments = dates["moments"].to_numpy()
-        rating = aside.submit(rate_events, contributions, bags, found, moments, tally)
+        said = items.select("title", members["time"])
+        rating = aside.submit(
+            rate_events, contributions, bags, telling, moments, posts, said, tally
+        )
         event = np.repeat(
             np.arange(contributions.events), np.diff(sample.starts[contributions.starts])
         )
         scoring = aside.submit(type_chooser.classifier.read, read, event, contributions.events)
-        phrases = find_phrases(passages, found, places["town"].to_numpy())
-        spaced = pl.concat_str("place", "country", separator=" ", ignore_nulls=True)
-        where = list_tokens(places.select(spaced).to_series())
-        what = choose_names(naming.result(), tags.value, phrases, places["place"])
-        named, folders = list_tokens(what), list_folders(items["folder"], contributions)
+        phrases = find_phrases(passages, telling, places["town"].to_numpy(), posts)
+        lone = np.flatnonzero(posts & (np.diff(contributions.row_starts) == 1))
+        lone_posts = items["title"][contributions.rows[contributions.row_starts[lone]]]
+        told = pl.concat(
+            [tell_events(passages, telling, says, posts), tell_lone_posts(lone, lone_posts)]
+        )
+        what = choose_names(naming.result(), tags.value, phrases, told, places["place"], trips)
+        named, folders = (
+            list_tokens(what.clone().scatter(lone, None)),
+            list_folders(items["folder"], contributions),
+        )
         entities = list_entities(passages, contributions.events)
     sizes = pl.DataFrame(
         {
@@ -99,15 +118,14 @@ def describe_events(
         dates.hstack([*places, *sizes, types])
         .with_columns(
             event=pl.int_range(pl.len()),
-            name=pl.concat_str(
-                what.fill_null(UNTITLED), "place", "when", separator=SEPARATOR, ignore_nulls=True
-            ),
+            name=join_name(what, posts if trips is None else posts | trips.to_numpy()),
             tags=tags.listed,
             reach=reach(pl.col("spread")),
             significance=type_weight(pl.col("type")) * pl.Series(rating.result()),
             confidence=_confidence(members, contributions),
+            headline=what.clear(len(what)).scatter(told["event"], told["headline"]),
             audience=audience(pl.col("users")),
-            terms=join_terms(entities, named, listing.result(), where, folders),
+            terms=join_terms(entities, named, listing.result(), places["terms"], folders),
         )
         .select(SCHEMA.names())
         .cast(SCHEMA)

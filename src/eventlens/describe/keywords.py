@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from eventlens.base.kernel import kernel
-from eventlens.base.ranks import Best
+from eventlens.base.ranks import Best, find_best
 from eventlens.base.text.bags import Bags, group_rows
 from eventlens.base.text.lexicon import WORTH
 from eventlens.base.text.tokens import squash, tokenize
@@ -37,6 +37,8 @@ class Keywords(NamedTuple):
     """Those of the votes that came from authors who used the word as a tag."""
     score: np.ndarray
     """The votes in people, times the word's rarity elsewhere and its rise at the time."""
+    rise: np.ndarray
+    """From 0 towards 1, as more of the events in the days around have the word than usual."""
     kind: np.ndarray
     """By term, as is `usage`: the lexicon's kind of word."""
     usage: np.ndarray
@@ -84,11 +86,23 @@ def find_keywords(
     # A word that keeps coming back but that no two people use is someone's signature.
     rarity *= np.take(WORTH, kind) * np.where(people > 1, 1, np.where(spread > 2, 0.5, 0.8))
     nearby, recent = _count_recent(day, starts, terms, prints, tally)
-    score = np.empty(len(terms), np.float32)
-    _score(nearby / events, spread, rarity, recent, starts, terms, fields, votes, score)
+    score, rise = np.empty((2, len(terms)), np.float32)
+    _score(nearby / events, spread, rarity, recent, starts, terms, fields, votes, score, rise)
     counts = fields[: len(terms)] >= NOT_OWN_NAME
     score *= counts
-    return Keywords(starts, terms, votes, tagged * counts, score, kind, authors, prints, shared)
+    return Keywords(
+        starts, terms, votes, tagged * counts, score, rise, kind, authors, prints, shared
+    )
+
+
+def weigh_against_best(found: Keywords) -> np.ndarray:
+    """How much each keyword says of its event, where the third best says 1.
+
+    One word often outscores all others by far, and alone says who but not what.
+    """
+    top = find_best(found.starts, found.score, found.terms, 3)
+    unit = np.maximum(top.nth(2, found.score, 0), top.nth(0, found.score, 1) / 25)
+    return np.sqrt(found.score / np.repeat(unit, np.diff(found.starts))).clip(max=1.5)
 
 
 def _count_recent(
@@ -300,6 +314,7 @@ def _score(
     fields: np.ndarray,
     votes: np.ndarray,
     score: np.ndarray,
+    rise: np.ndarray,
 ) -> None:
     """`shares` holds the share of all events that lie in the days around each."""
     for event, share in enumerate(shares):
@@ -308,7 +323,8 @@ def _score(
             people = votes[at] / VOTE
             # From 0 for a word at its usual rate, towards 1 for one that many took up just now.
             seen = recent[at] - 1 + people
-            spike = max(0.0, 1 - (1 + 2 * share * spread[term]) / (seen + 1))
+            usual = 1 + 2 * share * spread[term]
+            spike, rise[at] = max(0.0, 1 - usual / (seen + 1)), max(0.0, 1 - usual / recent[at])
             # A word that is both a tag and written out is more likely the subject.
             echo = 1.25 if fields[at] & AS_TAG and fields[at] > NOT_OWN_NAME + AS_TAG else 1.0
             score[at] = people * rarity[term] * (1 + spike) * echo * (1.3 if people > 1 else 1.0)

@@ -5,8 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from eventlens.base.event_columns import SEPARATOR
 from eventlens.base.ranks import Best, find_best, gather, join_groups
+from eventlens.base.text.frequencies import Dictionary
 from eventlens.base.text.lexicon import JOINING, JUNK, PLAIN
+from eventlens.base.text.tokens import squash
 from eventlens.base.text.words import Words
 from eventlens.describe.background import Tally, pair_keys
 from eventlens.describe.keywords import LAST_RESORT, Keywords
@@ -17,11 +20,17 @@ from eventlens.describe.spelling import capitalize, restore
 UNTITLED = "Untitled"
 TOP_TAGS = 8
 # A lone word gets the next tag beside it if that has this share of its score.
-SECOND_TAG = 0.6
+SECOND_TAG = 0.4
 # A tag that contains the best one takes its place if it has this share of its score.
-FULLER_TAG = 0.3
+FULLER_TAG = 0.2
 # Two tags say one thing when they lead so many events together, and this share of the rarer's.
 TWIN_EVENTS, TWIN_SHARE = 3, 0.25
+# A hashtag heads the clause that names posts when it has this share of the clause's best score.
+HEADING_TAG = 1.0
+# What the name of the event's own region keeps of its score.
+REGION_TAG = 0.2
+# A phrase that holds the best tag says more than it, and needs only this share of its value.
+FULLER_PHRASE = 0.7
 LONGEST_WHAT = 60
 
 
@@ -43,7 +52,11 @@ def rank_tags(
     prints, where = found.prints[terms], places.select("town", "country")[top.groups()]
     local = names_town(prints, where["town"].to_numpy(), parts=True)
     local |= names_country(prints, where["country"])
-    fit = (found.kind[terms] == PLAIN) & ~local
+    around = " " + places["terms"][top.groups()] + " "
+    is_region = around.str.contains(" " + words.vocabulary[terms] + " ", literal=True)
+    fit = ((found.kind[terms] == PLAIN) & ~local) * np.where(
+        is_region.fill_null(False), REGION_TAG, 1
+    )
     listed = join_groups(as_tag[terms], top.starts, ",").str.split(",").fill_null([])
     return Tags(
         listed, *_choose_tags(top, terms, score * fit, words.vocabulary, found.prints, tally)
@@ -51,23 +64,75 @@ def rank_tags(
 
 
 def name_by_tags(
-    tags: Tags, as_tag: pl.Series, words: Words, found: Keywords, passages: Passages, tally: Tally
+    tags: Tags,
+    as_tag: pl.Series,
+    words: Words,
+    found: Keywords,
+    passages: Passages,
+    dictionary: Dictionary,
+    posts: np.ndarray,
+    tally: Tally,
 ) -> pl.Series:
-    wanted = np.flatnonzero(np.bincount(np.append(tags.first, tags.second) + 1)[1:])
-    own, every = restore(wanted, words, as_tag, found, passages), np.ones(len(wanted), np.bool_)
+    second = np.where(posts, -1, tags.second)
+    wanted = np.flatnonzero(np.bincount(np.append(tags.first, second) + 1)[1:])
+    own = restore(wanted, words, as_tag, found, passages, dictionary)
+    every = np.ones(len(wanted), np.bool_)
     names = tally.spelling("tag name", own, words.vocabulary[wanted], found.prints[wanted], every)
     spelled = as_tag.clone().scatter(wanted, names)
-    lead, follower = gather(spelled, tags.first), gather(spelled, tags.second)
+    lead, follower = gather(spelled, tags.first), gather(spelled, second)
     return (lead + ", " + follower).set(lead.str.contains(" "), None).fill_null(lead)
 
 
 def choose_names(
-    by_tags: pl.Series, value: np.ndarray, phrases: pl.DataFrame, place: pl.Series
+    by_tags: pl.Series,
+    value: np.ndarray,
+    phrases: pl.DataFrame,
+    told: pl.DataFrame,
+    place: pl.Series,
+    trips: pl.Series | None,
 ) -> pl.Series:
-    """Each event's phrase or, where they are of more `value`, its tags. Null with neither."""
-    phrases = phrases.filter(pl.col("value") >= value[phrases["event"]])
+    """What each event was, or null.
+
+    Photos take their phrase or, where they are of more `value`, their tags. Posts take the clause
+    that they `told`. A trip takes its place.
+    """
+    tag = pl.lit(by_tags[phrases["event"]]).str.extract("^([^,]+)").str.to_lowercase()
+    phrase = pl.col("phrase").str.to_lowercase()
+    is_fuller = (phrase.str.contains(tag, literal=True) & (phrase != tag)).fill_null(False)
+    needed = pl.when(is_fuller).then(FULLER_PHRASE).otherwise(1) * pl.Series(
+        value[phrases["event"]]
+    )
+    phrases = phrases.filter(pl.col("value") >= needed)
     what = _drop_place(by_tags, place).scatter(phrases["event"], capitalize(phrases["phrase"]))
+    told = told.drop_nulls("phrase")
+    what = what.scatter(told["event"], _under_tags(told, by_tags, value))
+    if trips is not None:
+        what = ("Trip to " + place).zip_with(trips & place.is_not_null(), what)
     return _shorten(what)
+
+
+def join_name(what: pl.Series, may_hold_place: np.ndarray) -> pl.Expr:
+    """What, where and when, from the columns `place` and `when`, with no place said twice."""
+    lower = what.set(pl.Series(~may_hold_place), None).str.to_lowercase()
+    said = pl.lit(lower).str.contains(pl.col("place").str.to_lowercase(), literal=True)
+    where = pl.when(~said.fill_null(False)).then("place")
+    parts = what.fill_null(UNTITLED), where, "when"
+    return pl.concat_str(*parts, separator=SEPARATOR, ignore_nulls=True)
+
+
+def _under_tags(told: pl.DataFrame, by_tags: pl.Series, value: np.ndarray) -> pl.Series:
+    """Each clause, after its event's hashtag if that says more than any of its words."""
+    clause, tag = pl.col("clause"), pl.col("tag")
+    heads = pl.Series(value[told["event"]] >= HEADING_TAG * told["key"].to_numpy())
+    table = pl.DataFrame(
+        {"clause": capitalize(told["phrase"]), "tag": by_tags[told["event"]].set(~heads, None)}
+    )
+    is_new = ~squash(pl.when(tag.is_not_null()).then(clause)).str.contains(
+        squash(tag).str.head(5), literal=True
+    )
+    both = tag + ": " + clause
+    headed = pl.when(both.str.len_chars() <= LONGEST_WHAT).then(both).otherwise(clause)
+    return table.select(pl.when(is_new).then(headed).otherwise(clause)).to_series()
 
 
 def _choose_tags(

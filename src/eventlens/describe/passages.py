@@ -9,14 +9,15 @@ from eventlens.base.kernel import kernel
 from eventlens.base.ranks import Best, find_best, join_groups
 from eventlens.base.text.distinct import number_distinct
 from eventlens.base.text.fingerprints import Prints, fingerprint
-from eventlens.base.text.lexicon import JUNK, classify
+from eventlens.base.text.lexicon import JOINER, JUNK, PLAIN
+from eventlens.base.text.sentences import find_sentences
 from eventlens.base.text.tokens import squash, strip_markup, tokenize
 from eventlens.base.text.words import FIELDS, LONGEST_TEXT, Words
 from eventlens.describe.background import Tally
 from eventlens.describe.contributions import Contributions
 from eventlens.describe.keywords import Keywords, with_terms
 
-PER_EVENT = 24
+PER_EVENT = 40
 LONGEST_RUN = 6
 TITLE, DESCRIPTION = FIELDS.index("title"), FIELDS.index("description")
 # A description is less often the name of the occasion than a title is.
@@ -27,7 +28,8 @@ _BREAK = (
     r"(?:©|\([cC]\)|[cC]opyright|(?:[pP]h|[fF])otos?(?: by| ?:))(?: *[\p{Lu}\d][\w.]*){1,3}"
     r"|(?i:(?:all|some) rights reserved|tous droits réservés)"
     r"|[@#]\w+|[-_][0-9]{3,}|\.(?i:jpe?g|png|tiff?|gif|mov|mp4)|--+|\.\.+|_-_"
-    r"|[\n\r\t|/\\;:,!?()\[\]{}<>=*~·•…–—，。、！？：；「」『』【】（）《》،؟।\p{Cc}\p{So}\u202a-\u202e\u2066-\u2069]"
+    r"|[,:](?:\s|$)"
+    r"|[\n\r\t|/\\;!?()\[\]{}<>=*~·•…–—，。、！？：；「」『』【】（）《》،؟।\p{Cc}\p{So}\u202a-\u202e\u2066-\u2069]"
 )
 _EDGE = r"^[^\p{L}\p{N}]+|[^\p{L}\p{M}\p{N}]+$"
 
@@ -63,10 +65,18 @@ def find_passages(
     contributions: Contributions,
     sample: Best,
     found: Keywords,
+    says: np.ndarray,
+    posts: np.ndarray,
     tally: Tally,
 ) -> Passages:
-    event, worth, texts = _choose_texts(items, words, contributions, sample, found, tally)
+    """Of events of `posts`, a passage is a sentence. Those of one post get none."""
+    chosen = _choose_texts(items, words, contributions, sample, found, says, posts, tally)
+    event, worth, texts = _cut_posts(*chosen, posts)
     plain = strip_markup(pl.first().str.head(LONGEST_TEXT).str.replace_all("&amp;", "&"))
+    # The last clause of a post that was cut off would end a name in mid-air.
+    whole = plain.str.replace(r"[^,:;，]*…$", "")
+    plain = pl.when(pl.Series(posts[event])).then(whole).otherwise(plain)
+    plain = plain.str.replace_all(r"([,:])(\p{L})", "$1 $2")
     broken = plain.str.replace_all(_BREAK, "  ").str.replace_all("_", " ", literal=True)
     split = texts.to_frame().select(broken.str.split(" ")).to_series()
     pieces, distinct = number_distinct(split.explode(empty_as_null=False))
@@ -76,12 +86,13 @@ def find_passages(
     table = distinct.to_frame("raw").select(
         written=pl.when(raw == "&").then(raw).otherwise(raw.str.replace_all(_EDGE, "")),
         opens=raw.str.contains(r"^[^\p{L}\p{N}&]"),
-        closes=raw.str.contains(r"[^\p{L}\p{M}\p{N}&.]$|^.{3,}\.$"),
+        closes=raw.str.contains(r"[^\p{L}\p{M}\p{N}&.]$|^(?:.{4,}|\P{Lu}..)\.$"),
     )
     tokens = with_terms(tokenize(table["written"]), words)
-    row, token_kind = tokens["row"].to_numpy(), classify(tokens["token"])
+    row = tokens["row"].to_numpy()
+    token_kind = np.append(found.kind, np.int8(PLAIN))[tokens["term"].fill_null(-1).to_numpy()]
     # A piece is of the best kind among its tokens, unless one of them is junk.
-    kind = np.where((distinct == "&").to_numpy(), classify(pl.Series(["and"])), np.int8(JUNK))
+    kind = np.where((distinct == "&").to_numpy(), np.int8(JOINER), np.int8(JUNK))
     np.minimum.at(kind, row, token_kind)
     kind[row[token_kind == JUNK]] = JUNK
     known = tokens.drop_nulls("term")
@@ -106,6 +117,18 @@ def find_passages(
     )
 
 
+def _cut_posts(
+    event: np.ndarray, worth: np.ndarray, texts: pl.Series, posts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, pl.Series]:
+    """Put its sentences in the place of each post, each worth as much as it is clean."""
+    chosen = pl.DataFrame({"event": event, "worth": worth, "text": texts})
+    told = chosen.filter(posts[event])
+    found = find_sentences(told["text"])
+    sentences = found.select(event=told["event"][found["row"]], worth="clean", text="sentence")
+    chosen = pl.concat([chosen.filter(~posts[event]), sentences]).sort("event", maintain_order=True)
+    return chosen["event"].to_numpy(writable=True), chosen["worth"].to_numpy(), chosen["text"]
+
+
 def _list_runs(
     pieces: np.ndarray, first: np.ndarray, joined: np.ndarray, prints: Prints
 ) -> pl.DataFrame:
@@ -125,6 +148,8 @@ def _choose_texts(
     contributions: Contributions,
     sample: Best,
     found: Keywords,
+    says: np.ndarray,
+    posts: np.ndarray,
     tally: Tally,
 ) -> tuple[np.ndarray, np.ndarray, pl.Series]:
     """The chosen texts' events, their worth, and the texts."""
@@ -138,7 +163,10 @@ def _choose_texts(
         words.terms,
         found.starts,
         found.terms,
-        found.score,
+        np.where(np.repeat(posts, np.diff(found.starts)), says, found.score),
+        posts,
+        np.diff(contributions.row_starts),
+        np.full(len(words.vocabulary), -1, np.int64),
         np.zeros(len(words.vocabulary), np.float32),
         value,
     )
@@ -168,19 +196,29 @@ def _rate_texts(
     starts: np.ndarray,
     terms: np.ndarray,
     scores: np.ndarray,
+    posts: np.ndarray,
+    sizes: np.ndarray,
+    seen: np.ndarray,
     score: np.ndarray,
     value: np.ndarray,
 ) -> None:
     for event in range(len(starts) - 1):
+        if posts[event] and sizes[event] == 1:
+            continue
         for at in range(starts[event], starts[event + 1]):
             score[terms[at]] = scores[at]
         for text in range(text_starts[event], text_starts[event + 1]):
-            top = second = 0.0
+            top = second = total = 0.0
             for at in range(first[text], last[text]):
-                new = score[text_terms[at]]
+                new = score[text_terms[at]] * (seen[text_terms[at]] != text)
+                seen[text_terms[at]], total = text, total + new * new
                 if new > top:
                     top, second = new, top
                 elif new > second:
                     second = new
             # Of two texts with the same key words, the shorter has less to cut away.
-            value[text] = (top + second / 2) / (1 + (last[text] - first[text]) / 200)
+            length = last[text] - first[text]
+            if posts[event]:
+                value[text] = total / (1 + length / 40)
+            else:
+                value[text] = (top + second / 2) / (1 + length / 200)

@@ -9,15 +9,17 @@ from eventlens.describe.keywords import Keywords
 from eventlens.describe.passages import Passages
 from eventlens.describe.place import names_town
 
-MOST_WORDS, MOST_LETTERS = 7, 48
+MOST_WORDS, MOST_LETTERS = 8, 54
 # A word belongs in the phrase when it has this share of the key word's votes.
 AGREED = 0.35
 # What a phrase keeps of its value when it is cut from beside a joining word, or any other word.
 CUT_AT_JOINER, CUT_AT_WORD = 0.9, 0.72
 
 
-def find_phrases(passages: Passages, found: Keywords, town: np.ndarray) -> pl.DataFrame:
-    """event, phrase and its value, on the scale of a keyword's score, for events that have one."""
+def find_phrases(
+    passages: Passages, found: Keywords, town: np.ndarray, posts: np.ndarray
+) -> pl.DataFrame:
+    """event, phrase and its value, on the scale of a keyword's score, for events of photos."""
     count, size = len(passages.event), found.terms.max(initial=0) + 1
     first, length, value = np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros(count)
     score, votes = np.zeros((2, len(passages.pieces)), np.float32)
@@ -41,7 +43,17 @@ def find_phrases(passages: Passages, found: Keywords, town: np.ndarray) -> pl.Da
     letters = written.str.len_chars().to_numpy().astype(np.int32)[passages.pieces]
     capital = written.str.contains(r"^\p{Lu}").to_numpy()[passages.pieces]
     _find_spans(
-        passages.starts, passages.joined, kind, letters, capital, score, votes, first, length, value
+        np.flatnonzero(~posts[passages.event]),
+        passages.starts,
+        passages.joined,
+        kind,
+        letters,
+        capital,
+        score,
+        votes,
+        first,
+        length,
+        value,
     )
     phrase = pl.col("phrase")
     spans = pl.DataFrame(
@@ -109,6 +121,7 @@ def _weigh_pieces(
 
 @kernel
 def _find_spans(
+    passages: np.ndarray,
     starts: np.ndarray,
     joined: np.ndarray,
     kind: np.ndarray,
@@ -121,7 +134,7 @@ def _find_spans(
     value: np.ndarray,
 ) -> None:
     """Each passage's best run: a key word with the words that as many people wrote beside it."""
-    for p in range(len(first)):
+    for p in passages:
         for i in range(starts[p], starts[p + 1]):
             if kind[i] > WEAK:
                 continue
@@ -150,5 +163,11 @@ def _find_spans(
                         # Cutting off a word that few people wrote costs nothing.
                         if kind[outer] == JOINER or votes[outer] >= AGREED * votes[key]:
                             total *= CUT_AT_JOINER if clean else CUT_AT_WORD
+                        # "A taste of American" and "the wrong" leave their reader waiting.
+                        if not side and j > i and kind[outer] != JOINER:
+                            goes_on = kind[outer] == PLAIN and votes[outer] >= AGREED * votes[key]
+                            total *= capital[j] and not goes_on
+                        elif not side and j > i:
+                            total *= capital[j] or kind[j] == PLAIN
                 if total > value[p]:
                     first[p], length[p], value[p] = i, j - i + 1, total

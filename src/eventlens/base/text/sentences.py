@@ -1,23 +1,29 @@
-"""The sentences of posts, without their links, handles and tags, and how fit each is to be shown."""
+"""The sentences of posts, without links, handles and tags, and how fit each is to be shown."""
 
 import polars as pl
 
+from eventlens.base.text.lexicon import JOINING
 from eventlens.base.text.tokens import UNSPACED
 
 LONGEST_POST = 600
 # A character of a script without spaces says as much as this many letters.
 UNSPACED_WIDTH = 3
+# A hashtag such as #PrayForNepal is cut at up to so many of its capitals.
+MOST_HUMPS = 4
 # The widths between which a sentence is neither a fragment nor a paragraph.
-SHORT, LONG = 35, 130
+SHORT, LONG = 35, 110
 
 _ENTITIES = {
     "&amp;": "&", "&quot;": '"', "&#39;": "'", "&apos;": "'", "&nbsp;": " ", "&lt;": "\n",
     "&gt;": "\n", "\\n": "\n", "...": "…", "\r": "\n", "\t": " ", "\xa0": " ",
+    "\ufffd": "…",
 }  # fmt: skip
+# A hashtag after a joining word is part of its sentence, even at the end.
+_NEEDED_TAGS = {f" {word} #": f" {word} ##" for word in JOINING}
 _GAP = "|".join(
     [
         r"https?:\S*|www\.\S+|pic\.twitter\S+|</?[a-zA-Z][^<>]*>|&#?[a-zA-Z0-9]{2,8};",
-        r"(?:RT|MT|[vV]ia|cc) @[\w.]+:?| [-–—] | -- |[|•·【】。；<>]",
+        r"(?:RT|MT|[vV]ia|cc) @[\w.]+:?| [-–—] | -- |: \p{Lu}{4,}\b|[|•·【】。；<>]",
         r"\[\p{Han}{1,4}\]|[\p{So}\p{Cc}\p{Co}\p{Emoji_Modifier}\ufe0f\u200b\u202a-\u202e\u2066-\u2069]",
     ]
 )
@@ -25,9 +31,10 @@ _GAP = "|".join(
 _TOPIC = rf"#([^#\s]*[{UNSPACED}][^#\n]{{0,40}})#"
 # A full stop after a short word with a capital is more likely that of an abbreviation.
 _SENTENCE = r"(?:\b\p{Lu}\p{Ll}{0,2}\. |[^\n.!?！？…]|\.[^\s.])+[.!?！？…]*[\"”’»]?"
-# Whom it is addressed to, a label such as "BREAKING:", and all but the last of a row of hashtags.
+# Whom it is addressed to, a label such as "BREAKING:", and a row of hashtags.
 _LEAD = (
-    r"^(?:[^\w#@\"“«'‘¿¡$£€《]+|@\w+|#?\p{Lu}{4,}(?: \p{Lu}+)? ?:|\[[^\]]{1,20}\]|(?:#\w+ ){3,})+"
+    r"^(?:[^\w#@\"“«'‘¿¡$£€《]+|@\w+|RT \w+:|\[[^\]]{1,20}\]|(?:#\w+ ){2,}"
+    r"|#?\p{Lu}{4,}(?: \p{Lu}+)? ?:|#?(?:BREAKING|UPDATE|VIDEO|LIVE|URGENT|FLASH)(?: NEWS)? )+"
 )
 _TAIL = r"(?:(?:^|[\s.:,;(]+)[#@]\w*)*[\s.:,;(\[\-–—=/，：、]*$"
 
@@ -35,9 +42,13 @@ _TAIL = r"(?:(?:^|[\s.:,;(]+)[#@]\w*)*[\s.:,;(\[\-–—=/，：、]*$"
 def find_sentences(texts: pl.Series) -> pl.DataFrame:
     """`row`, `sentence`, and how `clean` it is from 0 to 1, in reading order."""
     text, sentence = pl.col("text"), pl.col("sentence")
-    plain = text.str.head(LONGEST_POST).str.replace_many(_ENTITIES)
+    plain = text.str.head(LONGEST_POST).str.replace_many(_ENTITIES | _NEEDED_TAGS)
     plain = plain.str.replace_all(_TOPIC, "\n$1\n").str.replace_all(_GAP, "\n")
     trimmed = sentence.str.replace(_LEAD, "").str.replace(_TAIL, "")
+    # A hashtag before a sentence is its subject.
+    worded = sentence.str.replace(r"^(#\w+) (\p{Lu}\p{Ll})", "$1: $2")
+    for _ in range(MOST_HUMPS):
+        worded = worded.str.replace_all(r"(#\w*(?:\p{Ll}{2}|\d|Of))(\p{Lu}\w)", "$1 $2")
     return (
         texts.to_frame("text")
         .lazy()
@@ -49,9 +60,10 @@ def find_sentences(texts: pl.Series) -> pl.DataFrame:
         .with_columns(width=width(sentence))
         .select(
             "row",
-            sentence.str.replace_all("#", "", literal=True).str.replace_all("  +", " "),
+            worded.str.replace_all("#", "", literal=True).str.replace_all("  +", " "),
             clean=_cleanness(sentence, pl.col("width")) * (1 - 0.3 * pl.col("reply")),
         )
+        .with_columns(sentence.str.head(1).str.to_uppercase() + sentence.str.slice(1))
         .collect()
     )
 
@@ -66,6 +78,8 @@ def _cleanness(sentence: pl.Expr, width: pl.Expr) -> pl.Expr:
         r"…": 0.4,  # Cut off.
         r"[!?！？]": 0.7,
         r"@": 0.5,
+        r"\p{Ll}{2}[.,]\p{L}|  \S": 0.8,  # Typed in haste, or two sentences in one.
+        rf" (?:{'|'.join(JOINING)})$": 0.6,  # A handle or a link followed.
         r"^\p{Ll}": 0.8,
         r"\p{Lu}{3} \p{Lu}{2,} \p{Lu}{2}": 0.6,  # Shouted.
         r"#\w+ #\w+ #": 0.5,
@@ -74,4 +88,4 @@ def _cleanness(sentence: pl.Expr, width: pl.Expr) -> pl.Expr:
     clean = (width / SHORT).clip(0, 1) * (LONG / width).clip(0, 1) ** 2
     for pattern, kept in faults.items():
         clean *= 1 - (1 - kept) * sentence.str.contains(pattern)
-    return clean * 0.95 ** sentence.str.count_matches("#", literal=True)
+    return clean * 0.95 ** sentence.str.count_matches(r'#\w|[:"]')
