@@ -75,7 +75,7 @@ def test_json_listings_are_complete_unless_limited(detected, monkeypatch):
     def ids(*options):
         return [event["id"] for event in json.loads(run("events", "--json", *options).stdout)]
 
-    monkeypatch.setattr(commands, "LISTED_EVENTS", 1)
+    monkeypatch.setattr("eventlens.cli.listings.LISTED", 1)
     text = run("events")
     assert len(text.stdout.splitlines()) == 2 and "--limit" in text.stderr
     assert ids("--sort", "start") == [1, 2]

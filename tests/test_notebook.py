@@ -58,5 +58,5 @@ def test_long_and_empty_tables_say_so(tmp_path):
     assert f"first {MOST_ITEMS} of 500 items" in photos.show(photos.items()).html
     assert f"first {MOST_EVENTS} of {result.events.height} events" in result._repr_html_()
     assert "No events" in photos.show(photos.search("xyzzy")).html
-    with pytest.raises(eventlens.InputError, match="events or of items"):
+    with pytest.raises(eventlens.InputError, match="events, stories or items"):
         photos.show(photos.cameras())
