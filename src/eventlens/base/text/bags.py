@@ -37,7 +37,7 @@ def bag_words(
         held = item_starts[bounds[0] : bounds[1] + 1]
         text = words.text.take(items[held[0] : held[-1]], axis=0)
         # Looking all texts up at once is far quicker than waiting for each in the kernel.
-        first, last = words.starts.take(text), words.starts[1:].take(text)
+        first, last = words.subjects.take(text), words.starts[1:].take(text)
         room = int((last - first).sum())
         starts, terms = np.zeros(len(held), np.int64), np.empty(room, np.int32)
         counts, fields = np.empty(room, np.int32), np.empty(room, np.uint8)

@@ -41,6 +41,13 @@ def strip_markup(text: pl.Expr) -> pl.Expr:
     return text.str.replace_all(f"{_MARKUP}|{_ADDRESS}", " ")
 
 
+def with_hashtag_words(chunk: pl.Expr) -> pl.Expr:
+    """#PuertoRico is followed by "Puerto Rico", so that it meets posts that spell it out."""
+    hashtag = chunk.str.extract(r"#(\w*\p{Ll}\p{Lu}\w*)")
+    parts = hashtag.str.replace_all(r"(\p{Ll})(\p{Lu}|\d)", "$1 $2")
+    return pl.concat_str(chunk, parts, separator=" ", ignore_nulls=True)
+
+
 def tokenize(texts: pl.Series) -> pl.DataFrame:
     """The tokens of plain texts, in order, as the columns `row` and `token`."""
     token = pl.col("token")
