@@ -5,9 +5,7 @@ from pathlib import Path
 
 from benchmarks.report import note
 from eventlens.detection.model import save_model
-from eventlens.training.prior import train_prior
-from eventlens.training.real import WEIGHTS, real_lessons
-from eventlens.training.simulated import simulated_lessons
+from eventlens.training.prior import make_lessons, train_prior
 
 # The sets that each fold leaves out, by the start of their names. Those that overlap go together.
 FOLDS = {
@@ -29,8 +27,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("output", type=Path, help="the folder for the models")
     options = parser.parse_args(arguments)
     options.output.mkdir(parents=True, exist_ok=True)
-    lessons = [lesson for name in WEIGHTS for lesson in real_lessons(options.data, name)]
-    lessons += simulated_lessons()
+    lessons = make_lessons(options.data)
     for fold, left_out in FOLDS.items():
         kept = [lesson for lesson in lessons if not lesson.source.startswith(left_out)]
         save_model(train_prior(kept, progress=note), options.output / f"{fold}.npz")

@@ -136,6 +136,7 @@ def _weigh_by_paper(
 def _weigh_signals(
     profiles: Profiles, pair: np.ndarray, ties: float, model: Model, vocabulary: pl.Series
 ) -> pl.DataFrame:
+    pair = np.sort(pair)[::-1].copy()  # As detection has it, since the order settles ties.
     x = measure_pairs(profiles, pair[None], np.array([ties], np.float32), scratch(profiles))
     start, shares = _shapley_values(model.network, x[0])
     shared = _shared_words(profiles, pair, vocabulary)

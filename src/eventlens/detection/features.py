@@ -6,7 +6,7 @@ CONTEXT says what kind of groups these are, and holds nothing about the crowd ar
 """
 
 from collections import namedtuple
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -105,7 +105,7 @@ FEATURES = {
     "greater_cohesion": Feature("kind", CONTEXT, 0.2),
 }
 # Each feature's column, by name. A named tuple is what a kernel can read.
-AT = namedtuple("AT", FEATURES)(*range(len(FEATURES)))  # type: ignore[misc]
+AT: Any = namedtuple("AT", FEATURES)(*range(len(FEATURES)))  # type: ignore[misc]
 FLOORS = np.array([feature.floor for feature in FEATURES.values()], np.float32)
 DIRECTIONS = np.array([feature.direction for feature in FEATURES.values()], np.float32)
 # Of the lesser group's owners, so many are looked up among the greater's.

@@ -45,7 +45,7 @@ def story_rounds(world: World, event: np.ndarray, network: Network) -> Iterator[
         taking_part = np.flatnonzero(size >= (1 if number == len(THRESHOLDS) else 2))
         profiles = build_profiles(world, group, taking_part, np.zeros(len(size)))
         pairs = _meet_leaders(profiles, size)
-        # A library's words are folders and captions. Its stories are trips, which are found by rule.
+        # A library's words are folders and captions. Its stories are trips, found by rule.
         pairs = pairs[profiles.facts[:, f.FILE][pairs].min(axis=1, initial=1) < 0.5]
         ties = np.zeros(len(pairs), np.float32)
         odds = score_pairs(profiles, pairs, ties, network)[0]

@@ -41,7 +41,7 @@ def lay_tracks(items: pl.DataFrame, words: Words, instants: bool) -> Tracks:
         zone=items["utc_offset"].cast(pl.Int64) * MINUTE,
         user=user,
         device=device,
-        camera=_shows_camera(items),
+        camera=shows_camera(items),
         title=np.diff(words.starts)[words.text[:, TITLE]],
         parent=hash_parents(items),
         file=items["kind"].is_not_null(),
@@ -104,7 +104,7 @@ def _mix(*parts: pl.Expr) -> pl.Expr:
     return mixed * 2
 
 
-def _shows_camera(items: pl.DataFrame) -> pl.Series:
+def shows_camera(items: pl.DataFrame) -> pl.Series:
     """Which items have a device or a file, or were uploaded at another time than they were made."""
     zone = pl.duration(minutes=pl.col("utc_offset").fill_null(0))
     delay = (pl.col("uploaded") - pl.col("taken") + zone).dt.total_seconds().abs()

@@ -6,10 +6,8 @@ from typing import Annotated
 import typer
 
 from eventlens.detection.model import PRIOR_FILE, save_model
-from eventlens.training.lessons import Lesson
-from eventlens.training.prior import STEPS, train_prior
-from eventlens.training.real import WEIGHTS, real_lessons
-from eventlens.training.simulated import WORLDS, simulated_lessons
+from eventlens.training.prior import STEPS, make_lessons, train_prior
+from eventlens.training.simulated import WORLDS
 
 
 def main(
@@ -22,11 +20,8 @@ def main(
     steps: Annotated[int, typer.Option(min=100, help="Of the last fit.")] = STEPS,
 ) -> None:
     """Train the prior model on simulated worlds and, with --data, on real sets too."""
-    lessons: list[Lesson] = []
-    if data:
-        names = [name for name in WEIGHTS if not name.startswith(tuple(without or ()))]
-        lessons += [lesson for name in names for lesson in real_lessons(data, name)]
-    lessons += simulated_lessons(worlds)
+    left_out = tuple(without or ())
+    lessons = [one for one in make_lessons(data, worlds) if not one.source.startswith(left_out)]
     save_model(train_prior(lessons, steps, lambda step: typer.echo(step, err=True)), output)
     typer.echo(f"Wrote {output}")
 

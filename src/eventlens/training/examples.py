@@ -9,6 +9,7 @@ import numpy as np
 from eventlens.detection import facts as f
 from eventlens.detection.decoys import hold_trials
 from eventlens.detection.model import Model, probability
+from eventlens.detection.profiles import TRAIT
 from eventlens.detection.rounds import Round, run_rounds
 from eventlens.detection.world import build_world
 from eventlens.training.lessons import Lesson
@@ -53,11 +54,13 @@ def labelled_pairs(step: Round, lesson: Lesson, rng: np.random.Generator) -> Exa
     is_same = (event[:, 0] == event[:, 1]) & (event[:, 0] >= 0)
     is_other = (story[:, 0] != story[:, 1]) & (story.min(axis=1, initial=0) >= 0)
     known = np.flatnonzero(is_same | is_other)
-    rows, weight = _sample(np.abs(is_same - probability(step.odds))[known], rng)
-    rows = known[rows]
     # A mistake between large groups costs more.
-    stake = 1 / (1 / step.profiles.facts[:, f.ITEMS][step.pairs[rows]]).sum(axis=1)
-    weight = weight * lesson.weight * np.clip(stake, 0, 64) ** 0.5
+    stake = 1 / (1 / step.profiles.facts[:, f.ITEMS][step.pairs[known]]).sum(axis=1)
+    bursts = step.profiles.traits[:, TRAIT.bursts][step.pairs[known]].min(axis=1, initial=np.inf)
+    stake = np.sqrt(stake.clip(0, 64) * (bursts / 8).clip(1, 50))
+    difficulty = np.abs(is_same - probability(step.odds))[known]
+    rows, weight = _sample(difficulty + (bursts - 1) / 100, rng)
+    rows, weight = known[rows], weight * lesson.weight * stake[rows]
     return Examples(step.features(rows), is_same[rows], np.full(len(rows), np.nan), weight)
 
 

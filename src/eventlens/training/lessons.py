@@ -21,6 +21,8 @@ class Lesson:
     story: np.ndarray
     """Bursts of different stories are of different events."""
     weight: float = 1.0
+    stories_only: bool = False
+    """Its events are drawn out over weeks, and teach only what a story is."""
 
 
 def make_lesson(source: str, items: pl.DataFrame, weight: float = 1.0) -> Lesson:

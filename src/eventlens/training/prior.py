@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -16,10 +17,26 @@ from eventlens.detection.world import build_world
 from eventlens.training.examples import Examples, gather, joined
 from eventlens.training.fitting import fit_network
 from eventlens.training.lessons import SIMULATED, Lesson
-from eventlens.training.stories import fit_stories
+from eventlens.training.real import WEIGHTS, real_lessons
+from eventlens.training.simulated import WORLDS, simulated_lessons
+from eventlens.training.stories import (
+    NEWS,
+    fit_stories,
+    real_story_lessons,
+    simulated_story_lessons,
+)
 
 GENERATIONS = 3
-STEPS = 24_000
+STEPS = 36_000
+
+
+def make_lessons(data: Path | None, worlds: int = WORLDS) -> list[Lesson]:
+    """Of simulated worlds and, with their folder, of the real sets."""
+    lessons: list[Lesson] = []
+    if data:
+        lessons += [lesson for name in WEIGHTS for lesson in real_lessons(data, name)]
+        lessons += [lesson for name in NEWS for lesson in real_story_lessons(data, name)]
+    return [*lessons, *simulated_lessons(worlds), *simulated_story_lessons(worlds // 6)]
 
 
 def train_prior(
@@ -27,7 +44,8 @@ def train_prior(
 ) -> Model:
     rng = np.random.default_rng(0)
     model = Model(_blank(len(FEATURES)), _blank(len(CONFIDENCE_FEATURES)), _blank(len(FEATURES)))
-    lessons = [lesson for lesson in lessons if len(lesson.material.bursts.owner)]
+    every = [lesson for lesson in lessons if len(lesson.material.bursts.owner)]
+    lessons = [lesson for lesson in every if not lesson.stories_only]
     gathered: list[Examples] = []
     with threadpool_limits(1, "blas"):
         for generation in range(GENERATIONS):
@@ -43,7 +61,7 @@ def train_prior(
         real = [lesson for lesson in labelled if lesson.source != SIMULATED]
         model = replace(model, confidence=fit_confidence(real or labelled, model))
         progress("joining events into stories")
-        return replace(model, stories=fit_stories(lessons, model, max(steps // 5, 100), rng))
+        return replace(model, stories=fit_stories(every, model, max(steps // 5, 100), rng))
 
 
 def fit_confidence(lessons: Sequence[Lesson], model: Model) -> Network:

@@ -22,34 +22,35 @@ from eventlens.training.plain import between
 from eventlens.training.simulated import MOST_WORLDS, simulated_posts
 
 NEWS = ("posts/english", "posts/french", "posts/headlines", "posts/crises", "posts/replies")
-# Trips are found by rule, and these labels part the nights of one festival.
-_UNSUITED = ("libraries", "lyon", "cities")
+# Trips are found by rule, and a city's only labels are its users.
+_UNSUITED = ("libraries", "cities")
 HIDDEN = (24, 12)
 GENERATIONS = 2
-MOST_BURSTS = 20_000
+MOST_BURSTS = 30_000
 
 
 def real_story_lessons(data: Path, name: str) -> Iterator[Lesson]:
     rng, items = np.random.default_rng(0), load_set(data, name).join(load_truth(data, name), "id")
     for _ in range(8):
         some = items.sort("id").filter(rng.random(items.height) < between(rng, 0.1, 1))
-        yield make_lesson(name, with_pauses(some, rng), 4.0)
+        yield _drawn_out(name, some, 4.0, rng)
 
 
 def simulated_story_lessons(worlds: int) -> Iterator[Lesson]:
     for seed in range(MOST_WORLDS - worlds, MOST_WORLDS):
         rng = np.random.default_rng(seed)
-        yield make_lesson(SIMULATED, with_pauses(simulated_posts(rng, seed), rng))
+        yield _drawn_out(SIMULATED, simulated_posts(rng, seed), 1.0, rng)
 
 
-def with_pauses(items: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
+def _drawn_out(source: str, items: pl.DataFrame, weight: float, rng: np.random.Generator) -> Lesson:
     """Draw each event out into a story, which comes back for a while after days of silence."""
     items = items.sort("taken", "id")
     size, longest = pl.len().over("event"), between(rng, 2, 14) * DAY
     pauses = pl.lit(pl.Series(rng.random(items.height))) < between(rng, 1, 5) / size.clip(20)
     items = items.with_columns(pause=pauses * rng.uniform(DAY / 2, longest, items.height))
     delay = pl.duration(seconds=pl.col("pause").cum_sum().over("event").cast(pl.Int64))
-    return items.with_columns(pl.col("taken") + delay).drop("pause")
+    items = items.with_columns(pl.col("taken") + delay).drop("pause")
+    return replace(make_lesson(source, items, weight), stories_only=True)
 
 
 def fit_stories(
@@ -61,7 +62,7 @@ def fit_stories(
         for lesson in lessons
         if lesson.event is not None
         and not lesson.source.startswith(_UNSUITED)
-        and 0 < len(lesson.story) <= MOST_BURSTS
+        and len(lesson.story) <= MOST_BURSTS
         and not lesson.material.bursts.facts[:, f.FILE].any()
     ]
     gathered: list[Examples] = []
