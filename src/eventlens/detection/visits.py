@@ -7,7 +7,7 @@ import polars as pl
 
 from eventlens.base.kernel import kernel
 from eventlens.base.text.fingerprints import fingerprint
-from eventlens.detection.tracks import _shows_camera
+from eventlens.detection.tracks import shows_camera
 
 # The owner of rows with no user, and that of all files, whichever camera took them.
 NOBODY, LIBRARY = 0, 1
@@ -46,10 +46,10 @@ def list_visits(items: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
 
 def _are_posts(items: pl.DataFrame) -> pl.Series:
     sample = items.gather_every(items.height // SAMPLE + 1)
-    lengths = sample["title"].str.len_bytes().filter(~_shows_camera(sample))
+    lengths = sample["title"].str.len_bytes().filter(~shows_camera(sample))
     if lengths.sum() <= POST_BYTES * len(lengths):
         return pl.repeat(False, items.height, eager=True)
-    return ~_shows_camera(items)
+    return ~shows_camera(items)
 
 
 def _stand_ins(
