@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventlens.base import gazetteer
-from eventlens.base.text.fingerprints import fingerprint
+from eventlens.base import cache, gazetteer
 from eventlens.base.ranks import find_best
+from eventlens.base.text.fingerprints import fingerprint
 
 
 def look_up(lat, lon):
@@ -58,7 +58,7 @@ def test_the_grid_finds_a_town_exactly_when_one_is_near(lat, lon):
 @pytest.fixture
 def builds(monkeypatch, tmp_path):
     made = []
-    monkeypatch.setattr(gazetteer, "user_cache_path", lambda name: tmp_path / name)
+    monkeypatch.setattr(cache, "user_cache_path", lambda name: tmp_path / name)
     monkeypatch.setattr(
         gazetteer, "_build_towns", lambda: made.append(1) or pl.DataFrame({"a": [1]})
     )

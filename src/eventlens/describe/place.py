@@ -5,21 +5,41 @@ import polars as pl
 
 from eventlens.base.gazetteer import chord, find_towns, load_countries, load_towns, to_points
 from eventlens.base.kernel import kernel
-from eventlens.base.ranks import gather
+from eventlens.base.place_names import COUNTRY, TOWN, load_places
+from eventlens.base.ranks import Best
 from eventlens.base.text.fingerprints import fingerprint
 from eventlens.base.text.tokens import tokenize
+from eventlens.base.text.words import Words
 from eventlens.base.units import EARTH_KM
 from eventlens.describe.background import pair_keys
 from eventlens.describe.contributions import Contributions
+from eventlens.describe.mentions import find_named_places
+from eventlens.describe.terms import list_tokens
 
 CANDIDATES = 16
 LOCAL_KM, REGIONAL_KM = 100, 500
 # A town names an event that has at least half of its located items this close to its centre.
 TOWN_KM = 50
+# Posts' geotags are believed when so many authors, or half of all, were this close to the centre.
+WITNESSES, SPOT_KM = 3, 15
+# About so many of an event's posts are searched for places, or of a trip's photos placed.
+ITEMS_READ = 100
+# An area names a trip if it holds the first share of it, and finds it in a search with the second.
+COVERED, SEARCHED = 0.75, 0.05
 
 
-def locate_events(items: pl.DataFrame, contributions: Contributions) -> pl.DataFrame:
-    """lat, lon, spread (the mean km from there), place, country, town (a gazetteer row or -1)."""
+def locate_events(
+    items: pl.DataFrame,
+    words: Words,
+    contributions: Contributions,
+    posts: np.ndarray,
+    trips: pl.Series | None = None,
+) -> pl.DataFrame:
+    """lat, lon, spread (the mean km from there), place, country, town and terms.
+
+    `town` is a row of the gazetteer or -1, and `terms` are the words of the place's names. The
+    place of each of the `trips` is the area that covers it.
+    """
     lat, lon = (items[name].to_numpy()[contributions.rows] for name in ("lat", "lon"))
     centre = np.full(contributions.events, -1, np.int64)
     spread, gathered = (
@@ -29,19 +49,152 @@ def locate_events(items: pl.DataFrame, contributions: Contributions) -> pl.DataF
     points, picks = to_points(lat, lon), np.zeros(CANDIDATES, np.int64)
     starts, draw = contributions.row_starts, contributions.draw[contributions.rows]
     _find_medoids(starts, lat, lon, points, draw, picks, centre, spread, gathered)
-    lat, lon = (np.where(centre < 0, np.nan, axis[centre]) for axis in (lat, lon))
-    town, far = find_towns(lat, lon)
-    found = pl.DataFrame({"lat": lat, "lon": lon, "spread": spread}, nan_to_null=True)
-    # A collection with no coordinates never pays for the gazetteer.
-    towns = load_towns() if town.max() >= 0 else pl.DataFrame({"name": [""], "country": [""]})
-    name, country = gather(towns["name"], town), gather(towns["country"], town)
+    middle = [np.where(centre < 0, np.nan, axis[centre]) for axis in (lat, lon)]
+    town, far = find_towns(*middle)
+    found = pl.DataFrame(
+        {"lat": middle[0], "lon": middle[1], "spread": spread, "far": far, "gathered": gathered},
+        nan_to_null=True,
+    ).with_columns(row=pl.Series(town, dtype=pl.Int32).replace(-1, None))
+
+    is_trip = np.zeros(contributions.events, np.bool_) if trips is None else trips.to_numpy()
+    several = np.diff(starts) > 1
+    posts = posts & several & ~is_trip
+    if posts.any():
+        found = _heed_texts(found, words, contributions, posts, points, centre)
+    # A collection with no coordinates and no posts never pays for the gazetteer.
+    if not found["row"].count():
+        nothing = pl.lit(None, pl.String)
+        return found.select(
+            "lat", "lon", "spread", place=nothing, country=nothing, town=-1, terms=nothing
+        )
+    found = _name_places(found, several)
+    if (is_trip & (centre >= 0)).any():
+        found = _cover_trips(found, lat, lon, _read_some(contributions, is_trip, lat == lat))
+    return found
+
+
+def _read_some(contributions: Contributions, events: np.ndarray, usable: np.ndarray) -> Best:
+    """Usable items of these events, drawn by their content, as positions in `rows`."""
+    starts = contributions.row_starts
+    at = np.flatnonzero(np.repeat(events, np.diff(starts)) & usable)
+    sizes = np.diff(np.searchsorted(at, starts))
+    at = at[
+        contributions.draw[contributions.rows[at]]
+        < np.repeat(2**31 * ITEMS_READ // sizes.clip(1), sizes)
+    ]
+    return Best(np.searchsorted(at, starts), at)
+
+
+def _heed_texts(
+    found: pl.DataFrame,
+    words: Words,
+    contributions: Contributions,
+    posts: np.ndarray,
+    points: np.ndarray,
+    centre: np.ndarray,
+) -> pl.DataFrame:
+    """A post's geotag is where its author was. So it counts only if enough authors agree."""
+    authors = np.diff(contributions.starts)
+    located, witnesses = _count_witnesses(contributions, posts, points, centre)
+    enough = np.minimum(WITNESSES, authors / 2)
+    on_the_spot = (witnesses >= enough) & (2 * witnesses > located)
+    # What one person writes where they are is a caption.
+    unsure = posts & ~(on_the_spot & (authors == 1))
+    some = _read_some(contributions, unsure, np.True_)
+    named = find_named_places(words, Best(some.starts, contributions.rows[some.entries]))
+    found = found.with_row_index("event").join(
+        named.cast({"event": pl.UInt32}), "event", "left", suffix="_named", maintain_order="left"
+    )
+    spot, countries = pl.lit(pl.Series(on_the_spot)), load_places()["country"]
+    # Geotags are more exact than the name of their own country.
+    same_country = countries.gather(found["row"]) == countries.gather(found["place"])
+    outvoted = pl.Series(witnesses / authors) > found["share"]
+    by_text = pl.col("place").is_not_null() & ~(
+        spot & pl.lit(same_country.fill_null(False) | outvoted)
+    )
+    is_photos, has_enough = pl.lit(pl.Series(~posts)), pl.lit(pl.Series(located >= enough))
+    by_geotags = is_photos | spot
+
+    def choose(named: str, own: str) -> pl.Expr:
+        return pl.when(by_text).then(named).when(by_geotags).then(own).alias(own)
+
+    return found.select(
+        choose("lat_named", "lat"),
+        choose("lon_named", "lon"),
+        choose("place", "row"),
+        spread=pl.when(is_photos | has_enough).then("spread"),
+        far=pl.col("far") & ~by_text,
+        gathered=pl.col("gathered") | ~is_photos,
+    )
+
+
+def _count_witnesses(
+    contributions: Contributions, posts: np.ndarray, points: np.ndarray, centre: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """How many authors of each event of `posts` gave a geotag, and how many one at its centre."""
+    sizes = np.diff(contributions.row_starts)
+    at = np.flatnonzero(np.repeat(posts, sizes) & ~np.isnan(points[:, 0]))
+    is_near = np.linalg.norm(points[at] - points[np.repeat(centre, sizes)[at]], axis=1) <= SPOT_KM
+    whose = contributions.of_item[contributions.rows[at]]
+    located, near = (
+        contributions.total(np.bincount(some, minlength=len(contributions.author)) > 0)
+        for some in (whose, whose[is_near])
+    )
+    return located, near
+
+
+def _name_places(found: pl.DataFrame, several: np.ndarray) -> pl.DataFrame:
+    """A scattered event has only its centre's country, and a lone item no other names."""
+    places, row, gathered = load_places(), pl.col("row"), pl.col("gathered")
+    country = places["country"].gather(found["row"])
+    found = found.with_columns(
+        row=pl.when(gathered).then(row).when(pl.col("spread") <= REGIONAL_KM).then(country)
+    )
+    name, level = (pl.lit(places[fact].gather(found["row"])) for fact in ("name", "level"))
+    searched = found["row"].fill_null(country).set(pl.Series(~several), None)
+    place = pl.when(pl.col("far") & gathered).then("near " + name).otherwise(name)
+    found = found.select(
+        "lat",
+        "lon",
+        "spread",
+        place=place,
+        country=places["name"].gather(country),
+        town=pl.when(level == TOWN).then(row).otherwise(-1),
+        terms=places["terms"].gather(searched),
+    )
+    lone = pl.concat_str("place", "country", separator=" ", ignore_nulls=True)
+    plain = list_tokens(found.select(pl.when(pl.Series(~several)).then(lone)).to_series())
+    return found.with_columns(pl.col("terms").fill_null(plain))
+
+
+def _cover_trips(found: pl.DataFrame, lat: np.ndarray, lon: np.ndarray, read: Best) -> pl.DataFrame:
+    """Give each trip the smallest area that holds most of it, or else the two that hold most."""
+    places = load_places()
+    town, far = find_towns(lat[read.entries], lon[read.entries])
+    stops = pl.DataFrame({"event": read.groups(), "town": town, "far": far})
+    stops = stops.filter(pl.col("town") >= 0).cast({"town": pl.Int32})
+    stops = stops.hstack(places.select("region", "country")[stops["town"]])
+    stops = stops.with_columns(
+        size=pl.len().over("event"), town=pl.when(~pl.col("far")).then("town")
+    )
+    areas = pl.concat(
+        stops.drop_nulls(part)
+        .group_by("event", row=part)
+        .agg(share=pl.len() / pl.first("size"), level=level)
+        for level, part in enumerate(("town", "region", "country"))
+    ).sort("event", "level", -pl.col("share"), "row")
+    areas = areas.hstack(places.select("name", "terms")[areas["row"]])
+    name, share = pl.col("name"), pl.col("share")
+    covering = name.filter(share >= COVERED).first()
+    countries = name.filter(pl.col("level") == COUNTRY).head(2).str.join(" and ")
+    words = pl.col("terms").filter(share >= SEARCHED).str.join(" ").str.split(" ")
+    trips = areas.group_by("event").agg(
+        place=covering.fill_null(countries),
+        terms=words.list.unique(maintain_order=True).list.join(" "),
+    )
     return found.with_columns(
-        place=pl.when(pl.Series(gathered))
-        .then(pl.when(pl.Series(far)).then("near " + name).otherwise(name))
-        .when(pl.col("spread") <= REGIONAL_KM)
-        .then(country),
-        country=country,
-        town=pl.Series(np.where(gathered, town, -1)),
+        found[column].clone().scatter(trips["event"], trips[column])
+        for column in ("place", "terms")
     )
 
 
