@@ -3,6 +3,7 @@
 import polars as pl
 
 from eventlens.base.choices import NON_EVENT
+from eventlens.base.story_ids import PREFIX
 
 SEPARATOR = " · "  # In a name, between what an event was, where and when.
 MARK = " ;; "  # In an event's search terms, before the words of a name that a user gave it.
@@ -25,8 +26,18 @@ DESCRIPTION = pl.Schema(
         "confidence": pl.Float64(),
         # The time of the first item, which is before `start` if that one is a stray.
         "earliest": pl.Datetime("us"),
+        "headline": pl.String(),
     }
 )
+TRIP, TOPIC = "trip", "topic"  # The kinds of story.
+
+
+def story_ids(numbers: pl.Expr) -> pl.Expr:
+    return numbers.cast(pl.String).str.replace("^", PREFIX)
+
+
+def story_numbers(ids: pl.Expr) -> pl.Expr:
+    return ids.str.strip_prefix(PREFIX).cast(pl.Int64)
 
 
 def type_weight(type: pl.Expr) -> pl.Expr:

@@ -14,7 +14,7 @@ from eventlens.base.text.words import Words
 from eventlens.describe.background import Background, Tally
 from eventlens.describe.contributions import Contributions, find_contributions, sample_items
 from eventlens.describe.dates import date_events
-from eventlens.describe.headline import tell_events, tell_lone_posts
+from eventlens.describe.headline import TINY, tell_events, tell_tiny_events
 from eventlens.describe.keywords import find_keywords, weigh_against_best
 from eventlens.describe.language import choose_dictionary, for_naming
 from eventlens.describe.name import choose_names, join_name, name_by_tags, rank_tags
@@ -60,6 +60,8 @@ def describe_events(
         dating = aside.submit(date_events, items, members["time"], contributions)
         classing = aside.submit(classify, words.vocabulary)
         locating = aside.submit(locate_events, items, words, contributions, posts, trips)
+        tiny = posts & (np.diff(contributions.row_starts) <= TINY)
+        quoting = aside.submit(tell_tiny_events, items, contributions, tiny)
         sample, sampled = sample_items(contributions, tally)
         # With a sample, one item of each contribution is enough to show how tags are spelled.
         shown = sample.entries[sample.starts[:-1]] if sampled else contributions.rows
@@ -80,8 +82,9 @@ def describe_events(
             tally.spelling, "tag", spelling.result(), words.vocabulary, prints, found.shared
         )
         ranking = aside.submit(lambda: rank_tags(telling, as_tag.result(), words, places, tally))
-        passages = find_passages(items, words, contributions, sample, telling, says, posts, tally)
+        passages = find_passages(items, words, contributions, sample, telling, says, posts, tiny, tally)
         tags = ranking.result()
+        tags.first[quoting.result()["event"]] = -1  # Their headline names them.
         naming = aside.submit(
             name_by_tags, tags, as_tag.result(), words, found, passages, dictionary, posts, tally
         )
@@ -96,14 +99,10 @@ def describe_events(
         )
         scoring = aside.submit(type_chooser.classifier.read, read, event, contributions.events)
         phrases = find_phrases(passages, telling, places["town"].to_numpy(), posts)
-        lone = np.flatnonzero(posts & (np.diff(contributions.row_starts) == 1))
-        lone_posts = items["title"][contributions.rows[contributions.row_starts[lone]]]
-        told = pl.concat(
-            [tell_events(passages, telling, says, posts), tell_lone_posts(lone, lone_posts)]
-        )
-        what = choose_names(naming.result(), tags.value, phrases, told, places["place"], trips)
+        told, quoted = tell_events(passages, telling, says, posts), quoting.result()
+        what = choose_names(naming.result(), tags.value, phrases, told, quoted, places["place"], trips)
         named, folders = (
-            list_tokens(what.clone().scatter(lone, None)),
+            list_tokens(what.set(pl.Series(tiny), None)),
             list_folders(items["folder"], contributions),
         )
         entities = list_entities(passages, contributions.events)
@@ -123,7 +122,7 @@ def describe_events(
             reach=reach(pl.col("spread")),
             significance=type_weight(pl.col("type")) * pl.Series(rating.result()),
             confidence=_confidence(members, contributions),
-            headline=what.clear(len(what)).scatter(told["event"], told["headline"]),
+            headline=what.clear(len(what)).scatter(*pl.concat([told[quoted.columns], quoted])),
             audience=audience(pl.col("users")),
             terms=join_terms(entities, named, listing.result(), places["terms"], folders),
         )

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from eventlens.base.event_columns import story_ids
 from eventlens.base.progress import Progress
 from eventlens.base.settings import Settings
 from eventlens.run import intake
@@ -102,7 +103,9 @@ def describe(
     numbers, ids = _dense(members["event"])
     numbered = members.with_columns(event=numbers)
     events, own = describe_events(items, words, numbered, type_chooser, background)
-    return events.with_columns(id=ids), own
+    return events.with_columns(id=ids).with_columns(
+        story=story_ids(pl.col("id")).alias("story")
+    ), own
 
 
 def for_describing(scope: Scope, events: pl.Series) -> pl.DataFrame:

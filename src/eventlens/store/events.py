@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from eventlens.base.event_columns import story_numbers
 from eventlens.store import large
 from eventlens.store.event_ids import EventIds
 from eventlens.store.snapshot import EVENTS, Snapshot
@@ -52,7 +53,8 @@ def replace_events(
     db.execute(f"DELETE FROM events {among(old)}")
     db.execute("DELETE FROM changes WHERE seq <= (SELECT max(seq) FROM changes) - ?", [CHANGES])
     for events in batches:
-        _insert(db, events)
+        table = events.select(*EVENTS, "terms").with_columns(story_numbers(pl.col("story")))
+        insert(db, "events", table)
         new = among(events["id"].to_list())
         db.execute(
             f"INSERT INTO search (rowid, terms) SELECT id, terms FROM events {new} ORDER BY id"
@@ -71,11 +73,12 @@ def replace_events(
     db.execute("DROP TABLE had")
 
 
-def _insert(db: sqlite3.Connection, events: pl.DataFrame) -> None:
-    table = events.select(*EVENTS, "terms").with_columns(
+def insert(db: sqlite3.Connection, name: str, described: pl.DataFrame) -> None:
+    """Add rows to the table of events or of stories."""
+    table = described.with_columns(
         pl.col("start", "end", "earliest").dt.epoch("us"), pl.col("tags").list.join(",")
     )
-    into = f"events ({', '.join(table.columns)})"
+    into = f"{name} ({', '.join(table.columns)})"
     row = f"({', '.join('?' * table.width)})"
     # Many rows a statement, bound from one flat list, halve the cost of executemany.
     for batch in table.sort("id").iter_slices(ROWS_PER_INSERT):

@@ -40,7 +40,13 @@ def sample_step(db: sqlite3.Connection) -> int:
 def drop_indexes(db: sqlite3.Connection) -> None:
     """Before all events are replaced: building anew is quicker than keeping up."""
     if is_large(db):
-        others = ["TRIGGER came", "TRIGGER went", "TABLE digest", "TABLE leading"]
+        others = [
+            "TRIGGER came",
+            "TRIGGER went",
+            "TRIGGER IF EXISTS moved",
+            "TABLE digest",
+            "TABLE leading",
+        ]
         for name in [*(f"INDEX IF EXISTS {name}" for name in INDEXES), *others]:
             db.execute(f"DROP {name}")
 
@@ -66,16 +72,19 @@ def _digest(db: sqlite3.Connection, step: int) -> None:
     query = "SELECT significance FROM events ORDER BY significance DESC LIMIT 1 OFFSET ?"
     (least,) = db.execute(query, [LEADING]).fetchone() or (-1.0,)
     leads = f"significance > {least!r}"
-    rows = f"SELECT id, {', '.join(DESCRIPTION)}, iif({leads}, 1, {step}) FROM events"
+    columns = ", ".join([*DESCRIPTION, "story"])
+    rows = f"SELECT id, {columns}, iif({leads}, 1, {step}) FROM events"
     digest = f"INSERT INTO digest {rows} WHERE (+{leads} OR id % {step} = 0)"
     terms = f"INSERT INTO leading (rowid, terms) SELECT id, terms FROM events WHERE +{leads}"
     for statement in (
-        f"CREATE TABLE digest (id INTEGER PRIMARY KEY, {', '.join(DESCRIPTION)}, weight)",
+        f"CREATE TABLE digest (id INTEGER PRIMARY KEY, {columns}, weight)",
         "CREATE VIRTUAL TABLE leading USING fts5(terms, content='', tokenize='ascii')",
         digest,
         f"{terms} AND id IN (SELECT id FROM digest)",
         f"""CREATE TRIGGER came AFTER INSERT ON events BEGIN
             {digest} AND id = new.id; {terms} AND id = new.id; END""",
+        """CREATE TRIGGER moved AFTER UPDATE OF story ON events BEGIN
+            UPDATE digest SET story = new.story WHERE id = new.id; END""",
         f"""CREATE TRIGGER went AFTER DELETE ON events BEGIN
             DELETE FROM digest WHERE id = old.id;
             INSERT INTO leading (leading, rowid, terms)

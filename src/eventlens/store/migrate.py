@@ -4,6 +4,29 @@ import sqlite3
 
 from eventlens.store import large
 
+_DESCRIBED = (
+    "name, start, end, items, users, lat, lon, place, tags, reach, audience, type, significance"
+)
+# A story of one event has no row: it is that event.
+_STORY_TABLES = (
+    """CREATE TABLE {schema}.stories (
+        id INTEGER PRIMARY KEY, name TEXT, start INTEGER, end INTEGER, items INTEGER,
+        users INTEGER, lat REAL, lon REAL, place TEXT, tags TEXT, reach TEXT, audience TEXT,
+        type TEXT, significance REAL, confidence REAL, earliest INTEGER, headline TEXT,
+        events INTEGER, kind TEXT, terms TEXT, detected_name TEXT, detected_type TEXT)""",
+    "CREATE TABLE {schema}.story_redirects "
+    "(id INTEGER PRIMARY KEY, story INTEGER NOT NULL, edit INTEGER)",
+    "CREATE VIRTUAL TABLE {schema}.story_search USING fts5(terms, content='', tokenize='ascii')",
+    f"""CREATE VIEW {{schema}}.all_stories AS
+        SELECT id, {_DESCRIBED}, confidence, earliest, headline, events, kind, terms,
+            NULL AS event FROM stories
+        UNION ALL
+        SELECT {{story}}, {_DESCRIBED}, {{confidence}}, {{earliest}}, {{headline}}, 1, NULL, terms,
+            id FROM events WHERE {{story}} NOT IN (SELECT id FROM stories)""",
+)
+# What stands in for the columns of `events` that format 1 lacks.
+_STAND_INS = {"confidence": "NULL", "earliest": "start", "headline": "NULL", "story": "id"}
+
 # What each format adds to the one before. A new store is made as format 1, and takes them all.
 STEPS = {
     2: (
@@ -21,7 +44,15 @@ STEPS = {
         "CREATE TABLE replaced_events (items BLOB PRIMARY KEY, row BLOB NOT NULL)",
         "ALTER TABLE events ADD COLUMN confidence REAL",
         "ALTER TABLE events ADD COLUMN earliest INTEGER",
-        "UPDATE events SET earliest = start",
+        "ALTER TABLE events ADD COLUMN headline TEXT",
+        "ALTER TABLE events ADD COLUMN story INTEGER",
+        "UPDATE events SET earliest = start, story = id",
+        "CREATE INDEX by_story ON events (story)",
+        "INSERT INTO counters SELECT 'story', next FROM counters WHERE name = 'event'",
+        *(sql.format(schema="main", **{n: n for n in _STAND_INS}) for sql in _STORY_TABLES),
+        """CREATE TABLE edit_events (
+            edit INTEGER, event INTEGER, part INTEGER, was INTEGER, kind TEXT,
+            PRIMARY KEY (edit, event)) WITHOUT ROWID""",
     ),
 }
 FORMAT = max(STEPS)
@@ -29,8 +60,18 @@ FORMAT = max(STEPS)
 
 def event_column(db: sqlite3.Connection, name: str) -> str:
     """What to ask for in place of a column of `events` that this database may not have yet."""
-    stand_in = {"confidence": "NULL", "earliest": "start"}.get(name)
-    return stand_in if stand_in and db.execute("PRAGMA user_version").fetchone()[0] < 2 else name
+    return _STAND_INS[name] if name in _STAND_INS and _is_first_format(db) else name
+
+
+def stand_in_for_stories(db: sqlite3.Connection) -> None:
+    """For a reader of format 1, each event is a story of its own, under the same number."""
+    if _is_first_format(db):
+        for sql in _STORY_TABLES:
+            db.execute(sql.format(schema="temp", **_STAND_INS))
+
+
+def _is_first_format(db: sqlite3.Connection) -> bool:
+    return bool(db.execute("PRAGMA user_version").fetchone()[0] < 2)
 
 
 def migrate(db: sqlite3.Connection) -> None:

@@ -56,6 +56,16 @@ def as_members(stored: pl.DataFrame) -> pl.DataFrame:
     return shown.sort("time", nulls_last=True, maintain_order=True)
 
 
+def with_stories(shown: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+    """With `story` after `event`, given the `id` and `story` of the `events`."""
+    if "story" in shown.columns:
+        shown = shown.rename({"story": _free_name("story", shown)})
+    stories = events.select("story", event=pl.col("id").cast(shown.schema["event"]))
+    both = shown.join(stories, "event", "left", maintain_order="left")
+    cut = shown.columns.index("event") + 1
+    return both.select(*shown.columns[:cut], "story", *shown.columns[cut:])
+
+
 def _free_name(name: str, items: pl.DataFrame) -> str:
     name = f"input_{name}"
     return _free_name(name, items) if name in items.columns else name

@@ -13,7 +13,7 @@ import polars as pl
 import polars.selectors as cs
 
 from eventlens.base.errors import InputError
-from eventlens.base.event_columns import DESCRIPTION
+from eventlens.base.event_columns import DESCRIPTION, story_ids
 from eventlens.base.items import CAMERAS, MEDIA, SCHEMA, stack, with_media
 from eventlens.base.settings import Settings
 from eventlens.base.threads import in_threads
@@ -22,9 +22,9 @@ from eventlens.store.cache import RunCache, cache_of
 from eventlens.store.database import DATABASE, check_folder, connect, has_tables, open_pictures
 from eventlens.store.files import File
 from eventlens.store.identity import KEY
-from eventlens.store.migrate import event_column
+from eventlens.store.migrate import event_column, stand_in_for_stories
 from eventlens.store.runs import Counts, Run
-from eventlens.store.shown import BURST, FURTHER, STACK, TIME, as_members, as_shown
+from eventlens.store.shown import BURST, FURTHER, STACK, TIME, as_members, as_shown, with_stories
 
 if TYPE_CHECKING:
     from contextlib import closing
@@ -34,7 +34,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 EVENT_BATCH = 100_000
-EVENTS = pl.Schema({"id": pl.Int64(), **DESCRIPTION})
+EVENTS = pl.Schema({"id": pl.Int64(), **DESCRIPTION, "story": pl.String()})
+# A lone event's story has no `kind`.
+STORIES = pl.Schema({"id": pl.String(), **DESCRIPTION, "events": pl.Int64(), "kind": pl.String()})
 
 
 @dataclass(frozen=True)
@@ -86,15 +88,45 @@ class Snapshot:
     ) -> Iterator[pl.DataFrame]:
         """At least one table, even if it is empty."""
         columns = ", ".join(event_column(self.db, name) for name in EVENTS)
-        cursor = self.db.execute(f"SELECT {columns} FROM {table} {clauses}", values)
-        times = dict.fromkeys(("start", "end", "earliest"), pl.Int64())
-        stored = {**EVENTS, **times, "tags": pl.String()}
-        tags = pl.col("tags").replace("", None).str.split(",").fill_null([])
-        rows = cursor.fetchmany(EVENT_BATCH)
-        while True:
-            yield pl.DataFrame(rows, schema=stored, orient="row").with_columns(tags).cast(EVENTS)
-            if not (rows := cursor.fetchmany(EVENT_BATCH)):
-                return
+        return _tables(self.db.execute(f"SELECT {columns} FROM {table} {clauses}", values), EVENTS)
+
+    def stories(
+        self, clauses: str, values: Sequence[Any] = (), table: str = "all_stories"
+    ) -> pl.DataFrame:
+        """In `clauses` an `id` is a number. The `table` "stories" leaves out lone events."""
+        return pl.concat(self.story_batches(clauses, values, table), rechunk=True)
+
+    def story_batches(
+        self, clauses: str, values: Sequence[Any] = (), table: str = "all_stories"
+    ) -> Iterator[pl.DataFrame]:
+        query = f"SELECT {', '.join(STORIES)} FROM {table} {clauses}"
+        return _tables(self.db.execute(query, values), STORIES)
+
+    def follow_story(self, story: int) -> int:
+        """The number that `story` goes by now."""
+        query = "SELECT story FROM story_redirects WHERE id = ?"
+        while moved := self.db.execute(query, [story]).fetchone():
+            (story,) = moved
+        return story
+
+    def story_events(self, story: int) -> list[int]:
+        """The ids of a story's events in order of start, or none if there is no such story."""
+        query = f"SELECT id FROM events WHERE {event_column(self.db, 'story')} = ?"
+        return [id for (id,) in self.db.execute(f"{query} ORDER BY start, id", [story])]
+
+    def story_members(self, story: int) -> pl.DataFrame:
+        """As `members`, of all events of a story."""
+        return as_members(self.stored_members(self.story_events(story)))
+
+    def with_stories(self, shown: pl.DataFrame) -> pl.DataFrame:
+        """Items as users see them, with the id of the `story` of each one's `event`."""
+        ids = json.dumps(shown["event"].drop_nulls().unique().sort().to_list())
+        query = (
+            f"SELECT id, {event_column(self.db, 'story')} FROM events "
+            "WHERE id IN (SELECT value FROM json_each(?))"
+        )
+        schema = pl.Schema({"id": pl.Int64(), "story": pl.String()})
+        return with_stories(shown, pl.concat(_tables(self.db.execute(query, [ids]), schema)))
 
     def cameras(self) -> pl.DataFrame:
         """The clock corrections in effect."""
@@ -257,6 +289,20 @@ class Snapshot:
         return name, (self.folder / name).stat().st_mtime_ns
 
 
+def _tables(cursor: sqlite3.Cursor, schema: pl.Schema) -> Iterator[pl.DataFrame]:
+    """Rows of events or stories, in which SQLite has numbers for times and for stories' ids."""
+    story = "story" if "story" in schema else "id"
+    changed = dict.fromkeys(("start", "end", "earliest", story), pl.Int64()) | {"tags": pl.String()}
+    stored = {name: changed.get(name, type) for name, type in schema.items()}
+    tags = pl.col("^tags$").replace("", None).str.split(",").fill_null([])
+    rows = cursor.fetchmany(EVENT_BATCH)
+    while True:
+        table = pl.DataFrame(rows, schema=stored, orient="row")
+        yield table.with_columns(tags, story_ids(pl.col(story))).cast(schema)
+        if not (rows := cursor.fetchmany(EVENT_BATCH)):
+            return
+
+
 def read(folder: Path, query: Callable[[Snapshot], T]) -> T:
     """Answer `query` from one finished run, without waiting for writers or creating anything."""
     check_folder(folder)
@@ -270,6 +316,7 @@ def read(folder: Path, query: Callable[[Snapshot], T]) -> T:
             run = has_tables(db, folder) and db.execute("SELECT max(id) FROM runs").fetchone()[0]
             if not run:
                 raise missing
+            stand_in_for_stories(db)
             try:
                 return query(Snapshot(folder, db))
             except (FileNotFoundError, pl.exceptions.ComputeError) as error:
