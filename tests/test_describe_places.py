@@ -50,6 +50,11 @@ def test_one_geotag_among_many_posts_places_nothing():
     assert [event[field] for field in ("place", "lat", "lon", "reach")] == [None] * 4
 
 
+def test_one_geotag_of_two_authors_places_nothing():
+    rows = posts(1, "An avalanche has hit") + posts(1, "Terrible avalanche news", 1, **LYON)
+    assert first(rows)["place"] is None
+
+
 def test_the_text_outvotes_onlookers_far_away():
     text = "An avalanche has hit a camp in Nepal"
     event = first(posts(30, text) + posts(3, text, 30, **SAN_FRANCISCO))

@@ -20,6 +20,7 @@ from eventlens.base.units import EARTH_KM
 
 # Towns are sorted into cells, this many to a degree.
 CELLS = 4
+CELL_KM = 108 / CELLS  # A little less than a cell's height.
 # Only towns of this size are much written about in other languages.
 FAMOUS_POPULATION = 100_000
 # Nearer than the first a point is in a town, and beyond the second it is near none.
@@ -92,7 +93,9 @@ def find_towns(lat: np.ndarray, lon: np.ndarray) -> tuple[np.ndarray, np.ndarray
         per_cell = np.bincount(towns["cell"].to_numpy() + 1, minlength=181 * 360 * CELLS**2)
         points, cell_starts = to_points(lat, lon), np.cumsum(per_cell)
         seats, radius, region = (towns[name].to_numpy() for name in ("point", "radius", "region"))
-        _search(lat, lon, points, cell_starts, seats, radius, region, town, far)
+        widest = np.zeros(len(per_cell), np.float32)
+        np.maximum.at(widest, towns["cell"].to_numpy(), radius.astype(np.float32))
+        _search(lat, lon, points, cell_starts, widest, seats, radius, region, town, far)
     return town, far
 
 
@@ -115,13 +118,17 @@ def _search(
     lon: np.ndarray,
     points: np.ndarray,
     cell_starts: np.ndarray,
+    widest: np.ndarray,
     town_points: np.ndarray,
     radius: np.ndarray,
     region: np.ndarray,
     town: np.ndarray,
     far: np.ndarray,
 ) -> None:
-    """The nearest town, or the largest city of the same region that reaches over the point."""
+    """The nearest town, or the largest city of the same region that reaches over the point.
+
+    `widest` is the largest radius in each cell. Most cells are too far off for that to count.
+    """
     around = 360 * CELLS
     for i in range(len(lat)):
         if lat[i] != lat[i]:
@@ -131,10 +138,21 @@ def _search(
             run = min(rise / max(np.cos(lat[i] * np.pi / 180), 1e-3), around / 2)
             row, column = (lat[i] + 90) * CELLS, (lon[i] + 180) * CELLS + around
             nearest = city = hub = -1
-            least, outside = np.inf, 0.0
+            least, outside, bound = np.inf, 0.0, np.inf
+            own = int(row) * around + int(column) % around
+            for t in range(cell_starts[own], cell_starts[own + 1]):
+                km = chord(points, i, town_points, t)
+                if km < limit:
+                    bound = min(bound, km * km / radius[t])
+            narrowing = max(np.cos((abs(lat[i]) + 2) * np.pi / 180), 0.0)
             for r in range(int(max(row - rise, 0.0)), int(min(row + rise, 180.0 * CELLS)) + 1):
                 for c in range(int(column - run), int(column + run) + 1):
                     cell = r * around + c % around
+                    up = max(r - row, row - r - 1, 0.0)
+                    across = max(c - column, column - c - 1, 0.0) * narrowing
+                    gap = CELL_KM * np.sqrt(up * up + across * across)
+                    if gap > SPRAWL * widest[cell] and gap * gap > bound * widest[cell]:
+                        continue
                     for t in range(cell_starts[cell], cell_starts[cell + 1]):
                         km = chord(points, i, town_points, t)
                         if km < limit and km * km < least * radius[t]:

@@ -227,8 +227,9 @@ def _word_frequencies(wanted: pl.Series) -> pl.DataFrame:
         bands = pl.Series(wordfreq.read_cBpack(path), dtype=pl.List(pl.String))
         table = bands.to_frame("word").with_columns(use=10 ** (pl.int_range(pl.len()) / -100))
         table = table.explode("word").with_columns(fold(pl.col("word")), language=pl.lit(language))
-        tables.append(table.filter(pl.col("word").is_in(wanted.implode())))
-    return pl.concat(tables).group_by("word", "language").agg(pl.max("use"))
+        tables.append(table)
+    found = pl.concat(tables).filter(pl.col("word").is_in(wanted.implode()))
+    return found.group_by("word", "language").agg(pl.max("use"))
 
 
 def _list_terms(places: pl.DataFrame, names: pl.DataFrame) -> pl.Series:

@@ -16,6 +16,9 @@ STRAYS = [(4, 21, 3), (10, 1, 0.25)]
 # lasts so many minutes, and longer than the event then takes to reach its middle item.
 MOST_LONE, SILENCE = 3, 3 * HOUR_MINUTES
 FEWEST_WITH_LONE = 4
+# In a larger event, so is a first item that is alone on its day, if a silence and then a day with
+# so many items follow.
+FEWEST_WITH_LONE_DAY, BUSY_DAY = 10, 3
 MOMENT = 10
 EXACT, MONTH, YEAR = (PRECISION.categories.to_list().index(p) for p in ("time", "month", "year"))
 # One sorted key holds an event in its high bits and a minute, of any year, in its low bits.
@@ -43,7 +46,7 @@ def date_events(items: pl.DataFrame, time: pl.Series, contributions: Contributio
         slack = slack.astype(np.int64)
         first = keys[np.searchsorted(keys, np.maximum(first, early - slack))]
         last = keys[np.searchsorted(keys, np.minimum(last, late + slack), "right") - 1]
-    first = np.where(finest >= MONTH, first, np.maximum(first, _after_lone(keys, starts, sizes)))
+    first = np.where(finest >= MONTH, first, _after_lone(keys, first, ends, origin))
     has_strays, first, last = first > keys[starts], first - origin, last - origin
     is_stray = exact // 60_000_000 < np.repeat(first, sizes)
     start = np.minimum.reduceat(np.where(is_stray, np.repeat(end, sizes), exact), starts)
@@ -75,9 +78,17 @@ def date_events(items: pl.DataFrame, time: pl.Series, contributions: Contributio
     )
 
 
-def _after_lone(keys: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Each event's first key after its lone early items."""
-    first = keys[starts]
+def _after_lone(
+    keys: np.ndarray, first: np.ndarray, ends: np.ndarray, origin: np.ndarray
+) -> np.ndarray:
+    """Each event's first key after its lone early items, of those from `first` on."""
+    starts = np.searchsorted(keys, first)
+    first, sizes = first.copy(), ends + 1 - starts
+    events = np.flatnonzero(sizes >= FEWEST_WITH_LONE_DAY)
+    one, second, later = (keys[starts[events] + n] - origin[events] for n in (0, 1, BUSY_DAY))
+    is_apart = (second - one >= SILENCE) & (second // DAY_MINUTES > one // DAY_MINUTES)
+    events = events[is_apart & (later - second < DAY_MINUTES)]
+    first[events] = keys[starts[events] + 1]
     most = np.where(sizes >= FEWEST_WITH_LONE, np.clip(sizes // 5, 1, MOST_LONE), 0)
     for lone in range(1, MOST_LONE + 1):
         events = np.flatnonzero(most >= lone)

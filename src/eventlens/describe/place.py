@@ -20,7 +20,7 @@ CANDIDATES = 16
 LOCAL_KM, REGIONAL_KM = 100, 500
 # A town names an event that has at least half of its located items this close to its centre.
 TOWN_KM = 50
-# Posts' geotags are believed when so many authors, or half of all, were this close to the centre.
+# Posts' geotags are believed when so many authors, or most of them, were this close to the centre.
 WITNESSES, SPOT_KM = 3, 15
 # About so many of an event's posts are searched for places, or of a trip's photos placed.
 ITEMS_READ = 100
@@ -69,11 +69,13 @@ def locate_events(
         )
     found = _name_places(found, several)
     if (is_trip & (centre >= 0)).any():
-        found = _cover_trips(found, lat, lon, _read_some(contributions, is_trip, lat == lat))
+        found = _cover_trips(found, lat, lon, _read_some(contributions, is_trip, ~np.isnan(lat)))
     return found
 
 
-def _read_some(contributions: Contributions, events: np.ndarray, usable: np.ndarray) -> Best:
+def _read_some(
+    contributions: Contributions, events: np.ndarray, usable: np.ndarray | bool = True
+) -> Best:
     """Usable items of these events, drawn by their content, as positions in `rows`."""
     starts = contributions.row_starts
     at = np.flatnonzero(np.repeat(events, np.diff(starts)) & usable)
@@ -96,11 +98,9 @@ def _heed_texts(
     """A post's geotag is where its author was. So it counts only if enough authors agree."""
     authors = np.diff(contributions.starts)
     located, witnesses = _count_witnesses(contributions, posts, points, centre)
-    enough = np.minimum(WITNESSES, authors / 2)
+    enough = np.minimum(WITNESSES, authors // 2 + 1)
     on_the_spot = (witnesses >= enough) & (2 * witnesses > located)
-    # What one person writes where they are is a caption.
-    unsure = posts & ~(on_the_spot & (authors == 1))
-    some = _read_some(contributions, unsure, np.True_)
+    some = _read_some(contributions, posts)
     named = find_named_places(words, Best(some.starts, contributions.rows[some.entries]))
     found = found.with_row_index("event").join(
         named.cast({"event": pl.UInt32}), "event", "left", suffix="_named", maintain_order="left"
