@@ -86,7 +86,7 @@ def test_a_name_says_what_where_and_when():
             "Harbour bridge closed",
         ),
         ({"description": "<b>Rock &amp; Roll Night</b> © Jane Roe"}, "Rock & Roll Night"),
-        ({"title": "Harbour\x1b\x07 Regatta"}, "Harbour"),
+        ({"title": "Harbour\x1b\x07 Regatta"}, "Regatta"),
         ({"title": "東京マラソン、快晴"}, "東京マラソン"),
         ({"title": "День Победы 2010"}, "День Победы"),
         ({"title": "दिवाली मेला"}, "दिवाली मेला"),
@@ -152,7 +152,7 @@ def test_tags_that_keep_coming_together_are_said_once():
 
 def test_a_long_name_is_shortened():
     assert what([{"title": "山" * 30 + "川" * 300}]).endswith("…")
-    assert len(what([{"title": "山" * 30 + "川" * 300}])) <= 60
+    assert len(what([{"title": "山" * 30 + "川" * 300}])) <= 72
 
 
 @pytest.mark.parametrize(

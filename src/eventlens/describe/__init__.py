@@ -81,8 +81,12 @@ def describe_events(
         as_tag = aside.submit(
             tally.spelling, "tag", spelling.result(), words.vocabulary, prints, found.shared
         )
-        ranking = aside.submit(lambda: rank_tags(telling, as_tag.result(), words, places, tally))
-        passages = find_passages(items, words, contributions, sample, telling, says, posts, tiny, tally)
+        ranking = aside.submit(
+            lambda: rank_tags(telling, as_tag.result(), words, places, dictionary, tally)
+        )
+        passages = find_passages(
+            items, words, contributions, sample, telling, says, posts, tiny, tally
+        )
         tags = ranking.result()
         tags.first[quoting.result()["event"]] = -1  # Their headline names them.
         naming = aside.submit(
@@ -100,12 +104,12 @@ def describe_events(
         scoring = aside.submit(type_chooser.classifier.read, read, event, contributions.events)
         phrases = find_phrases(passages, telling, places["town"].to_numpy(), posts)
         told, quoted = tell_events(passages, telling, says, posts), quoting.result()
-        what = choose_names(naming.result(), tags.value, phrases, told, quoted, places["place"], trips)
-        named, folders = (
-            list_tokens(what.set(pl.Series(tiny), None)),
-            list_folders(items["folder"], contributions),
+        what = choose_names(
+            naming.result(), tags.value, phrases, told, quoted, places["place"], trips
         )
-        entities = list_entities(passages, contributions.events)
+        named = list_tokens(what.set(pl.Series(tiny), None))  # A quoted post adds no words.
+        folders = list_folders(items["folder"], contributions)
+        entities = list_entities(passages, contributions)
     sizes = pl.DataFrame(
         {
             "items": np.diff(contributions.row_starts),

@@ -4,13 +4,27 @@ import numpy as np
 import polars as pl
 
 from eventlens.base.kernel import kernel
+from eventlens.base.ranks import find_best
 from eventlens.base.text.lexicon import DATE, JOINER, JUNK, NUMBER, PLAIN
-from eventlens.base.text.sentences import find_sentences, width
+from eventlens.base.text.sentences import longest_sentences, width
 from eventlens.describe.background import pair_keys
+from eventlens.describe.contributions import Contributions
 from eventlens.describe.keywords import Keywords
 from eventlens.describe.passages import PER_EVENT, Passages
 
-MOST_WORDS, WIDEST = 10, 56
+TOLD = pl.Schema(
+    {
+        "event": pl.Int64(),
+        "headline": pl.String(),
+        "key": pl.Float64(),
+        "is_weak": pl.Boolean(),
+        "phrase": pl.String(),
+    }
+)
+# Most events of a stream have at most so many posts. Their words are not weighed, to save time.
+TINY = 2
+# A name is at most WIDE, unless it is a whole clause, which keeps LONG_CLAUSE of its value.
+MOST_WORDS, WIDE, WIDEST, LONG_CLAUSE = 13, 56, 72, 0.7
 # What a name keeps of its value when it is too short to say more than who or where.
 SHORTEST, ONE_WORD = 16, 0.6
 # What a word must say to earn its room, in a name and in a headline. A key word says about 1.
@@ -22,24 +36,30 @@ OWN_JOINT_COST = 0.25
 AT_JOINER, AT_NAME, AT_WORD = 0.75, 0.6, 0.45
 # What it gains when it is a whole sentence.
 WHOLE = 1.15
+# A name of less value, in one person's words, says little more than its key word alone.
+WEAK_NAME = 2.0
 
 
 def tell_events(
     passages: Passages, found: Keywords, says: np.ndarray, posts: np.ndarray
 ) -> pl.DataFrame:
-    """event, headline, phrase, and the phrase's `key`: the score of its best word."""
+    """Rows of TOLD. `key` is the score of the best word in the `phrase`, which may be null."""
+    if not posts.any():
+        return TOLD.to_frame()
     count = len(passages.event)
     spans, values = np.zeros((2, count), np.int64), np.zeros((3, count))
     written = passages.written.to_frame("word").select(
         size=width(pl.col("word")).cast(pl.Int32), capital=pl.col("word").str.contains(r"^\p{Lu}")
     )
+    joint_cost = _cost_joints(passages)
     _rate_sentences(
         np.flatnonzero(posts[passages.event]),
         passages.event,
         passages.starts,
         passages.pieces,
         passages.joined,
-        _cost_joints(passages),
+        joint_cost,
+        _find_stops(passages),
         passages.kind,
         written["size"].to_numpy(),
         written["capital"].to_numpy(),
@@ -54,13 +74,16 @@ def tell_events(
         spans,
         values,
     )
+    paid = np.append(0, np.cumsum(joint_cost > 0))
+    top = find_best(found.starts, found.score, found.terms, 1).nth(0, found.score, 1)
     sentences = pl.DataFrame(
         {
             "event": passages.event,
             "headline": passages.texts,
             "tells": (values[0] + 0.01) * passages.worth,
-            # A clause is as good in a long or short sentence, but not in a sloppy one.
-            "names": values[1] * passages.worth**0.25,
+            # A sloppy sentence costs its clauses a little, and so does lacking the best word.
+            "names": values[1] * (passages.worth * values[2] / top[passages.event]) ** 0.25,
+            "is_own": paid[spans[0] + (spans[1] - 1).clip(0)] > paid[spans[0]],
             "key": values[2],
             "first": spans[0],
             "length": spans[1],
@@ -79,23 +102,35 @@ def tell_events(
     named = best("names").filter(pl.col("length") > 0)
     phrase = passages.quote(named["first"].to_numpy(), named["length"].to_numpy())
     return best("tells")["event", "headline"].join(
-        named.select("event", "key", phrase=phrase), "event", "left"
+        named.select(
+            "event", "key", is_weak=pl.col("is_own") & (pl.col("names") < WEAK_NAME), phrase=phrase
+        ),
+        "event",
+        "left",
     )
 
 
-def tell_lone_posts(event: np.ndarray, texts: pl.Series) -> pl.DataFrame:
-    """The same for events of one post, which has nothing to agree with: its cleanest sentence."""
-    best = (
-        find_sentences(texts)
-        .filter(pl.col("clean") == pl.max("clean").over("row"))
-        .unique("row", keep="first")
+def tell_tiny_events(
+    items: pl.DataFrame, contributions: Contributions, tiny: np.ndarray
+) -> pl.DataFrame:
+    """event and headline: the longest sentence of posts too few to agree on anything."""
+    if not tiny.any():
+        return TOLD.to_frame()["event", "headline"]
+    sizes = np.diff(contributions.row_starts)
+    found = longest_sentences(
+        items["title"][contributions.rows[np.repeat(tiny, sizes)]],
+        pl.Series(np.repeat(np.flatnonzero(tiny), sizes[tiny])),
     )
-    return best.select(
-        event=pl.Series(event)[best["row"]],
-        headline="sentence",
-        key=np.inf,
-        phrase=pl.col("sentence").str.strip_chars_end("!?！？"),
-    )
+    return found.select(event="group", headline="sentence")
+
+
+def _find_stops(passages: Passages) -> np.ndarray:
+    """Whether a name may stop at each piece: someone stopped there, or people go on differently."""
+    event = np.repeat(passages.event, np.diff(passages.starts))
+    following = np.where(passages.joined, np.roll(passages.pieces, -1), -1)
+    table = pl.DataFrame({"word": pair_keys(passages.pieces, event), "next": following})
+    low, high = pl.min("next").over("word"), pl.max("next").over("word")
+    return table.select((low < 0) | (low != high)).to_series().to_numpy()
 
 
 def _cost_joints(passages: Passages) -> np.ndarray:
@@ -117,6 +152,7 @@ def _rate_sentences(
     pieces: np.ndarray,
     joined: np.ndarray,
     joint_cost: np.ndarray,
+    may_stop: np.ndarray,
     kind: np.ndarray,
     size: np.ndarray,
     capital: np.ndarray,
@@ -179,12 +215,14 @@ def _rate_sentences(
                     if kind[last] != PLAIN and kind[last] != DATE:
                         continue
                     if kind[after] == JOINER:
-                        closing = AT_JOINER
+                        closing = AT_JOINER if may_stop[j] else AT_WORD
                     elif j == i or (capital[last] and not capital[after] and kind[after] < NUMBER):
                         closing = AT_NAME
                     else:
                         continue
                 value = total * opening * closing * (ONE_WORD if letters < SHORTEST else 1.0)
+                if letters > WIDE:
+                    value *= LONG_CLAUSE * (opening * closing == 1)
                 value *= WHOLE if i == begin and j + 1 == end else 1.0
                 if kind[last] != JOINER and key > 0 and value > values[1, p]:
                     spans[0, p], spans[1, p] = i, j - i + 1

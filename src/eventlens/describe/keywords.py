@@ -102,7 +102,7 @@ def weigh_against_best(found: Keywords) -> np.ndarray:
     """
     top = find_best(found.starts, found.score, found.terms, 3)
     unit = np.maximum(top.nth(2, found.score, 0), top.nth(0, found.score, 1) / 25)
-    return np.sqrt(found.score / np.repeat(unit, np.diff(found.starts))).clip(max=1.5)
+    return np.sqrt(found.score / np.repeat(unit, np.diff(found.starts))).clip(max=1.8)
 
 
 def _count_recent(

@@ -9,9 +9,10 @@ from eventlens.base.event_columns import SEPARATOR
 from eventlens.base.ranks import Best, find_best, gather, join_groups
 from eventlens.base.text.frequencies import Dictionary
 from eventlens.base.text.lexicon import JOINING, JUNK, PLAIN
-from eventlens.base.text.tokens import squash
+from eventlens.base.text.tokens import UNSPACED, squash
 from eventlens.base.text.words import Words
 from eventlens.describe.background import Tally, pair_keys
+from eventlens.describe.headline import WIDE
 from eventlens.describe.keywords import LAST_RESORT, Keywords
 from eventlens.describe.passages import Passages
 from eventlens.describe.place import names_country, names_town
@@ -26,12 +27,16 @@ FULLER_TAG = 0.2
 # Two tags say one thing when they lead so many events together, and this share of the rarer's.
 TWIN_EVENTS, TWIN_SHARE = 3, 0.25
 # A hashtag heads the clause that names posts when it has this share of the clause's best score.
-HEADING_TAG = 1.0
+HEADING_TAG = 0.9
+# A long Chinese hashtag is a headline in itself, and takes the place of the clause at this share.
+TOPIC_TAG = 0.4
+SHORTEST_CLAUSE = 13  # In bytes. A shorter one adds nothing to that hashtag.
 # What the name of the event's own region keeps of its score.
 REGION_TAG = 0.2
 # A phrase that holds the best tag says more than it, and needs only this share of its value.
 FULLER_PHRASE = 0.7
-LONGEST_WHAT = 60
+LONGEST_PAIR, LONGEST_WHAT = 32, 72
+_JOINERS = f"(?: (?:{'|'.join(JOINING)}))"
 
 
 class Tags(NamedTuple):
@@ -44,7 +49,12 @@ class Tags(NamedTuple):
 
 
 def rank_tags(
-    found: Keywords, as_tag: pl.Series, words: Words, places: pl.DataFrame, tally: Tally
+    found: Keywords,
+    as_tag: pl.Series,
+    words: Words,
+    places: pl.DataFrame,
+    dictionary: Dictionary,
+    tally: Tally,
 ) -> Tags:
     """`as_tag` spells the terms that are tags."""
     top, score = _find_top_tags(found, as_tag, words)
@@ -52,14 +62,19 @@ def rank_tags(
     prints, where = found.prints[terms], places.select("town", "country")[top.groups()]
     local = names_town(prints, where["town"].to_numpy(), parts=True)
     local |= names_country(prints, where["country"])
-    around = " " + places["terms"][top.groups()] + " "
-    is_region = around.str.contains(" " + words.vocabulary[terms] + " ", literal=True)
+    around, tag = places["terms"][top.groups()], words.vocabulary[terms]
+    # Only a long tag may be several of the place's words, run together.
+    is_region = (" " + around + " ").str.contains(" " + tag + " ", literal=True)
+    long = (tag.str.len_chars() >= 10).arg_true()
+    joined = around[long].str.replace_all(" ", "", literal=True)
+    is_region = is_region.scatter(long, joined.str.contains(tag[long], literal=True))
     fit = ((found.kind[terms] == PLAIN) & ~local) * np.where(
         is_region.fill_null(False), REGION_TAG, 1
     )
     listed = join_groups(as_tag[terms], top.starts, ",").str.split(",").fill_null([])
     return Tags(
-        listed, *_choose_tags(top, terms, score * fit, words.vocabulary, found.prints, tally)
+        listed,
+        *_choose_tags(top, terms, score * fit, words.vocabulary, found.prints, dictionary, tally),
     )
 
 
@@ -80,7 +95,10 @@ def name_by_tags(
     names = tally.spelling("tag name", own, words.vocabulary[wanted], found.prints[wanted], every)
     spelled = as_tag.clone().scatter(wanted, names)
     lead, follower = gather(spelled, tags.first), gather(spelled, second)
-    return (lead + ", " + follower).set(lead.str.contains(" "), None).fill_null(lead)
+    both = lead + ", " + follower
+    return both.set(lead.str.contains(" ") | (both.str.len_chars() > LONGEST_PAIR), None).fill_null(
+        lead
+    )
 
 
 def choose_names(
@@ -88,13 +106,14 @@ def choose_names(
     value: np.ndarray,
     phrases: pl.DataFrame,
     told: pl.DataFrame,
+    quoted: pl.DataFrame,
     place: pl.Series,
     trips: pl.Series | None,
 ) -> pl.Series:
     """What each event was, or null.
 
     Photos take their phrase or, where they are of more `value`, their tags. Posts take the clause
-    that they `told`. A trip takes its place.
+    that they `told`, or the sentence `quoted` for a tiny event. A trip takes its place.
     """
     tag = pl.lit(by_tags[phrases["event"]]).str.extract("^([^,]+)").str.to_lowercase()
     phrase = pl.col("phrase").str.to_lowercase()
@@ -106,6 +125,7 @@ def choose_names(
     what = _drop_place(by_tags, place).scatter(phrases["event"], capitalize(phrases["phrase"]))
     told = told.drop_nulls("phrase")
     what = what.scatter(told["event"], _under_tags(told, by_tags, value))
+    what = what.scatter(quoted["event"], quoted["headline"].str.strip_chars_end("!?！？"))
     if trips is not None:
         what = ("Trip to " + place).zip_with(trips & place.is_not_null(), what)
     return _shorten(what)
@@ -121,18 +141,25 @@ def join_name(what: pl.Series, may_hold_place: np.ndarray) -> pl.Expr:
 
 
 def _under_tags(told: pl.DataFrame, by_tags: pl.Series, value: np.ndarray) -> pl.Series:
-    """Each clause, after its event's hashtag if that says more than any of its words."""
-    clause, tag = pl.col("clause"), pl.col("tag")
-    heads = pl.Series(value[told["event"]] >= HEADING_TAG * told["key"].to_numpy())
-    table = pl.DataFrame(
-        {"clause": capitalize(told["phrase"]), "tag": by_tags[told["event"]].set(~heads, None)}
+    """A hashtag that says as much as any word of a clause heads it, or replaces a weak one."""
+    clause, tag, share = pl.col("clause"), pl.col("tag"), pl.col("share")
+    table = told.with_columns(
+        clause=capitalize(told["phrase"]),
+        tag=by_tags[told["event"]],
+        share=pl.Series(value[told["event"]]) / told["key"],
     )
-    is_new = ~squash(pl.when(tag.is_not_null()).then(clause)).str.contains(
-        squash(tag).str.head(5), literal=True
-    )
+    leads = (share >= HEADING_TAG) & tag.is_not_null()
+    is_weak = pl.col("is_weak") | (clause.str.len_bytes() < SHORTEST_CLAUSE)
+    is_topic = (share >= TOPIC_TAG) & tag.str.contains(rf"[{UNSPACED}]{{7}}")
+    is_new = ~squash(clause).str.contains(squash(tag).str.head(5), literal=True)
     both = tag + ": " + clause
-    headed = pl.when(both.str.len_chars() <= LONGEST_WHAT).then(both).otherwise(clause)
-    return table.select(pl.when(is_new).then(headed).otherwise(clause)).to_series()
+    return table.select(
+        pl.when(is_topic | (leads & is_weak))
+        .then(tag)
+        .when(leads & is_new & (both.str.len_chars() <= WIDE))
+        .then(both)
+        .otherwise(clause)
+    ).to_series()
 
 
 def _choose_tags(
@@ -141,6 +168,7 @@ def _choose_tags(
     score: np.ndarray,
     vocabulary: pl.Series,
     prints: np.ndarray,
+    dictionary: Dictionary,
     tally: Tally,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The terms of each event's leading and following tag (or -1), and their value as a name."""
@@ -159,6 +187,9 @@ def _choose_tags(
     echoes = leader.str.contains(rival.str.head(5), literal=True)
     echoes |= rival.str.contains(leader.str.head(5), literal=True)
     echoes |= pl.Series(_are_twins(terms[rivals], first[event[rivals]], terms, prints, tally))
+    # A tag in another language is most often a translation.
+    own, other = (dictionary.language_of(prints[t]) for t in (first[event[rivals]], terms[rivals]))
+    echoes |= pl.Series((own != other) & (own > 0) & (other > 0))
     second = best_rival(~echoes & pl.Series(score[rivals] >= SECOND_TAG * value[event[rivals]]))
     alone = fuller >= 0
     return np.where(alone, fuller, first), np.where(alone, -1, second), value * (1 + 0.1 * alone)
@@ -192,13 +223,11 @@ def _drop_place(what: pl.Series, place: pl.Series) -> pl.Series:
     """In Lyon, "Biennale de Lyon" is "Biennale"."""
     rows = pl.select(pl.lit(what).str.contains(pl.lit(place), literal=True)).to_series().arg_true()
     rest = what[rows].str.strip_suffix(" " + place[rows]).str.strip_prefix(place[rows] + " ")
-    joiners = "|".join(JOINING)
-    rest = rest.str.replace(rf"(?: (?:{joiners}))+$", "")
+    rest = rest.str.replace(f"{_JOINERS}+$", "")
     return what.scatter(rows, capitalize(rest)) if len(rows) else what
 
 
 def _shorten(phrases: pl.Series) -> pl.Series:
     long = (phrases.str.len_chars() > LONGEST_WHAT).arg_true()
-    return phrases.scatter(
-        long, phrases[long].str.head(LONGEST_WHAT - 1).str.replace(r" \S{0,20}$", "") + "…"
-    )
+    cut = phrases[long].str.head(LONGEST_WHAT - 1)
+    return phrases.scatter(long, cut.str.replace(rf"[,:;]?{_JOINERS}* \S{{0,20}}$", "") + "…")

@@ -67,10 +67,11 @@ def find_passages(
     found: Keywords,
     says: np.ndarray,
     posts: np.ndarray,
+    tiny: np.ndarray,
     tally: Tally,
 ) -> Passages:
-    """Of events of `posts`, a passage is a sentence. Those of one post get none."""
-    chosen = _choose_texts(items, words, contributions, sample, found, says, posts, tally)
+    """Of events of `posts`, a passage is a sentence. `tiny` events get none."""
+    chosen = _choose_texts(items, words, contributions, sample, found, says, posts, tiny, tally)
     event, worth, texts = _cut_posts(*chosen, posts)
     plain = strip_markup(pl.first().str.head(LONGEST_TEXT).str.replace_all("&amp;", "&"))
     # The last clause of a post that was cut off would end a name in mid-air.
@@ -121,6 +122,8 @@ def _cut_posts(
     event: np.ndarray, worth: np.ndarray, texts: pl.Series, posts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, pl.Series]:
     """Put its sentences in the place of each post, each worth as much as it is clean."""
+    if not posts.any():
+        return event, worth, texts
     chosen = pl.DataFrame({"event": event, "worth": worth, "text": texts})
     told = chosen.filter(posts[event])
     found = find_sentences(told["text"])
@@ -150,6 +153,7 @@ def _choose_texts(
     found: Keywords,
     says: np.ndarray,
     posts: np.ndarray,
+    tiny: np.ndarray,
     tally: Tally,
 ) -> tuple[np.ndarray, np.ndarray, pl.Series]:
     """The chosen texts' events, their worth, and the texts."""
@@ -165,7 +169,7 @@ def _choose_texts(
         found.terms,
         np.where(np.repeat(posts, np.diff(found.starts)), says, found.score),
         posts,
-        np.diff(contributions.row_starts),
+        tiny,
         np.full(len(words.vocabulary), -1, np.int64),
         np.zeros(len(words.vocabulary), np.float32),
         value,
@@ -197,13 +201,13 @@ def _rate_texts(
     terms: np.ndarray,
     scores: np.ndarray,
     posts: np.ndarray,
-    sizes: np.ndarray,
+    tiny: np.ndarray,
     seen: np.ndarray,
     score: np.ndarray,
     value: np.ndarray,
 ) -> None:
     for event in range(len(starts) - 1):
-        if posts[event] and sizes[event] == 1:
+        if tiny[event]:
             continue
         for at in range(starts[event], starts[event + 1]):
             score[terms[at]] = scores[at]

@@ -37,11 +37,13 @@ def find_phrases(
         score,
         votes,
     )
-    kind = _kinds_in_context(passages, town)
+    kind = _kinds_in_context(passages, np.where(posts, -1, town))
     score[kind > WEAK] = 0
     written = passages.written
     letters = written.str.len_chars().to_numpy().astype(np.int32)[passages.pieces]
-    capital = written.str.contains(r"^\p{Lu}").to_numpy()[passages.pieces]
+    capital = (written.str.contains(r"^\p{Lu}") & ~written.str.contains("['’]s$")).to_numpy()[
+        passages.pieces
+    ]
     _find_spans(
         np.flatnonzero(~posts[passages.event]),
         passages.starts,

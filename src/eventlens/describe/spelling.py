@@ -62,7 +62,8 @@ def restore(
     spelled = pl.coalesce(
         pl.when(tag.str.contains(INITIALS)).then(tag.str.to_uppercase()),
         *(pl.when(form.str.contains("[ -]")).then(form) for form in (written, humps)),
-        "split",
+        # Two words that people write as one are a compound, such as "Weihnachtsmarkt".
+        pl.when(written.is_null() | pl.col("split").str.contains(" .* |[0-9]")).then("split"),
         written,
         tag,
     )
@@ -71,7 +72,8 @@ def restore(
 
 def cut_at_capitals(tag: pl.Expr) -> pl.Expr:
     """`8YearsOfBBCNews` gives `8 Years Of BBC News`."""
-    cut = tag.str.replace_all(r"(\p{Ll})(\p{Lu}\p{L}|\d{2,}$)", "$1 $2")
+    cut = tag.str.replace_all(r"(\p{Ll})(\p{Lu}\p{Ll})", "$1 $2")
+    cut = cut.str.replace_all(r"(\p{Ll}{2})(\p{Lu})", "$1 $2")
     cut = cut.str.replace_all(r"(\p{Lu}{2}|\d)(\p{Lu}\p{Ll}{2})", "$1 $2")
     return cut.str.replace_all("_", " ", literal=True)
 

@@ -66,7 +66,9 @@ def split_words(tokens: pl.Series, dictionary: Dictionary) -> pl.Series:
 
     token_starts = starts[np.append(0, np.cumsum(chunks.list.len().to_numpy(), dtype=np.int64))]
     # A code such as "a4" stays whole.
-    wordy = tokens.str.contains(r"\p{L}{4}").to_numpy() & (np.diff(token_starts) > 1)
+    wordy = tokens.str.contains(r"[\p{Latin}\p{Cyrillic}\p{Greek}]{4}").to_numpy() & (
+        np.diff(token_starts) > 1
+    )
     # French drops a vowel and the space after it.
     spaced = join_groups(word, token_starts).str.replace_all(" ([dl]) ([AEIOUHÉ])", " $1'$2")
     return gather(spaced, np.where(wordy, np.arange(len(tokens)), -1))

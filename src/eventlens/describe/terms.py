@@ -73,9 +73,9 @@ def _as_terms(tokens: pl.Series) -> pl.Series:
     return tokens.to_frame().select(spelled).to_series()
 
 
-def list_entities(passages: Passages, events: int) -> pl.Series:
+def list_entities(passages: Passages, contributions: Contributions) -> pl.Series:
     """The names that most people write in each event of several authors, joined by commas."""
-    shared = np.bincount(passages.event)[passages.event] > 1
+    events, shared = contributions.events, np.diff(contributions.starts)[passages.event] > 1
     found = find_entities(passages.texts.filter(shared))
     counted = (
         found.group_by("entity", event=pl.Series(passages.event[shared])[found["row"]])

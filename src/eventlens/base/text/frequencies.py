@@ -14,7 +14,7 @@ from eventlens.base.text.fingerprints import fingerprint
 from eventlens.base.text.tokens import squash
 
 # Names the cached tables. It changes with wordfreq's lists, and with what is taken from them.
-EDITION = "wordfreq-3.1-2"
+EDITION = "wordfreq-3.1-3"
 # Rarer entries are mostly slips, and words that were run together.
 RAREST = 2.0
 # A word that is at least this common tells the language in which it is commonest.
@@ -32,18 +32,27 @@ class Dictionary(NamedTuple):
     zipf: np.ndarray
     words: pl.Series
     """As they are usually written, in lower case."""
+    language: np.ndarray
+    """The one in which each is commonest, counted from 1."""
 
     def look_up(self, prints: np.ndarray) -> np.ndarray:
         """The frequency of each word, or 0 for one that these languages lack."""
+        return self._take(self.zipf, prints)
+
+    def language_of(self, prints: np.ndarray) -> np.ndarray:
+        return self._take(self.language, prints)
+
+    def _take(self, values: np.ndarray, prints: np.ndarray) -> np.ndarray:
         at = np.searchsorted(self.prints, prints).clip(max=len(self.prints) - 1)
-        return self.zipf[at] * (self.prints[at] == prints)
+        return values[at] * (self.prints[at] == prints)
 
 
 @lru_cache(4)
 def load_dictionary(languages: tuple[str, ...]) -> Dictionary:
     """The main language comes first."""
     table = cached_table(f"{EDITION}-{'-'.join(languages)}", partial(_join_lists, languages))
-    return Dictionary(table["print"].to_numpy(), table["zipf"].to_numpy(), table["word"])
+    prints, zipf, language = (table[name].to_numpy() for name in ("print", "zipf", "language"))
+    return Dictionary(prints, zipf, table["word"], language)
 
 
 @cache
@@ -54,10 +63,12 @@ def load_markers() -> pl.DataFrame:
 
 def _join_lists(languages: tuple[str, ...]) -> pl.DataFrame:
     lists = [
-        _read_list(language, "best", RAREST).with_columns(pl.col("zipf") - FOREIGN * (rank > 0))
+        _read_list(language, "best", RAREST).with_columns(
+            pl.col("zipf") - FOREIGN * (rank > 0), language=pl.lit(rank + 1, pl.Int8)
+        )
         for rank, language in enumerate(languages)
     ]
-    return _commonest(pl.concat(lists)).drop("language")
+    return _commonest(pl.concat(lists))
 
 
 def _list_markers() -> pl.DataFrame:

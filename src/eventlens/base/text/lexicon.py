@@ -1,4 +1,7 @@
-"""Words that make poor names. All are folded, as the tokenizer leaves them."""
+"""Words that make poor names. All are folded, as the tokenizer leaves them.
+
+These are what frequencies cannot tell. Words that are merely common are in `frequencies.py`.
+"""
 
 from typing import TYPE_CHECKING
 

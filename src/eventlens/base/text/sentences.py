@@ -23,14 +23,14 @@ _NEEDED_TAGS = {f" {word} #": f" {word} ##" for word in JOINING}
 _GAP = "|".join(
     [
         r"https?:\S*|www\.\S+|pic\.twitter\S+|</?[a-zA-Z][^<>]*>|&#?[a-zA-Z0-9]{2,8};",
-        r"(?:RT|MT|[vV]ia|cc) @[\w.]+:?| [-–—] | -- |: \p{Lu}{4,}\b|[|•·【】。；<>]",
+        r"(?:RT|MT|[vV]ia|cc) @[\w.]+:?| [-–—] | -- |: \p{Lu}{4,}(?-u:\b)|[|•·【】。；<>]",
         r"\[\p{Han}{1,4}\]|[\p{So}\p{Cc}\p{Co}\p{Emoji_Modifier}\ufe0f\u200b\u202a-\u202e\u2066-\u2069]",
     ]
 )
 # Weibo's topics are written #like this#, and are sentences in themselves.
 _TOPIC = rf"#([^#\s]*[{UNSPACED}][^#\n]{{0,40}})#"
 # A full stop after a short word with a capital is more likely that of an abbreviation.
-_SENTENCE = r"(?:\b\p{Lu}\p{Ll}{0,2}\. |[^\n.!?！？…]|\.[^\s.])+[.!?！？…]*[\"”’»]?"
+_SENTENCE = r"(?:(?-u:\b)\p{Lu}\p{Ll}{0,2}\. |[^\n.!?！？…]|\.[^\s.])+[.!?！？…]*[\"”’»]?"
 # Whom it is addressed to, a label such as "BREAKING:", and a row of hashtags.
 _LEAD = (
     r"^(?:[^\w#@\"“«'‘¿¡$£€《]+|@\w+|RT \w+:|\[[^\]]{1,20}\]|(?:#\w+ ){2,}"
@@ -41,31 +41,42 @@ _TAIL = r"(?:(?:^|[\s.:,;(]+)[#@]\w*)*[\s.:,;(\[\-–—=/，：、]*$"
 
 def find_sentences(texts: pl.Series) -> pl.DataFrame:
     """`row`, `sentence`, and how `clean` it is from 0 to 1, in reading order."""
-    text, sentence = pl.col("text"), pl.col("sentence")
-    plain = text.str.head(LONGEST_POST).str.replace_many(_ENTITIES | _NEEDED_TAGS)
+    found, sentence = _cut(texts), pl.col("sentence")
+    is_reply = texts.str.starts_with("@")[found["row"]]
+    clean = _cleanness(sentence, width(sentence)) * (1 - 0.3 * is_reply)
+    return _as_words(found.with_columns(clean=clean))
+
+
+def longest_sentences(texts: pl.Series, groups: pl.Series) -> pl.DataFrame:
+    """The longest `sentence` of each `group` of texts that has one. This is quicker."""
+    found, size = _cut(texts), pl.col("sentence").str.len_bytes()
+    found = found.select("sentence", group=groups[found["row"]])
+    longest = found.filter(size == size.max().over("group"))
+    return _as_words(longest.group_by("group").agg(pl.min("sentence")))
+
+
+def _cut(texts: pl.Series) -> pl.DataFrame:
+    sentence = pl.col("sentence")
+    plain = texts.str.head(LONGEST_POST).str.replace_many(_ENTITIES | _NEEDED_TAGS)
     plain = plain.str.replace_all(_TOPIC, "\n$1\n").str.replace_all(_GAP, "\n")
-    trimmed = sentence.str.replace(_LEAD, "").str.replace(_TAIL, "")
-    # A hashtag before a sentence is its subject.
-    worded = sentence.str.replace(r"^(#\w+) (\p{Lu}\p{Ll})", "$1: $2")
-    for _ in range(MOST_HUMPS):
-        worded = worded.str.replace_all(r"(#\w*(?:\p{Ll}{2}|\d|Of))(\p{Lu}\w)", "$1 $2")
     return (
-        texts.to_frame("text")
-        .lazy()
+        plain.str.extract_all(_SENTENCE)
+        .to_frame("sentence")
         .with_row_index("row")
-        .select("row", reply=text.str.starts_with("@"), sentence=plain.str.extract_all(_SENTENCE))
         .explode("sentence", empty_as_null=False)
-        .with_columns(trimmed)
+        .with_columns(sentence.str.replace(_LEAD, "").str.replace(_TAIL, ""))
         .filter(sentence.str.contains(r"\p{L}\p{M}*\p{L}"))
-        .with_columns(width=width(sentence))
-        .select(
-            "row",
-            worded.str.replace_all("#", "", literal=True).str.replace_all("  +", " "),
-            clean=_cleanness(sentence, pl.col("width")) * (1 - 0.3 * pl.col("reply")),
-        )
-        .with_columns(sentence.str.head(1).str.to_uppercase() + sentence.str.slice(1))
-        .collect()
     )
+
+
+def _as_words(found: pl.DataFrame) -> pl.DataFrame:
+    """With hashtags as words, single spaces, and a capital at the start."""
+    # A hashtag before a sentence is its subject.
+    sentence = found["sentence"].str.replace(r"^(#\w+) (\p{Lu}\p{Ll})", "$1: $2")
+    for _ in range(MOST_HUMPS):
+        sentence = sentence.str.replace_all(r"(#\w*(?:[\p{Ll}\d--c]|[^M]c))(\p{Lu}\w)", "$1 $2")
+    sentence = sentence.str.replace_all("#", "", literal=True).str.replace_all(r"\s\s+", " ")
+    return found.with_columns(sentence.str.head(1).str.to_uppercase() + sentence.str.slice(1))
 
 
 def width(text: pl.Expr) -> pl.Expr:
@@ -81,7 +92,7 @@ def _cleanness(sentence: pl.Expr, width: pl.Expr) -> pl.Expr:
         r"\p{Ll}{2}[.,]\p{L}|  \S": 0.8,  # Typed in haste, or two sentences in one.
         rf" (?:{'|'.join(JOINING)})$": 0.6,  # A handle or a link followed.
         r"^\p{Ll}": 0.8,
-        r"\p{Lu}{3} \p{Lu}{2,} \p{Lu}{2}": 0.6,  # Shouted.
+        r"\p{Lu}{2} \p{Lu}{2,} \p{Lu}{2}": 0.6,  # Shouted.
         r"#\w+ #\w+ #": 0.5,
         r'^[^"]*"[^"]*$|^[^“«(]*[”»)]|[“«(][^”»)]*$': 0.7,  # Half of a quotation or an aside.
     }
