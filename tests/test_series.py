@@ -227,7 +227,7 @@ def test_the_pages(collection, browser):
         expect(panel).to_contain_text("Yearly · 4 occurrences")
         expect(panel.locator("[aria-current]")).to_contain_text("2019")
         page.goto(f"{site}/events/{collection.search('fiddle')['id'][0]}")
-        page.get_by_role("region", name="Sub-events").get_by_role("button").first.click()
+        page.get_by_role("region", name="Sub-events").locator(".step").first.click()
         expect(page.locator("section.all > header .muted")).to_have_text("9")
         assert faults == []
 

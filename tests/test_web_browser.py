@@ -147,7 +147,7 @@ def drag(page, element, start, end):
 
 def test_search_by_a_suggestion_and_go_back(page):
     page.goto("/")
-    expect(page.locator("h1")).to_have_text(f"{EVENTS} events")
+    expect(page.locator("h1")).to_have_text(f"{EVENTS} stories")
     page.keyboard.press("/")
     page.keyboard.type("rega")
     expect(page.locator(".suggestions li").first).to_contain_text(re.compile("regatta", re.I))
@@ -156,7 +156,7 @@ def test_search_by_a_suggestion_and_go_back(page):
     expect(page.locator(".card")).to_have_count(1)
     expect(page.locator(".card")).to_contain_text(f"{REGATTA_PHOTOS} photos · 3 people")
     page.go_back()
-    expect(page.locator("h1")).to_have_text(f"{EVENTS} events")
+    expect(page.locator("h1")).to_have_text(f"{EVENTS} stories")
     expect(page.get_by_label("Search", exact=True)).to_have_value("")
 
 
@@ -164,10 +164,10 @@ def test_related_events_say_what_added_them(page):
     def expand(route):
         answer = route.fetch().json()
         answer["expansion"] = [["bergen", "sails"]]
-        answer["events"][0] |= {"match": "related", "via": answer["expansion"]}
+        answer["stories"][0] |= {"match": "related", "via": answer["expansion"]}
         route.fulfill(json=answer)
 
-    page.route(re.compile(r"/api/events\?"), expand)
+    page.route(re.compile(r"/api/stories\?"), expand)
     page.goto("/?q=regatta")
     expect(page.locator(".card")).to_contain_text("Related by bergen + sails")
     expect(page.locator(".expansion a")).to_have_attribute("href", "/?q=bergen+sails")
@@ -177,11 +177,11 @@ def test_filters_live_in_the_address(page):
     page.goto("/")
     page.get_by_role("button", name="Filters").click()
     page.get_by_label("Audience").select_option("social")
-    expect(page.locator("h1")).to_have_text("1 event")
+    expect(page.locator("h1")).to_have_text("1 story")
     page.reload()
     expect(page.locator(".card h3")).to_have_text(["Harbour Regatta"])
     page.get_by_label("Remove filter: Social").click()
-    expect(page.locator("h1")).to_have_text(f"{EVENTS} events")
+    expect(page.locator("h1")).to_have_text(f"{EVENTS} stories")
 
 
 def test_the_list_grows_and_is_kept_for_going_back(page):
@@ -197,10 +197,10 @@ def test_the_list_grows_and_is_kept_for_going_back(page):
 def test_the_timeline_zooms_to_a_dragged_range(page):
     page.goto("/")
     drag(page, page.locator(".timeline .bars"), 0.5, 0.68)
-    expect(page.locator("h1")).to_have_text("2 events")
+    expect(page.locator("h1")).to_have_text("2 stories")
     assert query(page)["from"] < "2021-06" < "2021-10" < query(page)["to"]
     page.get_by_label("All time").click()
-    expect(page.locator("h1")).to_have_text(f"{EVENTS} events")
+    expect(page.locator("h1")).to_have_text(f"{EVENTS} stories")
 
 
 def test_the_map_zooms_and_filters(page):
@@ -312,7 +312,7 @@ def test_the_overview_reports_the_import(page):
     expect(page.locator(".figure b").first).to_have_text(str(EVENTS))
     expect(page.locator("tr", has_text="north")).to_contain_text("photos.csv")
     page.get_by_role("link", name="Social").click()
-    expect(page.locator("h1")).to_have_text("1 event")
+    expect(page.locator("h1")).to_have_text("1 story")
 
 
 def test_failures_say_why_and_can_be_retried(page, faults):

@@ -10,9 +10,10 @@ import polars as pl
 from pydantic import TypeAdapter
 
 from eventlens.base.items import CAMERAS
+from eventlens.base.story_ids import story_id
 from eventlens.present.servers.connection import FORMAT, WINDOW, Connection, Document
-from eventlens.present.servers.documents import AMENDED, MEMBER
-from eventlens.present.servers.search import ServerIndex, ServerMatches, as_table, events_by_id
+from eventlens.present.servers.documents import AMENDED, MEMBER, REPLY_TO
+from eventlens.present.servers.search import ServerIndex, ServerMatches, as_table, rows_by_id
 from eventlens.present.servers.translation import every, within
 from eventlens.present.web.models import Overview
 from eventlens.query.query import Query
@@ -22,6 +23,7 @@ from eventlens.read.pictures.pictures import PictureReader
 from eventlens.store.edits.log import Edit
 from eventlens.store.identity import KEY
 from eventlens.store.shown import FURTHER, STACK
+from eventlens.store.snapshot import EVENTS
 
 _SERIES, _EDIT = TypeAdapter(Series), TypeAdapter(Edit)
 
@@ -40,6 +42,8 @@ class ServerBackend:
         return Overview.model_validate_json(self._meta["overview"])
 
     def find(self, query: Query) -> ServerMatches:
+        if query.stories:
+            self._check_index("stories")
         return ServerMatches(self._index(), query)
 
     def types(self) -> list[str]:
@@ -52,8 +56,19 @@ class ServerBackend:
         event = (self._db.redirects.find_one(event) or {}).get("event", event)
         return event if self._db.events.find_one(event, ["_id"]) else None
 
+    def resolve_story(self, story: int) -> int | None:
+        story = (self._db.story_redirects.find_one(story) or {}).get("story", story)
+        return story if self._db.stories.find_one(story, ["_id"]) else None
+
     def events_by_id(self, ids: Sequence[int]) -> pl.DataFrame:
-        return events_by_id(self._connection, ids)
+        return rows_by_id(self._connection, "events", ids)
+
+    def stories_by_number(self, numbers: Sequence[int]) -> pl.DataFrame:
+        return rows_by_id(self._connection, "stories", numbers)
+
+    def events_of(self, stories: Sequence[int]) -> pl.DataFrame:
+        found = self._db.events.find({"story": {"$in": [*map(story_id, stories)]}}, list(EVENTS))
+        return as_table([row | {"id": row["_id"]} for row in found], EVENTS)
 
     def stored_members(
         self, events: Sequence[int], *, about: int = 0, key: int | None = None, guests: bool = False
@@ -70,7 +85,7 @@ class ServerBackend:
             wanted["_id"] = {"$in": [key for row in samples for key in row.get("sample", [])]}
         rows = [row | {KEY: row["_id"]} for row in self._db.items.find(wanted)]
         made = {name: AMENDED[name] for name in AMENDED if any(name in row for row in rows)}
-        return as_table(rows, MEMBER | made)
+        return as_table(rows, MEMBER | made | {REPLY_TO: pl.String()})
 
     def pinned_covers(self, events: Sequence[int]) -> dict[int, pl.DataFrame]:
         rows = self._db.events.find({"_id": {"$in": list(events)}, "cover": {"$gte": 0}}, ["cover"])
@@ -113,16 +128,18 @@ class ServerBackend:
         return found[0] if found else None
 
     def series_of(self, event: int) -> list[Series]:
-        found = _as_series(self._db.series.find({"events": event}))
-        return sorted(found, key=lambda one: (one.kind == "trip", one.id))
+        return _as_series(self._db.series.find({"events": event}).sort("_id"))
 
     def _index(self) -> ServerIndex:
-        if (self._connection.owner("events") or {}).get("store") != self._meta["store"]:
+        self._check_index("events")
+        return ServerIndex(self._connection)
+
+    def _check_index(self, kind: str) -> None:
+        if (self._connection.owner(kind) or {}).get("store") != self._meta["store"]:
             raise ConnectionError(
                 f"OpenSearch lacks the copy called {self._connection.name} that MongoDB holds. "
                 "Check both addresses, or publish again."
             )
-        return ServerIndex(self._connection)
 
 
 class ServerPictures:

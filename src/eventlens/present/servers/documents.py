@@ -10,17 +10,21 @@ import polars as pl
 import polars.selectors as cs
 import xxhash
 
-from eventlens.base.items import SCHEMA
+from eventlens.base.event_columns import story_numbers
+from eventlens.base.items import SCHEMA, with_media
 from eventlens.present.servers.connection import Document
+from eventlens.present.servers.indexes import TEXTS, WEIGHT
 from eventlens.present.web.items import COVER_CANDIDATES
 from eventlens.query.listing import list_cameras
 from eventlens.query.search.sqlite_index import MARKS
 from eventlens.query.series.graph import graph_of
 from eventlens.read.pictures.pictures import BASIC, GIVEN, Pictures
+from eventlens.read.relations import relation_columns, with_relations
 from eventlens.store import files
 from eventlens.store.edits import log
 from eventlens.store.edits.labels import pinned_covers
 from eventlens.store.identity import KEY
+from eventlens.store.migrate import event_column
 from eventlens.store.shown import BURST, FURTHER, SHIFT, STACK, TIME, USER
 from eventlens.store.snapshot import Snapshot
 
@@ -29,13 +33,19 @@ BATCH, PICTURE_BATCH = 5000, 500
 LONGEST_TEXT = 200_000
 MEMBER = {**SCHEMA, KEY: pl.Int64(), BURST: pl.Int64(), TIME: SCHEMA["taken"], "event": pl.Int64()}
 AMENDED = {USER: pl.String(), SHIFT: pl.Int64(), STACK: pl.Int64(), FURTHER: pl.List(pl.Int64)}
+# A story's developments tell replies from reports by it.
+REPLY_TO = "reply_to"
 
 
 def items(store: Snapshot, shortened: Counter[str]) -> Iterator[pl.DataFrame]:
     """Without hidden items, the inputs' other columns, and where files lie."""
     stacks = _stack_keys(store)
-    for table in _visible(store, [name for name in SCHEMA if name != "source"]):
-        table = table.select(cs.by_name(*MEMBER, *AMENDED, require_all=False))
+    schemas = (files.scan(store.folder / file.items).collect_schema() for file in store.files())
+    related = relation_columns({name for schema in schemas for name in schema})
+    for table in _visible(store, [*SCHEMA, *related]):
+        replies = with_relations(with_media(table)).select(cs.by_name(REPLY_TO, require_all=False))
+        table = table.select(cs.by_name(*MEMBER, *AMENDED, require_all=False)).drop("source")
+        table = table.hstack(replies.get_columns())
         table = table.with_columns(pl.col("path").str.extract(r"([^\\/]+)$"))
         # Each run numbers the bursts anew, which must not make every item look changed.
         burst = pl.when(pl.col(BURST).is_not_null()).then(pl.min(KEY).over("event", BURST))
@@ -47,8 +57,8 @@ def items(store: Snapshot, shortened: Counter[str]) -> Iterator[pl.DataFrame]:
 
 
 def events(store: Snapshot, shortened: Counter[str]) -> Iterator[pl.DataFrame]:
-    """With the keys of the items that may be covers, and with the `terms` to index."""
-    after = -1
+    """With the keys of the items that may be covers, and with what is to be indexed."""
+    after, several = -1, store.stories("", table="stories").select("kind", "events", story="id")
     while (table := store.events("WHERE id > ? ORDER BY id LIMIT ?", [after, BATCH])).height:
         ids = table["id"].to_list()
         rows = store.db.execute(
@@ -63,11 +73,29 @@ def events(store: Snapshot, shortened: Counter[str]) -> Iterator[pl.DataFrame]:
         table = (
             table.hstack(more.drop("terms"))
             .join(samples.agg(sample=pl.col(KEY).sort()), "id", "left", maintain_order="left")
-            .with_columns(cs.datetime().to_physical())
+            .join(several, "story", "left", maintain_order="left")
+            .with_columns(cs.datetime().to_physical(), pl.col("events").fill_null(1))
             .with_columns(cover=pl.Series([pinned.get(id) for id in ids], dtype=pl.Int64))
         )
         yield _fitted(table.rename({"id": "_id"}), "events", shortened).hstack([more["terms"]])
         after = ids[-1]
+
+
+def stories(store: Snapshot, shortened: Counter[str]) -> Iterator[pl.DataFrame]:
+    """By their numbers, and with the texts to index."""
+    story, scored = event_column(store.db, "story"), "start, end, significance, terms"
+    schema = {"_id": int, "start": int, "end": int, "significance": float, "terms": str}
+    text = pl.struct("start", "end", "terms", weight=WEIGHT).alias(TEXTS)
+    for batch in store.story_batches("ORDER BY id"):
+        batch = batch.with_columns(story_numbers(pl.col("id")), cs.datetime().to_physical())
+        for table in batch.rename({"id": "_id"}).iter_slices(BATCH):
+            rows = store.db.execute(
+                f"SELECT {story}, {scored} FROM events WHERE {story} BETWEEN ?1 AND ?2 UNION ALL "
+                f"SELECT id, {scored} FROM stories WHERE id BETWEEN ?1 AND ?2 ORDER BY 1, 2, 5",
+                [table["_id"][0], table["_id"][-1]],
+            )
+            texts = pl.DataFrame(rows.fetchall(), schema, orient="row").group_by("_id").agg(text)
+            yield _fitted(table, "stories", shortened).join(texts, "_id", maintain_order="left")
 
 
 def pictures(store: Snapshot, stored: Pictures) -> Iterator[pl.DataFrame]:
@@ -96,6 +124,12 @@ def redirects(store: Snapshot) -> Iterator[pl.DataFrame]:
     rows = store.db.execute("SELECT id, event FROM redirects")
     while batch := rows.fetchmany(BATCH):
         yield pl.DataFrame(batch, {"_id": int, "event": int}, orient="row")
+
+
+def story_redirects(store: Snapshot) -> Iterator[pl.DataFrame]:
+    merged = store.db.execute("SELECT id FROM story_redirects").fetchall()
+    rows = [(id, store.follow_story(id)) for (id,) in merged]
+    yield from pl.DataFrame(rows, {"_id": int, "story": int}, orient="row").iter_slices(BATCH)
 
 
 def series(store: Snapshot) -> Iterator[pl.DataFrame]:

@@ -25,13 +25,14 @@ Target = MongoTarget | SearchTarget
 
 LOOKUPS: dict[str, list[Any]] = {
     "items": ["event", STACK, FURTHER],
+    "events": ["story"],
     "series": ["events", [("significance", -1), ("_id", 1)]],
 }
 
 
 @dataclass(frozen=True)
 class Publication:
-    """How many items, events, pictures, series, redirects, cameras and edits a publish met."""
+    """How many items, events, stories, pictures and other documents a publish met."""
 
     held: Counter[str] = field(default_factory=Counter)
     written: Counter[str] = field(default_factory=Counter)
@@ -59,7 +60,9 @@ class Publisher:
                 "pictures": documents.pictures(store, pictures),
                 "items": documents.items(store, shortened),
                 "events": documents.events(store, shortened),
+                "stories": documents.stories(store, shortened),
                 "redirects": documents.redirects(store),
+                "story_redirects": documents.story_redirects(store),
                 "series": documents.series(store),
                 "cameras": documents.cameras(store),
                 "edits": documents.edits(store),

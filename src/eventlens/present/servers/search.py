@@ -1,6 +1,7 @@
 """Search in OpenSearch. Reading a query and expanding it are the store's own code."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
@@ -10,6 +11,7 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
+from eventlens.base.event_columns import story_ids
 from eventlens.base.units import from_microseconds
 from eventlens.present.servers.connection import WINDOW, Connection, Document
 from eventlens.present.servers.translation import (
@@ -29,16 +31,22 @@ from eventlens.query.search.matching import SOURCE_HITS
 from eventlens.query.search.parsing import name_years, split_words, words_for
 from eventlens.query.search.ranking import Hit
 from eventlens.query.search.results import HITS
-from eventlens.store.snapshot import EVENTS
+from eventlens.store.snapshot import EVENTS, STORIES
 
+COLUMNS = {"events": EVENTS, "stories": STORIES}
 BY_SCORE, BY_SIGNIFICANCE = ["_score", "id"], order(SORT_KEYS["significance"])
 
 
-def events_by_id(connection: Connection, ids: Sequence[int]) -> pl.DataFrame:
-    """In the order of `ids`."""
-    found = connection.db.events.find({"_id": {"$in": list(ids)}}, list(EVENTS))
+def rows_by_id(connection: Connection, kind: str, ids: Sequence[int]) -> pl.DataFrame:
+    """Events, or stories by their numbers, in the order of `ids`."""
+    found = connection.db[kind].find({"_id": {"$in": list(ids)}}, list(COLUMNS[kind]))
     rows = {row["_id"]: row | {"id": row["_id"]} for row in found}
-    return as_table([rows[id] for id in ids if id in rows], EVENTS)
+    table = as_table([rows[id] for id in ids if id in rows], {**COLUMNS[kind], "id": pl.Int64()})
+    return _with_public_ids(table, kind)
+
+
+def _with_public_ids(table: pl.DataFrame, kind: str) -> pl.DataFrame:
+    return table.with_columns(story_ids(pl.col("id"))) if kind == "stories" else table
 
 
 def as_table(documents: list[Document], schema: dict[str, Any]) -> pl.DataFrame:
@@ -81,7 +89,7 @@ class ServerIndex:
     def foremost(self, words: Words, most: int) -> pl.DataFrame:
         keys = [{"listed": "desc"}, *BY_SIGNIFICANCE]
         found = self.connection.walk("events", having(words), keys, most)
-        return events_by_id(self.connection, [id for *_, id in found])
+        return rows_by_id(self.connection, "events", [id for *_, id in found])
 
     def completions(self, prefix: str, most: int) -> list[str]:
         # In Lucene's patterns, what stands in quotes is plain text.
@@ -98,31 +106,45 @@ class ServerIndex:
         ids = [
             id for *_, id in self.connection.walk("events", query, order(SORT_KEYS["items"]), limit)
         ]
-        return self.connection.count("events", query), events_by_id(self.connection, ids)
+        return self.connection.count("events", query), rows_by_id(self.connection, "events", ids)
 
 
 class ServerMatches:
     def __init__(self, index: ServerIndex, query: Query) -> None:
         self._connection, self._query = index.connection, query
+        self._kind = "stories" if query.stories else "events"
         self._test = self._direct = self._all = passing(query)
         self._pairs: list[Pair] = []
         if not query.text:
             return
         tokens = split_words(query.text)
         direct, self._years = words_for(tokens, index), name_years(tokens)
-        self._direct = scored(direct, self._years, self._test)
-        if query.expand:
-            leading = self._connection.walk("events", self._direct, BY_SCORE, SOURCE_HITS)
+        self._direct = scored(direct, self._years, self._test, query.stories)
+        if query.expand and query.stories:
+            of_events = ServerMatches(index, replace(query, stories=False))._pairs
+            self._pairs = [pair for pair in map(self._for_stories, of_events) if pair.added]
+        elif query.expand:
+            leading = self._connection.walk(self._kind, self._direct, BY_SCORE, SOURCE_HITS)
             self._pairs = find_pairs(index, direct, [Hit(id, score) for score, id in leading])
         self._added = {"terms": {"id": [id for pair in self._pairs for id in pair.added]}}
-        self._all = every(some([having(direct), self._added]), self._test)
+        self._all = every(some([self._direct, self._added]), self._test)
+
+    def _for_stories(self, pair: Pair) -> Pair:
+        """A related event makes its story related, unless that is a direct hit."""
+        events = self._connection.walk(
+            "events", {"terms": {"id": list(pair.added)}}, ["id", "story"]
+        )
+        stories = {story for _, story in events}
+        direct = every(self._direct, {"terms": {"id": list(stories)}})
+        hits = {id for (id,) in self._connection.walk("stories", direct, ["id"])}
+        return pair._replace(added=frozenset(stories - hits))
 
     @property
     def expansion(self) -> list[list[str]]:
         return [list(pair.shown) for pair in self._pairs]
 
     def total(self) -> tuple[int, bool]:
-        return self._connection.count("events", self._all), False
+        return self._connection.count(self._kind, self._all), False
 
     def page(self) -> pl.DataFrame:
         query = self._query
@@ -130,16 +152,18 @@ class ServerMatches:
         end = None if query.limit is None else query.offset + query.limit
         rows = list(islice(self._ranked(keys, inf if end is None else end), query.offset, end))
         hits = pl.DataFrame(rows, HITS, orient="row")
-        events = events_by_id(self._connection, hits["id"].to_list())
-        return events.join(hits, "id", maintain_order="left")
+        found = rows_by_id(self._connection, self._kind, hits["id"].to_list())
+        return found.join(_with_public_ids(hits, self._kind), "id", maintain_order="left")
 
     def _ranked(self, keys: list[Any], most: float) -> Iterator[tuple[Any, ...]]:
-        for *_, id in self._connection.walk("events", self._direct, keys, most):
+        for *_, id in self._connection.walk(self._kind, self._direct, keys, most):
             yield id, None, "direct", []
         if self._pairs:
             either = any_of(pair.words for pair in self._pairs)
-            related = scored(either, self._years, every(self._added, self._test))
-            for *_, id in self._connection.walk("events", related, keys, most):
+            related = scored(
+                either, self._years, every(self._added, self._test), self._query.stories
+            )
+            for *_, id in self._connection.walk(self._kind, related, keys, most):
                 via = [list(pair.shown) for pair in self._pairs if id in pair.added]
                 yield id, None, "related", via
 
@@ -170,10 +194,11 @@ class ServerMatches:
             buckets = [inner for outer in buckets for inner in outer["bins"]["buckets"]]
         schema = {**EVENTS, "events": pl.Int64()}
         table = as_table([_row(bucket, axes) for bucket in buckets], schema)
-        return table.sort("significance", "id", descending=[True, False])
+        table = table.sort("significance", "id", descending=[True, False])
+        return _with_public_ids(table, self._kind)
 
     def _aggregate(self, aggs: Document) -> Document:
-        return self._connection.ask("events", self._all, aggs=aggs)["aggregations"]
+        return self._connection.ask(self._kind, self._all, aggs=aggs)["aggregations"]
 
 
 def _stats(*fields: str) -> Document:

@@ -11,7 +11,7 @@ from pymongo import InsertOne, ReplaceOne
 
 from eventlens.present.servers.connection import Connection, Document
 from eventlens.present.servers.documents import AMENDED
-from eventlens.present.servers.indexes import indexed
+from eventlens.present.servers.indexes import TEXTS, indexed
 
 EVERYTHING: Document = {"match_all": {}}
 # Well under the 100 MB that a request may take, and a small server's memory for indexing.
@@ -35,7 +35,7 @@ class MongoTarget:
 
     def write(self, rows: pl.DataFrame, held: dict[Any, int]) -> None:
         writes: list[Any] = []
-        for row in rows.drop("terms", strict=False).iter_rows(named=True):
+        for row in rows.drop("terms", TEXTS, strict=False).iter_rows(named=True):
             id = row["_id"]
             # That a run made an amendment counts even where it is null.
             document = {k: v for k, v in row.items() if v is not None or k in AMENDED}

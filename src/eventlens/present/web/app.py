@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from anyio.to_thread import current_default_thread_limiter
-from fastapi import FastAPI, Request
+from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
@@ -20,10 +20,11 @@ from eventlens.present.web.backend import Editable, Source
 from eventlens.present.web.guard import Guard
 from eventlens.present.web.models import Problem
 from eventlens.present.web.overview import without_folders
+from eventlens.present.web.parameters import only_stories
 from eventlens.present.web.store_backend import Folder
 
 STATIC = Path(__file__).with_name("static")
-PAGES = ("/", "/events/{id}", "/overview", "/series", "/series/{id}")
+PAGES = ("/", "/events/{id}", "/stories/{id}", "/overview", "/series", "/series/{id}")
 # Further requests wait their turn, which bounds the memory in use.
 THREADS = 8
 
@@ -60,7 +61,8 @@ def create_app(
     app.state.source = Folder(collection.store) if collection else data
     app.state.tiles, app.state.read_only = tiles, read_only or not collection
     app.include_router(browse.router)
-    app.include_router(event.router)
+    app.include_router(event.router, prefix="/api/events")
+    app.include_router(event.router, prefix="/api/stories", dependencies=[Depends(only_stories)])
     app.include_router(edits.router)
     app.include_router(series.router)
     app.include_router(now.router)

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 class Found(Protocol):
-    """The events that meet a query."""
+    """The events or stories that meet a query."""
 
     @property
     def expansion(self) -> list[list[str]]: ...
@@ -48,7 +48,14 @@ class Backend(Protocol):
     def resolve(self, event: int) -> int | None:
         """The id that `event` goes by now, if it is there."""
 
+    def resolve_story(self, story: int) -> int | None:
+        """Likewise, for a story's number."""
+
     def events_by_id(self, ids: Sequence[int]) -> pl.DataFrame: ...
+    def stories_by_number(self, numbers: Sequence[int]) -> pl.DataFrame: ...
+    def events_of(self, stories: Sequence[int]) -> pl.DataFrame:
+        """The events of the stories with these numbers, in any order."""
+
     def stored_members(
         self, events: Sequence[int], *, about: int = 0, key: int | None = None, guests: bool = False
     ) -> pl.DataFrame: ...

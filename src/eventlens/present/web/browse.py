@@ -10,13 +10,17 @@ from fastapi import APIRouter, Query, Request
 from eventlens.base.choices import Order
 from eventlens.base.units import from_microseconds
 from eventlens.present.web import basemap, models
-from eventlens.present.web.backend import Backend
+from eventlens.present.web.backend import Backend, Source
 from eventlens.present.web.binning import WORLD, over_space, over_time, space_axes, time_axis
-from eventlens.present.web.items import show_events
-from eventlens.present.web.parameters import Asked, Offset, Store, View, Words
+from eventlens.present.web.items import show_events, show_stories
+from eventlens.present.web.parameters import Asked, Counted, Offset, Store, View, Words
+from eventlens.query import query as queries
 
 MAP_GRID = 38
 SUMS = {"events": pl.sum("events"), "items": pl.sum("items")}
+
+Sort = Literal["relevance"] | Order
+Limit = Annotated[int, Query(ge=0, le=200)]
 
 router = APIRouter(prefix="/api")
 
@@ -29,21 +33,30 @@ def get_overview(source: Store) -> models.Overview:
 
 @router.get("/events", response_model=models.Events)
 def list_events(
-    source: Store,
-    asked: Asked,
-    sort: Literal["relevance"] | Order = "relevance",
-    limit: Annotated[int, Query(ge=0, le=200)] = 24,
-    offset: Offset = 0,
+    source: Store, asked: Asked, sort: Sort = "relevance", limit: Limit = 24, offset: Offset = 0
 ) -> Any:
     """A page of events. Related events follow direct hits."""
+    return _listing(source, replace(asked, sort=sort, limit=limit, offset=offset))
+
+
+@router.get("/stories", response_model=models.Stories)
+def list_stories(
+    source: Store, asked: Asked, sort: Sort = "relevance", limit: Limit = 24, offset: Offset = 0
+) -> Any:
+    """A page of stories, among them the events that stand alone. No event is in two."""
+    return _listing(source, replace(asked, stories=True, sort=sort, limit=limit, offset=offset))
+
+
+def _listing(source: Source, asked: queries.Query) -> dict[str, Any]:
+    level, show = ("stories", show_stories) if asked.stories else ("events", show_events)
 
     def query(store: Backend) -> dict[str, Any]:
-        found = store.find(replace(asked, sort=sort, limit=limit, offset=offset))
+        found = store.find(asked)
         total, estimated = found.total()
         return {
             "total": total,
             "estimated": estimated,
-            "events": show_events(store, found.page()),
+            level: show(store, found.page()),
             "expansion": found.expansion,
         }
 
@@ -60,7 +73,7 @@ def suggest(
 
 
 @router.get("/types", response_model=models.Types)
-def count_types(source: Store, asked: Asked) -> Any:
+def count_types(source: Store, asked: Counted) -> Any:
     """How many events of each type meet the other filters, the commonest type first."""
     events = source.read(lambda store: store.find(replace(asked, types=())).tally(type=None))
     counts = events.group_by(label="type").agg(count=pl.sum("events"))
@@ -68,7 +81,9 @@ def count_types(source: Store, asked: Asked) -> Any:
 
 
 @router.get("/timeline", response_model=models.Timeline)
-def timeline(source: Store, asked: Asked, bins: Annotated[int, Query(ge=1, le=1000)] = 100) -> Any:
+def timeline(
+    source: Store, asked: Counted, bins: Annotated[int, Query(ge=1, le=1000)] = 100
+) -> Any:
     """Events and their items, counted by the events' start."""
     since, until = asked.since, asked.until
 
@@ -88,7 +103,7 @@ def timeline(source: Store, asked: Asked, bins: Annotated[int, Query(ge=1, le=10
 
 
 @router.get("/map", response_model=models.Map)
-def event_map(source: Store, asked: Asked) -> Any:
+def event_map(source: Store, asked: Counted) -> Any:
     """Events on a grid, with the id and name of each cell's most significant one."""
 
     def query(store: Backend) -> pl.DataFrame:

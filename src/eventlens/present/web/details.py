@@ -8,7 +8,7 @@ import polars as pl
 from eventlens.base.text.lexicon import PLAIN, classify
 from eventlens.base.text.tokens import MACHINE_TAG, strip_markup, tokenize
 from eventlens.present.web.binning import over_space, over_time
-from eventlens.query.series.parts import days_of
+from eventlens.query.course import days_of
 
 BINS, GRID, CONTRIBUTORS, WORDS, MOST_DAYS = 60, 24, 100, 30, 1000
 

@@ -5,7 +5,8 @@ from typing import Annotated, Literal, assert_never
 from fastapi import APIRouter, Body, HTTPException, Request
 from pydantic import BaseModel, ConfigDict, Field
 
-from eventlens.present.web.parameters import LARGEST, Store
+from eventlens.base.errors import InputError
+from eventlens.present.web.parameters import LARGEST, STORY_ID, Store
 from eventlens.run.editor import Key
 from eventlens.store.edits.log import Edit
 
@@ -15,6 +16,7 @@ router = APIRouter(prefix="/api/edits")
 
 Number = Annotated[int, Field(ge=0, le=LARGEST)]
 Numbers = Annotated[list[Number], Field(max_length=MOST)]
+Id = Number | Annotated[str, Field(pattern=STORY_ID)]  # An event's or a story's.
 
 
 class Asked(BaseModel):
@@ -23,32 +25,34 @@ class Asked(BaseModel):
 
 class Rename(Asked):
     kind: Literal["rename"]
-    event: Number
+    event: Id
     name: str
 
 
 class Type(Asked):
     kind: Literal["type"]
-    event: Number
+    event: Id
     type: str
 
 
 class Merge(Asked):
     kind: Literal["merge"]
-    events: Numbers
+    events: Annotated[list[Id], Field(max_length=MOST)]
 
 
 class Split(Asked):
     kind: Literal["split"]
-    event: Number
+    event: Id
     at: Annotated[str | None, Field(max_length=100)] = None
-    items: Numbers = []
+    items: Numbers = Field([], description="Those that leave an event.")
+    events: Numbers = Field([], description="Those that leave a story.")
 
 
 class Move(Asked):
     kind: Literal["move"]
-    items: Numbers
-    to: Number | None = Field(description="Null makes a new event.")
+    items: Numbers = Field([], description="Those that go to an event.")
+    events: Numbers = Field([], description="Those that go to a story.")
+    to: Id | None = Field(description="Null makes a new one.")
 
 
 class Hide(Asked):
@@ -99,8 +103,14 @@ def make_edit(
             return editor.type(asked.event, asked.type)
         case Merge():
             return editor.merge(*asked.events)
+        case Split() | Move() if asked.items and asked.events:
+            raise InputError("give either items or events")
+        case Split() if asked.items if isinstance(asked.event, str) else asked.events:
+            raise InputError("an event is split by its items, and a story by its events")
         case Split():
-            return editor.split(asked.event, *map(Key, asked.items), at=asked.at)
+            return editor.split(asked.event, *map(Key, asked.items), *asked.events, at=asked.at)
+        case Move() if asked.events:
+            return editor.move_events(*asked.events, to=asked.to)
         case Move():
             return editor.move(*map(Key, asked.items), to=asked.to)
         case Hide():

@@ -1,4 +1,4 @@
-"""Items and events as the API shows them: plain text, addresses of pictures, and no paths."""
+"""Items, events and stories as the API shows them: plain text, pictures' addresses, no paths."""
 
 import re
 from collections import defaultdict
@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from eventlens.base.event_columns import SEPARATOR
+from eventlens.base.event_columns import SEPARATOR, story_numbers
 from eventlens.base.suffixes import VIDEOS
 from eventlens.base.text.captions import plain_caption
 from eventlens.base.text.tokens import MACHINE_TAG
@@ -52,7 +52,29 @@ def show_items(store: Backend, members: pl.DataFrame) -> list[Row]:
 
 def show_events(store: Backend, events: pl.DataFrame) -> list[Row]:
     """Rows of a listing or a search as `models.Event`."""
-    sample = amended(store.stored_members(events["id"].to_list(), about=COVER_CANDIDATES))
+    ids = events["id"].to_list()
+    return _with_covers(store, events, dict(zip(ids, ids, strict=True)), ids)
+
+
+def show_stories(store: Backend, stories: pl.DataFrame) -> list[Row]:
+    """Likewise, as `models.Story`. The covers come from each one's largest events."""
+    events = store.events_of(stories.select(story_numbers(pl.col("id")))["id"].to_list())
+    events = events.sort("items", "id", descending=[True, False])
+    largest = events.group_by("story").head(COVERS)["id"].to_list()
+    alone = events.filter(pl.col("story").is_unique()).select(id="story", event="id")
+    stories = stories.join(alone, "id", "left", maintain_order="left")
+    return _with_covers(store, stories, dict(events["id", "story"].rows()), largest)
+
+
+def what_of(name: str) -> str:
+    return name.split(SEPARATOR)[0]
+
+
+def _with_covers(
+    store: Backend, table: pl.DataFrame, id_of: dict[int, Any], sampled: list[int]
+) -> list[Row]:
+    """`id_of` gives the row of `table` that each event belongs to."""
+    sample = amended(store.stored_members(sampled, about=COVER_CANDIDATES))
     sample = sample.with_columns(time=TIME, stack=STACK if STACK in sample.columns else None)
     sample = without_live_videos(sample).sort("time", KEY, nulls_last=True)
     traits = sample.select(
@@ -65,23 +87,24 @@ def show_events(store: Backend, events: pl.DataFrame) -> list[Row]:
     )
     candidates = defaultdict(list)
     for row, (event, *rest) in enumerate(traits.iter_rows()):
-        candidates[event].append((row, *rest))
+        candidates[id_of[event]].append((row, *rest))
     chosen = [row for rows in candidates.values() for row in _covers(rows)]
     covers = defaultdict(list)
     for event, item in zip(sample["event"][chosen], show_items(store, sample[chosen]), strict=True):
-        covers[event].append(item)
+        covers[id_of[event]].append(item)
 
-    for event, stored in store.pinned_covers(events["id"].to_list()).items():
-        [pinned] = show_items(store, as_members(stored))
-        others = [item for item in covers[event] if item["key"] != pinned["key"]]
-        covers[event] = [pinned, *others][:COVERS]
+    pins = store.pinned_covers(list(id_of))
+    for event in sorted(pins):
+        [pinned] = show_items(store, as_members(pins[event]))
+        others = [item for item in covers[id_of[event]] if item["key"] != pinned["key"]]
+        covers[id_of[event]] = [pinned, *others][:COVERS]
 
-    shown = events.to_dicts()
+    shown = table.to_dicts()
     for event in shown:
         rows = candidates[event["id"]]
         posts = sum(post and not pictured for _, pictured, _, post in rows)
-        event["noun"] = "post" if 2 * posts > len(rows) else "photo"
-        event["what"] = event["name"].split(SEPARATOR)[0]
+        event["noun"] = "post" if event["headline"] or 2 * posts > len(rows) else "photo"
+        event["what"] = what_of(event["name"])
         event["covers"] = covers[event["id"]]
     return shown
 

@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+StoryKind = Literal["trip", "topic"]
+
 
 class Problem(BaseModel):
     detail: str
@@ -32,10 +34,12 @@ class Item(BaseModel):
     copies: int = Field(description="The size of its stack of near-duplicates; 1 if it is alone.")
 
 
-class Event(BaseModel):
-    id: int
+class Described(BaseModel):
+    """What events and stories both have."""
+
     name: str
     what: str = Field(description="The name without its place and date.")
+    headline: str | None = Field(description="The sentence that best tells it. Photos have none.")
     start: datetime | None
     end: datetime | None
     items: int
@@ -58,11 +62,30 @@ class Event(BaseModel):
     noun: Literal["photo", "post"]
 
 
-class Events(BaseModel):
+class Event(Described):
+    id: int
+    story: str | None
+
+
+class Story(Described):
+    id: str
+    events: int
+    kind: StoryKind | None = Field(description="Null for a story of one event.")
+    event: int | None = Field(description="The id of its event, if it has only one.")
+
+
+class Listing(BaseModel):
     total: int
     estimated: bool
-    events: list[Event]
     expansion: list[list[str]]
+
+
+class Events(Listing):
+    events: list[Event]
+
+
+class Stories(Listing):
+    stories: list[Story]
 
 
 class Day(BaseModel):
@@ -93,12 +116,50 @@ class Word(BaseModel):
     items: int
 
 
-class EventDetails(Event):
+class Details(BaseModel):
     days: list[Day]
     activity: list[Activity]
     contributors: list[Contributor]
     points: list[Spot]
     words: list[Word]
+
+
+class StoryLink(BaseModel):
+    id: str
+    name: str
+    what: str
+    events: int
+    kind: StoryKind
+
+
+class EventDetails(Details, Event):
+    part_of: StoryLink | None = Field(description="Its story, if that has other events too.")
+
+
+class StoryDetails(Details, Story):
+    pass
+
+
+class PlacedDay(Day):
+    place: str | None
+
+
+class SubEvent(BaseModel):
+    start: datetime
+    end: datetime
+    items: int
+    users: int
+    lat: float | None
+    lon: float | None
+    name: str | None
+    place: str | None
+    headline: str | None
+    event: int | None = Field(description="The event that it is, for a stop of a story.")
+
+
+class Parts(BaseModel):
+    days: list[PlacedDay]
+    sub_events: list[SubEvent]
 
 
 class Summary(BaseModel):
@@ -136,7 +197,7 @@ class Timeline(BaseModel):
 
 class Cell(Spot):
     events: int
-    id: int
+    id: int | str
     name: str
 
 

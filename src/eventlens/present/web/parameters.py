@@ -1,20 +1,27 @@
 """What a request may ask for, and within which bounds."""
 
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Literal
 from urllib.parse import quote
 
-from fastapi import Depends, Path, Query, Request, Response
+from fastapi import Depends, HTTPException, Path, Query, Request, Response
 
 from eventlens.base.choices import Audience, Reach
 from eventlens.base.errors import InputError
-from eventlens.present.web.backend import Source
+from eventlens.base.story_ids import PREFIX, story_id
+from eventlens.present.web.backend import Backend, Source
 from eventlens.present.web.binning import Box
+from eventlens.present.web.models import StoryKind
 from eventlens.query import query
 from eventlens.query.near import Circle, read_near
 
 LARGEST = 10**15
+STORY_ID = f"^{PREFIX}[0-9]{{1,15}}$"
 
 Id = Annotated[int, Path(ge=0, le=LARGEST)]
+SubjectId = Annotated[
+    str, Path(pattern=f"^{PREFIX}?[0-9]{{1,15}}$", description="An event's or a story's.")
+]
 Offset = Annotated[int, Query(ge=0, le=LARGEST)]
 Size = Annotated[int | None, Query(ge=0, le=LARGEST)]
 Words = Annotated[str, Query(max_length=1000)]
@@ -25,6 +32,10 @@ Since = Annotated[
 Until = Annotated[
     str | None, Query(alias="to", max_length=100, description="Up to a time, or through a date.")
 ]
+
+
+async def only_stories(id: Annotated[str, Path(pattern=STORY_ID)]) -> None:
+    """Refuses a bare number, which would give the event of that id."""
 
 
 async def _source(request: Request) -> Source:
@@ -69,6 +80,9 @@ def _query(
     audience: Audience | None = None,
     type: Annotated[list[str] | None, Query(max_length=100, description="Any of these.")] = None,
     all: Annotated[bool, Query(description="Also events of one user and under 5 items.")] = False,
+    story: Annotated[str | None, Query(pattern=STORY_ID, description="Only of this story.")] = None,
+    kind: StoryKind | None = None,
+    min_events: Size = None,
 ) -> query.Query:
     def count(circle: Circle) -> int:
         return source.read(lambda store: store.find(query.Query(near=circle)).total()[0])
@@ -79,7 +93,7 @@ def _query(
             response.headers["Eventlens-Near"] = quote(place.town, safe=" ,()")
         return place.circle
 
-    return query.make_query(
+    asked = query.make_query(
         q.strip(),
         lambda: source.read(lambda store: store.types()),
         locate,
@@ -93,7 +107,26 @@ def _query(
         reach=reach,
         audience=audience,
         type=[name for name in type or [] if name],
+        story=story,
+        kind=kind,
+        min_events=min_events,
     )
+    if (number := asked.story) is None:
+        return asked
+    return replace(asked, story=source.read(lambda store: current_story(store, number)))
+
+
+def current_story(store: Backend, number: int) -> int:
+    if (current := store.resolve_story(number)) is None:
+        raise HTTPException(404, f"there is no story {story_id(number)}")
+    return current
 
 
 Asked = Annotated[query.Query, Depends(_query)]
+
+
+async def _at_level(asked: Asked, level: Literal["events", "stories"] = "events") -> query.Query:
+    return replace(asked, stories=level == "stories")
+
+
+Counted = Annotated[query.Query, Depends(_at_level)]

@@ -1,6 +1,6 @@
 """The endpoints of the event graph. No other endpoint waits for it."""
 
-from datetime import date, datetime
+from datetime import date
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, Path, Query
@@ -8,12 +8,11 @@ from pydantic import BaseModel, Field
 
 from eventlens.present.web import models
 from eventlens.present.web.backend import Backend
-from eventlens.present.web.event import members_of, read_event
 from eventlens.present.web.items import show_events
 from eventlens.present.web.parameters import Id, Offset, Store
-from eventlens.query.series.parts import parts_of
+from eventlens.present.web.subject import read_subject
 
-Kind = Literal["periodic", "recurring", "evolving", "trip"]
+Kind = Literal["periodic", "recurring"]
 
 router = APIRouter(prefix="/api")
 
@@ -31,7 +30,6 @@ class Series(BaseModel):
     kind: Kind
     period: Literal["weekly", "monthly", "yearly"] | None
     place: str | None
-    user: str | None
     start: date
     end: date
     items: int
@@ -43,21 +41,6 @@ class Series(BaseModel):
 class SeriesList(BaseModel):
     total: int
     series: list[Series]
-
-
-class SubEvent(BaseModel):
-    start: datetime
-    end: datetime
-    items: int
-    users: int
-    lat: float | None
-    lon: float | None
-    name: str | None
-
-
-class Parts(BaseModel):
-    days: list[models.Day]
-    sub_events: list[SubEvent]
 
 
 @router.get("/series", response_model=SeriesList)
@@ -96,16 +79,9 @@ def get_series(source: Store, id: Annotated[str, Path(max_length=40)]) -> Any:
 
 @router.get("/events/{id}/series", response_model=SeriesList)
 def get_series_of_event(source: Store, id: Id) -> Any:
-    """The series and trips that hold the event."""
-    held = read_event(source, id, lambda store, event: store.series_of(event))
+    """The series that hold the event."""
+    held = read_subject(source, str(id), lambda store, event: store.series_of(event.ids[0]))
     return {"total": len(held), "series": held}
-
-
-@router.get("/events/{id}/parts", response_model=Parts)
-def get_parts(source: Store, id: Id) -> Any:
-    """The days and sub-events of an event that lasted several days."""
-    parts = parts_of(read_event(source, id, members_of))
-    return {name: table.to_dicts() for name, table in vars(parts).items()}
 
 
 def _shown(store: Backend, ids: list[int]) -> dict[int, dict[str, Any]]:

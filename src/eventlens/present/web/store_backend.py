@@ -24,8 +24,11 @@ from eventlens.read.pictures.pictures import PictureReader
 from eventlens.run.watch.feed import stream_clock
 from eventlens.store.edits import log
 from eventlens.store.edits.labels import pinned_covers
+from eventlens.store.migrate import event_column
 from eventlens.store.snapshot import Snapshot, read
 from eventlens.store.type_names import stored_types
+
+AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 @dataclass(frozen=True)
@@ -87,8 +90,19 @@ class StoreBackend:
         ).fetchone()
         return row and row[0]
 
+    def resolve_story(self, story: int) -> int | None:
+        story = self.store.follow_story(story)
+        return story if self.store.story_events(story) else None
+
     def events_by_id(self, ids: Sequence[int]) -> pl.DataFrame:
-        return self.store.events("WHERE id IN (SELECT value FROM json_each(?))", [json.dumps(ids)])
+        return self.store.events(f"WHERE id {AMONG}", [json.dumps(ids)])
+
+    def stories_by_number(self, numbers: Sequence[int]) -> pl.DataFrame:
+        return self.store.stories(f"WHERE id {AMONG}", [json.dumps(numbers)])
+
+    def events_of(self, stories: Sequence[int]) -> pl.DataFrame:
+        story = event_column(self.store.db, "story")
+        return self.store.events(f"WHERE {story} {AMONG}", [json.dumps(stories)])
 
     def stored_members(
         self, events: Sequence[int], *, about: int = 0, key: int | None = None, guests: bool = False

@@ -9,7 +9,7 @@ import { searchBox } from "./parts/search.js";
 document.querySelector(".brand").after(searchBox());
 
 startRouter(document.getElementById("page"), [
-  { path: /^\/events\/([^/]+)$/, page: eventPage },
+  { path: /^(\/(?:events|stories)\/[^/]+)$/, page: eventPage },
   { path: /^\/series$/, page: seriesListPage },
   { path: /^\/series\/([^/]+)$/, page: seriesPage },
   { path: /^\/overview$/, page: overviewPage },

@@ -34,13 +34,23 @@ export function period(start, end) {
 export const number = (value) => value.toLocaleString(LOCALE);
 export const short = new Intl.NumberFormat("en", { notation: "compact" }).format;
 
-export const plural = (noun) => (noun === "person" ? "people" : `${noun}s`);
+export const plural = (noun) => ({ person: "people", story: "stories" })[noun] ?? `${noun}s`;
 export const count = (value, noun) => `${number(value)} ${value === 1 ? noun : plural(noun)}`;
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 
-export const sizeOf = (event) =>
-  dotted(count(event.items, event.noun), event.users && count(event.users, "person"));
+/** A story has all that an event has, and goes wherever one does. */
+export const isStory = ({ id }) => typeof id === "string";
+
+export const sizeOf = ({ events, items, noun, users }) =>
+  dotted(
+    events > 1 && count(events, "event"),
+    count(items, noun),
+    users && count(users, "person"),
+  );
+/** It judges a grouping of items, so a lone item has none, nor has a story of several events. */
+export const confidenceOf = ({ confidence, items, events }) =>
+  confidence != null && items > 1 && !(events > 1) && `Confidence ${Math.round(100 * confidence)}%`;
 export const wordsOf = (item) => item.title || item.description || "";
 
 /** A name is "what · where · when". With no words for the what, the next part is the title. */
@@ -49,6 +59,8 @@ function nameParts({ name, what }) {
   return what === "Untitled" && rest.length ? rest : [what, ...rest];
 }
 export const titleOf = (event) => nameParts(event)[0];
+/** Unless the title has said it. */
+export const headlineOf = (event) => event.headline !== titleOf(event) && event.headline;
 export const settingOf = (event) =>
   dotted(...nameParts(event).slice(1)).replace(/^undated$/, "Undated");
 

@@ -8,7 +8,9 @@ const scrolls = new Map();
 let render;
 
 export const query = () => Object.fromEntries(new URLSearchParams(location.search));
-export const eventAddress = (id) => `/events/${encodeURIComponent(id)}`;
+/** The page of an event or a story. The API has the same path under /api. */
+export const eventAddress = (id) =>
+  `/${String(id).startsWith("s") ? "stories" : "events"}/${encodeURIComponent(id)}`;
 export const onNavigate = (listener) => listeners.push(listener);
 export const setTitle = (title) => (document.title = title ? `${title} · eventlens` : "eventlens");
 

@@ -1,9 +1,14 @@
+// The page of an event, and of a story, which adds its events.
+
 import { address, get } from "../core/api.js";
 import { clamp, fill, h } from "../core/dom.js";
 import {
   capital,
+  confidenceOf,
   count,
   dotted,
+  headlineOf,
+  isStory,
   number,
   period,
   plural,
@@ -13,8 +18,10 @@ import {
   toEnd,
   toTime,
 } from "../core/format.js";
-import { query, setQuery, setTitle } from "../core/router.js";
+import { eventAddress, go, query, setQuery, setTitle } from "../core/router.js";
 import { brush } from "../parts/brush.js";
+import { cardList } from "../parts/card.js";
+import { course } from "../parts/course.js";
 import { eventEdits, itemEdits } from "../parts/edits.js";
 import { factPanels } from "../parts/facts.js";
 import { removable } from "../parts/filters.js";
@@ -22,19 +29,24 @@ import { gallery } from "../parts/gallery.js";
 import { lightbox, openItem } from "../parts/lightbox.js";
 import { wordLink } from "../parts/media.js";
 import { endless } from "../parts/paging.js";
-import { graphPanels } from "../parts/series.js";
+import { seriesPanels } from "../parts/series.js";
 import { shareMenu } from "../parts/share.js";
 import { notice, region } from "../parts/states.js";
-import { typeBadge } from "../parts/types.js";
+import { kindBadge, typeBadge } from "../parts/types.js";
 
 const PAGE = 60;
+const EVENTS = 10;
 const USUAL_LENGTH = 12;
 const LONGEST = 60;
 
-export function eventPage(id) {
-  const base = `/events/${id}`;
+export function eventPage(base) {
   let view;
   const page = region((event) => {
+    if (event.event != null) {
+      // A story of one event has that event's page.
+      if (page.element.isConnected) go(eventAddress(event.event) + location.search, { replace: true });
+      return null;
+    }
     view = eventView(base, event);
     // The viewer can only open once the page is in the document.
     requestAnimationFrame(() => page.element.isConnected && view.update(query()));
@@ -42,6 +54,28 @@ export function eventPage(id) {
   }, 6);
   page.load(base);
   return { element: page.element, update: (given) => view?.update(given) };
+}
+
+const storyLink = (story) =>
+  h(
+    "a.part-of",
+    { href: eventAddress(story.id) },
+    kindBadge(story),
+    "Part of ",
+    h("bdi", {}, titleOf(story)),
+    h("span.muted", {}, ` · ${count(story.events, "event")}`),
+  );
+
+function eventsOf(story) {
+  const list = region((answer, parameters) => cardList("events", answer, parameters, true), 4);
+  // The list waits to be asked for more, or the sections below could never be reached.
+  list.load("/events", { story: story.id, all: true, sort: "start", limit: EVENTS });
+  return h(
+    "section",
+    { "aria-label": "Events" },
+    h("header", {}, h("h2", {}, "Events"), h("span.muted", {}, number(story.events))),
+    list.element,
+  );
 }
 
 function masthead(event, share) {
@@ -55,20 +89,23 @@ function masthead(event, share) {
     h(
       "div",
       {},
+      event.part_of && storyLink(event.part_of),
       h("p.setting", {}, settingOf(event)),
       h("h1", { dir: "auto" }, titleOf(event)),
+      headlineOf(event) && h("p.headline", { dir: "auto" }, event.headline),
       h(
         "p.muted",
         {},
+        kindBadge(event),
         badge && h("a", { href: address("/", { type: event.type }) }, badge),
         dotted(sizeOf(event), ...[event.audience, event.reach].filter(Boolean).map(capital)),
       ),
-      event.items > 1 &&
-        event.confidence != null &&
+      confidenceOf(event) &&
         h(
-          "p.muted",
-          { title: "The expected share of its pairs of items that belong together" },
-          `Confidence ${Math.round(100 * event.confidence)}%`,
+          "p.confidence",
+          {},
+          h("b", {}, confidenceOf(event)),
+          ` that any two of these ${plural(event.noun)} belong together`,
         ),
     ),
     h("div.tools", {}, hasPlace && h("a.button", { href: nearby }, "Nearby events"), share),
@@ -160,19 +197,21 @@ function eventView(base, event) {
     showViewer();
   }
 
+  const shortly = h(
+    "section.summary",
+    { "aria-label": "Summary" },
+    h("header", {}, h("h2", {}, "Summary"), rangeChip, slider.element),
+    range && range.element,
+    summary.element,
+  );
+  const steps = course(base, event, () => shortly.scrollIntoView());
   const element = h(
     "article.event",
     {},
     masthead(event, share),
-    h(
-      "section.summary",
-      { "aria-label": "Summary" },
-      h("header", {}, h("h2", {}, "Summary"), rangeChip, slider.element),
-      range && range.element,
-      summary.element,
-    ),
-    h("div.panels", {}, factPanels(event, all)),
-    graphPanels(base, event),
+    isStory(event) ? [steps, shortly, eventsOf(event)] : [shortly, steps],
+    h("div.panels", {}, factPanels(event, shortly, all)),
+    !isStory(event) && seriesPanels(base, event),
     all,
     viewer.element,
   );

@@ -1,12 +1,11 @@
-import { address, get } from "../core/api.js";
+import { address } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count } from "../core/format.js";
 import { setTitle } from "../core/router.js";
 import { atlas } from "../parts/atlas.js";
-import { card, pairText } from "../parts/card.js";
-import { filterBar, filtersOf } from "../parts/filters.js";
+import { cardList, pairText } from "../parts/card.js";
+import { filterBar, filtersOf, levelOf, nounOf } from "../parts/filters.js";
 import { nowStrip } from "../parts/now.js";
-import { endless } from "../parts/paging.js";
 import { notice, region } from "../parts/states.js";
 import { timeline } from "../parts/timeline.js";
 
@@ -42,17 +41,17 @@ const expansionNote = (pairs) =>
   );
 
 export function homePage() {
-  const heading = h("h1", { "aria-live": "polite" }, "Events");
+  const heading = h("h1", { "aria-live": "polite" }, "Stories");
 
-  const results = region(({ total, estimated, events, expansion }, parameters) => {
+  const results = region((answer, parameters) => {
+    const { total, estimated, expansion } = answer;
+    const noun = nounOf(parameters);
     heading.textContent = estimated
-      ? `About ${count(Number(total.toPrecision(2)), "event")}`
-      : count(total, "event");
+      ? `About ${count(Number(total.toPrecision(2)), noun)}`
+      : count(total, noun);
     if (!total) return nothingFound(filtersOf(parameters));
-    const cards = h("div.cards", {}, events.map(card));
-    const fetchPage = async (offset) => (await get("/events", { ...parameters, offset })).events;
-    const foot = endless(events, estimated ? Infinity : total, fetchPage, (page) => cards.append(...page.map(card)));
-    return [expansion?.length > 0 && expansionNote(expansion), cards, foot.element];
+    const note = expansion?.length > 0 && expansionNote(expansion);
+    return [note, cardList(parameters.level, answer, parameters)];
   }, 9);
   const [bar, time, place] = [filterBar(heading), timeline(), atlas()];
 
@@ -66,9 +65,9 @@ export function homePage() {
       results.element,
     ),
     update(query) {
-      const filters = filtersOf(query);
+      const filters = { ...filtersOf(query), level: levelOf(query) };
       setTitle(query.q);
-      results.load("/events", { ...filters, sort: query.sort, limit: PAGE });
+      results.load(`/${filters.level}`, { ...filters, sort: query.sort, limit: PAGE });
       bar.update(query);
       time.update(filters);
       place.update(filters);

@@ -7,7 +7,7 @@ import { endless } from "../parts/paging.js";
 import { occurrenceBars, rhythmOf, seriesAddress, spanOf } from "../parts/series.js";
 import { notice, region } from "../parts/states.js";
 
-const settingOf = (series) => dotted(series.place, series.user, spanOf(series));
+const settingOf = (series) => dotted(series.place, spanOf(series));
 const cards = (title, events) =>
   events.length > 0 &&
   h(
@@ -30,12 +30,12 @@ const seriesCard = (series) =>
 export function seriesListPage() {
   const page = region(({ series, total }) => {
     if (!total) {
-      return notice("search", "No series", "No event here comes back, and nobody took a trip.");
+      return notice("search", "No series", "No event here comes back.");
     }
     const grid = h("div.cards", {}, series.map(seriesCard));
     const fetchPage = async (offset) => (await get("/series", { offset })).series;
     const foot = endless(series, total, fetchPage, (more) => grid.append(...more.map(seriesCard)));
-    const head = h("header.masthead", {}, h("h1", {}, "Series and trips"));
+    const head = h("header.masthead", {}, h("h1", {}, "Series"));
     return h("div.event", {}, head, grid, foot.element);
   }, 6);
   page.load("/series");
@@ -46,7 +46,7 @@ export function seriesPage(id) {
   const page = region((series) => {
     if (page.element.isConnected) setTitle(series.name);
     const mains = new Set(series.occurrences.map((one) => one.events[0]));
-    const isMain = (event) => series.kind === "trip" || mains.has(event.id);
+    const isMain = (event) => mains.has(event.id);
     const size = count(series.items, series.events[0].noun);
     return h(
       "article.event",
@@ -62,7 +62,7 @@ export function seriesPage(id) {
           h("p.muted", {}, dotted(rhythmOf(series), size)),
         ),
       ),
-      cards(series.kind === "trip" ? "Events" : "Occurrences", series.events.filter(isMain)),
+      cards("Occurrences", series.events.filter(isMain)),
       h("div.graph", {}, section("Activity", occurrenceBars(series))),
       cards(
         "Smaller events on the same days",

@@ -3,6 +3,7 @@
 import { newestOnly } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { eventAddress, setQuery } from "../core/router.js";
+import { nounOf } from "./filters.js";
 import { map } from "./map.js";
 import { region } from "./states.js";
 
@@ -13,10 +14,11 @@ export function atlas() {
   const show = ({ points }) =>
     chart.show(
       points.map((point) => ({ ...point, weight: point.events, href: eventAddress(point.id) })),
+      nounOf(filters),
     );
   // A closer view gets finer points. When that fails, the coarser ones stay.
   const onMove = (bbox) => get("/map", { ...filters, bbox }).then(show, () => {});
-  const chart = map({ noun: "event", closestZoom: 13, onMove });
+  const chart = map({ closestZoom: 13, onMove });
   chart.element.append(
     h(
       "button.button.here",

@@ -1,10 +1,14 @@
-// An event in a list: a mosaic of its pictures, or its words when it has none.
+// An event or a story in a list: a mosaic of its pictures, or its words when it has none.
 
+import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { hueOf, settingOf, sizeOf, titleOf, wordsOf } from "../core/format.js";
+import { confidenceOf, headlineOf, hueOf, settingOf, sizeOf, titleOf, wordsOf } from "../core/format.js";
 import { eventAddress } from "../core/router.js";
+import { endless } from "./paging.js";
 import { picture } from "./media.js";
-import { typeBadge } from "./types.js";
+import { kindBadge, typeBadge } from "./types.js";
+
+const DOUBTFUL = 0.6;
 
 function mosaic(items) {
   return h(
@@ -29,13 +33,11 @@ function bestQuote(event) {
       score: words.filter((word) => own.has(word)).length / Math.sqrt(words.length + 1),
     };
   });
-  return scored
-    .filter(({ score }) => score > 0 || event.noun === "post")
-    .sort((a, b) => b.score - a.score)[0]?.text;
+  return scored.filter(({ score }) => score > 0).sort((a, b) => b.score - a.score)[0]?.text;
 }
 
 function quotation(event) {
-  const quote = bestQuote(event)?.replace(/^["“]+|["”]+$/g, "");
+  const quote = (event.headline ?? bestQuote(event))?.replace(/^["“]+|["”]+$/g, "");
   if (!quote) {
     const words = event.tags.length ? event.tags : [titleOf(event)];
     return h(
@@ -63,15 +65,30 @@ export function cover(event) {
 
 export function card(event) {
   const via = event.match === "related" && event.via.slice(0, 2).map(pairText).join(", ");
+  const isPictured = event.covers.some((item) => item.thumb);
+  const isDoubtful = confidenceOf(event) && event.confidence < DOUBTFUL;
   return h(
-    "a.card",
-    { href: eventAddress(event.id), "--hue": hueOf(event.name) },
+    event.events > 1 ? "a.card.story" : "a.card",
+    // A story of one event has that event's page.
+    { href: eventAddress(event.event ?? event.id), "--hue": hueOf(event.name) },
     cover(event),
     h("h3", { dir: "auto" }, titleOf(event)),
+    isPictured && headlineOf(event) && h("p.headline", { dir: "auto" }, event.headline),
     h("p", {}, settingOf(event)),
-    h("p.muted", {}, typeBadge(event.type), sizeOf(event)),
+    h("p.muted", {}, kindBadge(event), typeBadge(event.type), sizeOf(event)),
+    isDoubtful && h("p.muted", {}, confidenceOf(event)),
     via !== false && h("p.via", {}, via ? `Related by ${via}` : "Related"),
   );
+}
+
+/** The cards of a listing's `answer`, and a foot that fetches more from `/stories` or `/events`. */
+export function cardList(level, answer, parameters, onRequest) {
+  const cards = h("div.cards", {}, answer[level].map(card));
+  const fetchPage = async (offset) => (await get(`/${level}`, { ...parameters, offset }))[level];
+  const total = answer.estimated ? Infinity : answer.total;
+  const append = (page) => cards.append(...page.map(card));
+  const foot = endless(answer[level], total, fetchPage, append, onRequest);
+  return [cards, foot.element];
 }
 
 export const pairText = (pair) => pair.join(" + ");

@@ -1,10 +1,11 @@
-// The controls that correct an event or one of its items. A read-only server shows none.
+// The controls that correct an event, a story or one of their items. A read-only server shows none.
 
 import { get, post } from "../core/api.js";
 import { debounce, fill, h } from "../core/dom.js";
-import { dotted, settingOf, sizeOf, titleOf } from "../core/format.js";
+import { dotted, isStory, settingOf, sizeOf, titleOf } from "../core/format.js";
 import { iconButton } from "../core/icons.js";
 import { eventAddress, reload } from "../core/router.js";
+import { nounOf } from "./filters.js";
 import { region } from "./states.js";
 import { TYPES, typeLabel } from "./types.js";
 
@@ -35,7 +36,7 @@ function toast(text, action) {
 }
 
 /** Makes the edit, and shows `address(edit)` anew. A refusal appears in `within`. */
-async function send(asked, within, address = (edit) => eventAddress(edit.event)) {
+async function send(asked, within, address = (edit) => eventAddress(edit.story ?? edit.event)) {
   if (within.ariaBusy === "true") return;
   within.ariaBusy = "true";
   within.querySelector(".refusal")?.remove();
@@ -78,8 +79,9 @@ function askFor(title, label, attributes, toEdit) {
   input.select();
 }
 
-/** Offers the events of the days around this one, or those that a search finds. */
-function askForEvent(title, event, choose, ...more) {
+/** Offers the events or stories of the days around `event`, or those that a search finds. */
+function askForOther(title, level, event, choose, ...more) {
+  const noun = nounOf({ level });
   const day = (time, days) =>
     time && new Date(Date.parse(`${time}Z`) + days * 864e5).toISOString().slice(0, 10);
   const around = { from: day(event.start, -3), to: day(event.end, 3) };
@@ -90,14 +92,15 @@ function askForEvent(title, event, choose, ...more) {
       h("b", { dir: "auto" }, titleOf(other)),
       h("small", { dir: "auto" }, dotted(settingOf(other), sizeOf(other))),
     );
-  const found = region(({ events }) => {
-    const others = events.filter(({ id }) => id !== event.id);
-    return others.length ? others.map(option) : h("p.muted", {}, "No other event. Try a search.");
+  const found = region((answer) => {
+    const others = answer[level].filter(({ id }) => id !== event.id && id !== event.story);
+    return others.length ? others.map(option) : h("p.muted", {}, `No other ${noun}. Try a search.`);
   });
-  const search = (q) => found.load("/events", { all: true, limit: 20, ...(q ? { q } : around) });
+  const search = (q) => found.load(`/${level}`, { all: true, limit: 20, ...(q ? { q } : around) });
   const oninput = debounce(() => search(input.value.trim()), 200);
   const input = h("input", { type: "search", autofocus: true, oninput });
-  const element = dialog(title, h("label", {}, "Find an event", input), more, found.element);
+  const label = level === "events" ? "Find an event" : "Find a story";
+  const element = dialog(title, h("label", {}, label, input), more, found.element);
   search("");
 }
 
@@ -134,7 +137,15 @@ function showLog() {
   log.load("/edits");
 }
 
+function askForStory(event) {
+  const moveTo = (to, within) =>
+    send({ kind: "move", events: [event.id], to }, within, () => eventAddress(event.id));
+  const takeOut = button("Take out of its story", ({ target }) => moveTo(null, target.parentNode));
+  askForOther("Move to a story", "stories", event, moveTo, event.part_of && takeOut);
+}
+
 export function eventEdits(event) {
+  const level = isStory(event) ? "stories" : "events";
   const rename = () =>
     askFor("Rename", "Name", { value: titleOf(event), maxlength: 200 }, (name) => ({
       kind: "rename",
@@ -142,12 +153,13 @@ export function eventEdits(event) {
       name,
     }));
   const merge = () =>
-    askForEvent("Merge with", event, (other, within) =>
+    askForOther("Merge with", level, event, (other, within) =>
       send({ kind: "merge", events: [event.id, other] }, within),
     );
   const middle = event.activity[event.activity.length >> 1]?.start.slice(0, 16);
+  const label = `The new ${nounOf({ level })} starts at`;
   const split = () =>
-    askFor("Split", "The new event starts at", { type: "datetime-local", value: middle }, (at) => ({
+    askFor("Split", label, { type: "datetime-local", value: middle }, (at) => ({
       kind: "split",
       event: event.id,
       at,
@@ -157,6 +169,7 @@ export function eventEdits(event) {
     button("Type", () => askForType(event)),
     button("Merge", merge),
     event.items > 1 && middle && button("Split", split),
+    !isStory(event) && button("Move to a story", () => askForStory(event)),
     button("All edits", showLog),
   ];
   return unlessReadOnly(h("div.edits", { role: "group", "aria-label": "Edit" }, controls));
@@ -171,8 +184,8 @@ export function itemEdits(event, { key }) {
   const hide = () => send({ kind: "hide", items: [key] }, element, alone ? () => "/" : stay);
   fill(
     element,
-    button("Pin as cover", () => send({ kind: "cover", item: key }, element)),
-    button("Move", () => askForEvent("Move to", event, moveTo, !alone && toNew())),
+    button("Pin as cover", () => send({ kind: "cover", item: key }, element, stay)),
+    button("Move", () => askForOther("Move to", "events", event, moveTo, !alone && toNew())),
     button("Hide", hide),
   );
   return unlessReadOnly(element);

@@ -10,20 +10,20 @@ import { avatar, wordLink } from "./media.js";
 const weekday = dates({ weekday: "short", day: "numeric", month: "short" });
 
 function places({ points, noun }) {
-  const chart = map({ noun, closestZoom: 13 });
-  chart.show(points.map((point) => ({ ...point, weight: point.items })));
+  const chart = map({ closestZoom: 13 });
+  chart.show(points.map((point) => ({ ...point, weight: point.items })), noun);
   chart.fit(points);
   return h("section.places", { "aria-label": "Places" }, chart.element);
 }
 
-/** Choosing a person narrows `all`, the section with every item, and scrolls to it. */
-export function factPanels(event, all) {
+/** Choosing a day scrolls to the `summary`, and a person to `all`, the section with every item. */
+export function factPanels(event, summary, all) {
   const days = event.days.map(({ day, items }) => ({
     label: weekday.format(toTime(day)),
     value: items,
     onclick: () => {
       setQuery({ from: day, to: day });
-      scrollTo({ top: 0 });
+      summary.scrollIntoView();
     },
   }));
   const people = event.contributors.map(({ user, items }) => ({

@@ -19,6 +19,8 @@ const CHIPS = {
   bbox: () => "Map area",
   min_items: (least) => `${least}+ items`,
   min_users: (least) => `${least}+ people`,
+  min_events: (least) => `${least}+ events`,
+  kind: capital,
   reach: capital,
   audience: capital,
   type: typeLabel,
@@ -37,6 +39,10 @@ export const filtersOf = (query) =>
       .filter((name) => query[name])
       .map((name) => [name, query[name]]),
   );
+
+/** The list is of stories, in which no event is repeated, unless `level` asks for events. */
+export const levelOf = ({ level }) => (level === "events" ? level : "stories");
+export const nounOf = (query) => (levelOf(query) === "events" ? "event" : "story");
 
 export const removable = (text, changes) =>
   h(
@@ -64,6 +70,14 @@ function onchange({ target }) {
 export function filterBar(heading) {
   const date = (name) => h("input", { type: "date", name, min: "1000-01-01", max: "9999-01-01" });
   const least = (name) => h("input", { type: "number", name, min: "1", placeholder: "Any" });
+  const ofStories = [
+    field("Fewest events", least("min_events")),
+    field("Kind", select("kind", { "": "Any", trip: "Trip", topic: "Topic" })),
+  ];
+  const levels = [
+    ["Stories", { level: null }],
+    ["Events", { level: "events", min_events: null, kind: null }],
+  ].map(([text, changes]) => h("button", { onclick: () => setQuery(changes) }, text));
   const panel = h(
     "div.panel.filters",
     { id: "filters", hidden: true },
@@ -71,6 +85,7 @@ export function filterBar(heading) {
     field("To", date("to")),
     field("Fewest items", least("min_items")),
     field("Fewest people", least("min_users")),
+    ofStories,
     field("Audience", select("audience", { "": "Any", personal: "Personal", social: "Social" })),
     field(
       "Reach",
@@ -99,6 +114,7 @@ export function filterBar(heading) {
       "header",
       {},
       heading,
+      h("div.switch", { role: "group", "aria-label": "List" }, levels),
       h("div.tools", {}, toggle, select("sort", SORTS, { "aria-label": "Sort" })),
     ),
     panel,
@@ -112,7 +128,10 @@ export function filterBar(heading) {
       if (control.type === "checkbox") control.checked = Boolean(value);
       else if (control.value !== value) control.value = value;
     }
-    types.update(filtersOf(query));
+    const level = levelOf(query);
+    for (const each of ofStories) each.hidden = level === "events";
+    for (const each of levels) each.ariaPressed = String(each.textContent.toLowerCase() === level);
+    types.update({ ...filtersOf(query), level });
     fill(
       chips,
       Object.entries(filtersOf(query)).map(([name, value]) =>

@@ -1,6 +1,6 @@
 // A pan-and-zoom map of weighted points, which merge into one marker where they would overlap.
 
-import { debounce, fill, h } from "../core/dom.js";
+import { debounce, fill, h, svg } from "../core/dom.js";
 import { count, short } from "../core/format.js";
 import { iconButton } from "../core/icons.js";
 import { basemap } from "./basemap.js";
@@ -8,14 +8,20 @@ import { steer } from "./gestures.js";
 import { project, Viewport } from "./viewport.js";
 
 const MARKER_GAP = 42;
+const listed = (labels) => labels.slice(0, 3).join(", ") + (labels.length > 3 ? "…" : "");
 
-/** A point is `{lat, lon, weight}`, and with `href` and `name` it is a link. */
-export function map({ noun, closestZoom, onMove }) {
+/**
+ * A point is `{lat, lon, weight}`. With `href` and `name` it is a link, and a `label` shows in place
+ * of its weight. `joined` draws a line through the points, in their order.
+ */
+export function map({ closestZoom, onMove, joined }) {
   const view = new Viewport();
   const ground = basemap(view);
   const markers = h("div.markers");
   const ruler = h("div.ruler");
+  const line = svg("polyline.route");
   let points = [];
+  let noun; // What the weights count.
   let frame = []; // The places that "Fit" brings into view.
   let untouched = true;
 
@@ -27,6 +33,7 @@ export function map({ noun, closestZoom, onMove }) {
     "div.map",
     { tabindex: "0", role: "group", "aria-label": "Map. Arrow keys pan, plus and minus zoom." },
     ground.element,
+    joined && svg("svg", { "aria-hidden": "true" }, line),
     h(
       "div.tools",
       {},
@@ -41,14 +48,15 @@ export function map({ noun, closestZoom, onMove }) {
 
   function clusters() {
     const found = [];
-    for (const point of points) {
+    for (const point of points.toSorted((a, b) => b.weight - a.weight)) {
       const at = view.toScreen(point.place);
       if (!view.shows(at)) continue;
       const near = found.find(
         (other) => Math.hypot(other.at[0] - at[0], other.at[1] - at[1]) < MARKER_GAP,
       );
       if (near) near.weight += point.weight;
-      else found.push({ ...point, at });
+      else found.push({ ...point, at, labels: new Set() });
+      if (point.label != null) (near ?? found.at(-1)).labels.add(point.label);
     }
     return found.map((each) => ({
       ...each,
@@ -56,27 +64,30 @@ export function map({ noun, closestZoom, onMove }) {
     }));
   }
 
-  function marker({ at, size, weight, href, name }) {
+  function marker({ at, size, weight, href, name, labels }) {
     const look = {
       "--x": `${at[0]}px`,
       "--y": `${at[1]}px`,
       "--size": `${size}px`,
       tabindex: "-1",
     };
+    const classes = labels.size ? "marker.labelled" : "marker";
+    const text = labels.size ? listed([...labels]) : weight > 1 && short(weight);
     if (href && weight === 1)
-      return h("a.marker", { ...look, href, title: name, "aria-label": name });
+      return h(`a.${classes}`, { ...look, href, title: name, "aria-label": name }, text);
     const onclick = () => {
       element.focus({ preventScroll: true });
       view.pan(at[0] - view.width / 2, at[1] - view.height / 2);
       zoom(3);
     };
     const title = count(weight, noun) + (name ? `, such as ${name}` : "");
-    return h("button.marker", { ...look, title, onclick }, weight > 1 && short(weight));
+    return h(`button.${classes}`, { ...look, title, onclick }, text);
   }
 
   function draw() {
     const shown = clusters();
     ground.draw(shown);
+    if (joined) line.setAttribute("points", points.map(({ place }) => view.toScreen(place)).join(" "));
     fill(markers, shown.map(marker));
     const most = view.metresPerPixel * 90;
     const metres = [5, 2, 1]
@@ -106,9 +117,9 @@ export function map({ noun, closestZoom, onMove }) {
     untouched = true;
   }
 
-  function show(given) {
+  function show(given, counted) {
+    noun = counted;
     points = given.map((point) => ({ ...point, place: project(point.lon, point.lat) }));
-    points.sort((a, b) => b.weight - a.weight);
     if (view.width) draw();
   }
 

@@ -3,14 +3,13 @@ import { failure } from "./states.js";
 
 /**
  * The foot of an endless list. It calls `fetchPage(offset)` when it nears the screen or is pressed,
- * and hands the new rows to `append`. `rows` grows in place.
+ * and hands the new rows to `append`. `rows` grows in place. With `onRequest`, only a press counts.
  */
-export function endless(rows, total, fetchPage, append) {
+export function endless(rows, total, fetchPage, append, onRequest = false) {
   const button = h("button.button", { onclick: more }, "Show more");
   const element = h("div.more", {}, rows.length < total && button);
-  const watcher = new IntersectionObserver(([foot]) => foot.isIntersecting && more(), {
-    rootMargin: "500px",
-  });
+  const onNear = ([foot]) => foot.isIntersecting && !onRequest && more();
+  const watcher = new IntersectionObserver(onNear, { rootMargin: "500px" });
   let pending;
 
   async function extend() {

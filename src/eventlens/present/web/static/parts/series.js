@@ -1,17 +1,15 @@
-// An event's place in the graph: the series that hold it, and its sub-events.
+// The series that hold an event.
 
 import { get } from "../core/api.js";
 import { h, section } from "../core/dom.js";
-import { DAY, capital, count, dates, dotted, period, toIso, toTime } from "../core/format.js";
-import { eventAddress, setQuery } from "../core/router.js";
+import { DAY, capital, count, dotted, period, toTime } from "../core/format.js";
+import { eventAddress } from "../core/router.js";
 import { barList } from "./bars.js";
-
-const moment = dates({ weekday: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
 
 export const seriesAddress = (id) => `/series/${encodeURIComponent(id)}`;
 export const spanOf = ({ start, end }) => period(toTime(start), toTime(end) + DAY);
 export const rhythmOf = ({ kind, period, occurrences }) =>
-  dotted(capital(period ?? kind), count(occurrences.length, kind === "trip" ? "day" : "occurrence"));
+  dotted(capital(period ?? kind), count(occurrences.length, "occurrence"));
 
 /** A bar for each occurrence. That of the event `current` is marked. */
 export function occurrenceBars({ occurrences }, current) {
@@ -29,7 +27,7 @@ export function occurrenceBars({ occurrences }, current) {
 
 const seriesPanel = (series, event) =>
   section(
-    series.kind === "trip" ? "Trip" : "Series",
+    "Series",
     h(
       "p.series-link",
       {},
@@ -39,34 +37,12 @@ const seriesPanel = (series, event) =>
     occurrenceBars(series, event.id),
   );
 
-const subEventPanel = (parts) =>
-  section(
-    "Sub-events",
-    barList(
-      parts.map(({ start, end, items, name }) => ({
-        label: dotted(moment.format(toTime(start)), name),
-        value: items,
-        onclick: () => {
-          setQuery({ from: toIso(toTime(start)), to: toIso(toTime(end) + 1000) });
-          scrollTo({ top: 0 });
-        },
-      })),
-    ),
-  );
-
-/** Panels that appear when their answers come, so that the page does not wait for them. */
-export function graphPanels(base, event) {
+/** They appear when their answer comes, so that the page does not wait for them. */
+export function seriesPanels(base, event) {
   const element = h("div.panels.graph");
-  const failed = (error) => element.append(h("p.muted", { role: "alert" }, error.message));
   get(`${base}/series`).then(
-    ({ series }) => element.prepend(...series.map((one) => seriesPanel(one, event))),
-    failed,
+    ({ series }) => element.append(...series.map((one) => seriesPanel(one, event))),
+    (error) => element.append(h("p.muted", { role: "alert" }, error.message)),
   );
-  if (event.days.length > 1) {
-    get(`${base}/parts`).then(
-      ({ sub_events }) => sub_events.length && element.append(subEventPanel(sub_events)),
-      failed,
-    );
-  }
   return element;
 }

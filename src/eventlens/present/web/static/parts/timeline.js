@@ -5,13 +5,14 @@ import { count, dotted, period, toIso, toTime } from "../core/format.js";
 import { iconButton } from "../core/icons.js";
 import { setQuery } from "../core/router.js";
 import { brush } from "./brush.js";
+import { nounOf } from "./filters.js";
 import { region } from "./states.js";
 
 const SHORTEST = 600_000;
 const [EARLIEST, LATEST] = ["0001-01-01", "9999-01-01"].map(toTime);
 
 export function timeline() {
-  let start, end;
+  let start, end, noun;
 
   function move(scale, shift) {
     const length = Math.max(SHORTEST, (end - start) * scale);
@@ -22,7 +23,7 @@ export function timeline() {
 
   const chart = brush({
     height: (bin) => bin.events,
-    describe: (bin) => dotted(count(bin.events, "event"), count(bin.items, "item")),
+    describe: (bin) => dotted(count(bin.events, noun), count(bin.items, "item")),
     onRange: (range) => range.from && setQuery(range),
   });
   const caption = h("span.muted");
@@ -47,7 +48,8 @@ export function timeline() {
     chart.element,
   );
 
-  const { element, load } = region(({ bins }) => {
+  const { element, load } = region(({ bins }, filters) => {
+    noun = nounOf(filters);
     if (!bins.length) return null;
     [start, end] = [toTime(bins[0].start), toTime(bins.at(-1).end)];
     caption.textContent = period(start, end);

@@ -29,6 +29,8 @@ function marked(type) {
 
 export const typeBadge = (type) => type !== "unknown" && h("span.type-badge", {}, marked(type));
 
+export const kindBadge = ({ kind }) => kind && h("span.type-badge.kind", {}, capital(kind));
+
 export function typeFilter() {
   const element = h("div.chips.types", { role: "group", "aria-label": "Types" });
   const get = newestOnly();
