@@ -226,3 +226,6 @@ def _rate_texts(
                 value[text] = total / (1 + length / 40)
             else:
                 value[text] = (top + second / 2) / (1 + length / 200)
+        # The handles that open a post are no keywords, and must not keep another event's score.
+        for at in range(starts[event], starts[event + 1]):
+            score[terms[at]] = 0
