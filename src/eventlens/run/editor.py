@@ -10,10 +10,12 @@ import polars as pl
 
 from eventlens.base.progress import Progress
 from eventlens.base.settings import LIMITS, Limits
-from eventlens.store.edits import log
+from eventlens.base.story_ids import story_number
+from eventlens.store.edits import log, story_edits
 from eventlens.store.edits.changes import Change, Planner
 from eventlens.store.edits.log import Edit
 from eventlens.store.edits.recording import record
+from eventlens.store.edits.story_edits import StoryChange
 from eventlens.store.identity import KEY
 from eventlens.store.lookup import find_keys, live_photos
 from eventlens.store.shown import as_shown
@@ -37,28 +39,41 @@ class Editor:
         self._store, self._progress, self._limits = store, progress, limits
 
     def rename(self, event: int | str, name: str) -> Edit:
-        """Say what the event was. Its place and date still follow the name."""
+        """Say what the event or story was. Its place and date still follow the name."""
         return self._make(lambda plan: plan.rename(event, name))
 
     def type(self, event: int | str, type: str) -> Edit:
-        """Set the event's type, to a built-in one or one of your own."""
+        """Set an event's or story's type, to a built-in one or one of your own."""
         return self._make(lambda plan: plan.type(event, type))
 
     def merge(self, *events: int | str) -> Edit:
-        """Join events under the id of the first."""
+        """Join events, or stories, under the id of the first."""
         return self._make(lambda plan: plan.merge(events))
 
     def split(self, event: int | str, *items: Item, at: str | datetime | None = None) -> Edit:
-        """Make a new event of these items, or of those from the local time `at` on."""
+        """Make a new event of these items, or of those from the local time `at` on.
+
+        Given a story, make a new story of these events, or of those that start from `at` on.
+        """
         from eventlens.read import parse_bound
 
-        keys, cut = self._shots(items), parse_bound(at, end=False) if at else None
-        return self._make(lambda plan: plan.split(event, cut and cut.replace(tzinfo=None), keys))
+        bound = parse_bound(at, end=False) if at else None
+        cut = bound and bound.replace(tzinfo=None)
+        if story_number(event) is not None:
+            return self._make(lambda plan: plan.split_story(str(event), cut, [*map(str, items)]))
+        keys = self._shots(items)
+        return self._make(lambda plan: plan.split(event, cut, keys))
 
     def move(self, *items: Item, to: int | str | None = None) -> Edit:
-        """Put items in the event `to`, or else in a new one."""
+        """Put items in the event `to`, or else in a new one. Put events in the story `to`."""
+        if story_number(to) is not None:
+            return self.move_events(*map(str, items), to=str(to))
         keys = self._shots(items)
         return self._make(lambda plan: plan.move(keys, to))
+
+    def move_events(self, *events: int | str, to: str | None = None) -> Edit:
+        """Put events in the story `to`, or else in a new one."""
+        return self._make(lambda plan: plan.move_events(events, to))
 
     def hide(self, *items: Item) -> Edit:
         """Keep items in the store, but in no event."""
@@ -112,7 +127,7 @@ class Editor:
 
         return read(self._store, query)
 
-    def _make(self, plan: Callable[[Planner], Change]) -> Edit:
+    def _make(self, plan: Callable[[Planner], Change | StoryChange]) -> Edit:
         from eventlens.run import stages
 
         keys: list[int] = []
@@ -120,7 +135,10 @@ class Editor:
 
         def change(db: sqlite3.Connection) -> None:
             store = Snapshot(self._store, db)
-            edit, keys[:] = record(store, plan(Planner(store)))
+            if isinstance(planned := plan(Planner(store)), StoryChange):
+                edit = story_edits.record(store, planned)
+            else:
+                edit, keys[:] = record(store, planned)
             made.extend(log.edits(db, edit))
 
         stages.refresh(self._store, keys, change, self._progress, self._limits)

@@ -15,16 +15,20 @@ from eventlens.base.event_columns import story_ids
 from eventlens.base.progress import Progress
 from eventlens.base.settings import Settings
 from eventlens.run import intake
-from eventlens.run.folder_names import for_naming
+from eventlens.run.folder_names import for_describing
 from eventlens.run.outcome import Outcome
 from eventlens.run.request import Request
 from eventlens.run.scope import Scope, Window, concerned, kept_whole
+from eventlens.run.stories import describing, grouping, saving
 from eventlens.store import erasing, reposts
+from eventlens.store.edits import story_edits
 from eventlens.store.edits.constraints import claimed, constrain, moved_keys
 from eventlens.store.event_ids import EventIds, assign_ids
 from eventlens.store.identity import KEY
 from eventlens.store.runs import Counts, Run
 from eventlens.store.shown import FURTHER
+from eventlens.store.snapshot import STORIES
+from eventlens.store.stories import Regrouping
 from eventlens.store.writer import Writer
 
 if TYPE_CHECKING:
@@ -33,7 +37,7 @@ if TYPE_CHECKING:
     from eventlens.detection.pipeline import Detection
     from eventlens.event_types.stored import TypeChooser
 
-BACKGROUND = "background"
+BACKGROUND, ROUTINES = "background", "routines"
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,15 @@ class Found:
     members: pl.DataFrame
     """Each item's `event` by id, `burst`, `time` and amendments. A window's have their keys."""
     events: pl.DataFrame
+    stories: pl.DataFrame
+    """The rows of those of several events, each with a number as its `id`."""
     cameras: pl.DataFrame
+
+    def all_stories(self) -> pl.DataFrame:
+        """STORIES, with those of lone events."""
+        several = self.stories.with_columns(story_ids(pl.col("id")))
+        lone = self.events.with_columns(id="story", events=1, kind=None).join(several, "id", "anti")
+        return pl.concat(table.select(STORIES.names()).cast(STORIES) for table in (several, lone))
 
 
 def finish(
@@ -57,12 +69,13 @@ def finish(
     from eventlens.base.text.words import index_words
 
     keys, before, window, members = scope.items[KEY], scope.before, scope.window, detection.members
-    evidence = scope.evidence
+    evidence, topics = scope.evidence, grouping.of_several_events(members)
+    members = members.drop("story", strict=False)
     if window and window.keeps_events:
         members = members.with_columns(event=kept_whole(members["event"], before))
     if writer:
         members, before = constrain(writer.db, keys, members), claimed(writer.db, keys, before)
-    numbers = members["event"]
+    numbers, kept, replaced = members["event"], None, None
     if window:
         kept, replaced = concerned(scope, window, numbers)
         numbers = _dense(numbers.set(~kept, None))[0]
@@ -74,20 +87,76 @@ def finish(
         further = _further_events(detection, members["event"], settled)
         members = members.hstack([further] if further.count() else [])
 
+    change = _find_stories(scope, members.with_columns(topics), kept, replaced, ids, writer)
+
     progress("describing events")
     items = for_describing(scope, members["event"])
     words = words if items is evidence.items else index_words(items)
     events, own = describe(items, words, members, type_chooser, background)
+    events = with_stories(events, change.events)
+    sample = describing.sample_of(items, members, describing.rates_of(change.events))
+    background, members = background or own, members.hstack([keys])
     if writer:
         writer.write_cameras(evidence.cameras)
-    if writer and window:
-        members = members.hstack([keys]).filter(kept)
-        _write_window(writer, window, members, events, ids, replaced)
-    elif writer:
-        writer.write_members(members)  # Not sooner: saving the events leaves a core idle.
-        save_background(writer, background or own)
+    if writer and window and kept is not None and replaced is not None:
+        members = members.filter(kept)
+        _write_window(writer, window, members, events, ids, replaced, change)
+        stories = saving.describe_with_store(
+            writer, change, [sample], events["id"], scope.whole, background
+        )
+    else:
+        stories = describing.describe_stories(sample, change.events, events, background)
+    if writer and not window:
+        writer.write_members(members.drop(KEY))  # Not sooner: saving the events leaves a core idle.
+        save_background(writer, background)
         writer.write_events(ids, [events], None)
-    return Found(members, events, evidence.cameras)
+    if writer:
+        saving.save(writer, change, stories, members)
+    return Found(members if window else members.drop(KEY), events, stories, evidence.cameras)
+
+
+def with_stories(events: pl.DataFrame, placed: pl.DataFrame) -> pl.DataFrame:
+    """The rows of `events`, each with the story that `placed` has for it."""
+    stories = placed.select(story_ids(pl.col("story")), id="event")
+    return events.drop("story", strict=False).join(stories, "id", "left", maintain_order="left")
+
+
+def _find_stories(
+    scope: Scope,
+    members: pl.DataFrame,
+    kept: pl.Series | None,
+    replaced: list[int] | None,
+    ids: EventIds,
+    writer: Writer | None,
+) -> Regrouping:
+    """A window writes the events of its `kept` items, and sees the others as they are stored."""
+    from eventlens.detection.trips import find_trips, list_visits
+
+    written, trips = members["event"], None
+    if kept is not None:
+        members = members.with_columns(written.zip_with(kept, scope.before))
+    is_edit = writer and story_edits.claims(writer.db)[0]
+    if not is_edit and members["event"].count():
+        routines = writer.statistics(ROUTINES) if writer and scope.window else None
+        trips, routines = find_trips(list_visits(scope.evidence.items, members), routines)
+        if writer and not scope.window:
+            writer.write_statistics(ROUTINES, routines)
+    found = grouping.unite(grouping.count_votes(members), trips)
+    if is_edit:
+        origins = pl.DataFrame({"event": members["event"], "origin": scope.before}).drop_nulls()
+        found = found.join(
+            origins.group_by("event").agg(pl.col("origin").mode().min()), "event", "left"
+        )
+    if scope.window:
+        found = found.with_columns(written=pl.col("event").is_in(written.unique().implode()))
+    if scope.window and scope.window.joining is not None and replaced is not None:
+        # These only grow. They are in no group but their own.
+        grown = scope.window.joining.with_columns(story=pl.lit(None, pl.Int32))
+        grown = grouping.unite(grouping.count_votes(grown), None)
+        sizes = writer.events(grown["event"].to_list())["items"] if writer else 0
+        grown = grown.sort("event").with_columns(pl.col("items") + sizes, written=True)
+        found = pl.concat([found, grown], how="diagonal")
+    return grouping.regroup(writer.db if writer else None, found, replaced, ids.redirects)
 
 
 def describe(
@@ -103,21 +172,7 @@ def describe(
     numbers, ids = _dense(members["event"])
     numbered = members.with_columns(event=numbers)
     events, own = describe_events(items, words, numbered, type_chooser, background)
-    return events.with_columns(id=ids).with_columns(
-        story=story_ids(pl.col("id")).alias("story")
-    ), own
-
-
-def for_describing(scope: Scope, events: pl.Series) -> pl.DataFrame:
-    """The items with the folders that may name an event, as judged over the whole library."""
-    if not scope.items["folder"].count():
-        return scope.evidence.items
-    if not (whole := scope.whole):
-        return for_naming(scope.items, scope.evidence.items, events)
-    numbered = whole.items.select(KEY).with_row_index("row")
-    rows = scope.items.select(KEY).join(numbered, KEY, maintain_order="left")["row"]
-    events = whole.before.clone().scatter(rows, events.fill_null(scope.before))
-    return for_naming(whole.items, whole.evidence.items, events)[rows]
+    return events.with_columns(id=ids), own
 
 
 def save_background(writer: Writer, background: "Background") -> None:
@@ -160,7 +215,12 @@ def publish(
         [asdict(source) for source in (*reading.inputs, *outcome.inputs)],
         settings,
         previous.calibration if previous and not is_whole else outcome.calibration,
-        replace(outcome.counts, events=writer.event_count, shared_events=writer.shared_count),
+        replace(
+            outcome.counts,
+            events=writer.event_count,
+            shared_events=writer.shared_count,
+            stories=writer.db.execute("SELECT count(*) FROM stories").fetchone()[0],
+        ),
         writer.write_report(chain([reading.problems], outcome.problems)),
     )
     reposts.forget(writer.db, "by", intake.leaving_users(reading, request.gone_users))
@@ -177,12 +237,13 @@ def _write_window(
     events: pl.DataFrame,
     ids: EventIds,
     replaced: list[int],
+    change: Regrouping,
 ) -> None:
     if window.joining is not None and window.joining.height:
         from eventlens.run.partners import grown
 
         larger = writer.events(window.joining["event"].to_list())
-        larger = grown(larger, window.joining, window.fresh)
+        larger = with_stories(grown(larger, window.joining, window.fresh), change.events)
         members = pl.concat([members, window.joining], how="diagonal_relaxed")
         events = pl.concat([events.select(larger.columns), larger])
         replaced = [*replaced, *larger["id"]]

@@ -5,9 +5,23 @@ from datetime import timedelta
 import polars as pl
 
 from eventlens.base.items import SCHEMA
+from eventlens.run.scope import Scope
+from eventlens.store.identity import KEY
 
 # An occasion's folder may fall into several events, but seldom over more time than this.
 _LONGEST_OCCASION = timedelta(days=31)
+
+
+def for_describing(scope: Scope, events: pl.Series) -> pl.DataFrame:
+    """The items with the folders that may name an event, as judged over the whole library."""
+    if not scope.items["folder"].count():
+        return scope.evidence.items
+    if not (whole := scope.whole):
+        return for_naming(scope.items, scope.evidence.items, events)
+    numbered = whole.items.select(KEY).with_row_index("row")
+    rows = scope.items.select(KEY).join(numbered, KEY, maintain_order="left")["row"]
+    events = whole.before.clone().scatter(rows, events.fill_null(scope.before))
+    return for_naming(whole.items, whole.evidence.items, events)[rows]
 
 
 def for_naming(stored: pl.DataFrame, items: pl.DataFrame, event: pl.Series) -> pl.DataFrame:

@@ -33,9 +33,10 @@ from eventlens.run.settings import (
     with_private_inputs,
     without_outdated_model,
 )
-from eventlens.run.update import in_memory, regroup, update
+from eventlens.run.update import in_memory, regroup, regroup_stories, update
 from eventlens.store import removal, removed
 from eventlens.store.database import check_folder, open_pictures
+from eventlens.store.edits import story_edits
 from eventlens.store.identity import Merge
 from eventlens.store.runs import Run
 from eventlens.store.snapshot import read
@@ -115,6 +116,8 @@ def refresh(
         outcome = Outcome(request.held)
         if len(keys):
             outcome = regroup(request, pl.Series(keys, dtype=pl.Int64))
+        elif story_edits.claims(request.writer.db)[1].height:
+            regroup_stories(request)
         return _publish_as_before(request, outcome, previous)
 
 

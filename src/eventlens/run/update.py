@@ -19,14 +19,15 @@ from eventlens.run.finish import (
     count,
     describe,
     finish,
-    for_describing,
     save_background,
     stored_background,
 )
+from eventlens.run.folder_names import for_describing
 from eventlens.run.memory import can_use_ranges
 from eventlens.run.outcome import Outcome
 from eventlens.run.request import Changes, Request
 from eventlens.run.scope import Scope
+from eventlens.run.stories import grouping, saving
 from eventlens.store.identity import KEY
 from eventlens.store.runs import Counts
 from eventlens.store.shown import AMENDMENTS
@@ -92,6 +93,15 @@ def regroup(request: Request, keys: pl.Series) -> Outcome:
     stored = window.places.drop("file", "row", KEY, "leaves", *AMENDMENTS, strict=False)
     numbered = stored.with_columns(pl.col("event").rank("dense").cast(pl.Int32) - 1)
     return run(request, scope, request.held, Detection(numbered, {}), is_edit=True)
+
+
+def regroup_stories(request: Request) -> None:
+    """Carry out an edit that moves whole events."""
+    writer, none = request.writer, pl.Series(dtype=pl.Int64)
+    _ensure_background(request)
+    change = grouping.regroup(writer.db, grouping.FOUND.to_frame(), [], [])
+    rows = saving.describe_with_store(writer, change, [], none, None, stored_background(writer))
+    saving.save(writer, change, rows)
 
 
 def run(

@@ -6,6 +6,7 @@ import polars as pl
 from eventlens.base.units import DAY_MICROSECONDS
 from eventlens.run.request import Changes, Request
 from eventlens.run.scope import Scope, Window
+from eventlens.run.stories.leaders import find_leaders
 from eventlens.store.edits.constraints import companions
 from eventlens.store.identity import KEY
 from eventlens.store.writer import Writer
@@ -43,6 +44,7 @@ def around(
 
         ranges = ranges[:0]
         partners, joining = find_partners(writer, fresh, new, MARGIN)
+    partners = pl.concat([partners.cast(pl.Int64), find_leaders(writer, fresh, new["time"])])
     places = _whole_events(writer, ranges, named, partners)
     if can_wait and places.height > min(LARGE_SHARE * request.held.items, limits.memory_items):
         return None

@@ -92,7 +92,7 @@ def _forget_words(store: Snapshot) -> None:
         db.execute("BEGIN IMMEDIATE")
         present = '(SELECT name FROM events WHERE id = coalesce(feed."into", feed.event))'
         db.execute(f"UPDATE feed SET name = {present} WHERE name IS NOT {present}")
-        for index in ("search", "leading") if large.is_large(db) else ("search",):
+        for index in ("search", "story_search", *(["leading"] if large.is_large(db) else [])):
             db.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
         _owe(db, "log", [""])
     db.execute("VACUUM")  # Rows that once moved between pages have left copies of themselves.

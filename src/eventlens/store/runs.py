@@ -26,6 +26,7 @@ class Counts:
     shared_events: int
     # How many items the run detected over.
     recomputed: int = 0
+    stories: int = 0  # Those of several events that the store held afterwards.
 
     @classmethod
     def zero(cls) -> "Counts":

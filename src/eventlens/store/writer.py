@@ -20,7 +20,7 @@ from eventlens.base.progress import Progress
 from eventlens.base.settings import LIMITS, Limits
 from eventlens.store import erasing, events, files, large
 from eventlens.store.database import connect
-from eventlens.store.edits import labels
+from eventlens.store.edits import labels, story_labels
 from eventlens.store.event_ids import EventIds
 from eventlens.store.files import File
 from eventlens.store.identity import KEY
@@ -196,6 +196,7 @@ class Writer:
         for name, (_, encoding) in self._statistics.items():
             db.execute("REPLACE INTO statistics VALUES (?, ?)", [name, encoding.result()])
         labels.after_run(self.store, run)
+        story_labels.after_run(self.store)
         db.execute(
             "DELETE FROM runs WHERE id = ? AND json_extract(settings, '$.streamed')",
             [run.id - STREAMED_RUNS],

@@ -27,13 +27,15 @@ from eventlens.detection.world import lifetime_of, reach_of
 from eventlens.event_types.stored import make_type_chooser
 from eventlens.read import pieces
 from eventlens.read.model import InputRecord
-from eventlens.run.finish import save_background
+from eventlens.run.finish import save_background, with_stories
 from eventlens.run.outcome import Outcome, with_rows
-from eventlens.run.ranges import bursts, duplicates, finishing, linking, reading
+from eventlens.run.ranges import bursts, duplicates, finishing, linking, reading, stories
 from eventlens.run.ranges.cluster import Cluster, shared_folder
 from eventlens.run.ranges.jobs import Jobs, Work
 from eventlens.run.ranges.reading import Bucket, Bucketing, Note
 from eventlens.run.ranges.sizes import Sizes
+from eventlens.run.stories import saving
+from eventlens.run.stories.describing import rates_of
 from eventlens.run.update import USAGE
 from eventlens.store import removed
 from eventlens.store.event_ids import EventIds
@@ -177,7 +179,7 @@ class _Run:
         """Gives the calibration."""
         work, writer, settings = self.jobs.work, self.writer, self.settings
         if not buckets:
-            self._write(EventIds(pl.Series(dtype=pl.Int64), [], writer.next_event), [])
+            self._write(EventIds(pl.Series(dtype=pl.Int64), [], writer.next_event), [], 0)
             return {}
         timeline, size = linking.Timeline.read(work, len(buckets)), settings.limits.range_bursts
         with threadpool_limits(1, "blas"):
@@ -193,7 +195,7 @@ class _Run:
         ids = events.assign_ids(work, writer.next_event)
         batches = self._sort(buckets, events, ids)
         del events
-        self._write(ids, batches)
+        self._write(ids, batches, len(buckets))
         return calibration
 
     def _sort(
@@ -215,14 +217,20 @@ class _Run:
                 self.jobs.work.discard(*(file.name for file in bucket.files))
         return [names for names in batches if names]
 
-    def _write(self, ids: EventIds, batches: list[list[str]]) -> None:
+    def _write(self, ids: EventIds, batches: list[list[str]], buckets: int) -> None:
         work, writer = self.jobs.work, self.writer
-        writer.write_events(ids, self._describe(batches), None)
+        change = stories.regroup(work, writer, buckets, ids)
+        work.put_table("rates", rates_of(change.events))
+        events = (with_stories(batch, change.events) for batch in self._describe(batches))
+        writer.write_events(ids, events, None)
         background = Background.sum([])
         for number in range(len(batches)):
             own = Background(work.table(f"background-{number}"))
             background = Background.sum([background, own])
         save_background(writer, background)
+        saving.save(
+            writer, change, stories.describe(work, writer, len(batches), change, background)
+        )
 
     def _describe(self, batches: list[list[str]]) -> Iterator[pl.DataFrame]:
         jobs, work, rows = self.jobs, self.jobs.work, self.settings.limits.file_rows

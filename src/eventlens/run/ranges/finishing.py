@@ -14,18 +14,21 @@ from eventlens.base.items import SCHEMA, without_unused_media
 from eventlens.base.text.words import index_words
 from eventlens.describe.background import Background
 from eventlens.detection.membership import time_events, times_in_effect
+from eventlens.detection.trips import list_visits
 from eventlens.event_types.stored import TypeChooser
 from eventlens.run import finish
 from eventlens.run.evidence import for_detector
 from eventlens.run.ranges.jobs import Work
 from eventlens.run.ranges.linking import Timeline
 from eventlens.run.ranges.reading import WAS, Bucket, for_disk, from_disk
+from eventlens.run.stories.describing import sample_of
+from eventlens.run.stories.grouping import count_votes
 from eventlens.store import files
 from eventlens.store.edits import log
 from eventlens.store.edits.constraints import constrain
 from eventlens.store.event_ids import EventIds, count_moves, follow_moves
 from eventlens.store.identity import KEY
-from eventlens.store.shown import AMENDMENTS
+from eventlens.store.shown import AMENDMENTS, amended
 
 # Marks the columns of the members files while they travel beside the items' own.
 _MEMBER = "member\x1f"
@@ -127,12 +130,19 @@ class SortTask(NamedTuple):
 
 
 def sort_rows(work: Work, number: int, task: SortTask) -> list[int]:
-    """Write a bucket's rows to their batches. Gives those that got any."""
+    """Write a bucket's rows to their batches. Gives those that got any.
+
+    What they say of stories and trips is set aside for the driver.
+    """
     rows, members = task.bucket.rows(work).drop(WAS), task.membership.members(work, number)
+    work.put_table(f"votes-{number}", count_votes(members))
+    amendments = [members[name] for name in AMENDMENTS if name in members.columns]
+    items = amended(rows.select(SCHEMA.names()).hstack(amendments))
+    work.put_table(f"days-{number}", list_visits(items, members))
     # Items in no event fill all batches evenly.
     batch = members["batch"].fill_null(members[KEY] % task.batches)
     rows = for_disk(rows).hstack(
-        members.drop(KEY, WAS, "batch").select(pl.all().name.prefix(_MEMBER))
+        members.drop(KEY, WAS, "batch", "story").select(pl.all().name.prefix(_MEMBER))
     )
     # In order of event, like values stand together and take little room.
     order = (batch * 2**40 + members["event"].fill_null(0)).arg_sort()
@@ -184,5 +194,7 @@ def describe(work: Work, number: int, task: DescribeTask) -> list[files.File]:
     surveyed = Background(work.table("survey")) if task.has_survey else None
     events, own = finish.describe(items, index_words(items), members, task.type_chooser, surveyed)
     work.put_table(f"events-{number}", events)
+    for part, table in sample_of(items, members, work.table("rates"))._asdict().items():
+        work.put_table(f"sample-{part}-{number}", table)
     work.put_table(f"background-{number}", own.table)
     return written

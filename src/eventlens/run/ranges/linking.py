@@ -18,10 +18,12 @@ from eventlens.detection.linkage import connect
 from eventlens.detection.model import Model
 from eventlens.detection.rounds import link_bursts
 from eventlens.detection.statistics import Statistics, sum_by_key
+from eventlens.detection.stories import find_stories
 from eventlens.detection.usage import count_owners, find_spikes
 from eventlens.detection.world import build_world, lifetime_of, reach_of
 from eventlens.run.ranges.bursts import Span, in_time, read_bursts, write_bursts
 from eventlens.run.ranges.jobs import Jobs, Work
+from eventlens.run.stories.grouping import of_several_events
 
 # Candidates reach this far back. Ahead, a range needs only the rest of its last events.
 BEFORE, AFTER = 30 * DAY, 14 * DAY
@@ -91,7 +93,8 @@ def link_ranges(jobs: Jobs, timeline: Timeline, users: int, prior: Model, size: 
     """`size` is the most bursts that a range may own."""
     work, buckets = jobs.work, range(len(timeline.bucket_starts) - 1)
     if timeline.bursts.is_empty():
-        return Linked(pl.DataFrame(schema={"event": pl.Int32, "confidence": pl.Float32}), {}, None)
+        schema = {"event": pl.Int32, "confidence": pl.Float32, "story": pl.Int32}
+        return Linked(pl.DataFrame(schema=schema), {}, None)
     lifetime = lifetime_of(timeline.times)
     statistics = Statistics.of_visits(
         lifetime, sum_by_key(work.table(f"visits-{bucket}") for bucket in buckets)
@@ -108,9 +111,11 @@ def link_ranges(jobs: Jobs, timeline: Timeline, users: int, prior: Model, size: 
     [record] = jobs.run("calibrate", calibrate, [CalibrateTask(for_decoys, decoys, prior)], 1)
 
     ranges, model = timeline.ranges(size, BEFORE, AFTER), restore(prior, record)[0]
-    notes = jobs.run("link", link, (LinkTask(one, model) for one in ranges), len(ranges))
+    notes = jobs.run("link", link, (LinkTask(one, model, prior) for one in ranges), len(ranges))
     tables = [work.table(f"linked-{number}") for number, _ in enumerate(notes)]
-    event = stitch(ranges, [table["event"].to_numpy() for table in tables])
+    event, story = (
+        stitch(ranges, [table[name].to_numpy() for table in tables]) for name in ("event", "story")
+    )
     own = pl.concat(table[one.own] for table, one in zip(tables, ranges, strict=True))
     declared = pl.concat(
         work.table(f"declared-{bucket}").with_columns(pl.col("burst") + first)
@@ -118,7 +123,8 @@ def link_ranges(jobs: Jobs, timeline: Timeline, users: int, prior: Model, size: 
     )
     bursts, tags = declared["burst"].to_numpy(), declared["tag"].to_numpy()
     event = join_declared(bursts, tags, event[timeline.rank])
-    return Linked(own[timeline.rank].with_columns(event=event), record, statistics)
+    linked = own.with_columns(story=story)[timeline.rank].with_columns(event=event)
+    return Linked(linked.with_columns(of_several_events(linked)), record, statistics)
 
 
 class CountTask(NamedTuple):
@@ -167,21 +173,23 @@ def calibrate(work: Work, _: int, task: CalibrateTask) -> dict[str, Any]:
 class LinkTask(NamedTuple):
     range: Range
     model: Model
+    prior: Model
 
 
 def link(work: Work, number: int, task: LinkTask) -> None:
-    """Write a row for each burst. Columns beside `event` go on to the items' members files."""
+    """Write a row for each burst. Columns beside `event` and `story` go on to the members files."""
     material = read_bursts(work, task.range.spans)
     usual = Statistics.from_table(work.table("statistics")).usual(material)
     world = build_world(material, usual=usual)
     del material
     event, confidence = link_bursts(world, task.model)
-    linked = {"event": event.astype(np.int32), "confidence": confidence}
+    story = find_stories(world, event, task.prior).astype(np.int32)
+    linked = {"event": event.astype(np.int32), "confidence": confidence, "story": story}
     work.put_table(f"linked-{number}", pl.DataFrame(linked))
 
 
 def stitch(ranges: Sequence[Range], clusters: Sequence[np.ndarray]) -> np.ndarray:
-    """The event of the burst of each rank, from each range's `clusters`.
+    """The event or story of the burst of each rank, from each range's `clusters`.
 
     A burst is where its own range put it. A cluster with bursts of its own joins a cluster of
     another range if it took in most of what it saw of that one.

@@ -9,9 +9,11 @@ import polars as pl
 
 from eventlens.base.errors import InputError
 from eventlens.base.event_columns import SEPARATOR
-from eventlens.store.edits import log
+from eventlens.base.story_ids import story_number
+from eventlens.store.edits import log, story_edits
 from eventlens.store.edits.log import GROUPING, HIDING, LABELLING, NEW, Kind
 from eventlens.store.edits.placing import stored_places, with_nearest_groups
+from eventlens.store.edits.story_edits import StoryChange
 from eventlens.store.snapshot import Snapshot
 from eventlens.store.type_names import spell_types, stored_types
 
@@ -38,16 +40,19 @@ class Planner:
     def __init__(self, store: Snapshot) -> None:
         self._store, self._db = store, store.db
 
-    def rename(self, event: int | str, name: str) -> Change:
-        name, event = _label("name", name, LONGEST_NAME), self._event(event)
-        return self._labelling("rename", event, name)
+    def rename(self, event: int | str, name: str) -> Change | StoryChange:
+        return self._labelling("rename", "rename-story", event, _label("name", name, LONGEST_NAME))
 
-    def type(self, event: int | str, type: str) -> Change:
+    def type(self, event: int | str, type: str) -> Change | StoryChange:
         label = _label("type", type, LONGEST_TYPE)
         [name] = spell_types(lambda: stored_types(self._db), [label])
-        return self._labelling("type", self._event(event), name)
+        return self._labelling("type", "type-story", event, name)
 
-    def merge(self, events: Sequence[int | str]) -> Change:
+    def merge(self, events: Sequence[int | str]) -> Change | StoryChange:
+        if any(of_stories := [story_number(id) is not None for id in events]):
+            if not all(of_stories):
+                raise InputError("merge either events or stories. `move` puts events in a story.")
+            return story_edits.merge(self._store, events)
         ids = list(dict.fromkeys(map(self._event, events)))
         if len(ids) < 2:
             raise InputError("name two or more different events to merge")
@@ -77,6 +82,14 @@ class Planner:
             raise InputError("that would leave every item with those that it is with now")
         return Change("move", target or None, items, _shifted(items))
 
+    def split_story(self, id: str, at: datetime | None, events: Sequence[int | str]) -> StoryChange:
+        story = story_edits.find(self._store, id)
+        return story_edits.split(self._store, story, at, list(map(self._event, events)))
+
+    def move_events(self, events: Sequence[int | str], to: str | None) -> StoryChange:
+        story = NEW if to is None else story_edits.find(self._store, to)
+        return story_edits.move(self._store, list(map(self._event, events)), story)
+
     def hide(self, keys: Sequence[int]) -> Change:
         events = self._shown(keys)["was"]
         if events.is_empty() or events.has_nulls():
@@ -94,11 +107,13 @@ class Planner:
             raise InputError("that item is in no event")
         return Change("cover", event, self._of([]), [key])
 
-    def undo(self, id: int | None) -> Change:
+    def undo(self, id: int | None) -> Change | StoryChange:
         live = [edit for edit in log.edits(self._db) if not edit.undone and id in (None, edit.id)]
         if not live:
             raise InputError(f"there is no edit {'' if id is None else f'{id} '}to undo")
         edit = live[-1]
+        if edit.story:
+            return story_edits.undo(self._store, edit)
         self._check_is_last(edit)
         query = "SELECT key, was, part IS NOT was FROM edit_items WHERE edit = ?"
         earlier = log.table(self._db, "key group moved", query, [edit.id])
@@ -112,7 +127,16 @@ class Planner:
             items = self._around(keys if edit.kind in LABELLING else [])
         return Change(edit.kind, edit.event, items, undoes=edit.id)
 
-    def _labelling(self, kind: Kind, event: int, label: str) -> Change:
+    def _labelling(
+        self, kind: Kind, story_kind: Kind, id: int | str, label: str
+    ) -> Change | StoryChange:
+        """A story of one event is that event."""
+        if story_number(id) is not None:
+            story = story_edits.find(self._store, id)
+            id, *others = self._store.story_events(story)
+            if others:
+                return story_edits.label(self._store, story_kind, story, label)
+        event = self._event(id)
         items = self._of([event])
         return Change(kind, event, items, items["key"].to_list(), label)
 

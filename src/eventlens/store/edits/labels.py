@@ -18,7 +18,7 @@ from eventlens.store.events import among, replace_events, with_terms
 from eventlens.store.runs import Run
 from eventlens.store.snapshot import Snapshot
 
-_LABELS = pl.Schema({"id": pl.Int64(), "_name": pl.String(), "_type": pl.String()})
+LABELS = pl.Schema({"id": pl.Int64(), "_name": pl.String(), "_type": pl.String()})
 
 
 def before_run(store: Snapshot) -> None:
@@ -62,7 +62,7 @@ def after_run(store: Snapshot, run: Run) -> None:
         return
     stored = events = with_terms(store, ids)
     if recalled:
-        events = events.update(pl.concat(recalled), "id", include_nulls=True)
+        events = events.update(pl.concat(recalled).drop("story"), "id", include_nulls=True)
     is_labelled = pl.col("terms").str.contains(MARK, literal=True)
     newly = events.filter(~is_labelled)
     described = set(had) - set(events.filter(is_labelled)["id"])
@@ -70,7 +70,7 @@ def after_run(store: Snapshot, run: Run) -> None:
     events = as_detected(db, events)
     db.executemany("INSERT INTO detected VALUES (?, ?, ?)", newly["id", "name", "type"].rows())
     db.execute(f"DELETE FROM detected {among(list(set(ids) - set(labels['id'])))}")
-    changed = _labelled(events, labels).filter(pl.struct(pl.all()) != stored.to_struct())
+    changed = labelled(events, labels).filter(pl.struct(pl.all()) != stored.to_struct())
     if changed.height:
         replace_events(db, [changed], changed["id"].to_list(), run.id)
 
@@ -82,13 +82,13 @@ def as_detected(db: sqlite3.Connection, events: pl.DataFrame) -> pl.DataFrame:
     if not (rows := db.execute("SELECT id, name, type FROM detected").fetchall()):
         return events
     both = events.join(
-        pl.DataFrame(rows, _LABELS, orient="row"), "id", "left", maintain_order="left"
+        pl.DataFrame(rows, LABELS, orient="row"), "id", "left", maintain_order="left"
     )
     if "name" in events.columns:
         both = both.with_columns(name=pl.coalesce("_name", "name"))
     if "terms" in events.columns:
         both = both.with_columns(pl.col("terms").str.split(MARK).list.first())
-    return (_typed(both) if "type" in events.columns else both).select(events.columns)
+    return (typed(both) if "type" in events.columns else both).select(events.columns)
 
 
 def undetected(db: sqlite3.Connection) -> list[int]:
@@ -114,7 +114,7 @@ def _labels(store: Snapshot) -> pl.DataFrame:
     query = f"SELECT id, kind, name, event FROM edits WHERE kind IN {LABELLING} AND NOT undone"
     schema = {"edit": pl.Int64, "kind": pl.String, "label": pl.String, "first": pl.Int64}
     if (edits := pl.DataFrame(db.execute(query).fetchall(), schema, orient="row")).is_empty():
-        return _LABELS.to_frame()
+        return LABELS.to_frame()
     query = f"SELECT edit, key FROM edit_items WHERE edit IN (SELECT id FROM ({query}))"
     items = log.table(db, "edit key", query).join(edits.select("edit", "kind"), "edit")
     items = items.with_columns(size=pl.len().over("edit"))
@@ -142,7 +142,7 @@ def _labels(store: Snapshot) -> pl.DataFrame:
     for _, id, kind, label in sorted(rows, key=lambda row: (brought_by.get(row[0], []), -row[0])):
         chosen.setdefault(id, {}).setdefault(kind, label)
     shown = [(id, own.get("rename"), own.get("type")) for id, own in chosen.items()]
-    return pl.DataFrame(shown, _LABELS, orient="row")
+    return pl.DataFrame(shown, LABELS, orient="row")
 
 
 def _covered(items: pl.DataFrame, others: pl.DataFrame, on: list[str]) -> pl.DataFrame:
@@ -153,10 +153,10 @@ def _covered(items: pl.DataFrame, others: pl.DataFrame, on: list[str]) -> pl.Dat
     return pairs.group_by("edit", "later", "size").len().filter(2 * pl.col("len") > pl.col("size"))
 
 
-def _labelled(events: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
+def labelled(events: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
     """A user's name replaces what the event was. Where and when stay current."""
     labels = labels.with_columns(_words=_words(labels["_name"]))
-    both = _typed(events.join(labels, "id", "left", maintain_order="left"))
+    both = typed(events.join(labels, "id", "left", maintain_order="left"))
     setting = pl.col("name").str.extract(f"({SEPARATOR}.*)").fill_null("")
     return both.with_columns(
         name=pl.coalesce(pl.col("_name") + setting, "name"),
@@ -164,7 +164,7 @@ def _labelled(events: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
     ).select(events.columns)
 
 
-def _typed(events: pl.DataFrame) -> pl.DataFrame:
+def typed(events: pl.DataFrame) -> pl.DataFrame:
     given = pl.coalesce("_type", "type")
     weight = type_weight(given) / type_weight(pl.col("type"))
     return events.with_columns(pl.col("^significance$") * weight, type=given)

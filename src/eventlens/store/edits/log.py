@@ -3,12 +3,17 @@
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 import polars as pl
 
-Kind = Literal["rename", "type", "merge", "split", "move", "hide", "unhide", "cover"]
+from eventlens.base.story_ids import story_id
+
+StoryKind = Literal["rename-story", "type-story", "merge-stories", "split-story", "move-events"]
+Kind = Literal["rename", "type", "merge", "split", "move", "hide", "unhide", "cover", StoryKind]
+STORY_LABELLING: tuple[Kind, ...] = ("rename-story", "type-story")
+STORY_GROUPING: tuple[Kind, ...] = ("merge-stories", "split-story", "move-events")
 GROUPING: tuple[Kind, ...] = ("merge", "split", "move")
 HIDING: tuple[Kind, ...] = ("hide", "unhide")
 LABELLING: tuple[Kind, ...] = ("rename", "type")
@@ -27,6 +32,9 @@ class Edit:
     other: int | None
     description: str
     undone: bool
+    # An edit of stories has these in place of `event` and `other`.
+    story: str | None = None
+    other_story: str | None = None
 
 
 def edits(db: sqlite3.Connection, id: int | None = None) -> list[Edit]:
@@ -36,18 +44,47 @@ def edits(db: sqlite3.Connection, id: int | None = None) -> list[Edit]:
         "WHERE id = coalesce(?, id) ORDER BY id",
         [id],
     )
-    return [
-        Edit(
-            *(number, datetime.fromisoformat(made), kind, event, other),
-            description=_describe(kind, event, other, name, items),
-            undone=bool(undone),
-        )
-        for number, made, kind, event, other, name, items, undone in rows
-    ]
+    return [_edit(*row) for row in rows]
+
+
+def append(
+    db: sqlite3.Connection,
+    kind: Kind,
+    subject: int,
+    other: int | None,
+    name: str | None,
+    cut: int | None,
+    count: int,
+    redirects: str = "[]",
+) -> int:
+    """Log an edit of the event or story `subject`, and give its id."""
+    made = datetime.now(UTC).replace(microsecond=0).isoformat()
+    db.execute(
+        "INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0, "
+        "(SELECT next FROM counters WHERE name = 'item'))",
+        (made, kind, subject, other, name, cut, count, redirects),
+    )
+    return int(db.execute("SELECT last_insert_rowid()").fetchone()[0])
+
+
+def mark_undone(db: sqlite3.Connection, edit: int) -> None:
+    db.execute("UPDATE edits SET undone = 1 WHERE id = ?", [edit])
+    db.execute("DELETE FROM story_redirects WHERE edit = ?", [edit])
+
+
+def _edit(
+    id: int, made: str, kind: Kind, subject: int, other: int, name: str, count: int, undone: int
+) -> Edit:
+    head = id, datetime.fromisoformat(made), kind
+    tail = _describe(kind, subject, other, name, count), bool(undone)
+    if kind in (*STORY_LABELLING, *STORY_GROUPING):
+        return Edit(*head, None, None, *tail, story_id(subject), story_id(other) if other else None)
+    return Edit(*head, subject, other, *tail)
 
 
 def _describe(kind: Kind, event: int, other: int, name: str, count: int) -> str:
-    items = f"{count:,} item{'' if count == 1 else 's'}"
+    items, events = (f"{count:,} {noun}{'' if count == 1 else 's'}" for noun in ("item", "event"))
+    story = f"story {story_id(event)}"
     return {
         "rename": f"Renamed event {event} to “{name}”",
         "type": f"Set the type of event {event} to “{name}”",
@@ -57,6 +94,11 @@ def _describe(kind: Kind, event: int, other: int, name: str, count: int) -> str:
         "hide": f"Hid {items} of event {event}",
         "unhide": f"Put {items} back in event {event}",
         "cover": f"Pinned the cover of event {event}",
+        "rename-story": f"Renamed {story} to “{name}”",
+        "type-story": f"Set the type of {story} to “{name}”",
+        "merge-stories": f"Merged {events} into {story}",
+        "split-story": f"Split {events} off {story} as story {story_id(other)}",
+        "move-events": f"Moved {events} to {story}",
     }[kind]
 
 

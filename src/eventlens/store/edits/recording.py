@@ -2,12 +2,11 @@
 
 import json
 import sqlite3
-from datetime import UTC, datetime
 
 import polars as pl
 
 from eventlens.base.units import to_microseconds
-from eventlens.store.edits import labels, log, replaced
+from eventlens.store.edits import labels, log, replaced, story_edits
 from eventlens.store.edits.changes import Change
 from eventlens.store.edits.log import GROUPING, LABELLING, NEW
 from eventlens.store.edits.placing import place
@@ -27,6 +26,7 @@ def record(store: Snapshot, change: Change) -> tuple[int, list[int]]:
     if items.is_empty():
         return edit, []
 
+    story_edits.follow_event_edit(store, edit, items, bool(change.undoes))
     shown = items.join(log.hidden(db), "key", "anti").select("key", "time", event="was")
     ids = list(set(shown["event"].drop_nulls()) - set(undetected))
     replaced.keep(db, labels.as_detected(db, with_terms(store, ids)), shown)
@@ -48,21 +48,16 @@ def _append(db: sqlite3.Connection, change: Change, fresh: int) -> int:
     redirects = db.execute(
         "SELECT id, event FROM redirects WHERE event IN (SELECT value FROM json_each(?))", [events]
     ).fetchall()
-    db.execute(
-        "INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0, "
-        "(SELECT next FROM counters WHERE name = 'item'))",
-        (
-            datetime.now(UTC).replace(microsecond=0).isoformat(),
-            change.kind,
-            change.event or fresh,
-            fresh if change.kind == "split" else None,
-            change.name,
-            change.cut and to_microseconds(change.cut),
-            len(change.named),
-            json.dumps(redirects),
-        ),
+    edit = log.append(
+        db,
+        change.kind,
+        change.event or fresh,
+        fresh if change.kind == "split" else None,
+        change.name,
+        to_microseconds(change.cut) if change.cut else None,
+        len(change.named),
+        json.dumps(redirects),
     )
-    (edit,) = db.execute("SELECT last_insert_rowid()").fetchone()
     grouped = change.items.select("key", "part", "was").rows()
     rows = grouped if change.kind in GROUPING else [(key, None, None) for key in set(change.named)]
     db.executemany(f"INSERT INTO edit_items VALUES ({edit}, ?, ?, ?)", rows)
@@ -70,10 +65,10 @@ def _append(db: sqlite3.Connection, change: Change, fresh: int) -> int:
 
 
 def _mark_undone(db: sqlite3.Connection, change: Change) -> int:
-    db.execute("UPDATE edits SET undone = 1 WHERE id = ?", [change.undoes])
     edit, redirects = db.execute(
         "SELECT id, redirects FROM edits WHERE id = ?", [change.undoes]
     ).fetchone()
+    log.mark_undone(db, edit)
     if change.kind in GROUPING:
         revived = set(change.items["part"].drop_nulls())
         older = [(id, event) for id, event in json.loads(redirects) if event in revived]

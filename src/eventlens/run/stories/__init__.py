@@ -1,0 +1,1 @@
+"""The steps of a run that make stories: group the events, keep the ids, and describe."""
