@@ -26,6 +26,7 @@ from browsing import client_for
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from test_web_stories import NEWS, POSTS, make_store, story_of
 from typer.testing import CliRunner
 
 from eventlens import Collection, InputError, Servers
@@ -104,9 +105,14 @@ def assert_same_answers(collection, servers, *more):
         "cameras",
         "cameras?limit=2&offset=1",
         "series?limit=0",
+        *(f"{path}?level=stories" for path in ("types", "timeline", "map")),
         *more,
     ]
-    paths += [f"events?all=1&sort={sort}" for sort in ("relevance", "start", "items", "users")]
+    for sort in ("relevance", "start", "items", "users"):
+        paths += [f"events?all=1&sort={sort}", f"stories?all=1&sort={sort}"]
+    for story in collection.stories(all=True)["id"]:
+        paths += [f"stories/{story}{part}" for part in ("", "/items", "/summary?n=3", "/parts")]
+        paths += [f"events?story={story}"]
     own, copy = client_of(collection), client_of(servers)
     paths += [f"series/{one['id']}" for one in get(own, "series")["series"]]
     for event in collection.events(all=True)["id"]:
@@ -222,6 +228,12 @@ def test_related_events_follow_the_direct_ones_from_page_to_page(client):
     assert paged[0][0] == 2010
 
 
+def test_a_related_event_brings_its_story(client):
+    found = get(client, "stories", q="fete des lumieres")
+    assert [story["match"] for story in found["stories"]] == 4 * ["direct"] + ["related"]
+    assert found["stories"][0]["start"][:4] == "2010" and found["total"] == 5
+
+
 def test_suggestions(client):
     assert get(client, "suggest", q="lant")["suggestions"] == ["lanterns"]
     assert "Fête des Lumières" in get(client, "suggest", q="fete des l")["suggestions"]
@@ -237,6 +249,7 @@ def test_any_text_is_a_query(client, text):
     ("path", "status"),
     [
         ("events/999", 404),
+        ("stories/s999", 404),
         ("events/1/items/99999", 404),
         ("series/$ne", 404),
         ("events?type=nonsense", 400),
@@ -262,7 +275,7 @@ def test_only_changes_are_sent_and_removals_reach_both_servers(own, new_servers)
     assert own.publish(servers).written["items"] == own.items().height
     assert not +own.publish(servers).written
     own.edit.rename(event_of(own, 2016), "Zeppelin day")
-    assert +own.publish(servers).written == {"events": 1, "edits": 1}
+    assert +own.publish(servers).written == {"events": 1, "stories": 1, "edits": 1}
 
     fill(own.store, [(2005, TOKYO, 2, "An earlier fair", None)])
     assert own.publish(servers).written["items"] == 12
@@ -285,6 +298,27 @@ def test_only_changes_are_sent_and_removals_reach_both_servers(own, new_servers)
     link.search.indices.delete(index=link.index("events"))
     assert client_of(servers).get("/api/events").status_code == 503
     assert +own.publish(servers).written == {"items": 1, "events": done.held["events"]}
+
+
+def test_stories_are_published_and_follow_edits(tmp_path, new_servers):
+    collection, servers = make_store(tmp_path), new_servers()
+    collection.publish(servers)
+    filters = ["q=gondolas", "q=varnholt+2022", "q=duomo+kites", "min_events=2", "kind=trip"]
+    paths = [f"{level}?{asked}&sort=start" for asked in filters for level in ("stories", "events")]
+    assert_same_answers(collection, servers, *paths, "map?level=stories&q=duomo")
+    copy, trip = client_of(servers), story_of(collection, "2021", "2021")
+    assert 0 < get(copy, "events", story=trip)["events"][0]["confidence"] <= 1
+    assert servers.connect().db.items.count_documents({"reply_to": {"$ne": None}}) == len(NEWS)
+    assert "Gondolas" in copy.get(f"/api/stories/{trip}/share/story").text
+
+    kites = story_of(collection, "2019", "2019")
+    collection.edit.merge(trip, kites)
+    collection.edit.rename(trip, "Zeppelin tour")
+    collection.remove(users=[f"{word}{n}" for _, word in NEWS for n in range(POSTS)])
+    assert collection.publish(servers).removed["stories"] == 2
+    assert get(copy, f"stories/{kites}")["events"] == 4
+    assert "Varnholt" not in str(list(servers.connect().db.stories.find()))
+    assert_same_answers(collection, servers, "stories?q=zeppelin", *paths)
 
 
 def test_pictures_are_served_without_their_files_and_erased_with_their_items(

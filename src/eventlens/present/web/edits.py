@@ -109,9 +109,11 @@ def make_edit(
             raise InputError("an event is split by its items, and a story by its events")
         case Split():
             return editor.split(asked.event, *map(Key, asked.items), *asked.events, at=asked.at)
-        case Move() if asked.events:
-            return editor.move_events(*asked.events, to=asked.to)
         case Move():
+            if asked.events and not isinstance(asked.to, int):
+                return editor.move_events(*asked.events, to=asked.to)
+            if asked.events or isinstance(asked.to, str):
+                raise InputError("items move to an event, and events to a story")
             return editor.move(*map(Key, asked.items), to=asked.to)
         case Hide():
             return (editor.hide if asked.kind == "hide" else editor.unhide)(*map(Key, asked.items))
