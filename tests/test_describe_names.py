@@ -133,13 +133,16 @@ def test_photos_have_no_headline():
 def test_a_trip_is_named_for_its_area_or_else_by_its_words():
     rows = crowd(1, tags="regatta", **LYON) + crowd(1, tags="regatta", lat=48.86, lon=2.35)
     rows += crowd(1, **later(1, tags="safari")) + crowd(1, **later(2, tags="picnic", **LYON))
+    rows += [later(3), later(4, lat=42.36, lon=-71.06), later(4, lat=41.88, lon=-87.63)]
     items, members = tables(rows)
-    trips = pl.Series([True, True, False])
+    trips = pl.Series([True, True, False, True, True])
     names = describe_events(items, index_words(items), members, trips=trips)[0]["name"]
     assert names.str.replace(" · [^·]*$", "").to_list() == [
         "Trip to France",
         "Safari",
         "Picnic · Lyon",
+        "Trip",
+        "Trip to the United States",
     ]
 
 

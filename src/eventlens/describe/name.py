@@ -36,6 +36,7 @@ REGION_TAG = 0.2
 # A phrase that holds the best tag says more than it, and needs only this share of its value.
 FULLER_PHRASE = 0.7
 LONGEST_PAIR, LONGEST_WHAT = 32, 72
+_WITH_ARTICLE = r"(^| and )(?:The )?(United \w+|Netherlands|Philippines|Bahamas|Maldives|Gambia)"
 _JOINERS = f"(?: (?:{'|'.join(JOINING)}))"
 
 
@@ -127,7 +128,8 @@ def choose_names(
     what = what.scatter(told["event"], _under_tags(told, by_tags, value))
     what = what.scatter(quoted["event"], quoted["headline"].str.strip_chars_end("!?！？"))
     if trips is not None:
-        what = ("Trip to " + place).zip_with(trips & place.is_not_null(), what)
+        area = place.str.replace_all(_WITH_ARTICLE, "${1}the $2")
+        what = ("Trip to " + area).fill_null(what).fill_null("Trip").zip_with(trips, what)
     return _shorten(what)
 
 
