@@ -1,5 +1,6 @@
 import re
 from dataclasses import fields
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import eventlens
 from eventlens.base.settings import OPTIONS
 from eventlens.cli.commands import app
 from eventlens.query.query import Filters
-from eventlens.store import database
+from eventlens.store import database, migrate
 
 ROOT = Path(__file__).parents[1]
 COMMANDS = get_command(app).commands
@@ -56,10 +57,13 @@ def test_the_python_page_names_the_whole_api():
     assert all(getattr(eventlens, name) for name in eventlens.__all__)
 
 
-def test_the_store_page_describes_this_format():
-    text = page("docs/architecture.md") + page("docs/store.md")
-    tables = re.findall(r"TABLE (\w+)", " ".join(database.TABLES))
-    assert all(f"| `{table}` |" in text for table in tables)
+def test_the_contributors_page_describes_this_format():
+    text = page("docs/contributing.md")
+    statements = " ".join([*database.TABLES, *chain(*migrate.STEPS.values())])
+    tables = re.findall(r"CREATE (?:VIRTUAL )?(?:TABLE|VIEW) (?:main\.)?(\w+)", statements)
+    assert [table for table in tables if f"| `{table}` |" not in text] == []
+    columns = re.findall(r"ALTER TABLE events ADD COLUMN (\w+)", statements)
+    assert [column for column in columns if f"`{column}`" not in text] == []
     assert f"format version is {database.FORMAT}" in text
 
 
