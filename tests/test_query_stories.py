@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import polars as pl
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 
 import eventlens
 from eventlens.cli.commands import app
+from eventlens.present.share.album import make_album
 from eventlens.query.query import Query
 from eventlens.query.search import match, tally
 from eventlens.store.snapshot import read
@@ -140,6 +142,18 @@ def test_a_story_is_summarised_shared_and_drawn(collection, trip, tmp_path):
     assert "Chess Night" in collection.show(collection.stories()).html
 
 
+def test_a_headline_with_coordinates_is_shared_only_on_request(trip):
+    def shared(headline, exact_places=False):
+        story = replace(
+            trip, headline=headline, members=trip.members.with_columns(title=pl.lit(headline))
+        )
+        return make_album(story, story.members, exact_places, paths=False).event.headline
+
+    placed = "We are at 41.14961, -8.61099 now"
+    assert shared(placed) is None and shared(placed, exact_places=True) == placed
+    assert shared("We saw 12 boats") == "We saw 12 boats"
+
+
 def test_exports_take_filters(collection, trip, tmp_path):
     def exported(what, **filters):
         count = collection.export(what, tmp_path / "out.json", **filters)
@@ -178,6 +192,7 @@ def test_a_store_that_is_read_file_by_file_gives_the_same_tables(own, tmp_path, 
 def test_without_a_store_items_have_their_story():
     result = eventlens.detect(photos().with_columns(story=pl.lit("mine")))
     assert set(result.items["event", "story"].rows()) == set(result.events["id", "story"].rows())
+    assert set(result.stories["id"]) == set(result.events["story"])
     assert set(result.items["input_story"]) == {"mine"}
 
 

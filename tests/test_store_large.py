@@ -191,3 +191,24 @@ def test_a_file_is_never_skipped_for_what_it_holds(values):
     for value in events.drop_nulls():
         assert files.holding(held, "events", [value]) == during(np.array([[value, value]])) == [0]
     assert files.holding(held, "events", [201]) == during(np.array([[201, 300]])) == []
+
+
+def test_stories_are_the_same(stores, monkeypatch):
+    small, big = stores
+    story = small.stories(min_events=2).drop_nulls("lat").row(0, named=True)
+    for filters in ({"since": story["end"]}, {"near": (story["lat"], story["lon"], 50)}):
+        expected = small.stories(**filters)
+        assert story["id"] in expected["id"] and big.stories(**filters).equals(expected)
+
+    monkeypatch.setattr(ranking, "FEW_EVENTS", 4)
+    monkeypatch.setattr("eventlens.query.search.results.LEADING_HITS", 0)
+    word, asked = common_word(small), {"all": True, "expand": False, "stories": True}
+    hits = small.search(word, **asked)["id"]
+    pages = [big.search(word, limit=3, offset=at, **asked)["id"] for at in range(0, len(hits), 3)]
+    assert sorted(pl.concat(pages)) == sorted(hits)
+
+    monkeypatch.setattr(tally, "FEW_EVENTS", 4)
+    drawn = read(big.store, lambda store: tally.matches(store, match(store, Query(stories=True))))
+    listed = small.stories(all=True)
+    assert set(listed.filter(pl.col("events") > 1)["id"]) < set(drawn["id"]) < set(listed["id"])
+    assert drawn["weight"].sum() == pytest.approx(listed.height, rel=0.3)

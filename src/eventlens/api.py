@@ -31,6 +31,7 @@ class Result:
     events: pl.DataFrame  # All of them, the most significant first.
     problems: pl.DataFrame  # Unreadable rows and bad fields.
     cameras: pl.DataFrame  # The clock corrections.
+    stories: pl.DataFrame  # As `events`, with those of one event.
 
     def _repr_html_(self) -> str:
         from eventlens.present.notebook import headings
@@ -41,14 +42,14 @@ class Result:
 def detect(*inputs: Input, progress: Progress = silent, **options: Any) -> Result:
     """Find the events in files, folders or data frames as a new store would, and write nothing."""
     reading, merged, found = stages.run_in_memory(inputs, options, progress)
-    members = found.members.drop("burst", "time", "confidence", "story", strict=False)
-    items = merged.items.hstack(members)
+    items = merged.items.hstack(found.members.drop("burst", "time", "confidence", strict=False))
     events = found.events.select(EVENTS.names()).cast(EVENTS)
     return Result(
         with_stories(as_shown(items), events),
         events.sort("significance", "id", descending=[True, False], nulls_last=True),
         reading.problems,
         found.cameras,
+        found.all_stories().sort("significance", "start", "id", descending=[True, False, False]),
     )
 
 

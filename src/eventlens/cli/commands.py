@@ -80,7 +80,7 @@ def show(
     show_series(held)
     show_course(parts)
     has_stops = parts.sub_events["event"].count()
-    if isinstance(found, eventlens.Story) and not has_stops:
+    if isinstance(found, eventlens.Story) and found.events > 1 and not has_stops:
         views.events_of(found)
     say()
     views.item_lines(found.members, SHOWN_ITEMS if limit is None else limit)

@@ -201,6 +201,8 @@ def event(event: Event | Story, collection: Collection) -> None:
 
 
 def _story(event: Event | Story, collection: Collection) -> str | None:
+    if isinstance(event, Story) and event.events == 1:
+        return f"of event {event.event_rows['id'][0]} alone"
     if isinstance(event, Story):
         return ", ".join(filter(None, [event.kind, counted(event.events, "event")]))
     for story in collection.stories(story=event.story, min_events=2).iter_rows(named=True):

@@ -183,9 +183,9 @@ def _remux(data: bytes | Path, entry: Entry, target: Path) -> bool:
             kept = [*source.streams.video[:1], *source.streams.audio[:1]]
             streams = {old.index: copy.add_stream_from_template(old, opaque=True) for old in kept}
             copy.metadata.update(_video_tags(entry))
-            for packet in source.demux(kept):
+            for packet in source.demux(tuple(kept)):
                 if packet.size:
-                    stream = streams[packet.stream.index]
+                    stream = streams[packet.stream_index]
                     if source.format.name == "mpegts":
                         packet = _without_notes(packet)
                     packet.stream = stream
