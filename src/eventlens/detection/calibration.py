@@ -113,7 +113,7 @@ def _fit_correction(trials: Trials, worlds: int) -> tuple[np.ndarray, float]:
         # The worlds repeat much the same real pairs, so together they count as one.
         penalty, weights = firmness * worlds * np.eye(x.shape[1]), np.zeros(x.shape[1])
         for _ in range(4):
-            _, slope, information = decoy_loss(prior + x @ weights, *outcome)
+            _, slope, information = decoy_loss(prior + x @ weights, *outcome) * trials.weight[rows]
             step = np.linalg.solve(
                 (x.T * information) @ x + penalty, x.T @ slope + penalty @ weights
             )
@@ -127,7 +127,9 @@ def _fit_correction(trials: Trials, worlds: int) -> tuple[np.ndarray, float]:
         corrected = odds.copy()
         for k in range(FOLDS):
             corrected[fold == k] += terms[fold == k] @ fit(fold != k, firmness)
-        before, after = (decoy_loss(o, real, base, leak)[0].sum() for o in (odds, corrected))
+        before, after = (
+            decoy_loss(o, real, base, leak)[0] @ trials.weight for o in (odds, corrected)
+        )
         return float(before - after) / worlds
 
     gain, firmness = max((held_out_gain(firmness), firmness) for firmness in FIRMNESS)

@@ -15,7 +15,7 @@ from eventlens.base.text.fingerprints import BASE
 from eventlens.base.units import DAY, WEEK
 from eventlens.detection import facts as f
 from eventlens.detection.bursts import Bursts
-from eventlens.detection.model import Model, between_users
+from eventlens.detection.model import Model, between_users, probability
 from eventlens.detection.rounds import Round, run_rounds
 from eventlens.detection.usage import Usual
 from eventlens.detection.world import Material, World, build_world, lifetime_of, reach_of
@@ -49,6 +49,8 @@ class Trials(NamedTuple):
     when: np.ndarray
     pairs: np.ndarray
     """The two groups, numbered within the round."""
+    weight: np.ndarray
+    """Small where both groups have other links, as in a crowd, so that this one decides little."""
 
 
 class Decoy(NamedTuple):
@@ -180,4 +182,7 @@ def _trials(step: Round, steps: np.ndarray, local: np.ndarray, lowest: float) ->
         )
     pairs = step.pairs[rows]
     when = step.profiles.facts[pairs[:, 0], f.START]
-    return Trials(x[cross], odds, real, base, when, pairs)
+    chance = probability(odds)
+    links = np.bincount(pairs.ravel(), np.repeat(chance, 2), len(sizes))
+    others = links[pairs].min(axis=1, initial=np.inf) - chance
+    return Trials(x[cross], odds, real, base, when, pairs, 1 / (1 + others**2))

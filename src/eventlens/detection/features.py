@@ -52,6 +52,9 @@ FEATURES = {
     "distance": Feature("place", AGAINST, 1.0),
     "rare_meeting": Feature("place", FOR, 1.0),
     "gathering": Feature("place", FOR, 1.0),
+    # Within a gathering's own ground and hours: its people over the town's usual few, and over all.
+    "outnumbering": Feature("place", FOR, 0.3),
+    "holding_town": Feature("place", FOR, 0.05),
     "cosine": Feature("words", FOR, 0.05),
     "stress_cosine": Feature("words", FOR, 0.05),
     "stressed_cosine": Feature("words", FOR, 0.03),
@@ -112,6 +115,8 @@ DIRECTIONS = np.array([feature.direction for feature in FEATURES.values()], np.f
 OWNERS_ASKED = 16
 # The share of a town's visitors that pass any one spot, however seldom it is photographed.
 PASSERS_BY = 0.005
+# In kilometres: a gathering may fill a town centre, and no more.
+WIDEST_GROUND = 1.5
 # The cosine at which words count as half shared.
 ALIKE = 0.15
 # As `facts.PROSE`: a title of two words is a label, and one of five a sentence.
@@ -332,7 +337,7 @@ def _compare_places(
     row[AT.rare_moment] = 1 / (others * hours)
     km = np.sqrt((a[f.X] - b[f.X]) ** 2 + (a[f.Y] - b[f.Y]) ** 2 + (a[f.Z] - b[f.Z]) ** 2)
     row[AT.nearness] = row[AT.distance] = row[AT.rare_meeting] = 0.0
-    row[AT.gathering] = 0.0
+    row[AT.gathering] = row[AT.outnumbering] = row[AT.holding_town] = 0.0
     if np.isnan(km):
         return
     row[AT.nearness] = 1 / (km + 0.02)
@@ -342,6 +347,10 @@ def _compare_places(
     within = (km + 0.1) / 0.3
     row[AT.rare_meeting] = 0.1 / ((usual + PASSERS_BY * in_town) * within * np.sqrt(within) * hours)
     row[AT.gathering] = min(of_a[TRAIT.spot_excess], of_b[TRAIT.spot_excess]) / (1 + km * 4)
+    reach = km / (1.5 * min(of_b[TRAIT.spread], WIDEST_GROUND) + 0.15)
+    inside = (of_b[TRAIT.owners] - 1) / (1 + reach**4) / (1 + row[AT.gap] / 2)
+    row[AT.outnumbering] = inside / (of_b[TRAIT.usually_in_town] + 1)
+    row[AT.holding_town] = inside / max(of_b[TRAIT.in_town], of_b[TRAIT.owners])
 
 
 @kernel

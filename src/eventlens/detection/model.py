@@ -22,7 +22,7 @@ MOST_RAISED = 1.0
 # The features that calibration may weigh more, beside the network's own odds.
 CALIBRATED = (
     "gap", "distance", "rare_meeting", "gathering", "cosine", "best_weight", "best_spike",
-    "best_focus",
+    "best_focus", "excess_sharing",
 )  # fmt: skip
 CONFIDENCE_FEATURES = ("links' log-odds", "log of bursts")
 

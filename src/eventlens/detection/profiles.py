@@ -43,6 +43,8 @@ class Traits(NamedTuple):
     spot_excess: Any
     """The owners at its spot beyond the usual number, over that number."""
     town_excess: Any
+    in_town: Any
+    usually_in_town: Any
     others_an_hour: Any
     """How often a stranger turns up anywhere, in its town and at its spot."""
     in_town_an_hour: Any
@@ -99,6 +101,8 @@ def build_profiles(
         history=around.at_other_times,
         spot_excess=(around.at_spot - 1 - around.usually_at_spot) / (around.usually_at_spot + 1),
         town_excess=(around.in_town - 1 - around.usually_in_town) / (around.usually_in_town + 1),
+        in_town=around.in_town,
+        usually_in_town=around.usually_in_town,
         others_an_hour=others,
         in_town_an_hour=in_town,
         at_spot_an_hour=around.usually_at_spot / hours,

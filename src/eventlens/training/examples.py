@@ -8,6 +8,7 @@ import numpy as np
 
 from eventlens.detection import facts as f
 from eventlens.detection.decoys import hold_trials
+from eventlens.detection.features import AT, raw_feature
 from eventlens.detection.model import Model, probability
 from eventlens.detection.profiles import TRAIT
 from eventlens.detection.rounds import Round, run_rounds
@@ -16,6 +17,8 @@ from eventlens.training.lessons import Lesson
 
 MOST_PAIRS_A_ROUND = 8000
 DECOY_WORLDS = 4
+# For one owner, and between owners.
+LONG_PAUSE_HOURS = (6, 2.5)
 
 
 class Examples(NamedTuple):
@@ -39,7 +42,7 @@ def gather(
                 rows, weight = _sample(probability(trials.odds), rng)
                 yield Examples(
                     trials.x[rows], trials.real[rows], trials.base[rows],
-                    weight * lesson.weight / DECOY_WORLDS,
+                    weight * trials.weight[rows] * lesson.weight / DECOY_WORLDS,
                 )  # fmt: skip
         return
     world = build_world(lesson.material)
@@ -61,7 +64,16 @@ def labelled_pairs(step: Round, lesson: Lesson, rng: np.random.Generator) -> Exa
     difficulty = np.abs(is_same - probability(step.odds))[known]
     rows, weight = _sample(difficulty + (bursts - 1) / 100, rng)
     rows, weight = known[rows], weight * lesson.weight * stake[rows]
-    return Examples(step.features(rows), is_same[rows], np.full(len(rows), np.nan), weight)
+    x = step.features(rows)
+    weight *= ~(is_same[rows] & _is_unknowable(x))
+    return Examples(x, is_same[rows], np.full(len(rows), np.nan), weight)
+
+
+def _is_unknowable(x: np.ndarray) -> np.ndarray:
+    """After a long pause and with no word shared, a label knows more than the items show."""
+    longest = np.where(raw_feature(x, AT.shared_owners) > 0.5, *LONG_PAUSE_HOURS)
+    is_timed = raw_feature(x, AT.blind) + raw_feature(x, AT.vague) < 0.5
+    return is_timed & (raw_feature(x, AT.gap) > longest) & (raw_feature(x, AT.cosine) < 0.01)
 
 
 def _commonest(group: np.ndarray, label: np.ndarray) -> np.ndarray:

@@ -13,9 +13,9 @@ from eventlens.training.plain import between
 
 # What a pair of each set counts for, beside a simulated one.
 WEIGHTS = {
-    "lyon/with-users": 40.0,
-    "lyon/with-titles": 40.0,
-    "cities/dresden": 25.0,
+    "lyon/with-users": 80.0,
+    "lyon/with-titles": 80.0,
+    "cities/dresden": 40.0,
     "cities/washington": 10.0,
     "lyon/all": 50.0,
     "sed2013": 8.0,

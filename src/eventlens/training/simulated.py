@@ -32,7 +32,7 @@ def simulated_lessons(worlds: int = WORLDS) -> Iterator[Lesson]:
         if whole.is_empty():
             continue
         parts = [(distortions.excerpt(whole, rng), 10) for _ in range(EXCERPTS)]
-        for items, weight in [(whole, 4 if whole.height < 2000 else 1 + (kind is _photos)), *parts]:
+        for items, weight in [(whole, 4 if whole.height < 2000 else _WEIGHTS.get(kind, 1)), *parts]:
             if kind is not simulated_posts:
                 items = distortions.without_some_fields(items, rng)
             yield make_lesson(
@@ -104,7 +104,7 @@ def _family(rng: np.random.Generator, seed: int) -> pl.DataFrame:
     )
     world = _labelled(simulate_family(int(between(rng, 1, 700)), seed=seed, knobs=knobs))
     world = distortions.uploaded_in_bulk(world, rng) if rng.random() < 0.35 else world
-    kind = pl.lit("photo" if rng.random() < 0.65 else None, pl.String)
+    kind = pl.lit("photo" if rng.random() < 0.5 else None, pl.String)
     return world.drop("story").with_columns(kind=kind)
 
 
@@ -142,3 +142,4 @@ _KINDS = (
     _family,
     _crawl,
 )
+_WEIGHTS = {_photos: 3, _family: 3}
