@@ -59,7 +59,9 @@ def check_whole(store):
     assert (counts.items, counts.users) == (items.height, items["user"].drop_nulls().n_unique())
     assert (counts.events, counts.shared_events) == (events.height, (events["users"] > 1).sum())
     assert counts.undated == items["event"].null_count()
-    assert ask(store, "SELECT rowid FROM search") == ask(store, "SELECT id FROM events")
+    assert ask(store, "SELECT rowid FROM search") == ask(store, "SELECT id FROM events ORDER BY id")
+    several = "SELECT story, count(*), sum(items) FROM events GROUP BY 1 HAVING count(*) > 1"
+    assert ask(store, "SELECT id, events, items FROM stories") == ask(store, several)
     assert not ask(store, "SELECT * FROM redirects WHERE id IN (SELECT id FROM events)")
 
 

@@ -3,6 +3,7 @@
 What a run adds to each item goes into `members`, and what it says of each event into `describe`.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from itertools import chain
@@ -105,11 +106,15 @@ def finish(
             writer, change, [sample], events["id"], scope.whole, background
         )
     else:
-        stories = describing.describe_stories(sample, change.events, events, background)
-    if writer and not window:
-        writer.write_members(members.drop(KEY))  # Not sooner: saving the events leaves a core idle.
-        save_background(writer, background)
-        writer.write_events(ids, [events], None)
+        with ThreadPoolExecutor(1) as aside:  # Not sooner: saving the events leaves a core idle.
+            described = aside.submit(
+                describing.describe_stories, sample, change.events, events, background
+            )
+            if writer:
+                writer.write_members(members.drop(KEY))
+                save_background(writer, background)
+                writer.write_events(ids, [events], None)
+        stories = described.result()
     if writer:
         saving.save(writer, change, stories, members)
     return Found(members if window else members.drop(KEY), events, stories, evidence.cameras)

@@ -32,8 +32,9 @@ def describe(
     work: Work, writer: Writer, batches: int, change: Regrouping, background: Background
 ) -> pl.DataFrame:
     """Batches are in order of time, so only the samples of a few stories wait for a later one."""
-    rows, waiting, to_come = [ROWS.to_frame()], [], change.events.drop_nulls("kind")
-    placed = to_come
+    rows = [ROWS.to_frame()]
+    waiting: list[Sample] = []
+    placed = to_come = change.events.drop_nulls("kind")
     for batch in range(batches):
         own = Sample(*(work.table(f"sample-{part}-{batch}") for part in Sample._fields))
         sample = stack_samples([*waiting, own])

@@ -45,8 +45,8 @@ def unite(votes: pl.DataFrame, trips: pl.DataFrame | None) -> pl.DataFrame:
     events = votes
     if votes["event"].n_unique() < votes.height:
         votes = votes.group_by("event", "story").agg(pl.sum("items"), pl.min("time"))
-        votes = votes.sort("items", "story", descending=True).group_by("event")
-        events = votes.agg(pl.first("story"), pl.sum("items"), pl.min("time"))
+        votes = votes.sort("items", "story", descending=True)
+        events = votes.group_by("event").agg(pl.first("story"), pl.sum("items"), pl.min("time"))
     if trips is None:
         trips = pl.DataFrame(schema=["event", "trip"])
     events = events.join(trips.cast(pl.Int64), "event", "left")
@@ -149,8 +149,8 @@ def _as_edited(
     """Events stay where they are unless the edit says. A new one stays in a story of several."""
     parents = stored.drop_nulls("kind").select(origin="event", parent="was", parent_kind="kind")
     events = events.join(claims, "event", "left").join(parents, "origin", "left").sort("event")
-    kind = pl.when(pl.col("claim").is_not_null()).then("claimed_kind")
-    kind = kind.when(_WAS.is_not_null()).then("kind").otherwise("parent_kind")
+    claimed = pl.when(pl.col("claim").is_not_null()).then("claimed_kind")
+    kind = claimed.when(_WAS.is_not_null()).then("kind").otherwise("parent_kind")
     known = pl.coalesce("claim", "was", "parent")
     story = known.fill_null(known.is_null().cum_sum().cast(pl.Int64) + (next_id - 1))
     events = events.with_columns(story=story, trip=kind == TRIP)

@@ -8,8 +8,10 @@ from eventlens.base.units import DAY_MICROSECONDS
 from eventlens.store.writer import Writer
 
 REACH = 30 * DAY_MICROSECONDS  # As far as the detector looks for a story's events.
-# Of the most significant events of that time, a few are taken, none of them very large.
-CONSIDERED, TAKEN, LARGEST = 2_000, 8, 2_000
+# Of the most significant events of that time, a few are taken.
+CONSIDERED, TAKEN = 2_000, 8
+# They bring at most so many items for each new one, and so many in all.
+ITEMS_EACH, MOST_ITEMS = 30, 8_000
 FEWEST_USERS = 3
 TEXTS_READ = 2_000
 # A word of more of the considered stories than this points to none.
@@ -20,13 +22,15 @@ def find_leaders(writer: Writer, fresh: pl.DataFrame, times: pl.Series) -> pl.Se
     """The ids of the events whose names and tags the `fresh` items use most."""
     if times.is_empty() or fresh.is_empty():
         return pl.Series("event", dtype=pl.Int64)
+    most = min(ITEMS_EACH * fresh.height, MOST_ITEMS)
     rows = writer.db.execute(
-        "SELECT id, story, significance, name, tags FROM events WHERE start BETWEEN ? AND ? "
-        f"AND +users >= {FEWEST_USERS} AND +items <= {LARGEST} "
+        "SELECT id, story, items, significance, name, tags FROM events WHERE start BETWEEN ? AND ? "
+        f"AND +users >= {FEWEST_USERS} AND +items <= {most} "
         f"ORDER BY +significance DESC, id LIMIT {CONSIDERED}",
         [times.top_k(1).item() - REACH, times.top_k(1).item() + REACH],
     ).fetchall()
-    schema = {"event": int, "story": int, "significance": float, "name": str, "tags": str}
+    schema: dict[str, type] = dict.fromkeys(("event", "story", "items"), int)
+    schema |= {"significance": float, "name": str, "tags": str}
     events = pl.DataFrame(rows, schema, orient="row")
     if events.is_empty():
         return events["event"]
@@ -37,9 +41,10 @@ def find_leaders(writer: Writer, fresh: pl.DataFrame, times: pl.Series) -> pl.Se
     said = _words(fresh.gather_every(-(-fresh.height // TEXTS_READ)), "tags", "title")
     shared = held.filter(pl.col("stories") <= COMMON).join(said["token"].value_counts(), "token")
     score = (pl.col("count").sqrt() / pl.col("stories")).sum().round(6)
-    ranked = shared.group_by("event", "story", "significance").agg(score=score)
+    ranked = shared.group_by("event", "story", "items", "significance").agg(score=score)
     ranked = ranked.sort("score", "significance", "event", descending=True)
-    return ranked.filter(pl.int_range(pl.len()).over("story") < 2)["event"].head(TAKEN)
+    taken = ranked.filter(pl.int_range(pl.len()).over("story") < 2).head(TAKEN)
+    return taken.filter(pl.col("items").cum_sum() <= most)["event"]
 
 
 def _words(table: pl.DataFrame, *columns: str | pl.Expr) -> pl.DataFrame:
