@@ -153,7 +153,7 @@ def test_series_that_a_removal_overtook_are_not_kept(tmp_path, monkeypatch):
 def test_series_of_many_events_are_among_the_most_significant(stores, monkeypatch):
     monkeypatch.setattr(nodes, "ALL_EVENTS", 50)
     monkeypatch.setattr(nodes, "MOST_EVENTS", 50)
-    events = read(stores[1].store, lambda store: nodes.read_events(store, nodes.read_visits(store)))
+    events = read(stores[1].store, nodes.read_events)
     assert set(events["id"]) == set(stores[0].events(all=True, limit=50)["id"])
 
 

@@ -219,6 +219,25 @@ def test_removed_items_leave_no_word_in_their_story(collection, limits):
         assert word.encode() not in file.read_bytes().lower()
 
 
+def test_a_removed_users_home_is_forgotten(tmp_path):
+    def homes():
+        routines = read(collection.store, lambda store: store.statistics("routines"))
+        return set(routines["lat"].drop_nulls().round())
+
+    other = (
+        year(60)
+        .filter(pl.col("lat").round() == 52)
+        .with_columns(pl.col("id") + "b", pl.col("lat") - 22.3, user=pl.lit("bo"))
+    )
+    other = other.with_columns(pl.col("taken") + timedelta(days=30), pl.col("title").str.reverse())
+    collection = eventlens.Collection(tmp_path / "store")
+    collection.add(pl.concat([year(), other]))
+    assert homes() == {30, 52}
+    counts = stages.remove(collection.store, [], ["bo"], lambda _: None, WINDOWS).counts
+    assert counts.recomputed < counts.items
+    assert homes() == {52}
+
+
 def test_a_sampled_story_has_exact_counts(monkeypatch, tmp_path):
     monkeypatch.setattr(describing, "FEWEST_READ", 10)
     monkeypatch.setattr(describing, "READ_PER_ROOT", 0)

@@ -15,6 +15,7 @@ from eventlens.run import window as windows
 from eventlens.run.evidence import has_evidence, looks_of
 from eventlens.run.finish import (
     BACKGROUND,
+    ROUTINES,
     Found,
     count,
     describe,
@@ -63,6 +64,7 @@ def update(request: Request, changes: Changes) -> Outcome:
         whole = scopes.of_everything(request, changes) if suits_window else None
     if suits_window and (window := windows.around(request, changes, whole, can_wait)):
         _forget_removed(writer, changes, settings)
+        _forget_routines(writer, changes)
         return run(request, scopes.of_window(writer, window, whole), changes.counts)
     wants_ranges = is_large or settings.out_of_core or (settings.cluster and held >= fewest)
     if wants_ranges and can_use_ranges(settings, writer.previous, request.sources):
@@ -206,3 +208,17 @@ def _forget_removed(writer: Writer, changes: Changes, settings: Settings) -> Non
     material = prepare(gone, index_words(gone), settings.machine_tags)
     if len(material.bursts.owner):
         writer.write_statistics(USAGE, Statistics.from_table(table).without(material).to_table())
+
+
+def _forget_routines(writer: Writer, changes: Changes) -> None:
+    """A routine holds a user's home, so it goes with their last item."""
+    gone = changes.left.join(changes.fresh, KEY, "anti")["user"].drop_nulls()
+    if gone.is_empty() or (routines := writer.statistics(ROUTINES)) is None:
+        return
+    from eventlens.base.text.fingerprints import fingerprint
+
+    held = writer.rows.users_among(gone.unique())
+    lost = held.join(gone.value_counts(name="len"), ["user", "len"])["user"]
+    if len(lost):
+        theirs = pl.col("owner", "household").is_in(pl.Series(fingerprint(lost).value).implode())
+        writer.write_statistics(ROUTINES, routines.remove(pl.any_horizontal(theirs)))
