@@ -459,7 +459,7 @@ def test_paging_passes_the_window(own, new_servers):
 
     row = link.db.events.find_one({}) | {"terms": "x"}
     many = pl.DataFrame([row | {"_id": n, "lat": 0.0, "lon": 0.0} for n in range(100, 10_200)])
-    many = many.with_columns(items=pl.col("_id"), reach=None, place=None)
+    many = many.with_columns(items=pl.col("_id"), reach=None, place=None, kind=None)
     MongoTarget(link, "events").write(many, {})
     (index := SearchTarget(link, "events")).write(many, {})
     index.refresh()

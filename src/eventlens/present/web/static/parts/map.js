@@ -49,14 +49,16 @@ export function map({ closestZoom, onMove, joined }) {
   function clusters() {
     const found = [];
     for (const point of points.toSorted((a, b) => b.weight - a.weight)) {
-      const at = view.toScreen(point.place);
+      const at = (point.drawnAt = view.toScreen(point.place));
       if (!view.shows(at)) continue;
       const near = found.find(
         (other) => Math.hypot(other.at[0] - at[0], other.at[1] - at[1]) < MARKER_GAP,
       );
       if (near) near.weight += point.weight;
       else found.push({ ...point, at, labels: new Set() });
-      if (point.label != null) (near ?? found.at(-1)).labels.add(point.label);
+      const cluster = near ?? found.at(-1);
+      point.drawnAt = cluster.at;
+      if (point.label != null) cluster.labels.add(point.label);
     }
     return found.map((each) => ({
       ...each,
@@ -87,7 +89,7 @@ export function map({ closestZoom, onMove, joined }) {
   function draw() {
     const shown = clusters();
     ground.draw(shown);
-    if (joined) line.setAttribute("points", points.map(({ place }) => view.toScreen(place)).join(" "));
+    if (joined) line.setAttribute("points", points.map(({ drawnAt }) => drawnAt).join(" "));
     fill(markers, shown.map(marker));
     const most = view.metresPerPixel * 90;
     const metres = [5, 2, 1]

@@ -29,7 +29,9 @@ function marked(type) {
 
 export const typeBadge = (type) => type !== "unknown" && h("span.type-badge", {}, marked(type));
 
-export const kindBadge = ({ kind }) => kind && h("span.type-badge.kind", {}, capital(kind));
+/** Any story that is no trip is a topic, which would be an odd word for a festival. */
+export const kindBadge = ({ kind }) =>
+  kind && h("span.type-badge.kind", {}, kind === "trip" ? "Trip" : "Story");
 
 export function typeFilter() {
   const element = h("div.chips.types", { role: "group", "aria-label": "Types" });
