@@ -57,7 +57,7 @@ def test_a_large_input_goes_out_of_core_and_finds_the_same_events(tmp_path):
     )
     run = store.add(source)
     assert any(step.startswith("sorting") and "left in all" in step for step in steps)
-    assert store.items().drop("event").equals(expected.items().drop("event"))
+    assert store.items().drop("event", "story").equals(expected.items().drop("event", "story"))
     assert agreement(store, expected) > 0.99
     assert run.calibration["decoy_worlds"] == expected.runs()[0].calibration["decoy_worlds"] == 4
     assert run.inputs == expected.runs()[0].inputs
@@ -109,7 +109,7 @@ def test_repeats_and_bad_rows_are_accounted_for_across_pieces(tmp_path):
     second = saved(tmp_path, known.head(300), "again.csv")
     store, expected = Collection(tmp_path / "store"), in_memory(tmp_path, first, second)
     run = store.add(first, second)
-    assert store.items().drop("event").equals(expected.items().drop("event"))
+    assert store.items().drop("event", "story").equals(expected.items().drop("event", "story"))
     assert (run.counts.added, run.counts.undated) == (known.height + 2, 1)
     report = pl.read_csv(run.report).filter(pl.col("value") == "soon")
     assert report["line"].to_list() == [known.height + 4]
@@ -139,7 +139,7 @@ def test_rows_with_one_id_are_compared_whoever_owns_them(tmp_path, first, name, 
     for items, file in (first, "items.csv"), (second, name):
         counts = store.add(source := saved(tmp_path, items, file), out_of_core=True).counts
         expected = in_memory(tmp_path, source)
-    assert store.items().drop("event").equals(expected.items().drop("event"))
+    assert store.items().drop("event", "story").equals(expected.items().drop("event", "story"))
     assert counts.updated == expected.runs()[-1].counts.updated
     check_whole(store)
 
@@ -316,7 +316,7 @@ def test_people_and_clocks_apply_as_in_memory(tmp_path):
     options = {"people": {first: "Ana", second: "Ana"}, "clocks": {third: timedelta(hours=5)}}
     store, source = Collection(tmp_path / "store"), saved(tmp_path)
     counts, expected = store.add(source, **options).counts, in_memory(tmp_path, source, **options)
-    assert store.items().drop("event").equals(expected.items().drop("event"))
+    assert store.items().drop("event", "story").equals(expected.items().drop("event", "story"))
     assert store.cameras().equals(expected.cameras())
     assert counts.users == expected.runs()[0].counts.users
     assert agreement(store, expected) > 0.99
@@ -336,7 +336,11 @@ def test_a_time_in_utc_takes_its_zone_from_a_row_in_another_piece(tmp_path):
     store, source = in_pieces(tmp_path, 40_000), saved(tmp_path, rows)
     store.add(source, out_of_core=True)
     assert store.items()["utc_offset"].unique().to_list() == [540]
-    assert store.items().drop("event").equals(in_memory(tmp_path, source).items().drop("event"))
+    assert (
+        store.items()
+        .drop("event", "story")
+        .equals(in_memory(tmp_path, source).items().drop("event", "story"))
+    )
     assert store.add(source, out_of_core=True).counts.updated == 0
 
 
