@@ -113,7 +113,7 @@ def test_degenerate_tables(rows, expected):
 def test_row_order_and_ids_play_no_part_in_a_calibrated_collection(photos):
     assert find_events(photos, index_words(photos)).calibration["decoy_worlds"]
     _, found = check_order_and_ids_play_no_part(photos)
-    assert found.null_count().row(0) == (0, 0, 0, 0)
+    assert not any(found.null_count().row(0))
     assert found["confidence"].is_between(0, 1).all()
     assert found.select("event", "confidence").n_unique() == found["event"].n_unique()
 

@@ -22,6 +22,8 @@ FIRMNESS = (5.0, 50.0)
 # The share of links between users that may be false, if every burst had one. It falls with the
 # share that do: where shared events are rare they lead the listing, and a false one misleads.
 FALSE_SHARE = 0.15
+# So many more may be false, or a thinly photographed place would lose its few real meetings.
+FEW_FALSE = 3
 HIGHEST_BAR = 3.0
 # The share of the prior's log-odds that a correction may take away.
 MOST_FLATTENED = 0.8
@@ -147,6 +149,6 @@ def _find_bar(worlds: list[Trials], correction: np.ndarray) -> float:
         np.maximum.at(top, trials.pairs[trials.real].ravel(), np.repeat(odds, 2))
         best.append(top[np.isfinite(top)])
     odds = np.sort(np.concatenate(best))[::-1]
-    allowed = FALSE_SHARE * np.mean(odds > 0)
-    too_false = np.cumsum(probability(-odds)) > allowed * np.arange(1, len(odds) + 1)
+    allowed = FALSE_SHARE * np.mean(odds > 0) * np.arange(1, len(odds) + 1)
+    too_false = np.cumsum(probability(-odds)) > allowed + FEW_FALSE * len(worlds)
     return float(min(odds[too_false].max(initial=0), HIGHEST_BAR))

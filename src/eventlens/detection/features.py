@@ -306,15 +306,17 @@ def _compare_times(
     start, end = a[f.START] - zones, a[f.END] - zones
     gap = max(start - b[f.END], b[f.START] - end, 0.0) / HOUR
     lead = (b[f.START] - start) / HOUR + of_b[TRAIT.middle] - of_a[TRAIT.middle]
-    row[AT.gap] = gap
-    row[AT.middles_apart] = abs(lead)
+    shared = row[AT.shared_owners]
+    # Two people's photos of "June 2015" are most likely days apart.
+    unknown = MONTH_HOURS / 3 * _by_month(a, b, of_a, of_b) * (1 - shared)
+    row[AT.gap] = max(gap, unknown)
+    row[AT.middles_apart] = max(abs(lead), unknown)
     row[AT.joint_hours] = (max(end, b[f.END]) - min(start, b[f.START])) / HOUR
     # News breaks at once and fades slowly, so being early says more than being late.
     row[AT.too_early] = max(lead, 0.0) / (of_b[TRAIT.scatter] + 0.5)
     row[AT.lesser_hours] = (a[f.END] - a[f.START]) / HOUR
     row[AT.greater_hours] = (b[f.END] - b[f.START]) / HOUR
 
-    shared = row[AT.shared_owners]
     # A link that one person repeats is a signature.
     row[AT.shared_link] = (a[f.LINK] == b[f.LINK]) * (1 - shared)
     uploads = max(a[f.FIRST_UPLOAD] - b[f.LAST_UPLOAD], b[f.FIRST_UPLOAD] - a[f.LAST_UPLOAD]) / HOUR
@@ -327,12 +329,17 @@ def _compare_times(
 
 
 @kernel
+def _by_month(a: np.ndarray, b: np.ndarray, of_a: np.ndarray, of_b: np.ndarray) -> float:
+    return max(of_a[TRAIT.blind] * a[f.VAGUE], of_b[TRAIT.blind] * b[f.VAGUE])
+
+
+@kernel
 def _compare_places(
     row: np.ndarray, a: np.ndarray, b: np.ndarray, of_a: np.ndarray, of_b: np.ndarray
 ) -> None:
     """A meeting counts by how seldom a stranger comes as close as this, in time and in place."""
     hours = row[AT.gap] + 0.25 + min(row[AT.lesser_hours], row[AT.greater_hours]) / 4
-    hours += MONTH_HOURS * max(of_a[TRAIT.blind] * a[f.VAGUE], of_b[TRAIT.blind] * b[f.VAGUE])
+    hours += MONTH_HOURS * _by_month(a, b, of_a, of_b)
     others = max(of_a[TRAIT.others_an_hour], of_b[TRAIT.others_an_hour])
     row[AT.rare_moment] = 1 / (others * hours)
     km = np.sqrt((a[f.X] - b[f.X]) ** 2 + (a[f.Y] - b[f.Y]) ** 2 + (a[f.Z] - b[f.Z]) ** 2)
