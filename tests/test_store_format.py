@@ -34,6 +34,14 @@ def frozen(request, tmp_path):
     return unpack(request.param, tmp_path / "ä 100% #1")
 
 
+def check_answers(collection, folder):
+    """Later versions may add columns."""
+    found, expected = answers(collection), recorded(folder)
+    for name in ("items", "events"):
+        found[name] = [{column: row[column] for column in expected[name][0]} for row in found[name]]
+    assert found == expected
+
+
 def recorded(folder):
     """The answers that a store gave, with the columns that events have gained since."""
     found = json.loads((folder / "answers.json").read_bytes())
@@ -76,7 +84,7 @@ def test_the_layout_changes_only_with_the_format_number(tmp_path):
 
 
 def test_it_reads_as_it_did(frozen):
-    assert answers(frozen) == recorded(frozen.store.parent)
+    check_answers(frozen, frozen.store.parent)
     event = events_by_item(frozen)
     merge = next(edit for edit in frozen.edit.log() if edit.kind == "merge")
     [(merged,)] = sql(frozen.store / DATABASE, "SELECT id FROM redirects")
@@ -92,7 +100,7 @@ def test_a_large_store_of_format_1_keeps_its_indexes_true(tmp_path):
     shutil.unpack_archive(ARCHIVES / "large-1.zip", tmp_path)
     store = eventlens.Collection(tmp_path / "store", limits=Limits(memory_items=100))
     database, before = store.store / DATABASE, store.events(all=True)
-    assert answers(store) == recorded(tmp_path)
+    check_answers(store, tmp_path)
     assert store.events(all=True, until="2100").equals(before)
     [named] = store.search("zephyr")["id"]
     first, second = before.filter(pl.col("id") != named)["id"][:2]
