@@ -17,12 +17,14 @@ _STORY_TABLES = (
     "CREATE TABLE {schema}.story_redirects "
     "(id INTEGER PRIMARY KEY, story INTEGER NOT NULL, edit INTEGER)",
     "CREATE VIRTUAL TABLE {schema}.story_search USING fts5(terms, content='', tokenize='ascii')",
+    # Without the casts, the two halves differ in type, and SQLite uses no index through the view.
     f"""CREATE VIEW {{schema}}.all_stories AS
         SELECT id, {_DESCRIBED}, confidence, earliest, headline, events, kind, terms,
-            NULL AS event FROM stories
+            CAST(NULL AS INTEGER) AS event FROM stories
         UNION ALL
-        SELECT {{story}}, {_DESCRIBED}, {{confidence}}, {{earliest}}, {{headline}}, 1, NULL, terms,
-            id FROM events WHERE {{story}} NOT IN (SELECT id FROM stories)""",
+        SELECT {{story}}, {_DESCRIBED}, {{confidence}}, {{earliest}}, {{headline}},
+            CAST(1 AS INTEGER), CAST(NULL AS TEXT), terms, id
+        FROM events WHERE {{story}} NOT IN (SELECT id FROM stories)""",
 )
 # What stands in for the columns of `events` that format 1 lacks.
 _STAND_INS = {"confidence": "NULL", "earliest": "start", "headline": "NULL", "story": "id"}
