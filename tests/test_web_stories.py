@@ -1,6 +1,8 @@
 """Stories in the HTTP API. `tests/test_servers.py` asks a published copy the same."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from datetime import datetime, timedelta
 
 import polars as pl
@@ -214,3 +216,18 @@ def test_a_storys_covers_follow_pins_and_leave_out_hidden_items(own, trip):
     edit(own, kind="hide", items=[key])
     assert key not in covers()
     assert own.get(f"/api/stories/{trip}/items/{key}").status_code == 404
+
+
+def test_the_overview_counts_the_stories_of_several_events(client):
+    assert get(client, "overview")["stories"] == get(client, "stories", min_events=2)["total"] > 0
+
+
+def test_posts_with_hashtags_are_called_posts_without_a_headline_too(tmp_path):
+    """As in a store of format 1, which has no headlines."""
+    posts = {"id": ["a", "b"], "user": ["a", "b"], "created_at": ["2021-06-05 10:00"] * 2}
+    collection = Collection(tmp_path / "store")
+    collection.add([pl.DataFrame(posts | {"text": ["The dam has cracked #flood"] * 2})])
+    with closing(sqlite3.connect(collection.store / "eventlens.db")) as db, db:
+        db.execute("UPDATE events SET headline = NULL")
+    events = get(client_for(collection), "events", all=True)["events"]
+    assert {event["noun"] for event in events} == {"post"}

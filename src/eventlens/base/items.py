@@ -10,6 +10,14 @@ Input = Any
 
 PRECISION = pl.Enum(["time", "day", "month", "year"])
 
+# A text with one time and no tags but its hashtags, from no file or camera: what a post looks like.
+IS_TEXT = pl.all_horizontal(
+    pl.col("path", "device").is_null(),
+    (pl.col("taken") == pl.col("uploaded")).fill_null(True),
+    pl.col("title").is_not_null(),
+    pl.col("tags").is_null() | pl.col("title").str.contains("#", literal=True),
+).fill_null(False)
+
 MEDIA = pl.Schema(
     {
         # "photo" or "video".

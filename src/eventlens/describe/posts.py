@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from eventlens.base.items import IS_TEXT
 from eventlens.describe.background import Tally
 from eventlens.describe.contributions import Contributions
 
@@ -17,14 +18,8 @@ def are_posts(items: pl.DataFrame, contributions: Contributions, tally: Tally) -
     One person's texts are captions, unless the collection has the handles and links of posts.
     """
     title = pl.col("title")
-    is_text = pl.all_horizontal(
-        pl.col("path", "device").is_null(),
-        (pl.col("taken") == pl.col("uploaded")).fill_null(True),
-        title.is_not_null(),
-        pl.col("tags").is_null() | title.str.contains("#", literal=True),
-    ).fill_null(False)
     long, marked = title.str.len_bytes() >= SHORTEST_POST, title.str.contains(r"[@#]\pL|https?:")
-    flags = items.select(text=is_text, long=is_text & long, marked=is_text & marked).to_numpy()
+    flags = items.select(text=IS_TEXT, long=IS_TEXT & long, marked=IS_TEXT & marked).to_numpy()
     texts, long_texts, marks = np.add.reduceat(
         flags[contributions.rows], contributions.row_starts[:-1], dtype=np.int64
     ).T

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
+from eventlens.base.items import IS_TEXT
 from eventlens.present.share.album import Album, Entry
 from eventlens.present.share.pixels import Pixels
 from eventlens.present.templates import render
@@ -26,12 +27,13 @@ def write_story(album: Album, pixels: Pixels, path: Path) -> None:
     cards = [_card(entry, album, pixels) for entry in album.entries]
     pictured = [card for card in cards if card.source]
     wide = [card for card in pictured if card.width > card.height and card.width >= 640]
-    from_cameras = any(album.event.members[name].count() for name in ("device", "uploaded"))
+    members = album.event.members
+    are_texts = 2 * members.select(IS_TEXT.sum()).item() > members.height
     page = render(
         "share/story.html",
         album=album,
         cover=wide[len(wide) // 2] if wide else None,
-        noun="photo" if pictured or from_cameras else "post",
+        noun="post" if are_texts and not pictured else "photo",
         days=[(day, list(group)) for day, group in groupby(cards, lambda card: _day(card.entry))],
     )
     path.write_text(page, encoding="utf-8")

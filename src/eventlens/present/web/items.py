@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from eventlens.base.event_columns import SEPARATOR, story_numbers
+from eventlens.base.items import IS_TEXT
 from eventlens.base.suffixes import VIDEOS
 from eventlens.base.text.captions import plain_caption
 from eventlens.base.text.tokens import MACHINE_TAG
@@ -81,9 +82,7 @@ def _with_covers(
         "event",
         pictured=HAS_PICTURE.fill_null(False),
         look=pl.coalesce(pl.col("stack").cast(pl.String), "picture", "url", "title", "tags"),
-        # Posts have words, and nothing that a camera or a photo site would add.
-        post=pl.coalesce("kind", "picture", "device", "uploaded", "tags").is_null()
-        & pl.coalesce("title", "description").is_not_null(),
+        post=IS_TEXT,
     )
     candidates = defaultdict(list)
     for row, (event, *rest) in enumerate(traits.iter_rows()):

@@ -56,7 +56,7 @@ class Described(BaseModel):
         description="The expected share of its pairs of items that belong together."
     )
     earliest: datetime | None = Field(description="The time of its first item, even a stray.")
-    match: Literal["direct", "related"] | None = None
+    match: Literal["direct", "related", "meaning"] | None = None
     via: list[list[str]] = Field([], description="The pairs of terms that added a related event.")
     covers: list[Item]
     noun: Literal["photo", "post"]
@@ -268,6 +268,7 @@ class Overview(BaseModel):
     items: int
     users: int
     events: int
+    stories: int = Field(0, description="Those of several events.")
     undated: int
     demo: bool
     has_pictures: bool

@@ -114,6 +114,7 @@ function draw(facts) {
       "div.figures",
       {},
       figure(facts.events, "events, small ones included"),
+      figure(facts.stories, "stories of several events"),
       figure(facts.items, "items"),
       figure(facts.users, "people"),
       figure(perEvent, "items per event"),
