@@ -24,7 +24,7 @@ from eventlens.present.web.parameters import only_stories
 from eventlens.present.web.store_backend import Folder
 
 STATIC = Path(__file__).with_name("static")
-PAGES = ("/", "/events/{id}", "/stories/{id}", "/overview", "/series", "/series/{id}")
+PAGES = ("/", "/now", "/events/{id}", "/stories/{id}", "/overview", "/series", "/series/{id}")
 # Further requests wait their turn, which bounds the memory in use.
 THREADS = 8
 

@@ -1,9 +1,11 @@
-import { overview } from "./core/api.js";
+import { get, overview } from "./core/api.js";
 import { startRouter } from "./core/router.js";
 import { eventPage } from "./pages/event.js";
 import { homePage } from "./pages/home.js";
+import { nowPage } from "./pages/now.js";
 import { overviewPage } from "./pages/overview.js";
 import { seriesListPage, seriesPage } from "./pages/series.js";
+import { offerNowPage } from "./parts/now.js";
 import { searchBox } from "./parts/search.js";
 
 document.querySelector(".brand").after(searchBox());
@@ -12,6 +14,7 @@ startRouter(document.getElementById("page"), [
   { path: /^(\/(?:events|stories)\/[^/]+)$/, page: eventPage },
   { path: /^\/series$/, page: seriesListPage },
   { path: /^\/series\/([^/]+)$/, page: seriesPage },
+  { path: /^\/now$/, page: nowPage, keep: true },
   { path: /^\/overview$/, page: overviewPage },
   { path: /^/, page: homePage, keep: true },
 ]);
@@ -20,3 +23,4 @@ overview().then(
   ({ demo }) => (document.getElementById("demo").hidden = !demo),
   () => {}, // The page itself reports a server that does not answer.
 );
+get("/now", { limit: 0 }).then(offerNowPage, () => {});

@@ -21,6 +21,16 @@ const BY_PRECISION = {
 export const when = (iso, precision) =>
   iso ? (BY_PRECISION[precision] ?? moment).format(toTime(iso)) : "Undated";
 
+const clockTime = dates(CLOCK);
+export const clock = (iso) => iso && clockTime.format(toTime(iso));
+
+export function duration(seconds) {
+  const minutes = Math.floor(seconds / 60);
+  if (minutes < 1) return `${Math.max(0, Math.floor(seconds))} s`;
+  if (minutes < 120) return `${minutes} min`;
+  return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h` : `${Math.floor(minutes / 1440)} days`;
+}
+
 /** As the end of a range, a date without a time takes in its whole day. */
 export const toEnd = (iso) => toTime(iso) + (iso.includes("T") ? 0 : DAY);
 

@@ -1,18 +1,34 @@
-import { address } from "../core/api.js";
+import { address, get, overview } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count } from "../core/format.js";
+import { icon } from "../core/icons.js";
 import { setTitle } from "../core/router.js";
 import { atlas } from "../parts/atlas.js";
 import { cardList, pairText } from "../parts/card.js";
 import { filterBar, filtersOf, levelOf, nounOf } from "../parts/filters.js";
-import { nowStrip } from "../parts/now.js";
+import { nowBoard } from "../parts/now.js";
 import { notice, region } from "../parts/states.js";
 import { timeline } from "../parts/timeline.js";
 
 const PAGE = 24;
+const RISING = 4;
+const WAIT = 2000;
+
+const isNarrowed = (filters) => Object.keys(filters).some((name) => name !== "all");
+
+const welcome = () =>
+  h(
+    "div.notice.welcome",
+    {},
+    icon("picture"),
+    h("h3", {}, "Welcome. Nothing has arrived yet"),
+    h("p", {}, "This page fills by itself when the first posts or photos are in the store."),
+    h("p", {}, "Follow a stream with ", h("code", {}, "eventlens watch SOURCE")),
+    h("p", {}, "Add photos or posts with ", h("code", {}, "eventlens detect FOLDER")),
+  );
 
 function nothingFound(filters) {
-  if (Object.keys(filters).some((name) => name !== "all")) {
+  if (isNarrowed(filters)) {
     return notice(
       "search",
       "No events match",
@@ -42,6 +58,32 @@ const expansionNote = (pairs) =>
 
 export function homePage() {
   const heading = h("h1", { "aria-live": "polite" }, "Stories");
+  let asked, timer;
+
+  /** A store that shows nothing may be filling. Nobody has a place to lose on such a page. */
+  function awaitEvents(parameters, wasEmpty) {
+    clearTimeout(timer);
+    timer = setTimeout(async () => {
+      const found = wasEmpty
+        ? overview().then(({ items }) => items)
+        : get(`/${parameters.level}`, { ...parameters, limit: 0 }).then(({ total }) => total);
+      const hasGrown = await found.catch(() => false);
+      if (JSON.stringify(parameters) !== JSON.stringify(asked)) return;
+      if (!hasGrown) return awaitEvents(parameters, wasEmpty);
+      for (const part of [results, time, place]) part.reload();
+    }, WAIT);
+  }
+
+  async function noResults(parameters) {
+    const filters = filtersOf(parameters);
+    if (isNarrowed(filters)) return nothingFound(filters);
+    const isEmpty = await overview().then(
+      ({ items }) => !items,
+      () => false,
+    );
+    awaitEvents(parameters, isEmpty);
+    return isEmpty ? welcome() : nothingFound(filters);
+  }
 
   const results = region((answer, parameters) => {
     const { total, estimated, expansion } = answer;
@@ -49,17 +91,18 @@ export function homePage() {
     heading.textContent = estimated
       ? `About ${count(Number(total.toPrecision(2)), noun)}`
       : count(total, noun);
-    if (!total) return nothingFound(filtersOf(parameters));
+    if (!total) return noResults(parameters);
     const note = expansion?.length > 0 && expansionNote(expansion);
     return [note, cardList(parameters.level, answer, parameters)];
   }, 9);
   const [bar, time, place] = [filterBar(heading), timeline(), atlas()];
+  const now = nowBoard({ limit: RISING });
 
   return {
     element: h(
       "div.home",
       {},
-      nowStrip(),
+      now,
       bar.element,
       h("div.explore", {}, time.element, place.element),
       results.element,
@@ -67,7 +110,9 @@ export function homePage() {
     update(query) {
       const filters = { ...filtersOf(query), level: levelOf(query) };
       setTitle(query.q);
-      results.load(`/${filters.level}`, { ...filters, sort: query.sort, limit: PAGE });
+      now.classList.toggle("aside", Boolean(query.q));
+      asked = { ...filters, sort: query.sort, limit: PAGE };
+      results.load(`/${filters.level}`, asked);
       bar.update(query);
       time.update(filters);
       place.update(filters);

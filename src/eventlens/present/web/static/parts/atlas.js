@@ -27,14 +27,14 @@ export function atlas() {
     ),
   );
 
-  const { element, load } = region((answer, { bbox }) => {
+  const { element, load, reload } = region((answer, { bbox }) => {
     if (!answer.points.length && !bbox) return null;
     show(answer);
     if (bbox !== chart.view.bbox) chart.fit(bbox ? corners(bbox) : answer.points);
     return chart.element;
   });
   element.classList.add("atlas");
-  return { element, update: (given) => load("/map", (filters = given)) };
+  return { element, reload, update: (given) => load("/map", (filters = given)) };
 }
 
 function corners(bbox) {

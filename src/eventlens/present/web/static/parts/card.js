@@ -78,6 +78,7 @@ export function card(event) {
     h("p.muted", {}, kindBadge(event), typeBadge(event.type), sizeOf(event)),
     isDoubtful && h("p.muted", {}, confidenceOf(event)),
     via !== false && h("p.via", {}, via ? `Related by ${via}` : "Related"),
+    event.match === "meaning" && h("p.via", {}, "Similar in meaning"),
   );
 }
 

@@ -53,5 +53,5 @@ export function region(draw, blocks = 1) {
     if (wanted !== asked) request(path, parameters);
     asked = wanted;
   }
-  return { element, load };
+  return { element, load, reload: () => request(...JSON.parse(asked)) };
 }

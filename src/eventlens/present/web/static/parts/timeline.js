@@ -48,7 +48,7 @@ export function timeline() {
     chart.element,
   );
 
-  const { element, load } = region(({ bins }, filters) => {
+  const { element, load, reload } = region(({ bins }, filters) => {
     noun = nounOf(filters);
     if (!bins.length) return null;
     [start, end] = [toTime(bins[0].start), toTime(bins.at(-1).end)];
@@ -59,6 +59,7 @@ export function timeline() {
   element.classList.add("strip");
   return {
     element,
+    reload,
     update: (filters) => load("/timeline", { ...filters, bins: innerWidth < 700 ? 40 : 84 }),
   };
 }
