@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import polars as pl
 
-from eventlens.base.choices import STORE, Exported
+from eventlens.base.choices import ALERT_PEOPLE, STORE, Exported
 from eventlens.base.errors import InputError
 from eventlens.base.progress import Progress, silent
+from eventlens.base.relative_times import Bound, made_absolute
 from eventlens.base.settings import LIMITS, Limits
 from eventlens.base.story_ids import story_number
+from eventlens.base.units import from_microseconds
 from eventlens.event import Event, Occasion, Story
 from eventlens.present.export import check_target, write_parts
 from eventlens.query.finding import find_either, find_story, members_of
@@ -35,10 +37,14 @@ if TYPE_CHECKING:
     from eventlens.present.servers.publishing import Publication
     from eventlens.present.share import Shared
     from eventlens.query.course import Course
+    from eventlens.query.near import Circle
     from eventlens.query.series.graph import Series
     from eventlens.run.editor import Editor
+    from eventlens.run.indexing import Indexed
     from eventlens.run.replay.explaining import Explanation
+    from eventlens.run.watch.alerts import Alert
     from eventlens.run.watch.feed import Change
+    from eventlens.run.watch.now import Now
 
 _LOG = logging.getLogger("eventlens")
 
@@ -67,15 +73,49 @@ class Collection:
         *,
         once: bool = False,
         after: int | None = None,
+        keep_days: float | None = None,
         stop: Flag | None = None,
         warn: Callable[[str], None] = _LOG.warning,
         **options: Any,
     ) -> "Iterator[Change]":
-        """Add items from a folder, a JSON Lines file or "-" as they arrive, and yield changes."""
+        """Add items from a folder, a JSON Lines file, "-" or a wss:// address; yield changes."""
         from eventlens.run.watch.follow import follow
 
         stop, options = stop or Flag(), {"limits": self._limits} | options
-        return follow(self.store, source, options, once=once, after=after, stop=stop, warn=warn)
+        return follow(
+            self.store,
+            source,
+            options,
+            once=once,
+            after=after,
+            stop=stop,
+            warn=warn,
+            keep_days=keep_days,
+        )
+
+    def alerts(
+        self,
+        source: str | Path,
+        *,
+        people: int = ALERT_PEOPLE,
+        words: str | Sequence[str] = (),
+        near: "Circle | str | None" = None,
+        webhook: str | None = None,
+        warn: Callable[[str], None] = _LOG.warning,
+        **options: Any,
+    ) -> "Iterator[Alert]":
+        """As `watch`, but yield only that an event broke or grew a lot, and tell the `webhook`."""
+        from eventlens.run.watch.alerts import Wanted, follow_alerts
+
+        wanted = Wanted(people, [words] if isinstance(words, str) else words, near)
+        changes = self.watch(source, warn=warn, **options)
+        return follow_alerts(self.store, changes, wanted, webhook, warn)
+
+    def now(self) -> "Now":
+        """The `events` that are rising, the most surprising first, and if the stream `stopped`."""
+        from eventlens.run.watch.now import read_now
+
+        return read(self.store, read_now)
 
     def remove(self, *items: str | int, users: str | Sequence[str] = ()) -> Run:
         """Erase items, each named by id, file or `SOURCE:ID`, and every item of the `users`.
@@ -125,7 +165,7 @@ class Collection:
 
     def _list(self, filters: Filters, **page: Any) -> pl.DataFrame:
         def find(store: Snapshot) -> pl.DataFrame:
-            return list_events(store, replace(query_for(store, None, **filters), **page))
+            return list_events(store, replace(_query(store, None, filters), **page))
 
         return read(self.store, find)
 
@@ -144,13 +184,19 @@ class Collection:
         from eventlens.query.search import match, search
 
         def find(store: Snapshot) -> pl.DataFrame:
-            asked = query_for(store, query, **filters)
+            asked = _query(store, query, filters)
             asked = replace(
                 asked, stories=stories, expand=expand, sort=sort, limit=limit, offset=offset
             )
             return search(store, match(store, asked))
 
         return read(self.store, find)
+
+    def index(self) -> "Indexed":
+        """Let `search` find by meaning, and type more events. It embeds only what has changed."""
+        from eventlens.run.indexing import update_index
+
+        return update_index(self.store, self._progress)
 
     def search_stats(
         self, query: str, *, stories: bool = False, **filters: Unpack[Filters]
@@ -159,7 +205,7 @@ class Collection:
         from eventlens.query.search import search_stats
 
         def count(store: Snapshot) -> pl.DataFrame:
-            return search_stats(store, replace(query_for(store, query, **filters), stories=stories))
+            return search_stats(store, replace(_query(store, query, filters), stories=stories))
 
         return read(self.store, count)
 
@@ -202,7 +248,8 @@ class Collection:
 
         def query(store: Snapshot) -> pl.DataFrame:
             members = members_of(store, find_either(store, id)["id"].item())
-            return summarize_members(store, members, n, since=since, until=until, method=method)
+            first, last = _absolute(store, since, until)
+            return summarize_members(store, members, n, since=first, until=last, method=method)
 
         return read(self.store, query).drop("_key", "time")
 
@@ -279,7 +326,7 @@ class Collection:
 
         def write(store: Snapshot) -> int:
             protect_files(store, path)
-            asked = replace(query_for(store, None, **filters), worth_listing=False)
+            asked = replace(_query(store, None, filters), worth_listing=False)
             return write_parts(table_parts(store, what, asked), path)
 
         return read(self.store, write)
@@ -326,6 +373,22 @@ class Collection:
         )
         options = {"exact_places": exact_places, "paths": paths, "overwrite": overwrite}
         return write(self.store, shareable, format, Path(path).expanduser(), n=n, **options)
+
+
+def _query(store: Snapshot, text: str | None, filters: Filters) -> Query:
+    since, until = _absolute(store, filters.get("since"), filters.get("until"))
+    absolute: Filters = {**filters, "since": since, "until": until}
+    return query_for(store, text, **absolute)
+
+
+def _absolute(store: Snapshot, *bounds: Bound) -> list[Bound]:
+    def now() -> datetime | None:
+        from eventlens.run.watch.now import present
+
+        time = present(store)
+        return None if time is None else from_microseconds(time)
+
+    return made_absolute(now, *bounds)
 
 
 def _contents(store: Snapshot, timed: pl.DataFrame) -> dict[str, Any]:

@@ -13,6 +13,7 @@ Audience = StrEnum("Audience", ["personal", "social"])
 StoryKind = StrEnum("StoryKind", ["trip", "topic"])
 Exported = StrEnum("Exported", ["items", "events", "stories", "attendance"])
 LISTED_ITEMS, LISTED_USERS = 5, 2  # Either makes an event worth listing.
+ALERT_PEOPLE = 5  # By default, so many must speak of an event in an hour for an alert.
 
 # The types of events: the nine classes of MediaEval 2013.
 NON_EVENT, UNKNOWN = "non_event", "unknown"

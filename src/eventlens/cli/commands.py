@@ -7,12 +7,15 @@ from typer import Argument, Option
 
 import eventlens
 from eventlens.base.choices import DEMO_STORE
+from eventlens.base.errors import InputError
 from eventlens.base.story_ids import PREFIX
 from eventlens.cli.classify import classify
 from eventlens.cli.detect import detect
 from eventlens.cli.edit import edit
+from eventlens.cli.index import index
 from eventlens.cli.listings import events, export, stories
-from eventlens.cli.options import DEFAULT_STORE, Json, Occasion, Since, Store, Until
+from eventlens.cli.now import now
+from eventlens.cli.options import DEFAULT_STORE, Json, Occasion, SinceOrAgo, Store, Until
 from eventlens.cli.program import app, command
 from eventlens.cli.publish import publish
 from eventlens.cli.reproduce import reproduce
@@ -30,9 +33,11 @@ __all__ = ["app"]
 
 command(detect)
 command(watch)
+command(now)
 command(events)
 command(stories)
 command(search)
+command(index)
 command(series)
 command(serve)
 command(publish)
@@ -171,7 +176,7 @@ def summary(
     id: Occasion,
     store: Store = DEFAULT_STORE,
     length: Annotated[int, Option("--length", "-n", min=1, metavar="N", help="Pick N items.")] = 12,
-    since: Since = None,
+    since: SinceOrAgo = None,
     until: Until = None,
     method: Annotated[
         Literal["auto", "certh2015"],
@@ -215,9 +220,26 @@ def runs(store: Store = DEFAULT_STORE, json: Json = False) -> None:
 @command
 def demo(
     store: Store = Path(DEMO_STORE),
-    no_serve: Annotated[bool, Option("--no-serve", help="Only list the events.")] = False,
+    no_serve: Annotated[
+        bool, Option("--no-serve", help="Only print the events, or the alerts.")
+    ] = False,
+    live: Annotated[
+        bool, Option("--live", help="Replay a generated stream of posts in which news breaks.")
+    ] = False,
+    speed: Annotated[
+        int | None, Option(min=1, max=600, metavar="N", help="Replay N times as fast, not 20.")
+    ] = None,
 ) -> None:
     """Find the events in a generated collection, and open them in the browser."""
+    if live:
+        if store != Path(DEMO_STORE):
+            raise InputError("--live keeps no store, so it takes no --store")
+        from eventlens.cli.live import live_demo
+
+        live_demo(speed or 20, not no_serve)
+        return
+    if speed:
+        raise InputError("--speed goes with --live")
     from eventlens.cli import views
 
     with show_progress() as progress:

@@ -41,6 +41,7 @@ STEPS = {
         "INSERT INTO owed SELECT kind, '' FROM (SELECT 'words' AS kind UNION SELECT 'strays') "
         "WHERE EXISTS (SELECT 1 FROM tombstones) "
         "OR EXISTS (SELECT 1 FROM runs WHERE json_extract(counts, '$.removed') > 0)",
+        "ALTER TABLE tombstones ADD COLUMN run INTEGER",
         "ALTER TABLE edits ADD COLUMN next_key INTEGER",
         "CREATE TABLE detected (id INTEGER PRIMARY KEY, name TEXT, type TEXT)",
         "CREATE TABLE replaced_events (items BLOB PRIMARY KEY, row BLOB NOT NULL)",
@@ -50,8 +51,13 @@ STEPS = {
         "ALTER TABLE events ADD COLUMN story INTEGER",
         "UPDATE events SET earliest = start, story = id",
         "CREATE INDEX by_story ON events (story)",
+        # The few events that a window may take along, in a stream that is mostly lone posts.
+        "CREATE INDEX by_several ON events (start) WHERE users >= 3",
         "INSERT INTO counters SELECT 'story', next FROM counters WHERE name = 'event'",
         *(sql.format(schema="main", **{n: n for n in _STAND_INS}) for sql in _STORY_TABLES),
+        """CREATE TABLE alerts (
+            seq INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT, time INTEGER, event INTEGER,
+            people INTEGER, word INTEGER, unshown INTEGER, unsent INTEGER)""",
         """CREATE TABLE edit_events (
             edit INTEGER, event INTEGER, part INTEGER, was INTEGER, kind TEXT,
             PRIMARY KEY (edit, event)) WITHOUT ROWID""",

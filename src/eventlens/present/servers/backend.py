@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,13 @@ from eventlens.base.story_ids import story_id
 from eventlens.present.servers.connection import FORMAT, WINDOW, Connection, Document
 from eventlens.present.servers.documents import AMENDED, MEMBER, REPLY_TO
 from eventlens.present.servers.search import ServerIndex, ServerMatches, as_table, rows_by_id
-from eventlens.present.servers.translation import every, within
+from eventlens.present.servers.translation import every
 from eventlens.present.web.models import Overview
 from eventlens.query.query import Query
 from eventlens.query.search.suggestions import complete
 from eventlens.query.series.graph import Series
 from eventlens.read.pictures.pictures import PictureReader
+from eventlens.run.watch.now import Now
 from eventlens.store.edits.log import Edit
 from eventlens.store.identity import KEY
 from eventlens.store.shown import FURTHER, STACK
@@ -108,11 +110,13 @@ class ServerBackend:
     def edits(self) -> list[Edit]:
         return [_EDIT.validate_json(row["json"]) for row in self._db.edits.find().sort("_id")]
 
-    def stream_time(self) -> int | None:
-        return self._meta["time"]
-
-    def active(self, before: int, limit: int) -> tuple[int, pl.DataFrame]:
-        return self._index().active(within("start", lte=before), limit)
+    def now(self) -> Now | None:
+        if (held := self._meta.get("now")) is None:
+            return None
+        time, added = (
+            held[name] and datetime.fromisoformat(held[name]) for name in ("time", "added")
+        )
+        return Now(time, held["watched"], added, pl.read_parquet(held["events"]))
 
     def series_page(self, kind: str | None, limit: int, offset: int) -> tuple[int, list[Series]]:
         wanted = {"kind": kind} if kind else {}

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import chain
+from typing import Any
 
 import polars as pl
 import polars.selectors as cs
@@ -20,6 +21,7 @@ from eventlens.query.search.sqlite_index import MARKS
 from eventlens.query.series.graph import graph_of
 from eventlens.read.pictures.pictures import BASIC, GIVEN, Pictures
 from eventlens.read.relations import relation_columns, with_relations
+from eventlens.run.watch.now import read_now
 from eventlens.store import files
 from eventlens.store.edits import log
 from eventlens.store.edits.labels import pinned_covers
@@ -62,12 +64,11 @@ def events(store: Snapshot, shortened: Counter[str]) -> Iterator[pl.DataFrame]:
     while (table := store.events("WHERE id > ? ORDER BY id LIMIT ?", [after, BATCH])).height:
         ids = table["id"].to_list()
         rows = store.db.execute(
-            f"SELECT {MARKS}, id IN (SELECT event FROM active), terms FROM events "
-            "WHERE id > ? ORDER BY id LIMIT ?",
+            f"SELECT {MARKS}, terms FROM events WHERE id > ? ORDER BY id LIMIT ?",
             [after, BATCH],
         )
-        schema = {"marks": str, "active": int, "terms": str}
-        more = pl.DataFrame(rows.fetchall(), schema, orient="row").cast({"active": bool})
+        schema = {"marks": str, "terms": str}
+        more = pl.DataFrame(rows.fetchall(), schema, orient="row")
         samples = store.stored_members(ids, about=COVER_CANDIDATES).group_by(id="event")
         pinned = {event: item[KEY][0] for event, item in pinned_covers(store, ids).items()}
         table = (
@@ -177,3 +178,14 @@ def _fitted(table: pl.DataFrame, kind: str, shortened: Counter[str]) -> pl.DataF
     long = pl.any_horizontal(cs.string().str.len_chars() > LONGEST_TEXT)
     shortened[kind] += table.select(long.sum()).item()
     return table.with_columns(cs.string().str.head(LONGEST_TEXT))
+
+
+def now(store: Snapshot) -> dict[str, Any]:
+    """What is rising as the copy is made."""
+    found = read_now(store)
+    return {
+        "time": found.time and found.time.isoformat(),
+        "watched": found.watched,
+        "added": found.added.isoformat(),
+        "events": bytes(files.encode(found.events)),
+    }

@@ -46,7 +46,6 @@ FIELDS: dict[str, Document] = {
     "events": {
         **_LISTED,
         **_SCORED,
-        "active": {"type": "boolean"},
         "words": _KEYWORD,  # Each term once, to count completions by.
     },
     "stories": {**_LISTED, TEXTS: {"type": "nested", "properties": _SCORED}},

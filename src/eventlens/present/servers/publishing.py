@@ -82,7 +82,7 @@ class Publisher:
             removed = [self._prune(target, live[kind]) for target in reversed(targets[kind])]
             self._done.removed[kind] = max(removed)
         backend = StoreBackend(store)
-        facts = {"overview": backend.overview().model_dump_json(), "time": backend.stream_time()}
+        facts = {"overview": backend.overview().model_dump_json(), "now": documents.now(store)}
         self._check_turn()
         connection.db.meta.update_one(self._turn, {"$set": facts})
         return self._done

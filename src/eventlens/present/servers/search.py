@@ -15,7 +15,6 @@ from eventlens.base.event_columns import story_ids
 from eventlens.base.units import from_microseconds
 from eventlens.present.servers.connection import WINDOW, Connection, Document
 from eventlens.present.servers.translation import (
-    LISTED,
     every,
     having,
     order,
@@ -100,13 +99,6 @@ class ServerIndex:
         terms = {"terms": {"field": field, "size": most, **options}}
         answer = self.connection.ask("events", query, aggs={"terms": terms})
         return [bucket["key"] for bucket in answer["aggregations"]["terms"]["buckets"]]
-
-    def active(self, test: Document, limit: int) -> tuple[int, pl.DataFrame]:
-        query = every({"term": {"active": True}}, LISTED, test)
-        ids = [
-            id for *_, id in self.connection.walk("events", query, order(SORT_KEYS["items"]), limit)
-        ]
-        return self.connection.count("events", query), rows_by_id(self.connection, "events", ids)
 
 
 class ServerMatches:

@@ -14,6 +14,7 @@ from eventlens.query.query import Query
 from eventlens.query.series.graph import Series
 from eventlens.read.pictures.pictures import PictureReader
 from eventlens.run.editor import Editor
+from eventlens.run.watch.now import Now
 from eventlens.store.edits.log import Edit
 
 T = TypeVar("T")
@@ -66,9 +67,8 @@ class Backend(Protocol):
         """How many there are, and a page of them."""
 
     def edits(self) -> list[Edit]: ...
-    def stream_time(self) -> int | None: ...
-    def active(self, before: int, limit: int) -> tuple[int, pl.DataFrame]:
-        """How many active events worth listing began by `before`, and the largest of them."""
+    def now(self) -> Now | None:
+        """What is rising. A copy that an earlier release published does not say."""
 
     def series_page(
         self, kind: str | None, limit: int, offset: int

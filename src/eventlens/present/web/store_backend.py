@@ -16,16 +16,17 @@ from eventlens.present.web.binning import Axis, Box, box_of
 from eventlens.present.web.models import Overview
 from eventlens.present.web.overview import overview
 from eventlens.query import search
-from eventlens.query.listing import WORTH_LISTING, list_cameras
+from eventlens.query.listing import list_cameras
 from eventlens.query.query import Query
 from eventlens.query.search import tally
 from eventlens.query.series.graph import Series, find_series, graph_of
 from eventlens.read.pictures.pictures import PictureReader
-from eventlens.run.watch.feed import stream_clock
+from eventlens.run.watch.now import Now, read_now
+from eventlens.store.blank import blank_store
 from eventlens.store.edits import log
 from eventlens.store.edits.labels import pinned_covers
 from eventlens.store.migrate import event_column
-from eventlens.store.snapshot import Snapshot, read
+from eventlens.store.snapshot import NoStoreError, Snapshot, read
 from eventlens.store.type_names import stored_types
 
 AMONG = "IN (SELECT value FROM json_each(?))"
@@ -36,7 +37,15 @@ class Folder:
     path: Path
 
     def read(self, query: Callable[[Backend], T]) -> T:
-        return read(self.path, lambda store: query(StoreBackend(store)))
+        """A store that its `watch` has yet to make shows as an empty one."""
+
+        def ask(store: Snapshot) -> T:
+            return query(StoreBackend(store))
+
+        try:
+            return read(self.path, ask)
+        except NoStoreError:
+            return read(blank_store(), ask)
 
 
 @dataclass(frozen=True)
@@ -125,17 +134,8 @@ class StoreBackend:
     def edits(self) -> list[log.Edit]:
         return log.edits(self.store.db)
 
-    def stream_time(self) -> int | None:
-        return stream_clock(self.store.db).now
-
-    def active(self, before: int, limit: int) -> tuple[int, pl.DataFrame]:
-        active = f"WHERE id IN (SELECT event FROM active) AND start <= ? AND {WORTH_LISTING}"
-        (total,) = self.store.db.execute(
-            f"SELECT count(*) FROM events {active}", [before]
-        ).fetchone()
-        return total, self.store.events(
-            f"{active} ORDER BY items DESC, id LIMIT ?", [before, limit]
-        )
+    def now(self) -> Now:
+        return read_now(self.store)
 
     def series_page(self, kind: str | None, limit: int, offset: int) -> tuple[int, list[Series]]:
         found = [one for one in graph_of(self.store).series.values() if kind in (None, one.kind)]

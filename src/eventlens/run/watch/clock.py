@@ -19,6 +19,16 @@ class Clock:
     # The latest arrivals. Users are hashed, so that no name outlives its removal here.
     votes: list[tuple[int | None, int]] = field(default_factory=list)
 
+    @property
+    def head(self) -> int | None:
+        """The time of the newest items, which `now` trails by a tenth of the votes."""
+        if self.now is None:
+            return None
+        times = sorted(time for _, time in self.votes)
+        # At the stream's own pace they cannot be further ahead than this.
+        furthest = self.now + max(0, self.now - times[len(times) // 4])
+        return max([self.now, *[time for time in times if time <= furthest][-QUORUM:][:1]])
+
     def after(self, items: pl.DataFrame) -> "Clock":
         """The time that a tenth of the votes have reached. A user casts only `QUORUM` of them."""
         user, moment = pl.col("user"), pl.col("time")
