@@ -214,9 +214,11 @@ def test_no_parameter_makes_the_server_fail(client, path, name, value):
     assert client.get(f"/api/{path}", params={name: value}).status_code in (200, 400)
 
 
-def test_a_missing_store_is_reported_without_its_folder(tmp_path):
-    response = client_of(Collection(tmp_path / "gone")).get("/api/overview")
-    assert "no store at gone" in response.json()["detail"]
+def test_a_damaged_store_is_reported_without_its_folder(tmp_path):
+    (tmp_path / "broken").mkdir()
+    (tmp_path / "broken" / "eventlens.db").write_text("no database, but long enough to tell" * 9)
+    detail = client_of(Collection(tmp_path / "broken")).get("/api/overview").json()["detail"]
+    assert "damaged" in detail and str(tmp_path) not in detail
 
 
 def test_a_new_run_shows_and_members_are_the_events_items(tmp_path):

@@ -6,6 +6,7 @@ that event's own items show it again.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -24,6 +25,16 @@ _ODD = np.uint64(0xD1342543DE82EF95)
 class Background:
     table: pl.DataFrame
 
+    @cached_property
+    def kinds(self) -> dict[str, pl.DataFrame]:
+        """The rows of each kind, one for each key, in order of keys."""
+        # A sum may hold several spellings of a word, the commonest first.
+        parts = self.table.partition_by("kind", as_dict=True, include_key=False)
+        return {
+            kind: rows.sort("key", maintain_order=True).filter(pl.col("key").is_first_distinct())
+            for (kind,), rows in parts.items()
+        }
+
     @staticmethod
     def sum(parts: "Iterable[Background]") -> "Background":
         """Of parts that share no event. An author counts once in each part that they are in."""
@@ -40,7 +51,7 @@ class Tally:
     """
 
     def __init__(self, background: Background | None) -> None:
-        self._stored = background.table.partition_by("kind", as_dict=True) if background else {}
+        self._stored = background.kinds if background else {}
         self._own: dict[str, pl.DataFrame] = {}
 
     def own(self) -> Background:
@@ -64,9 +75,10 @@ class Tally:
         """`keys_at` gives the keys of places in `own`. `kept` marks those to record, a key once."""
         at = np.flatnonzero(kept)
         self._own[kind] = pl.DataFrame({"key": keys_at(at), "count": own[at].astype(np.int64)})
-        if (kind,) not in self._stored:
+        if kind not in self._stored:
             return own
-        stored = self._look_up(kind, keys_at(np.arange(len(own))))["count"].fill_null(0)
+        rows = self._rows_of(kind, keys_at(np.arange(len(own))))
+        stored = self._stored[kind]["count"].gather(rows).fill_null(0)
         return np.maximum(own, stored.to_numpy()).astype(own.dtype)
 
     def spelling(
@@ -79,18 +91,19 @@ class Tally:
         self._own[kind] = pl.DataFrame({"key": keys[at], "count": np.ones(len(at), np.int64)}).join(
             pl.DataFrame({"key": keys[at][unlike], "spelling": masked}), "key", "left"
         )
-        if (kind,) not in self._stored:
+        if kind not in self._stored:
             return own
-        stored = self._look_up(kind, keys)
+        stored = self._stored[kind].select(pl.all().gather(self._rows_of(kind, keys)))
         unlike = stored["spelling"].is_not_null().arg_true()
         spelled = _masked(stored["spelling"][unlike], words[unlike]).cast(pl.String)
         return own.zip_with(stored["count"].is_null(), words.clone().scatter(unlike, spelled))
 
-    def _look_up(self, kind: str, keys: np.ndarray) -> pl.DataFrame:
-        asked = pl.DataFrame({"key": keys})
-        # A sum may hold several spellings of a word, the commonest first.
-        found = self._stored[kind,].join(asked, "key", "semi", maintain_order="left")
-        return asked.join(found.unique("key", keep="first"), "key", "left", maintain_order="left")
+    def _rows_of(self, kind: str, keys: np.ndarray) -> pl.Series:
+        """Each key's stored row, or null."""
+        stored, order = self._stored[kind]["key"].to_numpy(), np.argsort(keys)
+        rows = np.empty(len(keys), np.uint32)
+        rows[order] = stored.searchsorted(keys[order]).clip(max=len(stored) - 1)
+        return pl.Series(rows).set(pl.Series(stored[rows] != keys), None)
 
 
 def pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from eventlens.event_types.stored import TypeChooser
 
 BACKGROUND, ROUTINES = "background", "routines"
+_last_background: "list[Background]" = []
 
 
 @dataclass(frozen=True)
@@ -101,10 +102,12 @@ def finish(
         writer.write_cameras(evidence.cameras)
     if writer and window and kept is not None and replaced is not None:
         members = members.filter(kept)
-        _write_window(writer, window, members, events, ids, replaced, change)
-        stories = saving.describe_with_store(
-            writer, change, [sample], events["id"], scope.whole, background
-        )
+        larger = _grown_events(writer, window, change)
+        job = saving.to_describe(writer, change, [sample], events, scope.whole, background, larger)
+        with ThreadPoolExecutor(1) as aside:
+            described = aside.submit(job)
+            _write_window(writer, window, members, events, larger, ids, replaced)
+        stories = described.result()
     else:
         with ThreadPoolExecutor(1) as aside:  # Not sooner: saving the events leaves a core idle.
             described = aside.submit(
@@ -185,10 +188,14 @@ def save_background(writer: Writer, background: "Background") -> None:
 
 
 def stored_background(writer: Writer) -> "Background | None":
+    """A stream's batches all ask for the same one, so it is sorted only once."""
     from eventlens.describe.background import Background
 
-    table = writer.statistics(BACKGROUND)
-    return None if table is None else Background(table)
+    if (table := writer.statistics(BACKGROUND)) is None:
+        return None
+    if not (_last_background and _last_background[0].table is table):
+        _last_background[:] = [Background(table)]
+    return _last_background[0]
 
 
 def count(counts: Counts, scope: Scope, members: pl.DataFrame, writer: Writer) -> Counts:
@@ -235,20 +242,26 @@ def publish(
     return run
 
 
+def _grown_events(writer: Writer, window: Window, change: Regrouping) -> pl.DataFrame | None:
+    """The new rows of the events that items join without a detection."""
+    if window.joining is None or window.joining.is_empty():
+        return None
+    from eventlens.run.partners import grown
+
+    larger = writer.events(window.joining["event"].to_list())
+    return with_stories(grown(larger, window.joining, window.fresh), change.events)
+
+
 def _write_window(
     writer: Writer,
     window: Window,
     members: pl.DataFrame,
     events: pl.DataFrame,
+    larger: pl.DataFrame | None,
     ids: EventIds,
     replaced: list[int],
-    change: Regrouping,
 ) -> None:
-    if window.joining is not None and window.joining.height:
-        from eventlens.run.partners import grown
-
-        larger = writer.events(window.joining["event"].to_list())
-        larger = with_stories(grown(larger, window.joining, window.fresh), change.events)
+    if larger is not None and window.joining is not None:
         members = pl.concat([members, window.joining], how="diagonal_relaxed")
         events = pl.concat([events.select(larger.columns), larger])
         replaced = [*replaced, *larger["id"]]

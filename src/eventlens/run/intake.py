@@ -151,7 +151,7 @@ def merge_into(
     `appended` rows are a file's latest, not all of it. A run may call this twice.
     """
     db, leavers = writer.db, leaving_users(reading, gone_users)
-    tombstones.record(db, reading.deleted)
+    tombstones.record(db, reading.deleted, writer.run)
     reading = without_buried(db, reading, settings)
     withheld = list(reading.withheld - set(reading.items.filter(IS_FILE)["id"]))
     erasing.owe_pictures(db, pictures.sizes(withheld))

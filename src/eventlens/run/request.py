@@ -33,6 +33,7 @@ class Request:
     appended: bool = False  # The reading holds only the latest rows of its file.
     gone: Sequence[int] = ()  # The keys of the items to remove.
     gone_users: Sequence[str] = ()
+    expires: bool = False  # The items are gone only because they are old.
 
     @property
     def held(self) -> Counts:

@@ -15,7 +15,7 @@ import polars as pl
 from eventlens import __version__
 from eventlens.base.errors import InputError
 from eventlens.base.items import SCHEMA, Input
-from eventlens.base.progress import Progress
+from eventlens.base.progress import Progress, silent
 from eventlens.base.settings import DEFAULTS, LIMITS, Limits, Settings
 from eventlens.read import Reading
 from eventlens.read.model import PROBLEMS
@@ -138,6 +138,16 @@ def remove(
         return _update(request, previous.demo)
 
 
+def expire(folder: Path, keys: Sequence[int], within: Change, limits: Limits) -> Run:
+    """Drop these items of a stream, which sees to the erasing itself. They are not barred."""
+    with _amending(folder, silent, limits, tidy=False) as (request, previous):
+        # What replaces them counts as growth, so that a small store's statistics are renewed.
+        request.writer.fitted_on = max(request.writer.fitted_on - len(keys), 0)
+        settings = replace(without_outdated_model(request.settings, set_aside=True), streamed=True)
+        request = replace(request, settings=settings, gone=keys, expires=True)
+        return _update(request, previous.demo, within)
+
+
 def readmit(
     folder: Path, items: Sequence[str], users: Sequence[str], all: bool, progress: Progress
 ) -> int:
@@ -150,11 +160,20 @@ def readmit(
         return count
 
 
+def republish(folder: Path) -> None:
+    """A run that does only what every run ends with, such as giving the index's types."""
+    with _amending(folder, silent, LIMITS) as (request, previous):
+        settings = replace(request.settings, streamed=previous.settings.streamed)
+        _publish_as_before(replace(request, settings=settings), Outcome(request.held), previous)
+
+
 @contextmanager
-def _amending(folder: Path, progress: Progress, limits: Limits) -> Iterator[tuple[Request, Run]]:
+def _amending(
+    folder: Path, progress: Progress, limits: Limits, tidy: bool = True
+) -> Iterator[tuple[Request, Run]]:
     """A run that reads nothing, with the settings of the one before."""
     read(folder, lambda store: None)  # Refuses a missing store, which `writing` would create.
-    with writing(folder, progress, limits=limits) as writer, open_pictures(folder) as pictures:
+    with writing(folder, progress, tidy, limits) as writer, open_pictures(folder) as pictures:
         assert writer.previous
         earlier = writer.previous.settings
         settings = replace(earlier.kept(), limits=limits, descriptor=earlier.descriptor)

@@ -32,6 +32,7 @@ from eventlens.run.stories import grouping, saving
 from eventlens.store.identity import KEY
 from eventlens.store.runs import Counts
 from eventlens.store.shown import AMENDMENTS
+from eventlens.store.snapshot import EVENTS
 from eventlens.store.writer import Writer
 
 if TYPE_CHECKING:
@@ -63,7 +64,8 @@ def update(request: Request, changes: Changes) -> Outcome:
         suits_window = not is_large
         whole = scopes.of_everything(request, changes) if suits_window else None
     if suits_window and (window := windows.around(request, changes, whole, can_wait)):
-        _forget_removed(writer, changes, settings)
+        if not request.expires:  # What was usual in the days that go is still the best guide.
+            _forget_removed(writer, changes, settings)
         _forget_routines(writer, changes)
         return run(request, scopes.of_window(writer, window, whole), changes.counts)
     wants_ranges = is_large or settings.out_of_core or (settings.cluster and held >= fewest)
@@ -99,10 +101,10 @@ def regroup(request: Request, keys: pl.Series) -> Outcome:
 
 def regroup_stories(request: Request) -> None:
     """Carry out an edit that moves whole events."""
-    writer, none = request.writer, pl.Series(dtype=pl.Int64)
+    writer, none = request.writer, EVENTS.to_frame()
     _ensure_background(request)
     change = grouping.regroup(writer.db, grouping.FOUND.to_frame(), [], [])
-    rows = saving.describe_with_store(writer, change, [], none, None, stored_background(writer))
+    rows = saving.to_describe(writer, change, [], none, None, stored_background(writer))()
     saving.save(writer, change, rows)
 
 

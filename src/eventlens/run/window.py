@@ -8,7 +8,9 @@ from eventlens.run.request import Changes, Request
 from eventlens.run.scope import Scope, Window
 from eventlens.run.stories.leaders import find_leaders
 from eventlens.store.edits.constraints import companions
+from eventlens.store.events import among
 from eventlens.store.identity import KEY
+from eventlens.store.large import IS_LONG
 from eventlens.store.writer import Writer
 
 MARGIN = 3 * DAY_MICROSECONDS
@@ -45,7 +47,7 @@ def around(
         ranges = ranges[:0]
         partners, joining = find_partners(writer, fresh, new, MARGIN)
     partners = pl.concat([partners.cast(pl.Int64), find_leaders(writer, fresh, new["time"])])
-    places = _whole_events(writer, ranges, named, partners)
+    places = _whole_events(writer, ranges, named, partners, leaves_long=not can_wait)
     if can_wait and places.height > min(LARGE_SHARE * request.held.items, limits.memory_items):
         return None
     return Window(
@@ -97,16 +99,28 @@ def choose_ranges(
 
 
 def _whole_events(
-    writer: Writer, ranges: np.ndarray, named: pl.DataFrame, partners: pl.Series
+    writer: Writer,
+    ranges: np.ndarray,
+    named: pl.DataFrame,
+    partners: pl.Series,
+    leaves_long: bool = False,
 ) -> pl.DataFrame:
     """The places of the items in `ranges` or `named`, of their events and of the `partners`.
 
-    What an edit ties to any of them comes too.
+    What an edit ties to any of them comes too. A stream `leaves_long` events out unless they are
+    `named`: a bot's never ends, and would make each batch cost more than the last.
     """
     rows, time = writer.rows, pl.col("time").dt.epoch("us")
     starts, ends = (pl.lit(pl.Series(side)) for side in ranges.T)
     inside = starts.search_sorted(time, "right") > ends.search_sorted(time, "left")
     met = rows.places(inside, among=rows.during(ranges)) if len(ranges) else named
+    if leaves_long:
+        asked = among(
+            pl.concat([met["event"].cast(pl.Int64), partners]).unique().drop_nulls().to_list()
+        )
+        long = [id for (id,) in writer.db.execute(f"SELECT id FROM events {asked} AND {IS_LONG}")]
+        met = met.remove(pl.col("event").is_in(long))
+        partners = partners.filter(~partners.is_in(long))
     met = pl.concat([table.select("file", KEY, "event") for table in (met, named)])
     while True:
         places = rows.of_events(pl.concat([met["event"], partners]), met)

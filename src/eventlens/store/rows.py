@@ -68,6 +68,11 @@ class Rows:
         _lately.extend(self._files[number].items for number in places["file"].unique())
         return places
 
+    def first_key(self, condition: pl.Expr) -> int:
+        """The least key of the items whose memberships meet `condition`, or else 0."""
+        keys = (self._members(file).filter(condition)[KEY].bottom_k(1) for file in self._files)
+        return min((key for some in keys for key in some), default=0)
+
     def users_among(self, users: pl.Series) -> pl.DataFrame:
         """Each `user` of these that has items, and their number as `len`."""
         is_asked = pl.col("user").is_in(users.implode())

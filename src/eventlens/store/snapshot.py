@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -37,6 +37,10 @@ EVENT_BATCH = 100_000
 EVENTS = pl.Schema({"id": pl.Int64(), **DESCRIPTION, "story": pl.String()})
 # A lone event's story has no `kind`.
 STORIES = pl.Schema({"id": pl.String(), **DESCRIPTION, "events": pl.Int64(), "kind": pl.String()})
+
+
+class NoStoreError(InputError):
+    """No run has finished in this folder yet."""
 
 
 @dataclass(frozen=True)
@@ -138,7 +142,7 @@ class Snapshot:
         if not self.db.execute("SELECT 1 FROM sqlite_master WHERE name = 'statistics'").fetchone():
             return None  # Format 1 has none.
         row = self.db.execute("SELECT content FROM statistics WHERE name = ?", [name]).fetchone()
-        return None if row is None else pl.read_parquet(row[0])
+        return None if row is None else _decode(row[0])
 
     def pictures(self) -> "closing[Pictures]":
         return open_pictures(self.folder)
@@ -289,6 +293,12 @@ class Snapshot:
         return name, (self.folder / name).stat().st_mtime_ns
 
 
+@lru_cache(maxsize=3)
+def _decode(statistics: bytes) -> pl.DataFrame:
+    """Each batch of a stream asks for the same tables."""
+    return pl.read_parquet(statistics)
+
+
 def _tables(cursor: sqlite3.Cursor, schema: pl.Schema) -> Iterator[pl.DataFrame]:
     """Rows of events or stories, in which SQLite has numbers for times and for stories' ids."""
     story = "story" if "story" in schema else "id"
@@ -306,7 +316,7 @@ def _tables(cursor: sqlite3.Cursor, schema: pl.Schema) -> Iterator[pl.DataFrame]
 def read(folder: Path, query: Callable[[Snapshot], T]) -> T:
     """Answer `query` from one finished run, without waiting for writers or creating anything."""
     check_folder(folder)
-    missing = InputError(f"there is no store at {folder}. `eventlens detect` makes one.")
+    missing = NoStoreError(f"there is no store at {folder}. `eventlens detect` makes one.")
     if not (folder / DATABASE).exists():
         raise missing
     failed_on = None

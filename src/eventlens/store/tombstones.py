@@ -14,15 +14,27 @@ from eventlens.read.streams.deletes import ACCOUNT_MARKS, POSTS_ONLY
 _PRIVATE = "!private"
 
 
-def record(db: sqlite3.Connection, deleted: pl.DataFrame) -> None:
-    db.executemany(
-        "INSERT INTO tombstones VALUES (?, ?) "
-        "ON CONFLICT (hash) DO UPDATE SET until = max(until, excluded.until)",
-        [
-            (_hash(_PRIVATE if id is None and until >= POSTS_ONLY else id, user), until)
-            for id, user, until in deleted.rows()
-        ],
-    )
+def record(db: sqlite3.Connection, deleted: pl.DataFrame, run: int) -> None:
+    """Only the delete of a single post notes its `run`. What holds for an account never expires."""
+    rows = [
+        (
+            _hash(_PRIVATE if id is None and until >= POSTS_ONLY else id, user),
+            until,
+            None if id is None or id in ACCOUNT_MARKS else run,
+        )
+        for id, user, until in deleted.rows()
+    ]
+    if rows:
+        db.executemany(
+            "INSERT INTO tombstones VALUES (?, ?, ?) ON CONFLICT (hash) "
+            "DO UPDATE SET until = max(until, excluded.until), run = excluded.run",
+            rows,
+        )
+
+
+def forget_posts(db: sqlite3.Connection, run: int) -> None:
+    """Drop the deletes of single posts that came before this `run`."""
+    db.execute("DELETE FROM tombstones WHERE run < ?", [run])
 
 
 def recall(db: sqlite3.Connection, posts: pl.DataFrame, users: Iterable[str]) -> pl.DataFrame:

@@ -46,7 +46,7 @@ def overview(store: Snapshot) -> Overview:
                 events["users"], weights, {"unknown": 0} | _ranges(USERS)
             ),
             "duration": _histogram(hours, weights, HOURS),
-            "runs": [_run(run) for run in runs],
+            "runs": [_run(run) for run in runs if run.id > 0],
             "problems": _problems(store.last_import()),
         }
     )

@@ -24,7 +24,7 @@ from eventlens.present.web.token import (
     private_paths,
     write_private,
 )
-from eventlens.store.snapshot import Snapshot, read
+from eventlens.store.snapshot import NoStoreError, Snapshot, read
 
 PORT, PORTS_TRIED = 8315, 20
 
@@ -46,7 +46,13 @@ def serve(
     if tiles and not re.match(r"https?://(?=.*\{z\})(?=.*\{x\})(?=.*\{y\})", tiles):
         raise InputError("tiles takes an address such as https://tiles.example/{z}/{x}/{y}.png")
     if isinstance(data, Editable):
-        read(data.store, Snapshot.load)
+        try:
+            read(data.store, Snapshot.load)
+        except NoStoreError:
+            logging.getLogger(__name__).warning(
+                "There is no store at %s yet. The pages fill once `watch` or `detect` makes it.",
+                data.store,
+            )
     served = data.store if isinstance(data, Editable) else data.name
     token = token or kept_token(served)[0]
     with _listen(host, port) as listener:

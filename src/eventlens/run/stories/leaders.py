@@ -12,7 +12,7 @@ REACH = 30 * DAY_MICROSECONDS  # As far as the detector looks for a story's even
 CONSIDERED, TAKEN = 2_000, 8
 # They bring at most so many items for each new one, and so many in all.
 ITEMS_EACH, MOST_ITEMS = 30, 8_000
-FEWEST_USERS = 3
+FEWEST_USERS = 3  # As in the index `by_several`.
 TEXTS_READ = 2_000
 # A word of more of the considered stories than this points to none.
 COMMON = 10
@@ -25,7 +25,7 @@ def find_leaders(writer: Writer, fresh: pl.DataFrame, times: pl.Series) -> pl.Se
     most = min(ITEMS_EACH * fresh.height, MOST_ITEMS)
     rows = writer.db.execute(
         "SELECT id, story, items, significance, name, tags FROM events WHERE start BETWEEN ? AND ? "
-        f"AND +users >= {FEWEST_USERS} AND +items <= {most} "
+        f"AND users >= {FEWEST_USERS} AND +items <= {most} "
         f"ORDER BY +significance DESC, id LIMIT {CONSIDERED}",
         [times.top_k(1).item() - REACH, times.top_k(1).item() + REACH],
     ).fetchall()

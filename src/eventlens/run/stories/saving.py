@@ -1,6 +1,8 @@
 """Bring a store's stories up to date, once the run's events are written."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -27,22 +29,30 @@ if TYPE_CHECKING:
     from eventlens.describe.background import Background
 
 
-def describe_with_store(
+def to_describe(
     writer: Writer,
     change: Regrouping,
     samples: list[Sample],
-    sampled: pl.Series,
+    sampled: pl.DataFrame,
     whole: Scope | None,
     background: "Background | None",
-) -> pl.DataFrame:
-    """The stories' rows. `samples` are of the events `sampled`, and the store has the others."""
+    grown: pl.DataFrame | None = None,
+) -> Callable[[], pl.DataFrame]:
+    """A job that gives the stories' rows. It needs no database, and so can run in a thread.
+
+    `samples` are of the events `sampled`. The store has the others, but for the new rows of
+    those that have `grown`.
+    """
     rates = rates_of(change.events)
-    if (others := rates.filter(~pl.col("event").is_in(sampled.implode()))).height:
+    if (others := rates.filter(~pl.col("event").is_in(sampled["id"].implode()))).height:
         samples = [*samples, _stored_sample(writer, others, whole)]
     if not samples:
-        return stories.with_terms(writer.store, [])
-    events = detected_events(writer, rates["event"])
-    return describe_stories(stack_samples(samples), change.events, events, background)
+        return stories.with_terms(writer.store, []).clone
+    stored = detected_events(writer, others["event"])
+    if grown is not None:
+        stored = stored.update(grown["id", "items"], "id")
+    events = pl.concat([sampled.select(stored.columns), stored], how="vertical_relaxed")
+    return partial(describe_stories, stack_samples(samples), change.events, events, background)
 
 
 def detected_events(writer: Writer, ids: pl.Series) -> pl.DataFrame:
