@@ -1,6 +1,6 @@
 """What a run is asked to do, and the sizes at which it changes its way. Light to import."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from pathlib import Path
@@ -78,6 +78,8 @@ class Settings(Mapping[str, Any]):
     since: str | datetime | None = None
     until: str | datetime | None = None
     bbox: tuple[float, float, float, float] | None = None  # West, south, east, north.
+    languages: Sequence[str] = ()
+    containing: Sequence[str] = ()  # Words or phrases, of which an item must have one.
     prune: bool = False
 
     # Where the pictures of a table's rows come from.
@@ -126,7 +128,7 @@ class Settings(Mapping[str, Any]):
         values |= {name: store / values[name] for name in MODELS if name in values}
         values |= {
             name: tuple(values[name])
-            for name in ("bbox", "parts", "private_inputs")
+            for name in ("bbox", "languages", "containing", "parts", "private_inputs")
             if name in values
         }
         return cls(**values)

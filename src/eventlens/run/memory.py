@@ -46,7 +46,13 @@ def check_memory(settings: Settings, sources: Sequence[Input], stored_items: int
     tables = [one for one in sources if not (isinstance(one, Path) and holds_pictures(one))]
     sizes = [text_bytes(table) for table in tables]
     # Inputs are filtered one by one, and little may be left of each.
-    is_filtered = settings.since or settings.until or settings.bbox
+    is_filtered = (
+        settings.since
+        or settings.until
+        or settings.bbox
+        or settings.containing
+        or settings.languages
+    )
     size = Sizes(
         max(sizes, default=0) if is_filtered else sum(sizes), stored_items, settings.limits
     )

@@ -96,6 +96,7 @@ class _Post(Struct, rename="camel"):
     embed: _Embed | None = None
     labels: _Labels | None = None
     reply: _Reply | None = None
+    langs: object = None  # An odd one must not cost the post.
 
 
 class _Subject(Struct):
@@ -310,6 +311,7 @@ def _as_post(did: str, key: str, arrived: int, record: _Post) -> Post:
         reply_to=record.reply.parent.uri if record.reply and record.reply.parent else None,
         quote_of=quoted if quoted and f"/{_POST}/" in quoted else None,
         links=link_list([*(feature.uri for feature in features), card.uri if card else None]),
+        lang=",".join(map(str, record.langs)) or None if isinstance(record.langs, list) else None,
     )
 
 

@@ -39,6 +39,7 @@ class Post(NamedTuple):
     links: str | None = None
     lat: str | None = None
     lon: str | None = None
+    lang: str | None = None  # As its author states it. Several are joined by commas.
 
 
 _NUMBERS = ("taken", "reposts", "arrived", "edited")
@@ -174,7 +175,7 @@ class Ledger:
         lost = Counter(private=private, superseded=len(posts) - int(kept.sum()) - private)
         if self._fields:
             cells = _with_fields(cells, [self._fields.get(post.id, {}) for post, _ in posts])
-        cells = cells.drop(axis for axis in ("lat", "lon") if _is_blank(cells, axis))
+        cells = cells.drop(name for name in ("lat", "lon", "lang") if _is_blank(cells, name))
         is_asked = any(find(cells.columns, name) for name in self.asked)
         return RawTable(
             deletes.without_places(cells, deleted)[0].filter(kept),

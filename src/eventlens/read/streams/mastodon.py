@@ -78,6 +78,7 @@ class _Status(Struct):
     in_reply_to_id: str | int | None = None
     quote: _Quote | None = None
     card: _Card | None = None
+    language: object = None
 
 
 class _Event(Struct):
@@ -121,6 +122,7 @@ class _Object(_Addressed):
     quote: object = None
     quote_url: object = field(default=None, name="quoteUrl")
     quote_uri: object = field(default=None, name="quoteUri")
+    by_language: object = field(default=None, name="contentMap")
 
 
 class _Activity(_Addressed):
@@ -187,6 +189,7 @@ def _from_status(status: _Status) -> Post:
         reply_to=f"mastodon:{status.in_reply_to_id}" if status.in_reply_to_id else None,
         quote_of=f"mastodon:{quoted}" if quoted else None,
         links=link_list([*links, status.card.url if status.card else None]),
+        lang=status.language if isinstance(status.language, str) else None,
     )
 
 
@@ -252,6 +255,7 @@ def _from_note(note: _Object, user: str, published: str | None) -> Post:
         reply_to=_referenced(note.reply_to),
         quote_of=_referenced(note.quote or note.quote_url or note.quote_uri),
         links=link_list(links),
+        lang=",".join(note.by_language) or None if isinstance(note.by_language, dict) else None,
     )
 
 

@@ -31,7 +31,7 @@ def whole_lines(data: bytes) -> bytes:
     return data[:end]
 
 
-def _read(data: bytes, source: str, line: int, options: Settings) -> Reading:
+def read_batch(data: bytes, source: str, line: int, options: Settings) -> Reading:
     try:
         return read_lines(data, source, line, options)
     except InputError as error:
@@ -61,7 +61,7 @@ class GrowingFile:
         self._unfinished = bool(data.strip())
         if not lines:
             return None
-        reading = _read(lines, self._name, self._line, self._options)
+        reading = read_batch(lines, self._name, self._line, self._options)
         self._offset += len(lines)
         self._line += lines.count(b"\n")
         self._mark = _mark(before + lines[-MARK_BYTES:])
@@ -123,7 +123,7 @@ class Pipe:
             self._room.notify()
         if not lines:
             return None
-        reading = _read(lines, self._name, self._line, self._options)
+        reading = read_batch(lines, self._name, self._line, self._options)
         self._line += lines.count(b"\n")
         return Batch(reading, {})
 
