@@ -21,11 +21,11 @@ format: $(READY)
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-# Adds the vision extra, whose tests are skipped without it. torch goes first, so that the extra
-# keeps this version.
+# Adds the vision and meaning extras, whose tests are skipped without them. torch goes first, so
+# that they keep this version.
 vision: $(READY)
 	$(INSTALL) torch==2.13.0
-	$(INSTALL) --editable ".[vision]"
+	$(INSTALL) --editable ".[vision,meaning]"
 
 # Runs the tests at every lower bound, then on the newest Python. See scripts/bounds.py --help.
 bounds: $(READY)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from eventlens.base.choices import Audience, Reach, StoryKind
-from eventlens.cli.options import Box, Since, Until, parse_box
+from eventlens.cli.options import Box, SinceOrAgo, Until, parse_box
 from eventlens.query.query import Filters
 
 
@@ -16,7 +16,7 @@ def read_filters(
     all: Annotated[
         bool, Option("--all", help="Include those of one user and under 5 items.")
     ] = False,
-    since: Since = None,
+    since: SinceOrAgo = None,
     until: Until = None,
     bbox: Box = None,
     near: Annotated[

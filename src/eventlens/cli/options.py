@@ -16,6 +16,12 @@ Since = Annotated[
     str | None,
     Option("--from", metavar="TIME", help="Only from this local time, date, month or year."),
 ]
+SinceOrAgo = Annotated[
+    str | None,
+    Option(
+        "--from", metavar="TIME", help="Only from this local time, date, month or year, or as -1h."
+    ),
+]
 Until = Annotated[
     str | None,
     Option(

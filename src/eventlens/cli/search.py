@@ -23,7 +23,7 @@ def search(
     query: Annotated[list[str], Argument(metavar="QUERY", help="Words, in any script.")],
     store: Store = DEFAULT_STORE,
     stories: Annotated[bool, Option("--stories", help="List stories, not events.")] = False,
-    no_expand: Annotated[bool, Option("--no-expand", help="Leave out related events.")] = False,
+    no_expand: Annotated[bool, Option("--no-expand", help="Only those with the words.")] = False,
     stats: Annotated[bool, Option("--stats", help="Count the events, items and users.")] = False,
     limit: Annotated[
         int | None,
@@ -49,8 +49,10 @@ def search(
     if json:
         views.as_json(found if limit else views.bounded(found))
         return
-    direct, related = found.filter(match="direct"), found.filter(match="related")
-    shown = direct.head(limit or LISTED_HITS), related.head(limit or LISTED_RELATED)
+    direct = found.filter(match="direct").head(limit or LISTED_HITS)
+    related, near = (
+        found.filter(match=match).head(limit or LISTED_RELATED) for match in ("related", "meaning")
+    )
     if not stories:
         several: Filters = {**filters, "min_events": max(filters["min_events"] or 0, 2)}
         leading = collection.search(
@@ -60,15 +62,19 @@ def search(
             say("Stories:")
             views.events(leading)
             say("Events:")
-    views.listing(shown[0], None, hides_small=not filters["all"])
+    if direct.height or not near.height:
+        views.listing(direct, None, hides_small=not filters["all"])
     if related.height:
         say("Related, by pairs of the best hits' tags and entities:")
         via = {
             id: "; ".join(" + ".join(pair) for pair in pairs[:2])
-            for id, pairs in shown[1]["id", "via"].rows()
+            for id, pairs in related["id", "via"].rows()
         }
-        views.events(shown[1], marks=via, marked="via")
-    if more := found.height - shown[0].height - shown[1].height:
+        views.events(related, marks=via, marked="via")
+    if near.height:
+        say("Near in meaning:" if direct.height else "None has these words. Near in meaning:")
+        views.events(near)
+    if more := found.height - direct.height - related.height - near.height:
         least = "At least " if found.height == most else ""
         warn(f"{least}{more:,} more: --limit N lists them, and --json all.")
 

@@ -1,4 +1,4 @@
-"""The filters on time and place."""
+"""Which items are read: the filters on time and place, joined with those on text."""
 
 from datetime import date, datetime, timedelta
 from functools import lru_cache
@@ -6,7 +6,9 @@ from functools import lru_cache
 import polars as pl
 
 from eventlens.base.errors import InputError
+from eventlens.base.relative_times import is_relative
 from eventlens.base.settings import Settings
+from eventlens.read.text_filters import in_languages, with_words
 from eventlens.read.times import PERIODS, read_times
 
 
@@ -28,11 +30,17 @@ def item_filter(options: Settings) -> pl.Expr | None:
         tests.append(_time_at(until[1]) < until[0])
     if options.bbox:
         tests.append(_inside(*options.bbox))
+    if options.languages:
+        tests.append(in_languages(options.languages))
+    if options.containing:
+        tests.append(with_words(options.containing))
     return pl.all_horizontal(tests).fill_null(False) if tests else None
 
 
 @lru_cache  # A page asks several routes for the same dates.
 def _bound(given: str | date, end: bool) -> tuple[datetime, int | None]:
+    if is_relative(given):
+        raise InputError(f"{given!r} counts back from a store's latest items: here, write a date")
     [parsed] = read_times([pl.Series([str(given)])], None)
     time, precision, offset, _ = parsed.row(0)
     if time is None or time > datetime.max - timedelta(days=367):

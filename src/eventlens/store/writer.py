@@ -18,7 +18,7 @@ from eventlens.base.csv_writer import write_csv
 from eventlens.base.items import CAMERAS, without_unused_media
 from eventlens.base.progress import Progress
 from eventlens.base.settings import LIMITS, Limits
-from eventlens.store import erasing, events, files, large
+from eventlens.store import erasing, events, files, large, meanings
 from eventlens.store.database import connect
 from eventlens.store.edits import labels, story_labels
 from eventlens.store.event_ids import EventIds
@@ -195,8 +195,13 @@ class Writer:
             db.executemany("UPDATE counters SET next = ? WHERE name = ?", counters)
         for name, (_, encoding) in self._statistics.items():
             db.execute("REPLACE INTO statistics VALUES (?, ?)", [name, encoding.result()])
+        if is_indexed := meanings.has_index(db):
+            meanings.give_types(db)
         labels.after_run(self.store, run)
         story_labels.after_run(self.store)
+        if is_indexed:
+            has_lost_posts = bool(run.counts.updated or run.counts.removed)
+            meanings.drop_outdated(self.store, has_lost_posts=has_lost_posts)
         db.execute(
             "DELETE FROM runs WHERE id = ? AND json_extract(settings, '$.streamed')",
             [run.id - STREAMED_RUNS],

@@ -18,7 +18,16 @@ from eventlens.present.web import media, models
 from eventlens.present.web.backend import Backend
 from eventlens.present.web.details import details
 from eventlens.present.web.items import show_events, show_items, show_stories, what_of
-from eventlens.present.web.parameters import Id, Offset, Since, Store, SubjectId, Text, Until
+from eventlens.present.web.parameters import (
+    Id,
+    Offset,
+    Since,
+    Store,
+    SubjectId,
+    Text,
+    Until,
+    absolute,
+)
 from eventlens.present.web.subject import Subject, read_subject
 from eventlens.query.course import course_of
 from eventlens.query.summary.stored import summarize_members
@@ -63,12 +72,11 @@ def get_summary(
     method: Literal["auto", "certh2015"] = "auto",
 ) -> Any:
     """At most `n` items that stand for it, or for a part of its time."""
+    first, last = absolute(source, since, until)
 
     def query(store: Backend, subject: Subject) -> dict[str, Any]:
         members = subject.members(store)
-        chosen = summarize_members(
-            store, members, n, since=since or None, until=until or None, method=method
-        )
+        chosen = summarize_members(store, members, n, since=first, until=last, method=method)
         return {"items": show_items(store, chosen)}
 
     return read_subject(source, id, query)
@@ -86,10 +94,11 @@ def list_items(
 ) -> Any:
     """A page of its items, in order of time."""
     tests = [pl.col("user") == user] if user else []
-    if since:
-        tests.append(pl.col("time") >= parse_bound(since, end=False).replace(tzinfo=None))
-    if until:
-        tests.append(pl.col("time") < parse_bound(until, end=True).replace(tzinfo=None))
+    first, last = absolute(source, since, until)
+    if first:
+        tests.append(pl.col("time") >= parse_bound(first, end=False).replace(tzinfo=None))
+    if last:
+        tests.append(pl.col("time") < parse_bound(last, end=True).replace(tzinfo=None))
 
     def query(store: Backend, subject: Subject) -> dict[str, Any]:
         members = subject.members(store).filter(True, *tests)

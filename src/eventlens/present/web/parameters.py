@@ -1,6 +1,7 @@
 """What a request may ask for, and within which bounds."""
 
 from dataclasses import replace
+from datetime import datetime
 from typing import Annotated, Literal
 from urllib.parse import quote
 
@@ -8,6 +9,7 @@ from fastapi import Depends, HTTPException, Path, Query, Request, Response
 
 from eventlens.base.choices import Audience, Reach
 from eventlens.base.errors import InputError
+from eventlens.base.relative_times import Bound, made_absolute
 from eventlens.base.story_ids import PREFIX, story_id
 from eventlens.present.web.backend import Backend, Source
 from eventlens.present.web.binning import Box
@@ -27,7 +29,8 @@ Size = Annotated[int | None, Query(ge=0, le=LARGEST)]
 Words = Annotated[str, Query(max_length=1000)]
 Text = Annotated[str | None, Query(max_length=1000)]
 Since = Annotated[
-    str | None, Query(alias="from", max_length=100, description="A time, date, month or year.")
+    str | None,
+    Query(alias="from", max_length=100, description="A time, date, month or year, or as -1h."),
 ]
 Until = Annotated[
     str | None, Query(alias="to", max_length=100, description="Up to a time, or through a date.")
@@ -93,13 +96,14 @@ def _query(
             response.headers["Eventlens-Near"] = quote(place.town, safe=" ,()")
         return place.circle
 
+    first, last = absolute(source, since, until)
     asked = query.make_query(
         q.strip(),
         lambda: source.read(lambda store: store.types()),
         locate,
         all=all,
-        since=since or None,
-        until=until or None,
+        since=first,
+        until=last,
         bbox=bbox,
         near=near or None,
         min_items=min_items,
@@ -114,6 +118,14 @@ def _query(
     if (number := asked.story) is None:
         return asked
     return replace(asked, story=source.read(lambda store: current_story(store, number)))
+
+
+def absolute(source: Source, *bounds: str | None) -> list[Bound]:
+    def now() -> datetime | None:
+        found = source.read(lambda store: store.now())
+        return found.time if found else None
+
+    return made_absolute(now, *(bound or None for bound in bounds))
 
 
 def current_story(store: Backend, number: int) -> int:

@@ -1,12 +1,13 @@
 """Which events or stories a query finds, as SQL that any statement on their table can use."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from eventlens.query.listing import Condition, Sql, condition
 from eventlens.query.query import Query
 from eventlens.query.search.expansion import Pair, find_pairs
 from eventlens.query.search.index import Words
+from eventlens.query.search.nearness import find_near
 from eventlens.query.search.parsing import name_years, split_words, words_for
 from eventlens.query.search.ranking import Hit, rank
 from eventlens.query.search.sqlite_index import MATCHES, STORY_MATCHES, SqliteIndex, as_fts
@@ -29,6 +30,8 @@ class Matching:
     leading: list[Hit]
     """The best direct hits."""
     pairs: list[Pair]
+    near: list[Hit] = field(default_factory=list)
+    """Those that are found by meaning alone, the nearest first."""
 
     @property
     def expansion(self) -> list[list[str]]:
@@ -39,7 +42,8 @@ class Matching:
         """A condition for the direct hits and, with `related`, the added ones."""
         if self.direct is None:
             return Sql(self.filters.text, self.filters.values)
-        added = json.dumps([id for pair in self.pairs if related for id in pair.added])
+        ids = [*(id for pair in self.pairs for id in pair.added), *(hit.id for hit in self.near)]
+        added = json.dumps(ids if related else [])
         test = self.filters.test
         return Sql(
             f"id IN ({self.hits.text} UNION ALL SELECT value FROM json_each(?)) AND {test.text}",
@@ -48,6 +52,15 @@ class Matching:
 
 
 def match(store: Snapshot, query: Query) -> Matching:
+    found = _by_words(store, query)
+    if not (query.text and query.expand):
+        return found
+    test, by_words = found.filters.test, found.where()
+    others = Sql(f"{test.text} AND NOT ({by_words.text})", [*test.values, *by_words.values])
+    return replace(found, near=find_near(store, query, others))
+
+
+def _by_words(store: Snapshot, query: Query) -> Matching:
     test = condition(store.db, query)
     if not query.text:
         return Matching(query, None, Sql(""), [], test, [], [])
@@ -68,7 +81,7 @@ def _for_stories(store: Snapshot, query: Query, words: str) -> tuple[Sql, list[P
     hits = Sql(f"{stories} ({MATCHES}) UNION ALL {STORY_MATCHES}", [words, words])
     related = f"{stories} (SELECT value FROM json_each(?)) EXCEPT SELECT * FROM ({hits.text})"
     pairs = []
-    for pair in match(store, replace(query, stories=False)).pairs if query.expand else []:
+    for pair in _by_words(store, replace(query, stories=False)).pairs if query.expand else []:
         rows = store.db.execute(related, [json.dumps(list(pair.added)), *hits.values])
         if added := frozenset(story for (story,) in rows):
             pairs.append(pair._replace(added=added))

@@ -7,11 +7,12 @@ from math import inf
 import polars as pl
 
 from eventlens.base.event_columns import story_ids
-from eventlens.query.listing import list_events, read_rows, table_for
+from eventlens.query.listing import list_events, ordering, read_rows, table_for
 from eventlens.query.query import RELEVANCE, Query
 from eventlens.query.search.index import any_of
 from eventlens.query.search.matching import LEADING_HITS, Matching, match
 from eventlens.query.search.ranking import rank
+from eventlens.store.events import among
 from eventlens.store.snapshot import Snapshot
 
 HITS = pl.Schema(
@@ -20,7 +21,7 @@ HITS = pl.Schema(
 
 
 def search(store: Snapshot, found: Matching) -> pl.DataFrame:
-    """The query's page of the direct hits, then the related ones."""
+    """The query's page of the direct hits, then the related ones, then those near in meaning."""
     query = found.query
     sort, limit, offset = query.sort, query.limit, query.offset
     if found.direct is None:
@@ -33,16 +34,10 @@ def search(store: Snapshot, found: Matching) -> pl.DataFrame:
     else:
         direct = rank(store, found.direct, found.years, found.filters, query)
     rows: list[tuple[object, ...]] = [(*hit, "direct", []) for hit in direct]
-    if found.pairs and len(direct) != limit:
+    if (found.pairs or found.near) and len(direct) != limit:
         skipped = 0 if direct else max(0, offset - _totals(store, found, related=False)[0])
-        either = any_of(pair.words for pair in found.pairs)
-        unpaged = replace(query, limit=None, offset=0)
-        related = [
-            (*hit, "related", via)
-            for hit in rank(store, either, found.years, found.filters, unpaged)
-            if (via := [list(pair.shown) for pair in found.pairs if hit.id in pair.added])
-        ]
-        rows = [*rows, *related[skipped:]][:limit]
+        added = [*_related(store, found), *_near(store, found)]
+        rows = [*rows, *added[skipped:]][:limit]
     hits = pl.DataFrame(rows, HITS, orient="row")
     ids = json.dumps(hits["id"].to_list())
     events = pl.concat(
@@ -50,6 +45,27 @@ def search(store: Snapshot, found: Matching) -> pl.DataFrame:
     )
     hits = hits.with_columns(story_ids(pl.col("id"))) if query.stories else hits
     return events.join(hits, "id", maintain_order="right")
+
+
+def _related(store: Snapshot, found: Matching) -> list[tuple[object, ...]]:
+    if not found.pairs:
+        return []
+    either = any_of(pair.words for pair in found.pairs)
+    unpaged = replace(found.query, limit=None, offset=0)
+    return [
+        (*hit, "related", via)
+        for hit in rank(store, either, found.years, found.filters, unpaged)
+        if (via := [list(pair.shown) for pair in found.pairs if hit.id in pair.added])
+    ]
+
+
+def _near(store: Snapshot, found: Matching) -> list[tuple[object, ...]]:
+    query, scores = found.query, dict(found.near)
+    ids = list(scores)
+    if query.sort != RELEVANCE:
+        rows = f"SELECT id FROM {table_for(query)} {among(ids)} ORDER BY {ordering(query)}, id"
+        ids = [id for (id,) in store.db.execute(rows)]
+    return [(id, scores[id], "meaning", []) for id in ids]
 
 
 def search_stats(store: Snapshot, query: Query) -> pl.DataFrame:

@@ -1,12 +1,12 @@
 """The steps that both methods share."""
 
-from datetime import datetime
 from numbers import Integral
 
 import numpy as np
 import polars as pl
 
 from eventlens.base.errors import InputError
+from eventlens.base.relative_times import Bound
 from eventlens.base.settings import Settings
 from eventlens.query.summary import certh, coverage
 from eventlens.query.summary.duplicates import without_copies
@@ -15,8 +15,6 @@ from eventlens.read.filters import item_filter
 
 METHODS = {"auto": coverage.choose, "certh2015": certh.choose}
 _ORDER = ["time", "id", "user", "title", "description", "tags", "lat", "lon"]
-
-Bound = str | datetime | None
 
 
 def select(

@@ -67,7 +67,7 @@ def follow(
         origin = _open(checked, store, settings, db, warn, stack, once)
         seq = recall(db, "delivered", 0) if after is None else after
         begin(db)
-        stack.enter_context(keeping_index(store, warn))
+        stack.enter_context(keeping_index(store, stop, warn))
         _warn_of_lost_lines(db, seq, warn)
         expiry = Expiry(store, db, keep_days, settings.limits, warn) if keep_days else None
         erase_at, checks_language = 0.0, bool(settings.languages)

@@ -1,0 +1,38 @@
+"""The type of an event of posts, by how near they are in meaning to written sentences."""
+
+import tomllib
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from eventlens.base.choices import UNKNOWN
+from eventlens.base.text import meaning
+
+# A type's nearest sentence is at least this alike, and this much more than any other type's.
+LEAST, LEAD = 0.6, 0.15
+
+
+def tell_types(vectors: np.ndarray) -> list[str | None]:
+    """None where it is not sure."""
+    types, starts, sentences = _sentences()
+    scores = np.maximum.reduceat(vectors @ sentences.T, starts, axis=1)
+    second, best = np.sort(scores)[:, -2:].T
+    told = types[scores.argmax(1)]
+    is_sure = (best >= LEAST) & (best - second >= LEAD) & (told != UNKNOWN)
+    return [str(type) if sure else None for type, sure in zip(told, is_sure, strict=True)]
+
+
+def usual_meaning() -> np.ndarray:
+    """What everyday posts have in common."""
+    types, starts, sentences = _sentences()
+    return np.split(sentences, starts[1:])[types.tolist().index(UNKNOWN)].mean(0)
+
+
+@cache
+def _sentences() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The types, the row at which each one's sentences start, and their vectors."""
+    written = tomllib.loads(files(__package__).joinpath("sentences.toml").read_text("utf-8"))
+    lists = [text.split(";") for text in written.values()]
+    vectors = meaning.embed([sentence.strip() for some in lists for sentence in some])
+    return np.array(list(written)), np.cumsum([0, *map(len, lists[:-1])]), vectors

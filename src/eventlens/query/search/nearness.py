@@ -1,0 +1,63 @@
+"""The events and stories that are near to a query in meaning, in a store that has an index."""
+
+import logging
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from eventlens.base.errors import InputError
+from eventlens.query.listing import Sql, table_for
+from eventlens.query.query import Query
+from eventlens.query.search.ranking import Hit
+from eventlens.store import meanings
+from eventlens.store.meanings import EVENTS, NUMBERS, POSTS, STORIES
+from eventlens.store.snapshot import EVENT_BATCH, Snapshot
+
+if TYPE_CHECKING:
+    import numpy as np
+
+# The least cosine of a match, and the most matches.
+NEAR, MOST = 0.5, 100
+
+_LOG = logging.getLogger("eventlens")
+
+
+def find_near(store: Snapshot, query: Query, test: Sql) -> list[Hit]:
+    """Those that pass `test`, the nearest first. A story is as near as its nearest event."""
+    if not meanings.has_index(store.db) or (asked := _vector(query.text)) is None:
+        return []
+    import numpy as np
+
+    from eventlens.read.pictures.basic import unit
+
+    of_events = f"FROM meanings CROSS JOIN events ON id = subject WHERE part IN {EVENTS, POSTS}"
+    vectors = f"SELECT id AS hit, vector {of_events}"
+    if query.stories:
+        own = f"SELECT subject, vector FROM meanings WHERE part = '{STORIES}'"
+        vectors = f"SELECT story AS hit, vector {of_events} UNION ALL {own}"
+    # Without what all texts share, chatter is no longer near to everything.
+    usual = np.frombuffer(meanings.usual(store.db), NUMBERS).astype(np.float32)
+    cursor, near = store.db.execute(vectors), list[tuple[float, int]]()
+    while rows := cursor.fetchmany(EVENT_BATCH // 10):
+        ids, stored = zip(*rows, strict=True)
+        held = np.frombuffer(b"".join(stored), NUMBERS).reshape(len(ids), -1)
+        scores = unit(held - usual) @ unit(asked[None] - usual)[0]
+        near += [(float(scores[row]), ids[row]) for row in np.flatnonzero(scores >= NEAR)]
+    best = {id: score for score, id in sorted(near)}
+    passing = store.db.execute(
+        f"SELECT id FROM {table_for(query)} "
+        f"WHERE id IN (SELECT value FROM json_each('{list(best)}')) AND {test.text}",
+        test.values,
+    )
+    hits = [Hit(id, best[id]) for (id,) in passing]
+    return sorted(hits, key=lambda hit: (-hit.score, hit.id))[:MOST]
+
+
+@lru_cache  # A page asks several routes for the same words.
+def _vector(text: str) -> "np.ndarray | None":
+    from eventlens.base.text import meaning
+
+    try:
+        return meaning.embed([text.encode(errors="replace").decode()])[0]
+    except InputError as error:
+        _LOG.warning("Searching by words alone: %s", error)
+        return None
