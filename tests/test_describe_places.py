@@ -66,6 +66,12 @@ def test_a_crowd_on_the_spot_outvotes_a_place_that_a_few_name():
     assert first(rows + posts(3, "They came all the way from Spain", 8, **LYON))["place"] == "Lyon"
 
 
+def test_geotags_tell_namesakes_apart():
+    text = "A storm has felled trees in London"
+    event = first(posts(8, text) + posts(4, text, 8, lat=42.98, lon=-81.24))
+    assert (event["place"], event["lat"]) == ("London", 42.98)
+
+
 def test_one_authors_many_geotags_are_one_witness():
     rows = posts(20, "The minister has resigned at last")
     assert first(rows + 9 * posts(1, "The minister is gone", 20, **LYON))["place"] is None

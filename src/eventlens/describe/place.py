@@ -105,12 +105,14 @@ def _heed_texts(
     found = found.with_row_index("event").join(
         named.cast({"event": pl.UInt32}), "event", "left", suffix="_named", maintain_order="left"
     )
-    spot, countries = pl.lit(pl.Series(on_the_spot)), load_places()["country"]
-    # Geotags are more exact than the name of their own country.
-    same_country = countries.gather(found["row"]) == countries.gather(found["place"])
+    spot, facts = pl.lit(pl.Series(on_the_spot)), load_places().select("country", "name")
+    # Geotags are more exact than the name of their own country, and tell namesakes apart.
+    same_country, same_name = (
+        fact.gather(found["row"]) == fact.gather(found["place"]) for fact in facts
+    )
     outvoted = pl.Series(witnesses / authors) > found["share"]
     by_text = pl.col("place").is_not_null() & ~(
-        spot & pl.lit(same_country.fill_null(False) | outvoted)
+        spot & pl.lit((same_country | same_name).fill_null(False) | outvoted)
     )
     is_photos, has_enough = pl.lit(pl.Series(~posts)), pl.lit(pl.Series(located >= enough))
     by_geotags = is_photos | spot
