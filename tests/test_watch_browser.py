@@ -116,9 +116,9 @@ def board(page, site):
     return board
 
 
-def test_a_store_that_is_not_watched_has_no_board(page, site):
+def test_a_store_that_is_not_watched_has_no_board_at_home(page, site):
     page.goto(f"{site}/now?token={TOKEN}")
-    expect(page.locator(".now")).to_contain_text("eventlens watch")
+    expect(page.locator(".now .state")).to_have_text("No stream")
     page.get_by_role("link", name="Home").click()
     expect(page.locator(".card").first).to_be_visible()
     expect(page.locator(".now")).to_be_hidden()

@@ -67,7 +67,7 @@ class News:
     minute: int  # When it breaks, counted from START.
     posts: int
     first: str
-    patterns: tuple[str, ...]
+    patterns: tuple[str, ...]  # In the order in which things become known.
 
 
 NEWS = (
@@ -155,9 +155,10 @@ def _news(news: News, dice: random.Random) -> Iterator[Post]:
     start = START + timedelta(minutes=news.minute)
     yield _post(start, news.first, news.town, dice)
     for _ in range(news.posts - 1):
-        time = start + timedelta(minutes=0.3 + dice.gammavariate(2, 6))
-        if time < START + LENGTH:
-            yield _post(time, _write(REMARK + dice.choice(news.patterns), dice), news.town, dice)
+        minutes = 0.3 + dice.gammavariate(2, 6)
+        pattern = dice.choice(news.patterns[: 2 + int(minutes // 3)])
+        if (time := start + timedelta(minutes=minutes)) < START + LENGTH:
+            yield _post(time, _write(REMARK + pattern, dice), news.town, dice)
 
 
 def _write(pattern: str, dice: random.Random) -> str:
@@ -173,6 +174,6 @@ def _post(time: datetime, text: str, town: str, dice: random.Random) -> Post:
         "text": text,
     }
     if dice.random() < 0.4:
-        lat, lon = (round(dice.gauss(centre, 0.006), 5) for centre in TOWNS[town])
+        lat, lon = (round(dice.gauss(centre, 0.015), 5) for centre in TOWNS[town])
         post |= {"lat": lat, "lon": lon}
     return post

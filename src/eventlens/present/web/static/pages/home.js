@@ -22,7 +22,7 @@ const welcome = () =>
     {},
     icon("picture"),
     h("h3", {}, "Welcome. Nothing has arrived yet"),
-    h("p", {}, "This page fills by itself when the first posts or photos are in the store."),
+    h("p", {}, "This page fills by itself as posts or photos come in."),
     h("p", {}, "Follow a stream with ", h("code", {}, "eventlens watch SOURCE")),
     h("p", {}, "Add photos or posts with ", h("code", {}, "eventlens detect FOLDER")),
   );

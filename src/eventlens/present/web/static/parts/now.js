@@ -6,6 +6,7 @@ import { count, dotted, duration, number, when } from "../core/format.js";
 import { risingContent, risingLink } from "./rising.js";
 
 const POLL = 2000;
+const LULL = 30; // Seconds without a post that are worth a word.
 // After the pointer has moved over the list, a click may be on its way.
 const AIMING = 3000;
 
@@ -104,14 +105,14 @@ export function nowBoard({ limit, isPage = false }) {
   }
 
   function show(answer) {
-    const { time, watched, stopped, idle, total, events } = answer;
+    const { time, watched, idle, total, events } = answer;
     offerNowPage(answer);
     element.hidden = !isPage && !watched;
     setState(...stateOf(answer));
     setText(
       detail,
       dotted(
-        stopped && idle != null && `nothing new for ${duration(idle)}`,
+        watched && idle >= LULL && `nothing new for ${duration(idle)}`,
         time && `as of ${when(time)}`,
         isPage && count(total, "rising event"),
         isPage && total > events.length && `the first ${events.length} are shown`,
