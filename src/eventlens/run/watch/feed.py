@@ -92,23 +92,26 @@ def _latest(db: sqlite3.Connection) -> list[int]:
 
 
 def _tell(db: sqlite3.Connection, told: int, now: int | None) -> None:
-    changes = db.execute(
-        'SELECT kind, changes.event, name, changes.items, "into", end FROM changes '
-        'LEFT JOIN events ON id = coalesce("into", changes.event) WHERE seq > ? ORDER BY seq',
-        [told],
-    ).fetchall()
-    for kind, event, name, size, into, end in changes:
-        if kind in ("merged", "removed"):
-            db.execute("DELETE FROM active WHERE event = ?", [event])
-        elif kind in ("new", "grew"):
-            active = db.execute("SELECT heard FROM active WHERE event = ?", [event]).fetchone()
-            if kind == "grew" and not active:
-                kind = "reopened"
-            # Late items are news now, however long ago they were taken.
-            times = (end, now) if kind == "reopened" else (end, *(active or ()))
-            heard = max((time for time in times if time is not None), default=None)
-            db.execute("REPLACE INTO active VALUES (?, ?)", [event, heard])
-        db.execute("INSERT INTO feed VALUES (NULL, ?, ?, ?, ?, ?)", [kind, event, name, size, into])
+    """Run by run, as a run changes an event only once."""
+    rows = (
+        'changes LEFT JOIN events ON id = coalesce("into", changes.event) '
+        "LEFT JOIN active ON active.event = changes.event WHERE seq BETWEEN :first AND :last"
+    )
+    reopens = "kind = 'grew' AND active.event IS NULL"
+    # Late items are news now, however long ago they were taken.
+    other = f"iif({reopens}, :now, heard)"
+    statements = (
+        f"INSERT INTO feed SELECT NULL, iif({reopens}, 'reopened', kind), changes.event, name, "
+        f'changes.items, "into" FROM {rows} ORDER BY seq',
+        f"REPLACE INTO active SELECT changes.event, coalesce(max(end, {other}), end, {other}) "
+        f"FROM {rows} AND kind IN ('new', 'grew')",
+        "DELETE FROM active WHERE event IN (SELECT event FROM changes "
+        "WHERE seq BETWEEN :first AND :last AND kind IN ('merged', 'removed'))",
+    )
+    query = "SELECT min(seq), max(seq) FROM changes WHERE seq > ? GROUP BY run ORDER BY run"
+    for first, last in db.execute(query, [told]).fetchall():
+        for statement in statements:
+            db.execute(statement, {"first": first, "last": last, "now": now})
 
 
 def _close(db: sqlite3.Connection, now: int) -> None:
