@@ -67,6 +67,7 @@ def dutch(data: Path, minutes: int) -> None:
     tenth = of_cut["at"][9]
     ends = every(minutes, posts["at"][0], posts["at"][-1] + minutes * MINUTE)
     ends += every(1, tenth - 3 * MINUTE, tenth + 10 * MINUTE)
+    ends += every(min(minutes, 20), tenth + 20 * MINUTE, posts["at"][-1])
     print(f"The power cut's tenth post is of {tenth}.")
     for end, rising in replay(posts, sorted(ends)):
         if POWER_CUT <= end <= POWER_CUT + 360 * MINUTE:

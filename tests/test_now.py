@@ -124,6 +124,7 @@ def test_news_rises_without_history_and_the_stream_stops(tmp_path, monkeypatch):
     assert found.stopped
 
 
+@pytest.mark.slow
 def test_an_event_breaks_once_and_grows_once(stream):
     assert stream.alerts(crowd(FIRE, MORNING, range(3))) == []
     assert stream.alerts(crowd(FIRE, MORNING, range(3, 10))) == [("breaking", 10)]
@@ -132,6 +133,7 @@ def test_an_event_breaks_once_and_grows_once(stream):
     assert stream.alerts([]) == []
 
 
+@pytest.mark.slow
 def test_alerts_are_limited_by_size_words_and_place(stream):
     rows = [row | {"lat": 53.8, "lon": -1.55} for row in crowd(FIRE, MORNING, range(14))]
     assert stream.alerts(rows[:11], people=20) == []

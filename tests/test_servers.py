@@ -120,7 +120,10 @@ def assert_same_answers(collection, servers, *more):
         parts = ["", "/items", "/summary?n=3", "/parts", "/series", f"/items/{key}/why"]
         paths += [f"events/{event}{part}" for part in parts]
     for path in paths:
-        assert rounded(get(copy, path)) == rounded(get(own, path)), path
+        copied, stored = (rounded(get(client, path)) for client in (copy, own))
+        if path == "now":  # Real time goes on between the two.
+            assert abs(copied.pop("idle") - stored.pop("idle")) < 60
+        assert copied == stored, path
     assert get(copy, "edits")["edits"] == get(own, "edits")["edits"]
 
 

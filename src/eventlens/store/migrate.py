@@ -57,7 +57,7 @@ STEPS = {
         *(sql.format(schema="main", **{n: n for n in _STAND_INS}) for sql in _STORY_TABLES),
         """CREATE TABLE alerts (
             seq INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT, time INTEGER, event INTEGER,
-            people INTEGER, word INTEGER, unshown INTEGER, unsent INTEGER)""",
+            people INTEGER, words TEXT, unshown INTEGER, unsent INTEGER)""",
         """CREATE TABLE edit_events (
             edit INTEGER, event INTEGER, part INTEGER, was INTEGER, kind TEXT,
             PRIMARY KEY (edit, event)) WITHOUT ROWID""",

@@ -17,6 +17,7 @@ T = TypeVar("T")
 Span = tuple[int, int]
 
 SAMPLED_FILES = SAMPLED_GROUPS = 8
+FIRST_POSTS = 20
 STRAY_TIMES, STRAY_LULL = 10, 10 * 60 * 10**6
 _COLUMNS = (KEY, "id", "user", "title", "description", "tags", "lat", "lon")
 POSTS = pl.Schema(
@@ -43,14 +44,14 @@ def sample_posts(store: Snapshot, spans: Sequence[Span], about: int) -> pl.DataF
         for file in _spread(_holding(store, spans), SAMPLED_FILES)
         for _, rows in _rows(store, file, spans).group_by(group, maintain_order=True)
     ]
-    parts = _spread(parts, SAMPLED_GROUPS)
-    step = 1 + sum(len(rows) for _, rows in parts) // about
-    found = [_read(store, file, rows.gather_every(step)) for file, rows in parts]
+    chosen = _spread(parts, SAMPLED_GROUPS)
+    step = 1 + sum(len(rows) for _, rows in chosen) // about
+    found = [_read(store, file, rows.gather_every(step)) for file, rows in chosen]
     return pl.concat([POSTS.to_frame(), *found])
 
 
 def first_posts(store: Snapshot, starts: dict[int, int]) -> pl.DataFrame:
-    """The item with which each event got going, in the day after its start."""
+    """The few items with which each event got going in the day after its start, by time."""
     held = _holding(store, [(start, start + DAY_MICROSECONDS) for start in starts.values()])
     held = [held[number] for number in files.holding(held, "events", starts)]
     if not held:
@@ -69,10 +70,10 @@ def first_posts(store: Snapshot, starts: dict[int, int]) -> pl.DataFrame:
     # An earlier post that happens to have its words is followed by a lull.
     lull = pl.col("time").shift(-2) - pl.col("time")
     is_stray = (lull > (STRAY_TIMES * lull.median()).clip(STRAY_LULL)).fill_null(False)
-    firsts = rows.sort("time", "file", "row").filter(~is_stray.over("event"))
-    firsts = firsts.unique("event", keep="first").collect()
+    rows = rows.sort("time", "file", "row").filter(~is_stray.over("event"))
+    firsts = rows.filter(pl.int_range(pl.len()).over("event") < FIRST_POSTS).collect()
     found = [_read(store, held[number], some) for (number,), some in firsts.group_by("file")]
-    return pl.concat([POSTS.to_frame(), *found])
+    return pl.concat([POSTS.to_frame(), *found]).sort("time", KEY)
 
 
 def _holding(store: Snapshot, spans: Sequence[Span]) -> list[File]:

@@ -4,9 +4,17 @@ import json
 
 import polars as pl
 
+from eventlens.base.text.tokens import fold
 from eventlens.base.units import DAY_MICROSECONDS
 from eventlens.query.now.posts import first_posts, latest_posts, sample_posts
-from eventlens.query.now.surprise import HOUR_MICROSECONDS, rate_stories, shared_words, weight_at
+from eventlens.query.now.surprise import (
+    HOUR_MICROSECONDS,
+    rate_stories,
+    shared_words,
+    weight_at,
+    words_of,
+)
+from eventlens.store.identity import KEY
 from eventlens.store.migrate import event_column
 from eventlens.store.snapshot import EVENTS, Snapshot
 
@@ -68,6 +76,11 @@ def describe_rising(store: Snapshot, rising: pl.DataFrame, time: int) -> pl.Data
     events = store.events("WHERE id IN (SELECT value FROM json_each(?))", [ids])
     start = pl.col("start").dt.epoch("us")
     firsts = first_posts(store, dict(events.select("id", start).drop_nulls().rows()))
+    # Chatter at the same spot may have joined the event, so its first post must be on its subject.
+    subject = pl.concat([rising.select("id", word="words"), events.select("id", word="tags")])
+    subject = subject.explode("word").select(event="id", word=fold(pl.col("word")))
+    on_subject = words_of(firsts).join(subject, ["event", "word"], "semi")[KEY].implode()
+    firsts = firsts.sort(~pl.col(KEY).is_in(on_subject), "time", KEY).unique("event", keep="first")
     firsts = firsts.select(id="event", first=pl.struct(*FIRST.to_schema()).cast(FIRST))
     began = pl.coalesce(pl.col("first").struct["time"].dt.epoch("us"), start)
     return (

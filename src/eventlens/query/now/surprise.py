@@ -7,7 +7,7 @@ from eventlens.base.units import HOUR
 
 HOUR_MICROSECONDS = HOUR * 10**6
 # A person counts for half once their post is so old.
-HALF_LIFE = 15 * 60 * 10**6
+HALF_LIFE = 10 * 60 * 10**6
 # An occasion has several words that its people share, and a greeting one.
 SHARED_WORDS = 3
 # Before any history, every word is taken to be as common as "the": used by one in so many people.

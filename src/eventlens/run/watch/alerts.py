@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
-from xxhash import xxh32_intdigest
+from xxhash import xxh32_hexdigest
 
 from eventlens.base.choices import ALERT_PEOPLE
 from eventlens.base.errors import InputError
@@ -29,7 +29,7 @@ from eventlens.store import snapshot
 from eventlens.store.database import connect
 from eventlens.store.snapshot import Snapshot
 
-BREAKING = 7.0
+BREAKING = 8.0
 GROWTH = 3
 # After so long without an alert, a story that rises has broken anew.
 MEMORY = 12 * HOUR_MICROSECONDS
@@ -74,7 +74,7 @@ class Wanted:
     def admits(self, store: Snapshot, story: int) -> bool:
         if not self.words and not self.near:
             return True
-        asked = (query_for(store, word, near=self.near, all=True) for word in self.words or [None])
+        asked = (query_for(store, word, near=self.near, all=True) for word in self.words or [""])
         asked = (replace(query, story=story, expand=False, limit=1) for query in asked)
         return any(search(store, match(store, query)).height for query in asked)
 
@@ -86,7 +86,12 @@ class _Told(NamedTuple):
     time: int
     event: int
     people: int
-    word: int
+    words: str  # Hashes of those that rose most, the leading one first.
+
+    def is_about(self, words: str) -> bool:
+        """The same news may come as two stories."""
+        own, other = self.words.split(), words.split()
+        return own[0] == other[0] or len({*own} & {*other}) > 1
 
 
 def follow_alerts(
@@ -132,15 +137,16 @@ def _look(
         rising = find_rising(store, time, wanted.people, AHEAD if time == now else 0)
         rising = rising.filter(pl.col("surprise") >= BREAKING)
         for event, people, words in rising["id", "people", "words"].rows():
-            story, word = _story_of(store, event), xxh32_intdigest(words[0].encode())
+            story = _story_of(store, event)
+            hashes = " ".join(xxh32_hexdigest(word.encode()) for word in words)
             sizes = [
                 one.people
                 for one in told
                 if one.time > time - MEMORY
-                and (one.word == word or _story_of(store, one.event) == story)
+                and (one.is_about(hashes) or _story_of(store, one.event) == story)
             ]
             if people >= GROWTH * max(sizes, default=0) and wanted.admits(store, story):
-                told.append(_Told("growing" if sizes else "breaking", time, event, people, word))
+                told.append(_Told("growing" if sizes else "breaking", time, event, people, hashes))
     return seen, now, told[known:]
 
 

@@ -65,13 +65,17 @@ class Webhook(Generic[T]):
         self._woken.set()
 
     def _work(self) -> None:
-        pause = FIRST_PAUSE
+        pause, is_sent = FIRST_PAUSE, False
         while not self._ended.is_set():
             self._woken.clear()
             ending = self._ending.is_set()
             try:
                 waiting = self._waiting()
-                failure = self._send(waiting[0]) if waiting else None
+                failure = self._send(waiting[0]) if waiting and not is_sent else None
+                if waiting and not failure:
+                    is_sent = True  # If the store is busy, only the settling is tried again.
+                    self._settle(waiting[0])
+                is_sent = False
             except (OSError, HTTPException, InputError) as error:
                 # An error's own words may hold the address.
                 failure = type(getattr(error, "reason", error)).__name__, 0
@@ -100,7 +104,6 @@ class Webhook(Generic[T]):
             self._warn(f"The webhook refused an alert (status {status}), which is not sent again.")
         elif status // 100 != 2:
             return f"status {status}", int(asked[:9]) if asked.isdecimal() else 0
-        self._settle(alert)
         return None
 
 
