@@ -360,13 +360,13 @@ def test_a_file_of_only_bad_lines_is_refused(tmp_path):
         read([saved(tmp_path / "feed", commit("a", 1))])
 
 
-def test_the_detector_takes_them_for_posts(tmp_path):
+def test_the_detector_sees_no_camera_in_them(tmp_path):
     from eventlens.base.text.words import index_words
     from eventlens.detection.tracks import lay_tracks
 
     feeds = saved(tmp_path / "a", post("a", 1, embed=IMAGES)), saved(tmp_path / "b", *STATUSES)
     items = read(feeds, Settings(timezone="Europe/Paris")).items
-    assert lay_tracks(items, index_words(items), True).table["post"].to_list() == [True] * 4
+    assert lay_tracks(items, index_words(items), True).table["camera"].to_list() == [False] * 4
 
 
 def test_the_summary_prefers_the_reposted(tmp_path):
