@@ -80,7 +80,7 @@ def _serve(replay: _Replay) -> None:
     with ThreadPoolExecutor(1) as aside:
         playing = aside.submit(replay.play)
         # A replay that fails ends the server, so that its error shows.
-        playing.add_done_callback(lambda done: done.exception() and interrupt_main())
+        playing.add_done_callback(lambda done: interrupt_main() if done.exception() else None)
         try:
             eventlens.Collection(replay.store).serve(
                 token=secrets.token_urlsafe(),
