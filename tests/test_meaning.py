@@ -140,9 +140,9 @@ def test_a_text_that_is_removed_while_it_is_embedded_gets_no_vector(
 ):
     tell = indexing.tell_types
 
-    def remove_first(vectors):
+    def remove_first(*arguments):
         collection.remove(*(f"0-{n}" for n in range(16)))
-        return tell(vectors)
+        return tell(*arguments)
 
     monkeypatch.setattr(indexing, "tell_types", remove_first)
     assert collection.index().events == 3

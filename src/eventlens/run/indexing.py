@@ -25,7 +25,8 @@ from eventlens.store.turns import writers_turn
 
 # So many vectors are saved at a time, which is all that an interruption loses.
 STEP = 128
-LARGEST_SAMPLE = 32
+# A sample has a few posts, and one more for each so many, up to the largest size.
+SMALLEST_SAMPLE, SAMPLE_STEP, LARGEST_SAMPLE = 6, 8, 100
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ def update_index(
         progress(f"indexing by meaning: {done / len(missing):.0%}")
         entries, texts = read(folder, partial(_with_texts, missing[done : done + STEP]))
         vectors = _mean_vectors(texts)
-        types = zip(entries, tell_types(vectors), vectors, strict=True)
+        is_mean = [entry.part == POSTS for entry in entries]
+        types = zip(entries, tell_types(vectors, is_mean), vectors, strict=True)
         rows = [(entry, told if entry.is_typed else None, _stored(v)) for entry, told, v in types]
         with _turn(folder, progress) as store:
             meanings.put(store, rows)
@@ -90,12 +92,12 @@ def _sample(
     store: Snapshot, events: list[int]
 ) -> dict[int, tuple[list[int], list[str], list[str]]]:
     """The keys, titles and clean text of posts spread over each event's time."""
-    posts = store.stored_members(events, about=4 * LARGEST_SAMPLE).select(
+    posts = store.stored_members(events, about=SAMPLE_STEP * LARGEST_SAMPLE).select(
         "event", KEY, "_time", "title"
     )
     said = find_sentences(posts["title"]).group_by("row").agg(pl.col("sentence").str.join(" "))
     posts = posts[said["row"]].with_columns(said["sentence"]).sort("_time", KEY)
-    size = (2 * pl.len().sqrt()).ceil().clip(upper_bound=LARGEST_SAMPLE).cast(pl.Int64)
+    size = (SMALLEST_SAMPLE + pl.len() // SAMPLE_STEP).clip(upper_bound=LARGEST_SAMPLE)
     chosen = (pl.int_range(pl.len()) * size // pl.len()).is_first_distinct().over("event")
     samples = posts.filter(chosen).group_by("event").agg(KEY, "title", "sentence")
     return {event: (keys, titles, said) for event, keys, titles, said in samples.rows()}

@@ -133,7 +133,7 @@ def give_types(db: sqlite3.Connection) -> int:
     # An event's posts tell more than its headline.
     told = (
         "(SELECT told FROM meanings JOIN events AS own ON own.id = subject "
-        f"WHERE subject = {{table}}.id AND part IN {EVENTS, POSTS} "
+        f"WHERE subject = {{table}}.id AND part IN {EVENTS, POSTS} AND told NOT NULL "
         f"AND (part = '{POSTS}' OR source = own.headline) ORDER BY part = '{POSTS}' DESC LIMIT 1)"
     )
     # As in detection, a story has the type of most of its items.

@@ -37,6 +37,13 @@ def embed(texts: Sequence[str]) -> np.ndarray:
         return torch.nn.functional.normalize(sums).numpy()
 
 
+def without(usual: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Unit vectors with no part along `usual`. With it, chatter is near to everything."""
+    usual, vectors = usual.astype(np.float32), vectors.astype(np.float32)
+    rest = vectors - np.outer(vectors @ usual, usual) / (usual @ usual)
+    return rest / np.maximum(np.linalg.norm(rest, axis=1, keepdims=True), 1e-6)
+
+
 @cache
 def _network() -> tuple[Any, Any]:
     files = [*WEIGHTS, "tokenizer.json"]

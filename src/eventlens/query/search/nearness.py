@@ -15,8 +15,9 @@ from eventlens.store.snapshot import EVENT_BATCH, Snapshot
 if TYPE_CHECKING:
     import numpy as np
 
-# The least cosine of a match, and the most matches.
-NEAR, MOST = 0.5, 100
+# A match has a cosine of NEAR, plus a margin for chance that shrinks in a mean of many texts.
+NEAR, CHANCE = 0.4, 0.15
+MOST = 100
 
 _LOG = logging.getLogger("eventlens")
 
@@ -27,21 +28,22 @@ def find_near(store: Snapshot, query: Query, test: Sql) -> list[Hit]:
         return []
     import numpy as np
 
-    from eventlens.read.pictures.basic import unit
+    from eventlens.base.text.meaning import without
 
     of_events = f"FROM meanings CROSS JOIN events ON id = subject WHERE part IN {EVENTS, POSTS}"
-    vectors = f"SELECT id AS hit, vector {of_events}"
+    columns = "coalesce(json_array_length(keys), 1), vector"
+    vectors = f"SELECT id, {columns} {of_events}"
     if query.stories:
-        own = f"SELECT subject, vector FROM meanings WHERE part = '{STORIES}'"
-        vectors = f"SELECT story AS hit, vector {of_events} UNION ALL {own}"
-    # Without what all texts share, chatter is no longer near to everything.
-    usual = np.frombuffer(meanings.usual(store.db), NUMBERS).astype(np.float32)
+        own = f"SELECT subject, {columns} FROM meanings WHERE part = '{STORIES}'"
+        vectors = f"SELECT story, {columns} {of_events} UNION ALL {own}"
+    usual = np.frombuffer(meanings.usual(store.db), NUMBERS)
     cursor, near = store.db.execute(vectors), list[tuple[float, int]]()
     while rows := cursor.fetchmany(EVENT_BATCH // 10):
-        ids, stored = zip(*rows, strict=True)
+        ids, texts, stored = zip(*rows, strict=True)
         held = np.frombuffer(b"".join(stored), NUMBERS).reshape(len(ids), -1)
-        scores = unit(held - usual) @ unit(asked[None] - usual)[0]
-        near += [(float(scores[row]), ids[row]) for row in np.flatnonzero(scores >= NEAR)]
+        scores = without(usual, held) @ without(usual, asked[None])[0]
+        is_near = scores >= NEAR + CHANCE / np.sqrt(texts)
+        near += [(float(scores[row]), ids[row]) for row in np.flatnonzero(is_near)]
     best = {id: score for score, id in sorted(near)}
     passing = store.db.execute(
         f"SELECT id FROM {table_for(query)} "
@@ -56,6 +58,8 @@ def find_near(store: Snapshot, query: Query, test: Sql) -> list[Hit]:
 def _vector(text: str) -> "np.ndarray | None":
     from eventlens.base.text import meaning
 
+    if not any(map(str.isalpha, text)):
+        return None
     try:
         return meaning.embed([text.encode(errors="replace").decode()])[0]
     except InputError as error:
