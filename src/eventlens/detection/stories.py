@@ -20,11 +20,12 @@ from eventlens.detection.rounds import Round, score_pairs
 from eventlens.detection.usage import SPIKE, WEIGHT
 from eventlens.detection.world import World
 
-THRESHOLDS = (0.8, 0.6, 0.5, 0.5)
+# They end below even odds, as most labels that the network learnt from part a story's events.
+THRESHOLDS = (0.8, 0.5, 0.3, 0.2)
 # A group can lead a word if it has this many bursts, and the word is among so many of its best.
-LEADER_BURSTS, LED_WORDS = 3, 8
+LEADER_BURSTS, LED_WORDS = 3, 12
 # A group meets this many leaders of each of this many of its best words.
-LEADERS, KEY_WORDS = 2, 3
+LEADERS, KEY_WORDS = 2, 5
 PERIOD = 30 * DAY
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from eventlens.detection import facts as f
 from eventlens.detection.decoys import hold_trials
 from eventlens.detection.features import AT, raw_feature
-from eventlens.detection.model import Model, probability
+from eventlens.detection.model import Model, between_users, probability
 from eventlens.detection.profiles import TRAIT
 from eventlens.detection.rounds import Round, run_rounds
 from eventlens.detection.world import build_world
@@ -17,8 +17,7 @@ from eventlens.training.lessons import Lesson
 
 MOST_PAIRS_A_ROUND = 8000
 DECOY_WORLDS = 4
-# For one owner, and between owners.
-LONG_PAUSE_HOURS = (6, 2.5)
+OWN_PAUSE_HOURS, STRANGERS_PAUSE_HOURS = 6, 2
 
 
 class Examples(NamedTuple):
@@ -40,8 +39,9 @@ def gather(
         for seed in rng.integers(1000, 2**31, DECOY_WORLDS).tolist():
             for trials in islice(hold_trials(lesson.material, model, seed, -np.inf), rounds):
                 rows, weight = _sample(probability(trials.odds), rng)
+                apart = _are_strangers(x := trials.x[rows])
                 yield Examples(
-                    trials.x[rows], trials.real[rows], trials.base[rows],
+                    x, trials.real[rows] & ~apart, np.where(apart, np.nan, trials.base[rows]),
                     weight * trials.weight[rows] * lesson.weight / DECOY_WORLDS,
                 )  # fmt: skip
         return
@@ -65,15 +65,20 @@ def labelled_pairs(step: Round, lesson: Lesson, rng: np.random.Generator) -> Exa
     rows, weight = _sample(difficulty + (bursts - 1) / 100, rng)
     rows, weight = known[rows], weight * lesson.weight * stake[rows]
     x = step.features(rows)
-    weight *= ~(is_same[rows] & _is_unknowable(x))
-    return Examples(x, is_same[rows], np.full(len(rows), np.nan), weight)
+    weight *= ~(is_same[rows] & _is_long_apart(x, OWN_PAUSE_HOURS))
+    return Examples(x, is_same[rows] & ~_are_strangers(x), np.full(len(rows), np.nan), weight)
 
 
-def _is_unknowable(x: np.ndarray) -> np.ndarray:
+def _is_long_apart(x: np.ndarray, hours: float) -> np.ndarray:
     """After a long pause and with no word shared, a label knows more than the items show."""
-    longest = np.where(raw_feature(x, AT.shared_owners) > 0.5, *LONG_PAUSE_HOURS)
     is_timed = raw_feature(x, AT.blind) + raw_feature(x, AT.vague) < 0.5
-    return is_timed & (raw_feature(x, AT.gap) > longest) & (raw_feature(x, AT.cosine) < 0.01)
+    return is_timed & (raw_feature(x, AT.gap) > hours) & (raw_feature(x, AT.cosine) < 0.01)
+
+
+def _are_strangers(x: np.ndarray) -> np.ndarray:
+    """A few people who passed a place hours apart. They may be at one festival, but seldom are."""
+    are_few = between_users(x) & (raw_feature(x, AT.greater_owners) < 3.5)
+    return are_few & _is_long_apart(x, STRANGERS_PAUSE_HOURS)
 
 
 def _commonest(group: np.ndarray, label: np.ndarray) -> np.ndarray:

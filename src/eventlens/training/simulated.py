@@ -21,7 +21,7 @@ from eventlens.training.plain import between, simulate_plain
 
 # The benchmarks use higher seeds.
 MOST_WORLDS = 1000
-WORLDS = 200
+WORLDS = 220
 EXCERPTS = 4
 
 
@@ -33,10 +33,10 @@ def simulated_lessons(worlds: int = WORLDS) -> Iterator[Lesson]:
             continue
         parts = [(distortions.excerpt(whole, rng), 10) for _ in range(EXCERPTS)]
         for items, weight in [(whole, 4 if whole.height < 2000 else _WEIGHTS.get(kind, 1)), *parts]:
-            if kind is not simulated_posts:
+            if kind not in _POSTS:
                 items = distortions.without_some_fields(items, rng)
             yield make_lesson(
-                SIMULATED, distortions.thinned(items, rng, kind is not simulated_posts), weight
+                SIMULATED, distortions.thinned(items, rng, kind not in _POSTS), weight
             )
 
 
@@ -130,6 +130,13 @@ def simulated_posts(rng: np.random.Generator, seed: int) -> pl.DataFrame:
     return _labelled(simulate_posts(items, seed=seed, days=days, knobs=knobs))
 
 
+def _chatter(rng: np.random.Generator, seed: int) -> pl.DataFrame:
+    """Many people who talk about nothing."""
+    items, days = int(between(rng, 300, 5000)), int(rng.choice([1, 3, 7, 30]))
+    return _labelled(simulate_posts(items, seed=seed, days=days, knobs=PostKnobs(chatter=1)))
+
+
+_POSTS = (simulated_posts, _chatter)
 _KINDS = (
     _photos,
     _photos,
@@ -141,5 +148,6 @@ _KINDS = (
     _family,
     _family,
     _crawl,
+    _chatter,
 )
-_WEIGHTS = {_photos: 3, _family: 3}
+_WEIGHTS = {_photos: 3, _family: 3, _chatter: 4, _crawl: 4}
