@@ -64,10 +64,10 @@ def check_order_and_ids_play_no_part(items):
     order = np.random.default_rng(0).permutation(items.height)
     shuffled = items[order].with_columns(id=pl.int_range(pl.len()).cast(pl.String))
     expected, found = members(items)[order], members(shuffled)
-    # Rows that are exact copies may swap their labels.
-    assert sorted(map(repr, shuffled.drop("id").hstack(found).rows())) == sorted(
-        map(repr, shuffled.drop("id").hstack(expected).rows())
-    )
+    # Rows that are exact copies may swap their labels, and sums of floats differ in the last bit.
+    rows = (shuffled.drop("id").hstack(one.drop("confidence")).rows() for one in (found, expected))
+    assert sorted(map(repr, next(rows))) == sorted(map(repr, next(rows)))
+    assert np.allclose(*(one["confidence"].drop_nulls().sort() for one in (found, expected)))
     return shuffled, found
 
 
