@@ -1,28 +1,24 @@
 """A store with nothing in it, which stands in for one that its first run has yet to make."""
 
-import atexit
 import json
-import shutil
+from collections.abc import Callable
 from dataclasses import asdict
 from datetime import UTC, datetime
-from functools import cache
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory
 
 from eventlens import __version__
 from eventlens.store.database import connect
 from eventlens.store.runs import Counts
+from eventlens.store.snapshot import Snapshot, T
 
 
-@cache
-def blank_store() -> Path:
-    """Its folder, which lasts as long as the process. Its only run is number -1."""
-    folder = Path(mkdtemp(prefix="eventlens-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+def read_blank(query: Callable[[Snapshot], T]) -> T:
+    """Its only run is number -1. It has a folder of its own, as some readers leave files."""
     now = datetime.now(UTC).replace(microsecond=0).isoformat()
-    with connect(folder, create=True) as db:
+    with TemporaryDirectory() as folder, connect(Path(folder), create=True) as db:
         db.execute(
             "INSERT INTO runs VALUES (-1, ?, ?, 0, '[]', '{}', '{}', ?, NULL)",
             [now, __version__, json.dumps(asdict(Counts.zero()))],
         )
-    return folder
+        return query(Snapshot(Path(folder), db))

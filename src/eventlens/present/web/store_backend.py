@@ -22,7 +22,7 @@ from eventlens.query.search import tally
 from eventlens.query.series.graph import Series, find_series, graph_of
 from eventlens.read.pictures.pictures import PictureReader
 from eventlens.run.watch.now import Now, read_now
-from eventlens.store.blank import blank_store
+from eventlens.store.blank import read_blank
 from eventlens.store.edits import log
 from eventlens.store.edits.labels import pinned_covers
 from eventlens.store.migrate import event_column
@@ -45,7 +45,7 @@ class Folder:
         try:
             return read(self.path, ask)
         except NoStoreError:
-            return read(blank_store(), ask)
+            return read_blank(ask)
 
 
 @dataclass(frozen=True)
