@@ -1,0 +1,1 @@
+"""A library's events and stories, given back to photo tools as folders, sidecars or albums."""
