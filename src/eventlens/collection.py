@@ -32,6 +32,7 @@ from eventlens.store.snapshot import Snapshot, read
 if TYPE_CHECKING:
     from eventlens.base.items import Input
     from eventlens.evaluate.chance import ChanceCheck
+    from eventlens.present.albums.target import Target, Update
     from eventlens.present.notebook import Gallery
     from eventlens.present.servers.access import Servers
     from eventlens.present.servers.publishing import Publication
@@ -373,6 +374,34 @@ class Collection:
         )
         options = {"exact_places": exact_places, "paths": paths, "overwrite": overwrite}
         return write(self.store, shareable, format, Path(path).expanduser(), n=n, **options)
+
+    def albums(
+        self,
+        *,
+        folders: str | Path | None = None,
+        files: str | None = None,
+        sidecars: bool = False,
+        undo: bool = False,
+        **filters: Unpack[Filters],
+    ) -> "Update":
+        """Plan a tree of `folders`, or XMP `sidecars`. The result's `apply` writes them.
+
+        `files` is "links", "hard-links" or "copies". `undo` takes back all that was written.
+        """
+        from eventlens.present.albums.folders import Folders
+        from eventlens.present.albums.plan import make_plan
+        from eventlens.present.albums.sidecars import Sidecars
+        from eventlens.present.albums.target import Update
+
+        targets: list[Target] = []
+        if folders is not None:
+            targets.append(Folders(self.store, Path(folders).expanduser(), files))
+        if sidecars:
+            targets.append(Sidecars(self.store))
+        self._progress("finding the albums' files")
+        plan = read(self.store, lambda store: make_plan(store, _query(store, None, filters), undo))
+        plan = replace(plan, summary=self.summary)
+        return Update(plan, [one.changes(plan, self._progress) for one in targets], self._progress)
 
 
 def _query(store: Snapshot, text: str | None, filters: Filters) -> Query:

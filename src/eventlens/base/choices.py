@@ -8,6 +8,7 @@ DEMO_STORE = "eventlens-demo"
 Order = StrEnum("Order", ["significance", "start", "items", "users"])
 Reach = StrEnum("Reach", ["local", "regional", "global"])
 ShareFormat = StrEnum("ShareFormat", ["story", "sheet", "copies", "xmp"])
+AlbumFiles = StrEnum("AlbumFiles", {name: name for name in ("links", "hard-links", "copies")})
 Vision = StrEnum("Vision", ["auto", "basic", "vlad", "siglip"])
 Audience = StrEnum("Audience", ["personal", "social"])
 StoryKind = StrEnum("StoryKind", ["trip", "topic"])

@@ -9,6 +9,7 @@ import eventlens
 from eventlens.base.choices import DEMO_STORE
 from eventlens.base.errors import InputError
 from eventlens.base.story_ids import PREFIX
+from eventlens.cli.albums import albums
 from eventlens.cli.classify import classify
 from eventlens.cli.detect import detect
 from eventlens.cli.edit import edit
@@ -42,6 +43,7 @@ command(series)
 command(serve)
 command(publish)
 command(share)
+command(albums)
 command(export)
 command(classify)
 command(train)

@@ -17,11 +17,13 @@ from eventlens.query.query import Query
 from eventlens.read.media.files import MediaFile, suffix_of
 from eventlens.read.media.pairs import live_partners, shot_of
 from eventlens.store.edits import log
+from eventlens.store.file_copies import IN_ARCHIVE
 from eventlens.store.identity import KEY
 from eventlens.store.originals import find_original
 from eventlens.store.shown import amended
 from eventlens.store.snapshot import Snapshot
 
+NOT_AT_HAND = "passed over, as the original is gone or changed (`detect` finds it again)"
 _COLUMNS = (KEY, "id", "source", "path", "picture", "kind", "taken")
 
 
@@ -96,7 +98,8 @@ class Plan:
         return next((still for still in stills if still.item in picks), stills[0])
 
 
-def make_plan(store: Snapshot, query: Query) -> Plan:
+def make_plan(store: Snapshot, query: Query, undo: bool = False) -> Plan:
+    """To `undo`, what the query chooses is in no album."""
     unlisted = replace(query, worth_listing=False, sort="start")
     chosen = list_events(store, unlisted)
     is_whole = unlisted == Query(sort="start")
@@ -122,11 +125,9 @@ def make_plan(store: Snapshot, query: Query) -> Plan:
             loose += own
     others = store.events("").join(chosen, "id", "anti")
     spared = [shot for some in shots.values() for shot in some]
+    if undo:
+        albums, loose = [], []
     return Plan(albums, loose, spared, frozenset([*others["id"], *others["story"]]), sources)
-
-
-def sources_of(store: Snapshot) -> frozenset[str]:
-    return frozenset(source["source"] for run in store.runs() for source in run.inputs)
 
 
 def _album(row: dict[str, Any], shots: list[Shot]) -> Album:
@@ -160,7 +161,9 @@ def _shots(store: Snapshot) -> tuple[dict[int | None, list[Shot]], frozenset[str
             partners = [raw for place in places[picture] for raw in raws.pop(shot_of(place), [])]
             both = {picture: path or item} | dict(partners)
             files.append([original(item, source, *one) for one in both.items()])
-    for still, video in live_partners(items).unique("video", keep="first").sort("video").rows():
+    # An export may put a still and its video in different parts.
+    pairs = live_partners(items.with_columns(pl.col("path").str.replace(f"^.*{IN_ARCHIVE}", "")))
+    for still, video in pairs.unique("video", keep="first", maintain_order=True).rows():
         files[still] += files[video]
         files[video] = []
     shots = defaultdict(list)
@@ -168,4 +171,5 @@ def _shots(store: Snapshot) -> tuple[dict[int | None, list[Shot]], frozenset[str
     for row, event, taken in timed.select("index", "event", "taken").rows():
         if files[row]:
             shots[event].append(Shot(tuple(files[row]), taken))
-    return dict(shots), sources_of(store) | frozenset(items["source"].unique())
+    inputs = (one["source"] for run in store.runs() for one in run.inputs)
+    return dict(shots), frozenset([*inputs, *items["source"].unique()])
