@@ -248,7 +248,7 @@ def test_sidecars_keep_what_the_library_said(library, tmp_path):
     assert {Path(remark.what).name for remark in remarks} == {"p2.xmp", "p2.jpg.xmp"}
     after = snapshot(library)
     assert [path.name for path in before if after[path] != before[path]] == ["p1.xmp"]
-    new, ours = read("p0.jpg.xmp"), "2021-05-01 Picnic"
+    new, ours = read("p0.jpg.xmp"), "2021-05-01 Picnic - Lyon"
     assert (new["Subject"], new["Rating"]) == (["cake", "Smith, Ana", "dog", ours], 4)
     assert new["HierarchicalSubject"] == ["Food|cake", f"eventlens|{ours}"]
     assert new["DateTimeOriginal"] == "2021:05:01 12:10:00+02:00"
@@ -262,7 +262,7 @@ def test_sidecars_keep_what_the_library_said(library, tmp_path):
     collection.edit.rename(picnic, "Lunch")
     collection.remove(str(library / "a/p4.jpg"))
     write(collection, sidecars=True)
-    assert read("p3.jpg.xmp")["Subject"] == "2021-05-01 Lunch"
+    assert read("p3.jpg.xmp")["Subject"] == "2021-05-01 Lunch - Lyon"
     assert not (library / "a/p4.jpg.xmp").exists()
     write(collection, sidecars=True, undo=True)
     assert set(snapshot(library)) == {*before, library / "a/p3.jpg.xmp"}

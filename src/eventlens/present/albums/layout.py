@@ -17,10 +17,12 @@ _FOLDER_BYTES, _STEM_BYTES = 64, 56
 
 def shots_by_folder(root: Path, plan: Plan) -> dict[str, list[Shot]]:
     taken: set[str] = set()
+    numbers: dict[tuple[str, str], Iterator[str]] = {}
 
     @cache
     def folder(parent: str, title: str, owner: int | str | None = None) -> str:
-        for name in _numbered(safe(title, _FOLDER_BYTES)):
+        title = safe(title, _FOLDER_BYTES)
+        for name in numbers.setdefault((parent, title), _numbered(title)):
             path = f"{parent}/{name}" if parent else name
             place = root / path
             is_file = place.is_symlink() or place.is_file()

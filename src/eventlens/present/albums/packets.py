@@ -60,7 +60,9 @@ def made_anew(
             if text and xmp.find(root, f"dc:{name}") is None:
                 xmp.add_text(about, f"dc:{name}", form, text)
         # Immich prefers any date in a sidecar, and those in a file's XMP seldom have the offset.
-        if taken := _iso(fields.get("original", "")):
+        taken = _iso(fields.get("original", ""))
+        stated = (fields[name] for name in ("xmp_original", "xmp_created") if name in fields)
+        if taken and all((_iso(date) or "")[:19] == taken[:19] for date in stated):
             xmp.drop(root, re.compile("}DateTimeOriginal$"))
             xmp.add(about, "exif:DateTimeOriginal", taken)
         flat = xmp.values(xmp.find(root, KEYWORDS[0]))

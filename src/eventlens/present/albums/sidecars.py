@@ -18,7 +18,7 @@ from eventlens.present.albums import packets
 from eventlens.present.albums.ledger import replace_file
 from eventlens.present.albums.plan import NOT_AT_HAND, Original, Plan
 from eventlens.present.albums.target import Changes, Remark, Step
-from eventlens.present.share.library_xmp import read_sidecar, sidecars_of
+from eventlens.present.share.library_xmp import is_theirs, read_sidecar, sidecars_of
 from eventlens.present.share.properties import as_keyword
 from eventlens.read.media.walk import walk
 from eventlens.store.database import open_pictures
@@ -60,7 +60,7 @@ class Sidecars:
         progress: Progress,
     ) -> None:
         # The owner's sidecars come first, as ours are made from them.
-        paths = sorted((Path(step.what) for step in steps), key=lambda path: not _is_theirs(path))
+        paths = sorted((Path(step.what) for step in steps), key=lambda path: not is_theirs(path))
         with open_pictures(self.store) as pictures:
             for done, path in enumerate(paths):
                 if done % 500 == 0:
@@ -111,7 +111,7 @@ def _places(file: Path) -> list[Path]:
     """IMG_1.CR2.xmp for darktable, digiKam and Immich, and IMG_1.xmp for Lightroom."""
     full, short = sidecars_of(file)
     places = [full or file.with_name(f"{file.name}.xmp")]
-    if file.suffix.lower() in RAWS or (short and _is_theirs(short)):
+    if file.suffix.lower() in RAWS or (short and is_theirs(short)):
         places.append(short or file.with_suffix(".xmp"))
     return places
 
@@ -121,16 +121,9 @@ def _existing(original: Original) -> list[Path]:
     return [path for file in files if file.name for path in sidecars_of(file) if path]
 
 
-def _is_theirs(path: Path) -> bool:
-    try:
-        return path.is_symlink() or sealed_inputs(path.read_bytes()) is None
-    except OSError as error:
-        return not isinstance(error, FileNotFoundError)
-
-
 def _base(want: _Wanted) -> Path | None:
     sidecars = sidecars_of(want.file) if want.file else ()
-    return next((path for path in sidecars if path and _is_theirs(path)), None)
+    return next((path for path in sidecars if path and is_theirs(path)), None)
 
 
 def _inputs(want: _Wanted) -> str:
@@ -141,7 +134,7 @@ def _inputs(want: _Wanted) -> str:
 
 def _step(path: Path, want: _Wanted) -> Step | None:
     """Raises ValueError where a sidecar cannot be written without loss."""
-    if _is_theirs(path):
+    if is_theirs(path):
         if not want.keywords and ROOT.encode() not in path.read_bytes():
             return None
         if packets.own_keywords(read_sidecar(path)) == want.keywords:
@@ -162,7 +155,7 @@ def _write(path: Path, want: _Wanted, fields: dict[str, str]) -> None:
     """It looks again, as a photo tool may have written since the plan was made."""
     if not _step(path, want):
         return
-    if _is_theirs(path):
+    if is_theirs(path):
         content = packets.amended(read_sidecar(path), want.keywords, want.file, fields)
         replace_file(path, content, stat.S_IMODE(path.stat().st_mode))
     elif want.file:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from lxml import etree
 
+from eventlens.base.album_marks import sealed_inputs
+
 RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
 
 
@@ -17,6 +19,14 @@ def sidecars_of(file: Path) -> tuple[Path | None, Path | None]:
         return next((path for path in paths if path.is_file()), None)
 
     return first(file.name), first(file.stem)
+
+
+def is_theirs(path: Path) -> bool:
+    """Whether there is a sidecar here that `albums` did not make, or that was changed since."""
+    try:
+        return path.is_symlink() or sealed_inputs(path.read_bytes()) is None
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
 
 
 def read_sidecar(path: Path) -> etree._Element:
@@ -46,10 +56,11 @@ def descriptions(root: etree._Element) -> list[etree._Element]:
 
 
 def _scan(data: bytes | mmap.mmap) -> etree._Element | None:
-    closing = b"</x:xmpmeta>"
-    if (start := data.find(b"<x:xmpmeta")) < 0 or (end := data.find(closing, start)) < 0:
-        return None
-    return _parse(data[start : end + len(closing)])
+    for wrapper in (b"x:xmpmeta", b"x:xapmeta"):  # The second is older.
+        closing = b"</%s>" % wrapper
+        if (start := data.find(b"<" + wrapper)) >= 0 and (end := data.find(closing, start)) >= 0:
+            return _parse(data[start : end + len(closing)])
+    return None
 
 
 def _parse(packet: bytes) -> etree._Element:

@@ -19,6 +19,7 @@ from eventlens.describe.name import UNTITLED
 from eventlens.present.share.album import Album, Entry
 from eventlens.present.share.library_xmp import (
     embedded_packet,
+    is_theirs,
     read_sidecar,
     sidecars_of,
 )
@@ -96,7 +97,7 @@ def _packets(
         with suppress(Exception):  # Each library has its own errors for a damaged file.
             fields = read_metadata(*original)
         if isinstance(original[0], Path):
-            full, short = sidecars_of(original[0])
+            full, short = (p if p and is_theirs(p) else None for p in sidecars_of(original[0]))
     bases = {f"{entry.file}.xmp": full or short}
     if entry.file.suffix.lower() in RAWS:  # As Adobe's tools name it.
         bases[f"{entry.file.stem}.xmp"] = short or full

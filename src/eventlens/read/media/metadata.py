@@ -18,7 +18,7 @@ from eventlens.base.suffixes import RAWS, VIDEOS
 from eventlens.read.media.avchd import read_avchd
 from eventlens.read.media.ciff import read_ciff
 from eventlens.read.media.files import suffix_of
-from eventlens.read.media.xmp import listed, read_xmp
+from eventlens.read.media.xmp import listed, read_xmp, without
 from eventlens.read.pictures import jpeg_xl
 from eventlens.read.pictures.boxes import boxes
 from eventlens.read.pictures.stills import open_still
@@ -81,7 +81,11 @@ def read_metadata(data: bytes | Path, name: str) -> Fields:
     suffix = suffix_of(name)
     with io.BytesIO(data) if isinstance(data, bytes) else data.open("rb") as stream:
         read = _video if suffix in VIDEOS else _raw if suffix in RAWS else _still
-        return {field: value for field, value in read(stream).items() if value}
+        fields = read(stream)
+    fields["screenshot"] = "yes" * (
+        fields.pop("comment", "") == "Screenshot"
+    )  # As Apple marks one.
+    return {field: value for field, value in fields.items() if value}
 
 
 def _still(stream: IO[bytes]) -> Fields:
@@ -109,6 +113,7 @@ def _described(image: Image.Image) -> Fields:
     # Editors keep their words in XMP, where they are not cut short.
     words = {field: xmp[field] for field in ("title", "description") if field in xmp}
     tags = ",".join(block["tags"] for block in (xmp, iptc, exif) if block.get("tags"))
+    tags = without(tags, xmp.get("album_tags", ""))  # Photo tools copy them to IPTC and EXIF.
     caption = {"description": iptc["description"]} if "description" in iptc else {}
     if "description" not in xmp | iptc:
         caption["bare_description"] = exif.get("description", "")
@@ -233,6 +238,8 @@ def _exif(exif: Image.Exif) -> Fields:
 
 def _exif_fields(tags: Tags, gps: Tags) -> Fields:
     found = {field: _text(tags.get(tag)) for field, tag in _EXIF_TEXTS.items()}
+    if isinstance(comment := tags.get(Base.UserComment), bytes):
+        found["comment"] = _text(comment[8:])  # After the name of its encoding.
     for field, parts in _EXIF_TIMES.items():
         time, fraction, offset = (_text(tags.get(tag)) for tag in parts)
         if re.fullmatch(r"\d{4}\D\d\d\D\d\d.\d\d:\d\d:\d\d", time):

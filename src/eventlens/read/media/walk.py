@@ -5,6 +5,7 @@ import re
 from collections import deque
 from pathlib import Path
 
+from eventlens.base.album_marks import LEDGER
 from eventlens.base.suffixes import MEDIA
 from eventlens.read.media.files import ARCHIVES, MediaFile, printable
 
@@ -54,7 +55,7 @@ def walk(
         except OSError as error:
             failures[printable(str(folder))] = error.strerror or str(error)
             continue
-        if prefix and _STORE_FILE in entries:
+        if prefix and (_STORE_FILE in entries or os.path.lexists(folder / LEDGER)):
             continue
         for name, entry in sorted(entries.items()):
             try:

@@ -4,6 +4,8 @@ import re
 
 from lxml import etree
 
+from eventlens.base.album_marks import own_words, sealed_inputs
+
 _EXIF = "{http://ns.adobe.com/exif/1.0/}"
 _TIFF = "{http://ns.adobe.com/tiff/1.0/}"
 _AUX = "{http://ns.adobe.com/exif/1.0/aux/}"
@@ -18,6 +20,7 @@ _PROPERTIES = {
     f"{_EXIF}GPSLongitude": "lon",
     f"{_EXIF}GPSLatitudeRef": "lat_side",
     f"{_EXIF}GPSLongitudeRef": "lon_side",
+    f"{_EXIF}UserComment": "comment",
     f"{_TIFF}Make": "make",
     f"{_TIFF}Model": "model",
     f"{_AUX}SerialNumber": "serial",
@@ -29,10 +32,16 @@ _PROPERTIES = {
     "{http://iptc.org/std/Iptc4xmpExt/2008-02-29/}PersonInImage": "people",
 }
 _LISTS = ("tags", "people")
+_NESTED = (
+    "{http://ns.adobe.com/lightroom/1.0/}hierarchicalSubject",
+    "{http://www.digikam.org/ns/1.0/}TagsList",
+)
 
 
 def read_xmp(packet: bytes) -> dict[str, str]:
     """The properties that we use. Raises ValueError if the packet is not XML."""
+    if sealed_inputs(packet):  # `albums` made it, of what the library says anyway.
+        return {}
     # Writers pad a packet, or leave it unterminated, so that it can be edited in place.
     parser = etree.XMLParser(recover=True, resolve_entities=False)
     try:
@@ -53,6 +62,9 @@ def read_xmp(packet: bytes) -> dict[str, str]:
                 values = values or [element.text or ""]
                 found[field] = listed(values) if field in _LISTS else values[0]
     found = {field: value.strip() for field, value in found.items()}
+    nested = (entry.text or "" for one in root.iter(*_NESTED) for entry in one.iter(f"{_RDF}li"))
+    found["album_tags"] = ",".join(sorted(own_words(nested)))
+    found["tags"] = without(found.get("tags", ""), found["album_tags"])
     for axis in ("lat", "lon"):
         found[axis] = _coordinate(found.get(axis, ""), found.pop(f"{axis}_side", ""))
     # Half a place, or zeros for none, must not replace the picture's own.
@@ -73,6 +85,11 @@ def _coordinate(text: str, side: str) -> str:
         size = sum(int(parts[2 * n + 1]) / int(parts[2 * n + 2]) / 60**n for n in range(3))
         return f"{size:.8f}{parts[7]}"
     return text
+
+
+def without(tags: str, others: str) -> str:
+    unwanted = set(others.split(","))
+    return ",".join(tag for tag in tags.split(",") if tag not in unwanted)
 
 
 def listed(values: list[str]) -> str:
