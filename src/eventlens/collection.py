@@ -381,10 +381,11 @@ class Collection:
         folders: str | Path | None = None,
         files: str | None = None,
         sidecars: bool = False,
+        immich: str | None = None,
         undo: bool = False,
         **filters: Unpack[Filters],
     ) -> "Update":
-        """Plan a tree of `folders`, or XMP `sidecars`. The result's `apply` writes them.
+        """Plan a tree of `folders`, XMP `sidecars` or albums at an `immich` address, for `apply`.
 
         `files` is "links", "hard-links" or "copies". `undo` takes back all that was written.
         """
@@ -398,6 +399,10 @@ class Collection:
             targets.append(Folders(self.store, Path(folders).expanduser(), files))
         if sidecars:
             targets.append(Sidecars(self.store))
+        if immich is not None:
+            from eventlens.present.albums.immich.target import ImmichAlbums
+
+            targets.append(ImmichAlbums(immich, self.store))
         self._progress("finding the albums' files")
         plan = read(self.store, lambda store: make_plan(store, _query(store, None, filters), undo))
         plan = replace(plan, summary=self.summary)

@@ -34,6 +34,10 @@ def albums(
     sidecars: Annotated[
         bool, Option("--sidecars", help="Add keywords in XMP sidecars beside the originals.")
     ] = False,
+    immich: Annotated[
+        str | None,
+        Option(metavar="URL", help="Keep albums in this Immich server. Set IMMICH_API_KEY."),
+    ] = None,
     undo: Annotated[bool, Option("--undo", help="Take back what was written.")] = False,
     yes: Annotated[bool, Option("--yes", "-y", help="Carry out the plan without asking.")] = False,
     full: Annotated[bool, Option("--full", help="List every album and change.")] = False,
@@ -47,6 +51,7 @@ def albums(
             folders=folders,
             files=files and str(files),
             sidecars=sidecars,
+            immich=immich,
             undo=undo,
             **filters,
         )

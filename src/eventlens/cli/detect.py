@@ -46,7 +46,10 @@ def _large(help: str, *names: str, **more: Any) -> Any:
 def detect(
     inputs: Annotated[
         list[Path] | None,
-        Argument(metavar="INPUT...", help="Photo folders, exports, or tables of photos or posts."),
+        Argument(
+            metavar="INPUT...",
+            help="Photo folders, exports, tables of photos or posts, or immich:https://HOST.",
+        ),
     ] = None,
     store: Store = DEFAULT_STORE,
     method: Method = None,

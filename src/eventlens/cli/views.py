@@ -35,6 +35,7 @@ LEFT_OUT = {
     "hidden": "hidden",
     "archived": "archived",
     "trashed": "trashed",
+    "gone": "locked or deleted in Immich",
     "messages": "from private messages",
     "removed": "removed earlier",
 }

@@ -21,6 +21,7 @@ from eventlens.read.combine import combine
 from eventlens.read.content import check_encoding
 from eventlens.read.filters import item_filter
 from eventlens.read.frames import read_frame
+from eventlens.read.immich.address import is_immich, parse_address
 from eventlens.read.kept import settings_for
 from eventlens.read.limits import TOO_DEEP
 from eventlens.read.mapping import choose, unused
@@ -56,6 +57,12 @@ def read(
     library = []
     for given in inputs:
         path = Path(given).expanduser() if isinstance(given, str | PathLike) else None
+        if path and is_immich(path):
+            from eventlens.read.immich.library import read_immich
+
+            address = parse_address(path)
+            readings[address] = read_immich(address, options, wanted, pictures, progress)
+            continue
         if path and holds_pictures(path):
             library.append(path)
             continue

@@ -11,6 +11,7 @@ from eventlens.base.suffixes import MEDIA
 from eventlens.read.content import Content
 from eventlens.read.delimited import read_delimited
 from eventlens.read.frames import read_parquet
+from eventlens.read.immich.address import is_immich
 from eventlens.read.json_files import SCRIPT_PREFIX, SERVER_SENT, read_json
 from eventlens.read.media.files import ARCHIVES
 from eventlens.read.model import RawTable
@@ -25,8 +26,8 @@ _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 
 
 def holds_pictures(path: Path) -> bool:
-    """Whether this is a folder, a picture, a video or an archive, and so no table."""
-    return path.is_dir() or path.name.lower().endswith((*MEDIA, *ARCHIVES))
+    """Whether this is a folder, a picture, a video, an archive or Immich, and so no table."""
+    return is_immich(path) or path.is_dir() or path.name.lower().endswith((*MEDIA, *ARCHIVES))
 
 
 def read_file(

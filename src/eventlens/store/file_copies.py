@@ -14,6 +14,7 @@ from typing import Any
 import polars as pl
 
 from eventlens.base.items import PRECISION, SCHEMA, stack
+from eventlens.read.immich.address import is_immich
 from eventlens.store.identity import COPIES, KEY, Merge
 from eventlens.store.shots import same_shots
 
@@ -52,7 +53,7 @@ def merge_files(
         times = {id: row["taken"] for id, row in stored.items()}
         for new, old in same_shots(times, fresh, sketches([*times, *fresh])):
             is_free = new not in edits and old in after and old not in latest
-            if is_free and all(not c["path"] or is_missing(c["path"]) for c in after[old]):
+            if is_free and all(_has_left(copy["path"]) for copy in after[old]):
                 edits[new] = old  # The file was renamed and retagged at once.
                 del after[old]
             else:
@@ -99,6 +100,11 @@ def is_missing(path: str) -> bool:
         if name == path or not S_ISDIR(status.st_mode):
             return False
     return True
+
+
+def _has_left(path: str | None) -> bool:
+    """Only Immich itself can tell whether it still has an asset."""
+    return not path or (not is_immich(path) and is_missing(path))
 
 
 def _follow(

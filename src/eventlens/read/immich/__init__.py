@@ -1,0 +1,1 @@
+"""An Immich server: its API, and its library as an input."""
