@@ -13,7 +13,7 @@ from eventlens.base.text.words import Words
 from eventlens.detection import facts as f
 from eventlens.detection.declared import find_declared, join_declared
 from eventlens.detection.features import AT, FEATURES, FLOORS, measure_pairs, scratch
-from eventlens.detection.model import Model, probability
+from eventlens.detection.model import IMPOSSIBLE, Model, probability
 from eventlens.detection.papers.recipe import PAPERS
 from eventlens.detection.pipeline import Known, plan_linking, plan_paper, prior_of, world_of
 from eventlens.detection.profiles import TRAIT, Profiles, build_profiles
@@ -146,8 +146,11 @@ def _weigh_signals(
     learned, limited, calibrated = (
         float(judge.log_odds(x)[0]) for judge in (model.network, model.uncalibrated(), model)
     )
+    rule = "no occasion pauses for over six days"
+    if limited > IMPOSSIBLE:
+        rule = "people hours apart need a word in common"
     adjustments = [
-        ("rule", "no occasion pauses for over six days", limited - learned),
+        ("rule", rule, limited - learned),
         ("calibration", "how often decoys look alike here", calibrated - limited),
     ]
     rows += [row for row in adjustments if abs(row[2]) > 0.005]

@@ -108,7 +108,7 @@ FEATURES = {
     "greater_cohesion": Feature("kind", CONTEXT, 0.2),
 }
 # Each feature's column, by name. A named tuple is what a kernel can read.
-AT: Any = namedtuple("AT", FEATURES)(*range(len(FEATURES)))  # type: ignore[misc]
+AT: Any = namedtuple("AT", FEATURES)(*range(len(FEATURES)))
 FLOORS = np.array([feature.floor for feature in FEATURES.values()], np.float32)
 DIRECTIONS = np.array([feature.direction for feature in FEATURES.values()], np.float32)
 # Of the lesser group's owners, so many are looked up among the greater's.

@@ -15,6 +15,9 @@ from eventlens.detection.features import AT, FEATURES, raw_feature
 
 PRIOR_FILE = Path(__file__).with_name("prior.npz")
 IMPOSSIBLE = -10.0
+# Low enough to part two groups, unless their pictures are clearly alike.
+UNLIKELY = -2.0
+PASSING_HOURS = 2
 # The bar is lower for a group of more users than this: decoys seldom land in a large event.
 CROWD = 1.5
 # Decoys prove that links are chance, but a lack of decoys has other causes than events.
@@ -57,6 +60,7 @@ class Model:
             )
             corrected = correct(some, odds[rows], self.correction)
             odds[rows] = np.maximum(corrected - self.bar * np.minimum(1, CROWD / owners), -6)
+        np.minimum(odds, UNLIKELY, out=odds, where=are_passers_by(x))
         paused = (raw_feature(x, AT.gap) > LONGEST_PAUSE / HOUR) & (raw_feature(x, AT.blind) < 0.5)
         odds[paused] = np.minimum(odds[paused], IMPOSSIBLE)
         return odds
@@ -65,6 +69,13 @@ class Model:
 def between_users(x: np.ndarray) -> np.ndarray:
     """The pairs with known users on both sides and none in common."""
     return (raw_feature(x, AT.shared_owners) < 0.01) & (raw_feature(x, AT.known) > 0.5)
+
+
+def are_passers_by(x: np.ndarray) -> np.ndarray:
+    """A few people, hours apart and with no word in common. Only a label could join them."""
+    found = (raw_feature(x, AT.gap) > PASSING_HOURS) & (raw_feature(x, AT.cosine) < 0.01)
+    found &= (raw_feature(x, AT.greater_owners) < 3.5) & (raw_feature(x, AT.shared_link) < 0.01)
+    return found & between_users(x)
 
 
 def correct(x: np.ndarray, odds: np.ndarray, correction: np.ndarray) -> np.ndarray:

@@ -59,9 +59,9 @@ def with_regulars(items: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame
         ",".join([*act[n], *style[n], f"hallx{_spell(3 * regular[n] + venue[n])}", "concert,live"])
         for n in range(shows)
     ]
-    taken = pl.col("taken").dt.truncate("1d") + pl.duration(seconds=pl.Series(seconds))
+    taken = pl.col("taken").dt.truncate("1d") + pl.duration(seconds=pl.lit(pl.Series(seconds)))
     sent = pl.duration(
-        hours=pl.Series(rng.integers(24, 24 + int(between(rng, 6, 300)), shows)[show])
+        hours=pl.lit(pl.Series(rng.integers(24, 24 + int(between(rng, 6, 300)), shows)[show]))
     )
     photos = home.with_columns(
         id=pl.format("show{}", pl.int_range(len(show))),
@@ -142,8 +142,10 @@ def excerpt(items: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
         events[0] = festivals[int(rng.integers(len(festivals)))]
     items = items.filter(pl.col("event").is_in(events.implode()))
     items = items.filter(rng.random(items.height) < between(rng, 8, 200) / items.height)
-    if rng.random() < 0.3:  # As in the result of a search for one tag.
+    if rng.random() < 0.4:  # As in the result of a search for one tag.
         items = items.with_columns(tags=pl.col("tags") + ",searched")
+        if rng.random() < 0.5:  # Then only the other words tell the events apart.
+            items = items.with_columns(pl.when(False).then(pl.col("lat", "lon")))
     if rng.random() < 0.5:
         return items
     start = pl.col("taken").quantile(0.25, "lower").over("event")
@@ -185,7 +187,9 @@ def with_passers_by(items: pl.DataFrame, rng: np.random.Generator) -> pl.DataFra
     titles = latest["title"].gather(rng.integers(latest.height, size=count))
     style = pl.Series(rng.choice(["dusk", "amber", "faded", "crisp"], count))
     town = pl.Series(np.where(rng.random(count) < rng.uniform(0, 0.4), " in bigtown", ""))
-    sent = pl.col("taken") + pl.duration(seconds=pl.Series(rng.integers(0, 8 * HOUR, count)))
+    sent = pl.col("taken") + pl.duration(
+        seconds=pl.lit(pl.Series(rng.integers(0, 8 * HOUR, count)))
+    )
     snapshots = latest.gather(rng.integers(latest.height, size=count)).with_columns(
         id=pl.format("snap{}", pl.int_range(count)),
         event=2 * 10**9 + pl.int_range(count),
@@ -208,5 +212,6 @@ def as_one_account(items: pl.DataFrame, rng: np.random.Generator) -> pl.DataFram
     return items.with_columns(
         pl.col("lat", "lon").first() if at_home else pl.when(False).then(pl.col("lat", "lon")),
         user=pl.lit("someone"),
-        taken=pl.col("taken").min() + pl.duration(seconds=pl.Series(seconds.astype(np.int64))),
+        taken=pl.col("taken").min()
+        + pl.duration(seconds=pl.lit(pl.Series(seconds.astype(np.int64)))),
     )

@@ -9,7 +9,7 @@ import numpy as np
 from eventlens.detection import facts as f
 from eventlens.detection.decoys import hold_trials
 from eventlens.detection.features import AT, raw_feature
-from eventlens.detection.model import Model, between_users, probability
+from eventlens.detection.model import Model, are_passers_by, between_users, probability
 from eventlens.detection.profiles import TRAIT
 from eventlens.detection.rounds import Round, run_rounds
 from eventlens.detection.world import build_world
@@ -17,7 +17,7 @@ from eventlens.training.lessons import Lesson
 
 MOST_PAIRS_A_ROUND = 8000
 DECOY_WORLDS = 4
-OWN_PAUSE_HOURS, STRANGERS_PAUSE_HOURS = 6, 2
+LONG_PAUSE_HOURS = 6
 
 
 class Examples(NamedTuple):
@@ -39,7 +39,7 @@ def gather(
         for seed in rng.integers(1000, 2**31, DECOY_WORLDS).tolist():
             for trials in islice(hold_trials(lesson.material, model, seed, -np.inf), rounds):
                 rows, weight = _sample(probability(trials.odds), rng)
-                apart = _are_strangers(x := trials.x[rows])
+                apart = are_passers_by(x := trials.x[rows])
                 yield Examples(
                     x, trials.real[rows] & ~apart, np.where(apart, np.nan, trials.base[rows]),
                     weight * trials.weight[rows] * lesson.weight / DECOY_WORLDS,
@@ -65,20 +65,15 @@ def labelled_pairs(step: Round, lesson: Lesson, rng: np.random.Generator) -> Exa
     rows, weight = _sample(difficulty + (bursts - 1) / 100, rng)
     rows, weight = known[rows], weight * lesson.weight * stake[rows]
     x = step.features(rows)
-    weight *= ~(is_same[rows] & _is_long_apart(x, OWN_PAUSE_HOURS))
-    return Examples(x, is_same[rows] & ~_are_strangers(x), np.full(len(rows), np.nan), weight)
+    weight *= ~(is_same[rows] & _is_long_apart(x) & ~between_users(x))
+    return Examples(x, is_same[rows] & ~are_passers_by(x), np.full(len(rows), np.nan), weight)
 
 
-def _is_long_apart(x: np.ndarray, hours: float) -> np.ndarray:
+def _is_long_apart(x: np.ndarray) -> np.ndarray:
     """After a long pause and with no word shared, a label knows more than the items show."""
     is_timed = raw_feature(x, AT.blind) + raw_feature(x, AT.vague) < 0.5
-    return is_timed & (raw_feature(x, AT.gap) > hours) & (raw_feature(x, AT.cosine) < 0.01)
-
-
-def _are_strangers(x: np.ndarray) -> np.ndarray:
-    """A few people who passed a place hours apart. They may be at one festival, but seldom are."""
-    are_few = between_users(x) & (raw_feature(x, AT.greater_owners) < 3.5)
-    return are_few & _is_long_apart(x, STRANGERS_PAUSE_HOURS)
+    is_late = raw_feature(x, AT.gap) > LONG_PAUSE_HOURS
+    return is_timed & is_late & (raw_feature(x, AT.cosine) < 0.01)
 
 
 def _commonest(group: np.ndarray, label: np.ndarray) -> np.ndarray:
