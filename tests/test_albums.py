@@ -304,12 +304,14 @@ def test_the_command_shows_its_plan_first(library, tmp_path):
             collection.albums(folders=place)
 
 
-def test_a_share_keeps_a_video_beside_a_still_of_its_name(library, tmp_path):
+def test_a_video_stays_beside_a_still_of_its_name(library, tmp_path):
     film(library / "a/f0.mov", creation_time="2021-09-04T13:10:20Z")  # Too late to be paired.
     collection, picnic, fair = detect(tmp_path, library)
     assert {"f0.jpg.xmp", "f0.mov.xmp"} <= listing(
         collection.share(fair, "xmp", tmp_path / "f").path
     )
+    write(collection, folders=tmp_path / "tree")
+    assert {"f0.jpg", "f0.mov"} <= listing(tmp_path / "tree" / FAIR)
     assert listing(collection.share(picnic, "xmp", tmp_path / "p").path / "2") == {
         "P0.JPG.xmp",
         "P0.mov.xmp",

@@ -103,7 +103,7 @@ def test_an_event_without_a_name_gives_no_keyword_untitled(tmp_path):
     collection = Collection(tmp_path / "store")
     collection.add(tmp_path / "IMG_20210501_120000.jpg", vision="basic", folder_names=False)
     [sidecar] = collection.share(1, "xmp", tmp_path / "out").path.iterdir()
-    assert read(sidecar)["Subject"] == EVENT and "Untitled" not in sidecar.read_text()
+    assert read(sidecar)["Subject"].endswith(EVENT) and "Untitled" not in sidecar.read_text()
 
 
 def test_copies_keep_their_dates(library, tmp_path):

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from eventlens.base.file_names import folded, safe
 from eventlens.present.albums.ledger import names_in
 from eventlens.present.albums.plan import Original, Plan, Shot
+from eventlens.read.media.pairs import shot_of
 
 # Two such folders and a file leave some 50 of the 260 characters of a path on Windows.
 _FOLDER_BYTES, _STEM_BYTES = 64, 56
@@ -53,18 +54,19 @@ def shots_by_folder(root: Path, plan: Plan) -> dict[str, list[Shot]]:
 def name_files(
     shots: list[Shot], named: dict[str, str], others: Container[str]
 ) -> Iterator[tuple[Original, str]]:
-    """The names in one folder. A shot's files share a stem, and no two shots do.
+    """The names in one folder. Files share a stem if they did in the library, and only then.
 
     Pictures keep the name that they were `named` there. `others` are the folded names that are
     not ours to use.
     """
-    stems: set[str] = set()
+    origins: dict[str, str] = {}  # By folded stem.
+    stems: dict[str, str] = {}  # By origin.
     holders = {folded(name): key for key, name in named.items()}
     numbers: dict[str, Iterator[str]] = {}
 
     def fits(stem: str, shot: Shot) -> bool:
         names = {folded(stem + end): file.key for file, end in _endings(shot)}
-        return folded(stem) not in stems and all(
+        return origins.get(folded(stem), _origin(shot)) == _origin(shot) and all(
             name not in others and holders.get(name, key) == key for name, key in names.items()
         )
 
@@ -74,10 +76,12 @@ def name_files(
 
     for shot in sorted(shots, key=lambda shot: not kept_stem(shot)):
         own, stem = safe(_leaf(shot.files[0]).stem, _STEM_BYTES), kept_stem(shot)
+        stem = stem or stems.get(_origin(shot), "")
         if not (stem.startswith(own) and fits(stem, shot)):
             stem = next(s for s in numbers.setdefault(own, _numbered(own)) if fits(s, shot))
-        stems.add(folded(stem))
+        origins[folded(stem)], stems[_origin(shot)] = _origin(shot), stem
         for file, end in _endings(shot):
+            holders[folded(stem + end)] = file.key
             yield file, stem + end
 
 
@@ -87,6 +91,10 @@ def _endings(shot: Shot) -> Iterator[tuple[Original, str]]:
         end = "." + safe(_leaf(file).suffix[1:], 8)
         use = uses[folded(end)] = uses.get(folded(end), 0) + 1
         yield file, end if use == 1 else f".{use}{end}"
+
+
+def _origin(shot: Shot) -> str:
+    return shot_of(shot.files[0].location)
 
 
 def _leaf(file: Original) -> PurePosixPath:

@@ -67,7 +67,7 @@ class Sidecars:
                     progress(f"writing sidecars: {done:,} of {len(paths):,}")
                 want = wanted[path]
                 notes = pictures.recall([str(want.file)]).values()
-                fields = next((json.loads(note)["fields"] for _, note in notes), {})
+                fields: dict[str, str] = next((json.loads(note)["fields"] for _, note in notes), {})
                 try:
                     _write(path, want, fields)
                 except (OSError, ValueError) as error:
