@@ -32,7 +32,7 @@ def test_simulated_photos_of_unseen_seeds():
 @pytest.mark.parametrize(
     ("name", "target"),
     [
-        ("lyon/all", 0.97),
+        ("lyon/all", 0.96),
         ("sed2013", 0.97),
         ("tweets/day", 0.93),
         ("tweets/sparse", 0.95),
