@@ -9,10 +9,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.report import print_table
+from eventlens.base.items import SCHEMA
 from eventlens.base.settings import Settings
 from eventlens.base.text.words import index_words
 from eventlens.detection.pipeline import find_events
 from eventlens.detection.sight import SHOWN
+from eventlens.detection.undated import place_undated
 from eventlens.read import read, read_table
 from eventlens.read.pictures.looks import Looks, load_looks
 from eventlens.read.pictures.pictures import Pictures
@@ -66,6 +68,26 @@ def placed_share(items: pl.DataFrame, looks: Looks, event: np.ndarray) -> str:
     return f"{np.mean(hits):.0%}"
 
 
+def joined_right(looks: Looks, event: np.ndarray) -> str:
+    """Of undated pictures that join an event, those that are right; and the share so placed.
+
+    A fifth of the pictures lose their dates. As many again are of events that are left out.
+    """
+    rng, right, joined, asked = np.random.default_rng(2), 0, 0, 0
+    events = np.unique(event[event >= 0])
+    for _ in range(4 * DRAWS):
+        absent = np.isin(event, rng.permutation(events)[: len(events) // 4])
+        present = (event >= 0) & ~absent
+        loose = present & (rng.random(len(event)) < 0.2)
+        strangers = rng.permutation(np.flatnonzero(absent))[: loose.sum()]
+        rows = np.append(np.flatnonzero(present), strangers)
+        given = np.where(present & ~loose, event, -1)[rows]
+        found = place_undated(SCHEMA.to_frame().clear(len(rows)), given, looks.take(rows))
+        right += ((given < 0) & (found == event[rows])).sum()
+        joined, asked = joined + ((given < 0) & (found >= 0)).sum(), asked + loose.sum()
+    return f"{right} of {joined}, placing {right / asked:.0%}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.sight", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds meetups/ and albums/")
@@ -86,7 +108,10 @@ def main() -> None:
         vectors = [looks.best(np.arange(len(looks.has))) for looks in seen]
         fitted = fit_weight(list(zip(vectors, (meetup, album), strict=True)))
         rows.append([name, *fitted, placed_share(meetups, seen[0], meetup)])
-    print_table(["Descriptor", "Slope", "Neutral", "Held-out AUC", "Undated placed right"], rows)
+        # The rule was chosen on the even meetups.
+        rows[-1] += map(joined_right, seen, (np.where(meetup % 2, meetup, -1), album))
+    columns = ["Descriptor", "Slope", "Neutral", "Held-out AUC", "Undated placed right"]
+    print_table([*columns, "Joins right, odd meetups", "Joins right, albums"], rows)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from eventlens.base import items as item_table
+from eventlens.base.plain_names import PLAIN_NAMES
 from eventlens.base.text.words import index_words
 from eventlens.describe import SCHEMA, contributions, describe_events
 from eventlens.describe.background import Background
@@ -99,9 +100,12 @@ def test_a_name_says_what_where_and_when():
         ({"tags": "regatta,lastfm:event=12,upcoming:event=7"}, "Regatta"),
         ({"tags": "regatta,lione,france,december"}, "Regatta"),
         ({"tags": "regatta,Γαλλία,franciaország"}, "Regatta"),
-        ({"tags": "square,squareformat,instagramapp,iphoneography,d90,50mm"}, "Untitled"),
-        ({"title": "DSC_0042", "tags": "lyon,2010"}, "Untitled"),
-        ({"title": "🎉 !!! 🎉"}, "Untitled"),
+        (
+            {"tags": "square,squareformat,instagramapp,iphoneography,d90,50mm"},
+            "Wednesday afternoon",
+        ),
+        ({"title": "DSC_0042", "tags": "lyon,2010"}, "Wednesday afternoon"),
+        ({"title": "🎉 !!! 🎉"}, "Wednesday afternoon"),
     ],
 )
 def test_what_keeps_only_the_occasion(fields, expected):
@@ -173,13 +177,13 @@ def test_a_long_name_is_shortened():
 )
 def test_when_claims_no_more_than_is_known(times, precision, expected):
     rows = [{"taken": datetime.fromisoformat(time), "precision": precision} for time in times]
-    assert first(rows)["name"] == f"Untitled · {expected}"
+    assert first(rows)["name"].partition(" · ")[2] == expected
 
 
 def test_when_uses_repaired_times_and_the_best_dated_items():
     rows = [{"taken": datetime(1970, 1, 1), "time": NOON}]
     rows.append({"taken": datetime(2010, 12, 1), "precision": "month"})
-    assert first(rows)["name"] == "Untitled · 8 Dec 2010"
+    assert first(rows)["name"] == "Wednesday afternoon · 8 Dec 2010"
 
 
 def test_rows_with_no_user_are_not_people():
@@ -262,7 +266,11 @@ def test_undated_items_are_left_out():
 def test_only_a_time_is_needed():
     events = describe([{}])
     assert events.schema == SCHEMA
-    assert events.select("name", "tags", "terms").row(0) == ("Untitled · 8 Dec 2010", [], "; 2010")
+    assert events.select("name", "tags", "terms").row(0) == (
+        "Wednesday afternoon · 8 Dec 2010",
+        [],
+        "; 2010",
+    )
 
 
 def test_tags_are_bounded_and_search_terms_hold_them_all():
@@ -321,7 +329,8 @@ def test_a_simulated_stream_in_any_order(monkeypatch, items_read):
     items = read([simulation.items]).items
     members = find_events(items, index_words(items)).members
     events, _ = describe_events(items, index_words(items), members)
-    assert events.filter(pl.col("users") > 3)["name"].str.starts_with("Untitled").mean() < 0.05
+    shared = events.filter(pl.col("users") > 3)["name"].str.split(" · ").list.first()
+    assert shared.is_in(PLAIN_NAMES).mean() < 0.05
     rows = random.Random(0).sample(range(items.height), items.height)
     shuffled, _ = describe_events(items[rows], index_words(items[rows]), members[rows])
     assert_frame_equal(events, shuffled, check_exact=True)

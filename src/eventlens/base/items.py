@@ -18,9 +18,13 @@ IS_TEXT = pl.all_horizontal(
     pl.col("tags").is_null() | pl.col("title").str.contains("#", literal=True),
 ).fill_null(False)
 
+SCREENSHOT, DOCUMENT = "screenshot", "document"
+# A picture of a screen or of print, which shows no occasion.
+IS_DOCUMENT = pl.col("kind").is_in([SCREENSHOT, DOCUMENT]).fill_null(False)
+
 MEDIA = pl.Schema(
     {
-        # "photo" or "video".
+        # "photo", "video", SCREENSHOT or DOCUMENT.
         "kind": pl.String(),
         # A hash of the file's content, and the key to its pixels. A file's item has it as `id`.
         "picture": pl.String(),

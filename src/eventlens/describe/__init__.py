@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from eventlens.base.event_columns import DESCRIPTION, type_weight
+from eventlens.base.plain_names import PLAIN_NAMES
 from eventlens.base.text.bags import bag_words
 from eventlens.base.text.fingerprints import fingerprint
 from eventlens.base.text.lexicon import classify
@@ -31,6 +32,7 @@ from eventlens.describe.terms import (
     list_tokens,
     list_words,
 )
+from eventlens.describe.wordless import name_by_calendar, name_documents
 from eventlens.event_types.stored import TypeChooser
 
 SCHEMA = pl.Schema({"event": pl.Int32(), **DESCRIPTION, "terms": pl.String()})
@@ -104,10 +106,7 @@ def describe_events(
         scoring = aside.submit(type_chooser.classifier.read, read, event, contributions.events)
         phrases = find_phrases(passages, telling, places["town"].to_numpy(), posts)
         told, quoted = tell_events(passages, telling, says, posts), quoting.result()
-        what = choose_names(
-            naming.result(), tags.value, phrases, told, quoted, places["place"], trips
-        )
-        named = list_tokens(what.set(pl.Series(tiny), None))  # A quoted post adds no words.
+        what = choose_names(naming.result(), tags.value, phrases, told, quoted, places, trips)
         folders = list_folders(items["folder"], contributions)
         entities = list_entities(passages, contributions)
     sizes = pl.DataFrame(
@@ -117,6 +116,11 @@ def describe_events(
         }
     )
     types = type_chooser.decide(scoring.result(), items, members, sizes)
+    days = name_by_calendar(what.is_null(), dates, places["country"], posts)
+    what = name_documents(items["kind"], contributions).fill_null(what).fill_null(days["feast"])
+    what = what.fill_null(days["holiday"]).fill_null(days["plain"])
+    # A quoted post and a plain name add no words.
+    named = list_tokens(what.set(pl.Series(tiny) | what.is_in(PLAIN_NAMES), None))
     events = (
         dates.hstack([*places, *sizes, types])
         .with_columns(

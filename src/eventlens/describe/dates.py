@@ -28,7 +28,8 @@ _MINUTE_BITS = 36
 def date_events(items: pl.DataFrame, time: pl.Series, contributions: Contributions) -> pl.DataFrame:
     """earliest, start, end, `when` (as in the name), and how many ten-minute `moments` have items.
 
-    `start` and `when` leave out early strays.
+    `start` and `when` leave out early strays. `when` runs from `first_day` to `last_day`, since
+    1970, at the `finest` precision. `is_local` is false where the times are of uploads, in UTC.
     """
     starts, sizes = contributions.row_starts[:-1], np.diff(contributions.row_starts)
     exact = time.dt.epoch("us").fill_null(0).to_numpy()[contributions.rows]
@@ -61,11 +62,16 @@ def date_events(items: pl.DataFrame, time: pl.Series, contributions: Contributio
         }
     )
     dated = time.gather(contributions.rows[starts]).is_not_null()
+    is_taken = items["taken"].is_not_null().to_numpy()[contributions.rows]
     written = spans.unique().with_columns(when=_write_span())
     return (
         spans.join(written, on=spans.columns, how="left", maintain_order="left")
         .select(
             "when",
+            "finest",
+            first_day="first",
+            last_day="last",
+            is_local=np.logical_or.reduceat(is_taken, starts),
             earliest=pl.Series(earliest).cast(pl.Datetime("us")),
             start=pl.Series(start).cast(pl.Datetime("us")),
             end=pl.Series(end).cast(pl.Datetime("us")),

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from eventlens.base.event_columns import SEPARATOR
+from eventlens.base.plain_names import UNTITLED as UNTITLED
 from eventlens.base.ranks import Best, find_best, gather, join_groups
 from eventlens.base.text.frequencies import Dictionary
 from eventlens.base.text.lexicon import JOINING, JUNK, PLAIN
@@ -18,7 +19,6 @@ from eventlens.describe.passages import Passages
 from eventlens.describe.place import names_country, names_town
 from eventlens.describe.spelling import capitalize, restore
 
-UNTITLED = "Untitled"
 TOP_TAGS = 8
 # A lone word gets the next tag beside it if that has this share of its score.
 SECOND_TAG = 0.4
@@ -108,7 +108,7 @@ def choose_names(
     phrases: pl.DataFrame,
     told: pl.DataFrame,
     quoted: pl.DataFrame,
-    place: pl.Series,
+    places: pl.DataFrame,
     trips: pl.Series | None,
 ) -> pl.Series:
     """What each event was, or null.
@@ -123,7 +123,13 @@ def choose_names(
         value[phrases["event"]]
     )
     phrases = phrases.filter(pl.col("value") >= needed)
+    place = places["place"]
     what = _drop_place(by_tags, place).scatter(phrases["event"], capitalize(phrases["phrase"]))
+    if places["folder"].count():  # A folder that is called after a place says only where.
+        folder, own = (
+            squash(pl.lit(text).str.replace_all(r"\d", "")) for text in (places["folder"], what)
+        )
+        what = pl.select(pl.when(own.ne_missing(folder)).then(what)).to_series()
     told = told.drop_nulls("phrase")
     what = what.scatter(told["event"], _under_tags(told, by_tags, value))
     what = what.scatter(quoted["event"], quoted["headline"].str.strip_chars_end("!?！？"))
@@ -136,10 +142,10 @@ def choose_names(
 def join_name(what: pl.Series, may_hold_place: np.ndarray) -> pl.Expr:
     """What, where and when, from the columns `place` and `when`, with no place said twice."""
     lower = what.set(pl.Series(~may_hold_place), None).str.to_lowercase()
-    said = pl.lit(lower).str.contains(pl.col("place").str.to_lowercase(), literal=True)
+    place = pl.col("place").str.to_lowercase().str.replace_all(" and the ", " and ", literal=True)
+    said = pl.lit(lower.str.replace_all(" and the ", " and ")).str.contains(place, literal=True)
     where = pl.when(~said.fill_null(False)).then("place")
-    parts = what.fill_null(UNTITLED), where, "when"
-    return pl.concat_str(*parts, separator=SEPARATOR, ignore_nulls=True)
+    return pl.concat_str(what, where, "when", separator=SEPARATOR, ignore_nulls=True)
 
 
 def _under_tags(told: pl.DataFrame, by_tags: pl.Series, value: np.ndarray) -> pl.Series:

@@ -13,6 +13,7 @@ from eventlens.base.text.words import Words
 from eventlens.base.units import EARTH_KM
 from eventlens.describe.background import pair_keys
 from eventlens.describe.contributions import Contributions
+from eventlens.describe.folder_places import find_folder_places
 from eventlens.describe.mentions import find_named_places
 from eventlens.describe.terms import list_tokens
 
@@ -35,11 +36,39 @@ def locate_events(
     posts: np.ndarray,
     trips: pl.Series | None = None,
 ) -> pl.DataFrame:
-    """lat, lon, spread (the mean km from there), place, country, town and terms.
+    """lat, lon, spread (the mean km from there), place, country, town, terms and folder.
 
     `town` is a row of the gazetteer or -1, and `terms` are the words of the place's names. The
-    place of each of the `trips` is the area that covers it.
+    place of each of the `trips` is the area that covers it. `folder` is one that is named after a
+    place, which stands in where the items give none.
     """
+    found = _locate(items, words, contributions, posts, trips)
+    found = found.with_columns(folder=pl.lit(None, pl.String))
+    if (
+        not items["folder"].count()
+        or (named := find_folder_places(items, contributions)).is_empty()
+    ):
+        return found
+    found = found.with_columns(found["folder"].clone().scatter(named["event"], named["folder"]))
+    named = named.filter(found["lat"].is_null()[named["event"]])
+    facts = load_places()[named["row"]]
+    lent = {
+        "place": facts["name"],
+        "country": load_places()["name"][facts["country"]],
+        "terms": facts["terms"],
+    }
+    return found.with_columns(
+        found[column].clone().scatter(named["event"], values) for column, values in lent.items()
+    )
+
+
+def _locate(
+    items: pl.DataFrame,
+    words: Words,
+    contributions: Contributions,
+    posts: np.ndarray,
+    trips: pl.Series | None,
+) -> pl.DataFrame:
     lat, lon = (items[name].to_numpy()[contributions.rows] for name in ("lat", "lon"))
     centre = np.full(contributions.events, -1, np.int64)
     spread, gathered = (

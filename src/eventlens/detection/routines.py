@@ -46,9 +46,7 @@ def find_routines(visits: pl.DataFrame, days: pl.DataFrame) -> pl.DataFrame:
     `usual_zone` is an offset from UTC, and `lat` and `lon` are of the home.
     """
     day, busy = pl.col("day"), pl.col("busy")
-    # The days that the collection covers, by its middle half, as a few strays must not stretch it.
-    covered = days.select(2 * (day.quantile(0.75, "linear") - day.quantile(0.25, "linear"))).item()
-    covered = int(covered or 0) + 1
+    covered = days_covered(days["day"])
     watched = (day.max() - day.min() + UNSEEN_DAYS).clip(0, min(covered, 2 * HALF_YEAR))
     routines = (
         _in_both_years(days.lazy())
@@ -80,6 +78,12 @@ def find_routines(visits: pl.DataFrame, days: pl.DataFrame) -> pl.DataFrame:
         .drop("posts", "crowd")
         .cast({pl.Float64: pl.Float32})
     )
+
+
+def days_covered(day: pl.Series) -> int:
+    """How long a collection lasts, by its middle half, as a few strays must not stretch it."""
+    early, late = (day.quantile(share, "linear") or 0 for share in (0.25, 0.75))
+    return int(2 * (late - early)) + 1
 
 
 def routine_of(rows: pl.DataFrame, routines: pl.DataFrame, later: bool) -> pl.DataFrame:

@@ -11,8 +11,14 @@ import polars as pl
 
 from eventlens.base.distances import km_to
 from eventlens.base.kernel import kernel
-from eventlens.detection.routines import find_households, find_routines, routine_of
-from eventlens.detection.visits import NOBODY, list_visits
+from eventlens.detection.routines import (
+    UNSEEN_DAYS,
+    days_covered,
+    find_households,
+    find_routines,
+    routine_of,
+)
+from eventlens.detection.visits import LIBRARY, NOBODY, list_visits
 
 __all__ = ["Trips", "find_trips", "list_visits"]
 
@@ -22,10 +28,13 @@ STARTS, ENDS, SILENT = 0.02, 0.25, 0.1
 BUSIER = 2.0
 # At this distance from home a day is as likely ordinary as not. Beyond FAR_KM, few go home between.
 AWAY_KM, FAR_KM = 40, 500
+NEAR_KM = 250  # A drive from home.
 # Log-odds: the most that distance gives, and those of another time zone and of an album.
 AWAY, OTHER_ZONE, ALBUM = 6.0, 4.0, 3.0
 # A folder that spans more days than this may be a month's, and is no album.
 ALBUM_DAYS = 21
+# A library of fewer days is an occasion, not a holiday.
+FEWEST_HOLIDAY_DAYS = 3
 # What lasts longer is a way of life: with a sign of being away, and with none.
 LONGEST_DAYS, LONGEST_UNPLACED_DAYS = 90, 30
 
@@ -67,9 +76,12 @@ def find_trips(visits: pl.DataFrame, routines: pl.DataFrame | None = None) -> Tr
         busy=pl.col("items").log1p().sum().sqrt(),
         events=pl.len(),
     )
-    if routines is None:
+    if routines is not None:
+        usual = routines
+    else:
         routines = find_routines(visits, days)
-    years = [routine_of(days, routines, later) for later in (False, True)]
+        usual = _as_one_holiday(routines, days) if (visits["owner"] == LIBRARY).all() else routines
+    years = [routine_of(days, usual, later) for later in (False, True)]
     homes = [year["lat", "lon"][visits["number"]] for year in years]
     km = pl.min_horizontal(km_to(pl.lit(home["lat"]), pl.lit(home["lon"])) for home in homes)
     visits = visits.with_columns(km=km)
@@ -79,6 +91,19 @@ def find_trips(visits: pl.DataFrame, routines: pl.DataFrame | None = None) -> Tr
     days = days.with_columns(pl.col("rate").fill_null(usual_rate))
     events = _events_of(visits.with_columns(_follow_days(days).gather(visits["number"])))
     return Trips(events, pl.concat([routines, households], how="diagonal"))
+
+
+def _as_one_holiday(routines: pl.DataFrame, days: pl.DataFrame) -> pl.DataFrame:
+    """Files of a few days were chosen from a life, and show neither its home nor its habits.
+
+    This is not stored, as a library that has just begun looks the same.
+    """
+    if days.height < FEWEST_HOLIDAY_DAYS or (span := days_covered(days["day"])) > ALBUM_DAYS:
+        return routines
+    unknown = pl.when(False).then(pl.col("lat", "lon", "level"))
+    return routines.with_columns(
+        unknown, rate=pl.lit(days.height / (span + UNSEEN_DAYS), pl.Float32)
+    )
 
 
 def _in_album() -> pl.Expr:
@@ -133,7 +158,8 @@ def _follow_days(days: pl.DataFrame) -> pl.Series:
     # From one place to another that is further than home is from either, the way leads past home.
     leg = km_to(pl.col("lat").shift(), pl.col("lon").shift())
     turns = (leg > pl.max_horizontal(km, km.shift(), 2 * AWAY_KM)) & km.is_not_null()
-    turns = turns.fill_null(False)
+    # A long flight to or from the country around home begins or ends a trip too.
+    turns = (turns | (nearer.is_between(AWAY_KM, NEAR_KM) & (leg > 4 * NEAR_KM))).fill_null(False)
     steps = days.select(
         odds=_odds(),
         goes_on=pl.when(household == household.shift(), ~turns).then(goes_on).otherwise(-np.inf),

@@ -5,6 +5,7 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
+from eventlens.base.items import IS_DOCUMENT
 from eventlens.base.kernel import kernel
 from eventlens.base.text.fingerprints import fingerprint
 from eventlens.detection.tracks import shows_camera
@@ -26,6 +27,7 @@ def list_visits(items: pl.DataFrame, members: pl.DataFrame) -> pl.DataFrame:
     posts, placed = _are_posts(items), items["lat"].is_not_null()
     dated = items["taken"].is_not_null() & (items["precision"] <= "day").fill_null(False)
     usable = placed.zip_with(posts, dated) & members["event"].is_not_null()
+    usable &= ~items.select(IS_DOCUMENT).to_series()
     rows, counts = _stand_ins(members, usable & members["burst"].is_not_null(), items["lat"])
     heads = items.select("user", "kind", "lat", "lon", "folder", zone="utc_offset", posts=posts)
     heads = heads.hstack(members["event", "time"])[rows]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from eventlens.base.cameras import unite_cameras
 from eventlens.base.errors import InputError
 from eventlens.base.items import CAMERAS, SCHEMA
 from eventlens.base.people import assign_people, camera_name
@@ -70,13 +71,14 @@ def gather(
 ) -> Evidence:
     """Name the people, load the looks and repair the clocks."""
     items, keys = stored.select(*SCHEMA, *relation_columns(stored.columns)), stored[KEY]
-    users, unused = assign_people(items, settings.people)
+    users, unused = assign_people(items, settings.people, unite_cameras(items, settings.clocks))
     for name in settings.given.intersection(unused):
         raise InputError(
             f"--person: no camera, user or folder is called {name!r}. "
             "`eventlens cameras` lists a store's cameras."
         )
-    amendments = [users.alias(USER)] if settings.people else []
+    is_renamed = settings.people or not users.equals(items["user"])
+    amendments = [users.alias(USER)] if is_renamed else []
     looks = looks_of(items, pictures, settings, progress, is_whole=True)
     if looks:
         # A stack goes by its first item, so that new pictures change no other's number.

@@ -15,6 +15,7 @@ from xxhash import xxh3_64_hexdigest
 
 from eventlens.base.choices import LISTED_ITEMS, LISTED_USERS, UNKNOWN
 from eventlens.base.event_columns import MARK, SEPARATOR
+from eventlens.base.plain_names import PLAIN_NAMES
 from eventlens.store import files
 from eventlens.store.identity import KEY
 from eventlens.store.large import is_large
@@ -27,7 +28,7 @@ SAMPLED_FROM, RESAMPLED = 10, 1.5
 _LISTED = f"(+items >= {LISTED_ITEMS} OR +users >= {LISTED_USERS})"
 # A name's place and date say nothing of what happened.
 _WHAT = f"substr(name, 1, instr(name || '{SEPARATOR}', '{SEPARATOR}') - 1)"
-_TEXT = f"coalesce(headline, nullif({_WHAT}, 'Untitled'))"
+_TEXT = f"coalesce(headline, CASE WHEN {_WHAT} NOT IN {PLAIN_NAMES!r} THEN {_WHAT} END)"
 
 
 class Entry(NamedTuple):
@@ -58,6 +59,15 @@ def create(db: sqlite3.Connection, usual: bytes) -> None:
 
 def usual(db: sqlite3.Connection) -> bytes:
     return bytes(db.execute("SELECT vector FROM meanings WHERE part = 'usual'").fetchone()[0])
+
+
+def described(db: sqlite3.Connection) -> int:
+    """How many pictures were indexed when their events were last described."""
+    return int(db.execute("SELECT total(size) FROM meanings WHERE part = 'seen'").fetchone()[0])
+
+
+def note_described(db: sqlite3.Connection, pictures: int) -> None:
+    db.execute("REPLACE INTO meanings (part, subject, size) VALUES ('seen', 0, ?)", [pictures])
 
 
 def count(db: sqlite3.Connection, part: str) -> int:

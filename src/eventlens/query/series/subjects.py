@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from eventlens.base.event_columns import SEPARATOR
+from eventlens.base.plain_names import PLAIN_NAMES
 from eventlens.base.text.tokens import squash
 from eventlens.query.series.nodes import Node
 
@@ -42,7 +43,8 @@ def _key(text: pl.Expr) -> pl.Expr:
 
 def list_mentions(events: pl.DataFrame) -> pl.DataFrame:
     """Each `id` with each `key` that it says. Where the key is its name, `words` counts them."""
-    events = events.select("id", "tags", what=what(events)).filter(pl.col("what") != "Untitled")
+    events = events.select("id", "tags", what=what(events))
+    events = events.filter(~pl.col("what").is_in(PLAIN_NAMES))
     words = pl.col("what").str.split(" ")
     names = events.select("id", key=_key(pl.col("what")), words=words.list.len())
     tags = events.select("id", "tags").explode("tags").drop_nulls()

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from eventlens.base.errors import InputError
+from eventlens.base.items import IS_DOCUMENT
 from eventlens.base.relative_times import Bound
 from eventlens.base.settings import Settings
 from eventlens.query.summary import certh, coverage
@@ -41,6 +42,9 @@ def select(
         items = items.filter(timed.select(wanted).to_series())
     if items.is_empty() or not n:
         return []
+    if items["stack"].count() and items.schema.get("kind") == pl.String:  # Our own pictures.
+        photos = items.remove(IS_DOCUMENT)
+        items = photos if photos.height else items
     # Content sets the order, so the input's order breaks no tie.
     items = without_copies(items.sort(_ORDER, nulls_last=True), pixels, posts)
     chosen = METHODS[method](items, min(int(n), len(items)), pixels)

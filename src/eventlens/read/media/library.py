@@ -12,13 +12,14 @@ from eventlens.base.errors import InputError
 from eventlens.base.items import SCHEMA
 from eventlens.base.progress import Progress
 from eventlens.base.settings import Settings
-from eventlens.base.suffixes import MEDIA, VIDEOS
+from eventlens.base.suffixes import MEDIA
 from eventlens.read.combine import combine
 from eventlens.read.media import icloud
+from eventlens.read.media.documents import kind_of
 from eventlens.read.media.exports import Sidecars, joined, lay_over
 from eventlens.read.media.files import MediaFile
 from eventlens.read.media.gather import Gathered
-from eventlens.read.media.names import date_in_name, telling_folders
+from eventlens.read.media.names import date_in_name, telling_folders, year_in_folder
 from eventlens.read.media.pairs import fold_copies, pair_up
 from eventlens.read.media.problems import file_problems
 from eventlens.read.media.records import one_per_source
@@ -171,11 +172,24 @@ def _rows(
         row["id"] = row["picture"] = scans[file].id
         row |= {"source": sources[file.name], "path": file.location, "home": home}
         row |= {"stem": _stem(file.location).replace("\\", "/"), "suffix": file.suffix}
-        row["kind"] = "video" if file.suffix in VIDEOS else "photo"
+        row["kind"] = kind_of(file, scans[file].fields)
         row["has_sidecar"] = bool(xmp) or file.name in given
         names = (row["folder"] or "").split(",") if folder_names else []
         rows.append(row | {"folder": joined(filter(telling_folders, names)) or None})
-    return pl.DataFrame(rows, schema=_ROW)
+    table = pl.DataFrame(rows, schema=_ROW)
+    return _with_years(table, folders) if folder_names else table
+
+
+def _with_years(rows: pl.DataFrame, folders: Sequence[str]) -> pl.DataFrame:
+    """A folder in which no file has a date gives them the year in its name."""
+    year = pl.Series([year_in_folder(folder) for folder in folders], dtype=pl.Int32)
+    lends = year.is_not_null() & pl.coalesce("taken", "uploaded").is_null().all().over(
+        pl.Series(folders, dtype=pl.String)
+    )
+    return rows.with_columns(
+        taken=pl.when(lends).then(pl.datetime(pl.lit(year), 1, 1)).otherwise("taken"),
+        precision=pl.when(lends).then(pl.lit("year", SCHEMA["precision"])).otherwise("precision"),
+    )
 
 
 def _under_sidecar(own: Mapping[str, str], xmp: Mapping[str, str]) -> dict[str, Any]:

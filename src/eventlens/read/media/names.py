@@ -12,10 +12,13 @@ _GENERIC = re.compile(
     r"|pics|bilder|images?|videos?|movies|media|raws?|jpe?gs?|originals?|masters|edit(s|ed)"
     r"|exports?|imports?|downloads?|desktop|documents|backups?|archive|misc|unsorted|sent|private"
     r"|screenshots|whatsapp( images| video)?|(new|untitled)( folder)?( ?\(?\d+\)?)?"
+    r"|(part|teil|dis[ck]|cd|dvd|export)[-_ ]?\d{1,3}( of \d+)?"
     r"|takeout([- ]\d.*)?|data-download(-\d+)?|(ph|f)otos (from|von|de|del|van|uit) \d{4})"
     # DCF: three digits and five characters, such as 100CANON or 101_PANA.
     r"|[1-9]\d\d(?!\d)[A-Z0-9_]{5}|[\W_]*"
 )
+_YEAR = re.compile(r"(?<![^\W_])(18[4-9]\d|19\d\d|20\d\d)(?![^\W_])")
+_EXPORT = re.compile(r"(?i)takeout|export|backup|download|scan|instagram|facebook|twitter")
 _STAMP = re.compile(
     r"(?<![0-9])(?P<year>19[0-9]{2}|20[0-9]{2})(?P<mark>[-_.]?)(?P<month>0[1-9]|1[0-2])(?P=mark)"
     r"(?P<day>[0-2][0-9]|3[01])"
@@ -55,6 +58,15 @@ def telling_folders(folder: str) -> tuple[str, ...]:
     """The names in a posix path that a person chose."""
     names = (unicodedata.normalize("NFC", name).strip() for name in folder.split("/"))
     return tuple(name for name in names if not _GENERIC.fullmatch(name))
+
+
+@lru_cache(maxsize=4096)
+def year_in_folder(folder: str) -> int | None:
+    """The year in the innermost name of a posix path that has one, unless it has several."""
+    # An export is named after the day on which it was made.
+    names = (name for name in folder.split("/")[::-1] if not _EXPORT.search(name))
+    years = {*next(filter(None, map(_YEAR.findall, names)), [])}
+    return int(min(years)) if len(years) == 1 and int(min(years)) <= time.gmtime().tm_year else None
 
 
 def date_in_name(stem: str) -> str | None:

@@ -124,13 +124,15 @@ def _picture(data: bytes | Path, name: str, pictures: Pictures | None) -> Scan:
 
 
 def _examine(id: str, data: bytes | Path, name: str) -> "tuple[Scan, Picture | None]":
+    from eventlens.read.media.documents import read_signs
     from eventlens.read.pictures import decode
 
     fields, fault = _metadata(data, name)
     try:
-        return Scan(id, fields, fault), decode.decode(data, name)
+        picture = decode.decode(data, name)
     except decode.UnreadablePicture as error:
         return Scan(id if fields else None, fields, str(error)), None
+    return Scan(id, fields | read_signs(picture), fault), picture
 
 
 def _metadata(data: bytes | Path, name: str) -> tuple[dict[str, str], str | None]:
