@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from anyio.to_thread import current_default_thread_limiter
+from anyio.to_thread import current_default_thread_limiter, run_sync
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
@@ -15,16 +15,18 @@ from fastapi.staticfiles import StaticFiles
 
 from eventlens import __version__
 from eventlens.base.errors import InputError
-from eventlens.present.web import browse, edits, event, now, series
+from eventlens.present.web import browse, edits, event, indexing, now, photos, series
 from eventlens.present.web.backend import Editable, Source
 from eventlens.present.web.guard import Guard
 from eventlens.present.web.models import Problem
 from eventlens.present.web.overview import without_folders
 from eventlens.present.web.parameters import only_stories
 from eventlens.present.web.store_backend import Folder
+from eventlens.run.picture_index import BackgroundIndex
 
 STATIC = Path(__file__).with_name("static")
-PAGES = ("/", "/now", "/events/{id}", "/stories/{id}", "/overview", "/series", "/series/{id}")
+PAGES = ["/", "/photos", "/now", "/overview", "/series"]
+PAGES += ["/events/{id}", "/stories/{id}", "/series/{id}"]
 # Further requests wait their turn, which bounds the memory in use.
 THREADS = 8
 
@@ -60,12 +62,16 @@ def create_app(
     app.state.collection = collection = data if isinstance(data, Editable) else None
     app.state.source = Folder(collection.store) if collection else data
     app.state.tiles, app.state.read_only = tiles, read_only or not collection
+    source = app.state.source
+    app.state.indexing = BackgroundIndex(source.path) if isinstance(source, Folder) else None
     app.include_router(browse.router)
     app.include_router(event.router, prefix="/api/events")
     app.include_router(event.router, prefix="/api/stories", dependencies=[Depends(only_stories)])
     app.include_router(edits.router)
     app.include_router(series.router)
     app.include_router(now.router)
+    app.include_router(photos.router)
+    app.include_router(indexing.router)
     for page in PAGES:
         app.add_route(page, _index, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))
@@ -76,6 +82,8 @@ def create_app(
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     current_default_thread_limiter().total_tokens = THREADS
     yield
+    if app.state.indexing:
+        await run_sync(app.state.indexing.stop)
 
 
 async def _index(request: Request) -> FileResponse:

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from eventlens.base.event_columns import SEPARATOR, story_numbers
-from eventlens.base.items import IS_TEXT
+from eventlens.base.items import IS_DOCUMENT, IS_TEXT
 from eventlens.base.suffixes import VIDEOS
 from eventlens.base.text.captions import plain_caption
 from eventlens.base.text.tokens import MACHINE_TAG
@@ -78,6 +78,9 @@ def _with_covers(
     sample = amended(store.stored_members(sampled, about=COVER_CANDIDATES))
     sample = sample.with_columns(time=TIME, stack=STACK if STACK in sample.columns else None)
     sample = without_live_videos(sample).sort("time", KEY, nulls_last=True)
+    # A screenshot or a document covers only what has nothing else.
+    owner = pl.col("event").replace_strict(id_of, default=None)
+    sample = sample.filter(~IS_DOCUMENT | IS_DOCUMENT.all().over(owner))
     traits = sample.select(
         "event",
         pictured=HAS_PICTURE.fill_null(False),

@@ -56,7 +56,7 @@ class Described(BaseModel):
         description="The expected share of its pairs of items that belong together."
     )
     earliest: datetime | None = Field(description="The time of its first item, even a stray.")
-    match: Literal["direct", "related", "meaning"] | None = None
+    match: Literal["direct", "related", "meaning", "picture"] | None = None
     via: list[list[str]] = Field([], description="The pairs of terms that added a related event.")
     covers: list[Item]
     noun: Literal["photo", "post"]

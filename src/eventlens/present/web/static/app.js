@@ -4,6 +4,7 @@ import { eventPage } from "./pages/event.js";
 import { homePage } from "./pages/home.js";
 import { nowPage } from "./pages/now.js";
 import { overviewPage } from "./pages/overview.js";
+import { photosPage } from "./pages/photos.js";
 import { seriesListPage, seriesPage } from "./pages/series.js";
 import { offerNowPage } from "./parts/now.js";
 import { searchBox } from "./parts/search.js";
@@ -15,12 +16,16 @@ startRouter(document.getElementById("page"), [
   { path: /^\/series$/, page: seriesListPage },
   { path: /^\/series\/([^/]+)$/, page: seriesPage },
   { path: /^\/now$/, page: nowPage, keep: true },
+  { path: /^\/photos$/, page: photosPage, keep: true },
   { path: /^\/overview$/, page: overviewPage },
   { path: /^/, page: homePage, keep: true },
 ]);
 
 overview().then(
-  ({ demo }) => (document.getElementById("demo").hidden = !demo),
+  ({ demo, has_pictures }) => {
+    document.getElementById("demo").hidden = !demo;
+    document.querySelector('.top a[href="/photos"]').hidden = !has_pictures;
+  },
   () => {}, // The page itself reports a server that does not answer.
 );
 get("/now", { limit: 0 }).then(offerNowPage, () => {});

@@ -26,7 +26,7 @@ import { eventEdits, itemEdits } from "../parts/edits.js";
 import { factPanels } from "../parts/facts.js";
 import { removable } from "../parts/filters.js";
 import { gallery } from "../parts/gallery.js";
-import { lightbox, openItem } from "../parts/lightbox.js";
+import { lightbox, openItem, photoLinks } from "../parts/lightbox.js";
 import { wordLink } from "../parts/media.js";
 import { endless } from "../parts/paging.js";
 import { seriesPanels } from "../parts/series.js";
@@ -139,7 +139,7 @@ function eventView(base, event) {
   const most = Math.min(LONGEST, event.items);
   const length = () => clamp(Number.parseInt(query().n) || USUAL_LENGTH, 1, most);
   const lists = {};
-  const viewer = lightbox(base, (item) => itemEdits(event, item));
+  const viewer = lightbox(`${base}/items`, (item) => [photoLinks(item), itemEdits(event, item)]);
   const showViewer = () => viewer.update(query().photo, lists[query().in ?? "summary"]);
   const nothing = () =>
     notice("picture", `No ${plural(noun)} here`, "Choose a longer period, or remove a filter.");

@@ -6,6 +6,7 @@ import { setTitle } from "../core/router.js";
 import { atlas } from "../parts/atlas.js";
 import { cardList, pairText } from "../parts/card.js";
 import { filterBar, filtersOf, levelOf, nounOf } from "../parts/filters.js";
+import { indexOffer, photoStrip } from "../parts/indexing.js";
 import { nowBoard } from "../parts/now.js";
 import { notice, region } from "../parts/states.js";
 import { timeline } from "../parts/timeline.js";
@@ -97,12 +98,16 @@ export function homePage() {
   }, 9);
   const [bar, time, place] = [filterBar(heading), timeline(), atlas()];
   const now = nowBoard({ limit: RISING });
+  const photos = photoStrip();
+  const offer = indexOffer(() => photos.update(asked.q, true), true);
 
   return {
     element: h(
       "div.home",
       {},
       now,
+      offer,
+      photos.element,
       bar.element,
       h("div.explore", {}, time.element, place.element),
       results.element,
@@ -113,6 +118,7 @@ export function homePage() {
       now.classList.toggle("aside", Boolean(query.q));
       asked = { ...filters, sort: query.sort, limit: PAGE };
       results.load(`/${filters.level}`, asked);
+      photos.update(query.q);
       bar.update(query);
       time.update(filters);
       place.update(filters);

@@ -79,6 +79,7 @@ export function card(event) {
     isDoubtful && h("p.muted", {}, confidenceOf(event)),
     via !== false && h("p.via", {}, via ? `Related by ${via}` : "Related"),
     event.match === "meaning" && h("p.via", {}, "Similar in meaning"),
+    event.match === "picture" && h("p.via", {}, "Found by its photos"),
   );
 }
 

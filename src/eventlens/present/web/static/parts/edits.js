@@ -1,10 +1,10 @@
 // The controls that correct an event, a story or one of their items. A read-only server shows none.
 
-import { get, post } from "../core/api.js";
+import { address, get, post } from "../core/api.js";
 import { debounce, fill, h } from "../core/dom.js";
 import { dotted, isStory, settingOf, sizeOf, titleOf } from "../core/format.js";
 import { iconButton } from "../core/icons.js";
-import { eventAddress, reload } from "../core/router.js";
+import { eventAddress, query, reload } from "../core/router.js";
 import { nounOf } from "./filters.js";
 import { region } from "./states.js";
 import { TYPES, typeLabel } from "./types.js";
@@ -173,6 +173,14 @@ export function eventEdits(event) {
     button("All edits", showLog),
   ];
   return unlessReadOnly(h("div.edits", { role: "group", "aria-label": "Edit" }, controls));
+}
+
+/** For a photo that is seen apart from its event. */
+export function photoEdits({ key }) {
+  const stay = () => address(location.pathname, { ...query(), photo: null });
+  const hide = button("Hide", () => send({ kind: "hide", items: [key] }, element, stay));
+  const element = h("div.edits", { role: "group", "aria-label": "Edit this item" }, hide);
+  return unlessReadOnly(element);
 }
 
 export function itemEdits(event, { key }) {

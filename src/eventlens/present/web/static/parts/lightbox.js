@@ -1,9 +1,10 @@
 // One item at full size, with its credit and why it belongs. The `photo` parameter opens it.
 
+import { address, get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { capital, when, wordsOf } from "../core/format.js";
 import { iconButton } from "../core/icons.js";
-import { setQuery } from "../core/router.js";
+import { eventAddress, setQuery } from "../core/router.js";
 import { avatar, picture, placeholder, wordLink } from "./media.js";
 import { region } from "./states.js";
 
@@ -102,7 +103,17 @@ const reasons = ({ summary, signals }) => [
 export const openItem = (item, list) =>
   setQuery({ photo: item.key, in: list }, { state: "lightbox" });
 
-/** A list is `{items, total, more}`, where `more()` extends `items`. */
+/** Where a photo leads: to similar ones once the pictures are indexed, and `toEvent`. */
+export function photoLinks({ key, thumb, event }, toEvent) {
+  const similar = h("a.button", { href: address("/photos", { like: key }) }, "Similar photos");
+  const own = toEvent && h("a.button", { href: eventAddress(event) }, "Its event");
+  const element = h("div.photo-links", { hidden: !own }, own);
+  const offer = ({ indexed }) => indexed && (element.prepend(similar), (element.hidden = false));
+  if (thumb) get("/index").then(offer, () => {});
+  return element;
+}
+
+/** Items are at `base/KEY`. A list is `{items, total, more}`, where `more()` extends `items`. */
 export function lightbox(base, controlsOf) {
   let [key, list] = [null, null];
   let touchedAt;
@@ -168,7 +179,7 @@ export function lightbox(base, controlsOf) {
       element.querySelector("video")?.pause();
       return element.close();
     }
-    const path = `${base}/items/${encodeURIComponent(key)}`;
+    const path = `${base}/${encodeURIComponent(key)}`;
     shown.load(path);
     why.load(`${path}/why`);
     const index = position();
@@ -176,7 +187,9 @@ export function lightbox(base, controlsOf) {
     // A disabled button would drop the focus, and with it the arrow keys.
     previous.ariaDisabled = String(index <= 0);
     next.ariaDisabled = String(index < 0 || index + 1 >= list.total);
-    if (!element.open && element.isConnected) element.showModal();
+    if (element.matches(":modal") || !element.isConnected) return;
+    element.close(); // It is still open on a kept page that was left through a link in it.
+    element.showModal();
   }
   return { element, update };
 }

@@ -5,6 +5,8 @@ import { debounce, fill, h } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { go, onNavigate, query } from "../core/router.js";
 
+const isOfPhotos = () => location.pathname === "/photos";
+
 export function searchBox() {
   const get = newestOnly();
   let suggestions = [];
@@ -19,7 +21,6 @@ export function searchBox() {
   const input = h("input", {
     type: "search",
     role: "combobox",
-    placeholder: "Search events, places, people",
     autocomplete: "off",
     dir: "auto",
     "aria-label": "Search",
@@ -36,7 +37,7 @@ export function searchBox() {
   const suggest = debounce(async () => {
     const q = input.value.trim();
     // Searching works without suggestions, so their failure is not worth a message.
-    const answer = q && (await get("/suggest", { q }).catch(() => null));
+    const answer = q && !isOfPhotos() && (await get("/suggest", { q }).catch(() => null));
     if (typing) show(answer?.suggestions ?? []);
   }, 120);
 
@@ -73,7 +74,9 @@ export function searchBox() {
 
   function search(text) {
     dismiss();
-    go(address("/", { ...(location.pathname === "/" && query()), q: text.trim() }));
+    const q = text.trim();
+    if (isOfPhotos()) return go(address("/photos", { q }));
+    go(address("/", { ...(location.pathname === "/" && query()), q }));
   }
 
   function onkeydown(press) {
@@ -91,7 +94,10 @@ export function searchBox() {
     input.select();
     input.focus();
   });
-  onNavigate(({ q = "" }) => (input.value = q));
+  onNavigate(({ q = "" }) => {
+    input.value = q;
+    input.placeholder = isOfPhotos() ? "Search what photos show" : "Search events, places, people";
+  });
   dismiss();
 
   const onsubmit = (submit) => {
