@@ -103,6 +103,12 @@ def test_pages(immich, cursors):
     assert set(read([immich.input]).items["id"]) == set(map(immich.item, ids))
 
 
+def test_an_address_alone_is_no_input(immich):
+    with pytest.raises(InputError, match="put `immich:` before"):
+        read([immich.address])
+    assert not immich.requests
+
+
 def test_an_empty_library(immich):
     assert read([immich.input]).items.is_empty()
 

@@ -49,7 +49,9 @@ def opening(path: Path, encoding: str | None = None) -> Iterator[Content]:
         )
         yield content if as_stored else content.decoded(encoding)
     except FileNotFoundError as error:
-        raise InputError("no such file") from error
+        is_address = path.parts[0] in ("http:", "https:")
+        hint = "; put `immich:` before the address of an Immich server" * is_address
+        raise InputError(f"no such file{hint}") from error
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror or error}") from error
 
