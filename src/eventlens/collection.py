@@ -193,8 +193,39 @@ class Collection:
 
         return read(self.store, find)
 
+    def search_items(
+        self,
+        query: str,
+        *,
+        expand: bool = True,
+        limit: int | None = 100,
+        offset: int = 0,
+        **filters: Unpack[Filters],
+    ) -> pl.DataFrame:
+        """Items with the words, then pictures that show it. Adds `score` and `match`."""
+        from eventlens.query.search.items import search_items
+
+        def find(store: Snapshot) -> pl.DataFrame:
+            asked = replace(
+                _query(store, query, filters), expand=expand, limit=limit, offset=offset
+            )
+            return store.with_stories(search_items(store, asked))
+
+        return read(self.store, find).drop("_key", "time")
+
+    def similar(self, item: str | int | Path, *, limit: int = 24) -> pl.DataFrame:
+        """The pictures most like an item's. Name it by id, file or `SOURCE:ID`."""
+        from eventlens.query.search.items import similar_items
+        from eventlens.store.lookup import find_keys
+
+        def find(store: Snapshot) -> pl.DataFrame:
+            [key] = find_keys(store, [str(item)], [])
+            return store.with_stories(similar_items(store, key, limit))
+
+        return read(self.store, find).drop("_key", "time")
+
     def index(self) -> "Indexed":
-        """Let `search` find by meaning, and type more events. It embeds only what has changed."""
+        """Let searches find by meaning and by what pictures show. It embeds only what is new."""
         from eventlens.run.indexing import update_index
 
         return update_index(self.store, self._progress)

@@ -22,3 +22,5 @@ CLASSES = (
     "concert", "conference", "exhibition", "fashion", "protest", "sports", "theater_dance",
     "other", NON_EVENT,
 )  # fmt: skip
+# A store's events may also have these, in place of one of the last two.
+FAMILY_TYPES = ("birthday", "wedding", "graduation", "holiday")

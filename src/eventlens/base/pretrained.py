@@ -13,16 +13,9 @@ WEIGHTS = ("config.json", "model.safetensors")
 def load_pretrained(
     load: Callable[[str], Loaded], model: str, files: Sequence[str], otherwise: str
 ) -> Loaded:
-    """Call `load` on a folder that holds the model's `files`. `otherwise` is advice for a failure.
-
-    We look for the files ourselves: to transformers a missing one is an error of any type, or none.
-    """
+    """Call `load` on a folder that holds the model's `files`. `otherwise` is advice for a failure."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from transformers.utils import logging
 
-    # A checkpoint may hold more than is loaded, and the rest would be listed as unused.
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
     paths = [try_to_load_from_cache(model, name) for name in files]
     # The HTTP client, safetensors and tokenizers raise errors with no narrower base in common.
     if not all(isinstance(path, str) for path in paths):

@@ -6,7 +6,7 @@ from eventlens.cli.terminal import counted, say, show_progress
 
 
 def index(store: Store = DEFAULT_STORE) -> None:
-    """Let search find events by meaning, in any language, and type those that words could not."""
+    """Let search find photos by what they show and events by meaning, and name more events."""
     with show_progress() as progress:
         try:
             done = eventlens.Collection(store, progress=progress).index()
@@ -15,3 +15,5 @@ def index(store: Store = DEFAULT_STORE) -> None:
             raise
     held = f"{counted(done.events, 'event')} and {counted(done.stories, 'story')}"
     say(f"The index holds {held}: {done.updated:,} new or changed, {done.typed:,} given a type.")
+    if done.pictures:
+        say(f"It holds {counted(done.pictures, 'picture')}: {done.new_pictures:,} new.")

@@ -103,7 +103,7 @@ def describe_events(
         event = np.repeat(
             np.arange(contributions.events), np.diff(sample.starts[contributions.starts])
         )
-        scoring = aside.submit(type_chooser.classifier.read, read, event, contributions.events)
+        scoring = aside.submit(type_chooser.read, read, event, contributions.events)
         phrases = find_phrases(passages, telling, places["town"].to_numpy(), posts)
         told, quoted = tell_events(passages, telling, says, posts), quoting.result()
         what = choose_names(naming.result(), tags.value, phrases, told, quoted, places, trips)
@@ -115,10 +115,10 @@ def describe_events(
             "users": contributions.total(contributions.known),
         }
     )
-    types = type_chooser.decide(scoring.result(), items, members, sizes)
+    types, seen = type_chooser.decide(scoring.result(), items, members, sizes)
     days = name_by_calendar(what.is_null(), dates, places["country"], posts)
     what = name_documents(items["kind"], contributions).fill_null(what).fill_null(days["feast"])
-    what = what.fill_null(days["holiday"]).fill_null(days["plain"])
+    what = what.fill_null(seen).fill_null(days["holiday"]).fill_null(days["plain"])
     # A quoted post and a plain name add no words.
     named = list_tokens(what.set(pl.Series(tiny) | what.is_in(PLAIN_NAMES), None))
     events = (

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from eventlens.base.choices import LISTED_ITEMS, LISTED_USERS, NON_EVENT, UNKNOWN
+from eventlens.base.choices import CLASSES, LISTED_ITEMS, LISTED_USERS, NON_EVENT, UNKNOWN
 from eventlens.base.progress import Progress, silent
+from eventlens.base.text.words import Words
+from eventlens.event_types import occasions
 from eventlens.event_types.classifier import Classifier, load, untrained
 
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 PICTURES_PER_EVENT = 3
 # Portraits and details look like no event wherever they were taken, and the verdict lowers a rank.
 SURE_OF_NON_EVENT = 0.75
+_VAGUE = ("other", NON_EVENT, UNKNOWN)
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,34 @@ class PictureVectors:
 class TypeChooser:
     classifier: Classifier = field(default_factory=partial(untrained, sees=False))
     pictures: PictureVectors | None = None
+    stored: "Pictures | None" = None
+    """Whatever SigLIP has seen of these, in this run or for the index, may name an event."""
+
+    def read(self, words: Words, event: np.ndarray, events: int) -> tuple[np.ndarray, pl.Series]:
+        """What the words say: each event's scores for the classes, and its family type."""
+        scores = self.classifier.read(words, event, events)
+        return scores, occasions.type_by_words(words, event, events)
 
     def decide(
+        self,
+        said: tuple[np.ndarray, pl.Series],
+        items: pl.DataFrame,
+        members: pl.DataFrame,
+        sizes: pl.DataFrame,
+    ) -> tuple[pl.Series, pl.Series]:
+        """Each event's type, and the name that its pictures give it, or null."""
+        scores, family = said
+        types = self._classify(scores, items, members, sizes)
+        seen = family.clear(len(family))
+        if self.stored:
+            shots = members.select("event", "time", picture=items["picture"])
+            seen = occasions.name_by_pictures(self.stored, shots, len(types))
+        if self.classifier.classes != CLASSES:
+            return types, seen
+        closer = family.fill_null(occasions.type_by_name(seen)).fill_null(types)
+        return closer.zip_with(types.is_in(_VAGUE), types).alias("type"), seen
+
+    def _classify(
         self, scores: np.ndarray, items: pl.DataFrame, members: pl.DataFrame, sizes: pl.DataFrame
     ) -> pl.Series:
         """Each event has a row of word `scores`, and its `items` and `users` in `sizes`."""
@@ -64,16 +93,16 @@ def make_type_chooser(
     pictures: "Pictures | None" = None,
     progress: Progress = silent,
 ) -> TypeChooser:
-    """It looks at pictures only in a run that compares them with SigLIP."""
+    """It looks at new pictures only in a run that compares them with SigLIP."""
     if not (looks and pictures and looks.best_name == "siglip"):
-        return TypeChooser(load(model)) if model else TypeChooser()
+        return TypeChooser(load(model) if model else untrained(sees=False), stored=pictures)
     from eventlens.read.pictures.extra import embed
 
     classifier = load(model)
     vectors = PictureVectors(
         np.where(looks.has, looks.stack, -1), partial(embed, "siglip", pictures, progress)
     )
-    return TypeChooser(classifier, vectors if len(classifier.scenes) else None)
+    return TypeChooser(classifier, vectors if len(classifier.scenes) else None, pictures)
 
 
 def choose_pictures(shots: pl.DataFrame) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""Bring a store's index by meaning up to date."""
+"""Bring a store's index up to date: of what its pictures show, and of what its events say."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,12 +10,14 @@ import numpy as np
 import polars as pl
 
 from eventlens.base.errors import need_extra
+from eventlens.base.networks import NEEDS
 from eventlens.base.progress import Progress
 from eventlens.base.text import meaning
 from eventlens.base.text.sentences import find_sentences
 from eventlens.event_types.sentences import tell_types, usual_meaning
 from eventlens.read.pictures.basic import unit
 from eventlens.run import stages
+from eventlens.run.picture_index import index_pictures, index_status
 from eventlens.store import meanings
 from eventlens.store.database import connect
 from eventlens.store.identity import KEY
@@ -37,18 +39,24 @@ class Indexed:
     # How many of both got a vector this time, and how many events a type.
     updated: int
     typed: int
+    # The pictures that it holds, and how many of them are new.
+    pictures: int = 0
+    new_pictures: int = 0
 
 
 def update_index(
     folder: Path, progress: Progress, is_stopped: Callable[[], bool] = lambda: False
 ) -> Indexed:
     """Other runs go on while the network works."""
-    need_extra("an index by meaning", "meaning", *meaning.NEEDS)
+    need_extra("an index by meaning", "meaning", *NEEDS)
     if not read(folder, lambda store: meanings.has_index(store.db)):
         progress("loading the language model")
         usual = _stored(usual_meaning())
         with _turn(folder, progress) as store:
             meanings.create(store.db, usual)
+    before = read(folder, index_status).indexed
+    index_pictures(folder, progress, is_stopped)  # First, as it changes names.
+    pictures = read(folder, index_status).indexed
     missing = read(folder, lambda store: meanings.missing(store.db))
     updated: set[tuple[bool, int]] = set()
     for done in range(0, len(missing), STEP):
@@ -72,7 +80,7 @@ def update_index(
         db.rollback()  # That only counted: readers notice new types when a run gives them.
     if typed:
         stages.republish(folder)
-    return Indexed(*held, len(updated), typed)
+    return Indexed(*held, len(updated), typed, pictures, max(pictures - before, 0))
 
 
 def _with_texts(entries: list[Entry], store: Snapshot) -> tuple[list[Entry], list[list[str]]]:

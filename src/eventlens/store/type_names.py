@@ -3,9 +3,9 @@
 import sqlite3
 from collections.abc import Callable, Sequence
 
-from eventlens.base.choices import CLASSES, UNKNOWN
+from eventlens.base.choices import CLASSES, FAMILY_TYPES, UNKNOWN
 
-BUILT_IN = (*CLASSES, UNKNOWN)
+BUILT_IN = (*CLASSES, *FAMILY_TYPES, UNKNOWN)
 
 
 def stored_types(db: sqlite3.Connection) -> list[str]:

@@ -86,7 +86,11 @@ def _by_bert(texts: pl.Series) -> pl.DataFrame:
 @cache
 def _tagger() -> Any:
     from transformers import pipeline
+    from transformers.utils import logging
 
+    # A checkpoint may hold more than is loaded, and the rest would be listed as unused.
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
     load = partial(pipeline, "token-classification", aggregation_strategy="first")
     files = (*WEIGHTS, "vocab.txt", "tokenizer_config.json")
     return load_pretrained(load, BERT, files, "use the fast one")

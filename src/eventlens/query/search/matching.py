@@ -7,7 +7,7 @@ from eventlens.query.listing import Condition, Sql, condition
 from eventlens.query.query import Query
 from eventlens.query.search.expansion import Pair, find_pairs
 from eventlens.query.search.index import Words
-from eventlens.query.search.nearness import find_near
+from eventlens.query.search.nearness import find_near, find_pictured
 from eventlens.query.search.parsing import name_years, split_words, words_for
 from eventlens.query.search.ranking import Hit, rank
 from eventlens.query.search.sqlite_index import MATCHES, STORY_MATCHES, SqliteIndex, as_fts
@@ -31,7 +31,9 @@ class Matching:
     """The best direct hits."""
     pairs: list[Pair]
     near: list[Hit] = field(default_factory=list)
-    """Those that are found by meaning alone, the nearest first."""
+    """Those that are found by their pictures or by meaning alone, the nearest of each first."""
+    pictured: frozenset[int] = frozenset()
+    """The ids of the former."""
 
     @property
     def expansion(self) -> list[list[str]]:
@@ -57,7 +59,10 @@ def match(store: Snapshot, query: Query) -> Matching:
         return found
     test, by_words = found.filters.test, found.where()
     others = Sql(f"{test.text} AND NOT ({by_words.text})", [*test.values, *by_words.values])
-    return replace(found, near=find_near(store, query, others))
+    pictured = find_pictured(store, query, others)
+    ids = frozenset(hit.id for hit in pictured)
+    meant = [hit for hit in find_near(store, query, others) if hit.id not in ids]
+    return replace(found, near=pictured + meant, pictured=ids)
 
 
 def _by_words(store: Snapshot, query: Query) -> Matching:

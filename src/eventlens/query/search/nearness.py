@@ -1,4 +1,4 @@
-"""The events and stories that are near to a query in meaning, in a store that has an index."""
+"""The events and stories that are near to a query in meaning or by their pictures, with an index."""
 
 import logging
 from functools import lru_cache
@@ -9,6 +9,7 @@ from eventlens.query.listing import Sql, table_for
 from eventlens.query.query import Query
 from eventlens.query.search.ranking import Hit
 from eventlens.store import meanings
+from eventlens.store.events import among
 from eventlens.store.meanings import EVENTS, NUMBERS, POSTS, STORIES
 from eventlens.store.snapshot import EVENT_BATCH, Snapshot
 
@@ -44,6 +45,23 @@ def find_near(store: Snapshot, query: Query, test: Sql) -> list[Hit]:
         scores = without(usual, held) @ without(usual, asked[None])[0]
         is_near = scores >= NEAR + CHANCE / np.sqrt(texts)
         near += [(float(scores[row]), ids[row]) for row in np.flatnonzero(is_near)]
+    return _best(store, query, test, near)
+
+
+def find_pictured(store: Snapshot, query: Query, test: Sql) -> list[Hit]:
+    """As `find_near`, by the picture of each that fits best."""
+    if not meanings.has_index(store.db):
+        return []
+    from eventlens.query.search.items import try_showing
+
+    if (shown := try_showing(store, query.text)) is None:
+        return []
+    best = dict(shown.drop_nulls("event")["event", "score"].group_by("event").max().rows())
+    owners = f"SELECT id, {'story' if query.stories else 'id'} FROM events {among(list(best))}"
+    return _best(store, query, test, [(best[id], own) for id, own in store.db.execute(owners)])
+
+
+def _best(store: Snapshot, query: Query, test: Sql, near: list[tuple[float, int]]) -> list[Hit]:
     best = {id: score for score, id in sorted(near)}
     passing = store.db.execute(
         f"SELECT id FROM {table_for(query)} "

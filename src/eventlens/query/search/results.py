@@ -65,7 +65,7 @@ def _near(store: Snapshot, found: Matching) -> list[tuple[object, ...]]:
     if query.sort != RELEVANCE:
         rows = f"SELECT id FROM {table_for(query)} {among(ids)} ORDER BY {ordering(query)}, id"
         ids = [id for (id,) in store.db.execute(rows)]
-    return [(id, scores[id], "meaning", []) for id in ids]
+    return [(id, scores[id], "picture" if id in found.pictured else "meaning", []) for id in ids]
 
 
 def search_stats(store: Snapshot, query: Query) -> pl.DataFrame:

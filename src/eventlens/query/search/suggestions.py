@@ -3,6 +3,7 @@
 import polars as pl
 
 from eventlens.base.event_columns import SEPARATOR
+from eventlens.base.plain_names import PLAIN_NAMES
 from eventlens.base.text.tokens import fold, squash
 from eventlens.query.search.index import Index, Term, Words, all_of, any_of
 from eventlens.query.search.parsing import JOINERS, split_words
@@ -34,7 +35,7 @@ def complete(index: Index, prefix: str, limit: int) -> list[str]:
     events = index.foremost(any_of(ways), EVENTS_READ)
     text, worth = pl.col("text"), pl.col("significance") + 0.01
     parts = pl.col("name").str.split(SEPARATOR)
-    named = events.filter(parts.list.first() != "Untitled")
+    named = events.filter(~parts.list.first().is_in(PLAIN_NAMES))
     texts = pl.concat(
         [
             named.select(text=parts.list.first().str.strip_suffix("…"), worth=worth * NAME_WORTH),

@@ -2,7 +2,8 @@
 
 import io
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from functools import partial
 from importlib import import_module
 
@@ -10,10 +11,12 @@ import numpy as np
 from PIL import Image
 
 from eventlens.base.errors import InputError, are_installed, need_extra
+from eventlens.base.networks import NEEDS
 from eventlens.base.progress import Progress
-from eventlens.read.pictures.pictures import BASIC, Pictures
+from eventlens.read.pictures.pictures import BASIC, SEEN, Pictures
 
-_NEEDS = {"siglip": ("torch", "transformers"), "vlad": ("cv2", "faiss"), BASIC: ()}
+_NEEDS = {"siglip": NEEDS, "vlad": ("cv2", "faiss"), BASIC: ()}
+STORED_AS = {"siglip": SEEN, "vlad": "vlad", BASIC: BASIC}
 _BATCH = 16
 _ONE_AT_A_TIME = threading.Lock()  # A worker may have several threads, but has one model.
 
@@ -35,21 +38,44 @@ def choose_descriptor(vision: str) -> str:
 def embed(
     name: str, pictures: Pictures, progress: Progress, ids: Sequence[str]
 ) -> dict[str, np.ndarray]:
-    """Each batch is saved as it is done, so an interrupted run loses little."""
-    missing = sorted(set(ids) - pictures.with_vectors(name, ids))
+    """The vectors of these pictures, of which the missing ones are worked out."""
+    for step in embed_missing(name, pictures, ids):
+        progress(step)
+    return pictures.vectors(STORED_AS[name], ids)
+
+
+def embed_missing(name: str, pictures: Pictures, ids: Sequence[str]) -> Iterator[str]:
+    """In the order given, telling its progress. Each batch is saved as it is done."""
+    held = pictures.with_vectors(STORED_AS[name], ids)
+    missing = [id for id in dict.fromkeys(ids) if id not in held]
     batches = [missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH)]
-    thumbnails = ([pictures.thumbnail(id) or b"" for id in batch] for batch in batches)
+    thumbnails = ([pictures.thumbnail(id) for id in batch] for batch in batches)
     job = partial(_embed_batch, name)
     vectors = pictures.workers.map(job, thumbnails) if pictures.workers else map(job, thumbnails)
+    started = 0.0
     for done, batch in enumerate(batches):
-        progress(f"looking at pictures with {name}: {done * _BATCH:,} of {len(missing):,}")
-        pictures.put_vectors(name, batch, next(vectors))
-    return pictures.vectors(name, ids)
+        step = f"looking at pictures: {done * _BATCH:,} of {len(missing):,}"
+        if done > 1:
+            seconds = (time.monotonic() - started) / (done - 1) * (len(batches) - done)
+            step += f", {time_left(seconds)} left"
+        yield step
+        pictures.put_vectors(STORED_AS[name], batch, next(vectors), if_decoded=True)
+        started = started or time.monotonic()  # The first batch also loads the network.
 
 
-def _embed_batch(name: str, thumbnails: Sequence[bytes]) -> np.ndarray:
+def time_left(seconds: float) -> str:
+    if seconds < 60:
+        return "under a minute"
+    minutes = round(seconds / 60)
+    return f"about {minutes} min" if minutes < 100 else f"about {minutes / 60:.1f} h"
+
+
+def _embed_batch(name: str, thumbnails: Sequence[bytes | None]) -> np.ndarray:
     if not is_installed(name):
         raise InputError(f"{name} needs the vision extra on every worker: install it there")
-    images = [Image.open(io.BytesIO(thumbnail)) for thumbnail in thumbnails]
+    # A picture that was removed meanwhile has no thumbnail, and its vector is not kept.
+    images = [
+        Image.open(io.BytesIO(one)) if one else Image.new("RGB", (8, 8)) for one in thumbnails
+    ]
     with _ONE_AT_A_TIME:
         return import_module(f"eventlens.read.pictures.{name}").embed(images)

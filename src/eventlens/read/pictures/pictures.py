@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 BASIC, GIVEN = "basic", "given"
 """The names of the one decode's descriptors and of those that the user brings."""
+SEEN = "siglip-176"
+"""The name of SigLIP's vectors. Those called "siglip" saw 224 pixels, and do not mix with these."""
 
 _SETUP = """
 PRAGMA journal_mode = WAL;
@@ -101,9 +103,18 @@ class Pictures:
         query = f"SELECT id, sharpness FROM pictures WHERE id {_AMONG}"
         return dict(self._ask(query, _listed(ids)))
 
-    def put_vectors(self, name: str, ids: Sequence[str], vectors: np.ndarray) -> None:
+    def put_vectors(
+        self, name: str, ids: Sequence[str], vectors: np.ndarray, *, if_decoded: bool = False
+    ) -> None:
+        """`if_decoded` leaves out pictures that are not held, as another process erased them."""
         rows = [(id, name, _packed(vector)) for id, vector in zip(ids, vectors, strict=True)]
-        self._write(vectors=rows)
+        test = "WHERE ?1 IN (SELECT id FROM pictures)" if if_decoded else ""
+        with self._lock, self._database as database:
+            database.executemany(f"REPLACE INTO vectors SELECT ?1, ?2, ?3 {test}", rows)
+
+    def last_vector(self) -> int:
+        """A number that changes when vectors are added."""
+        return self._ask("SELECT max(rowid) FROM vectors")[0][0] or 0
 
     def vectors(self, name: str, ids: Iterable[str]) -> dict[str, np.ndarray]:
         """The float32 vectors of those ids that have one under this name."""

@@ -1,68 +1,72 @@
-"""SigLIP's picture embeddings (Zhai et al., 2023). Needs the `vision` extra."""
+"""SigLIP's vectors of pictures and texts (Zhai et al., 2023). Needs the `vision` extra."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
-import torch
 from PIL import Image
-from transformers import PreTrainedTokenizerFast, SiglipTextModel, SiglipVisionModel
 
+from eventlens.base.networks import Graph, has_gpu, look_up, open_weights, start_cached
 from eventlens.base.pretrained import WEIGHTS, load_pretrained
-from eventlens.read.pictures import fast_cpu
+from eventlens.read.pictures import towers
 from eventlens.read.pictures.basic import unit
 
 MODEL = "google/siglip-base-patch16-224"
-_SIZE = 224, 224
-_TOKENIZER = ("tokenizer.json", "tokenizer_config.json")
+_LAYOUT = 1  # Raise this when a tower changes: it names the cached graphs.
+_END = "</s>"
 
 
-def embed(images: Sequence[Image.Image], arithmetic: str | None = None) -> np.ndarray:
-    """A unit vector for each RGB image. By default the `arithmetic` is the machine's fastest."""
-    squares = np.stack(
-        [np.asarray(image.resize(_SIZE, Image.Resampling.BICUBIC)) for image in images]
-    )
-    pixels = torch.from_numpy(squares).permute(0, 3, 1, 2) / 127.5 - 1
-    tower = _picture_tower(arithmetic or _fastest())
-    with torch.inference_mode():
-        return unit(tower(pixels).float().cpu().numpy())
+def embed(images: Sequence[Image.Image]) -> np.ndarray:
+    """A unit vector for each RGB image."""
+    return _run(_picture_network(), towers.as_patches(images))
 
 
 def embed_texts(texts: Sequence[str]) -> np.ndarray:
     """A unit vector for each text, in the pictures' space."""
-    model = _load(SiglipTextModel).eval()
-    # The model reads its answer at the last of 64 places, so it needs all the padding.
-    tokens = _load(PreTrainedTokenizerFast, _TOKENIZER)(
-        list(texts), padding="max_length", max_length=64, truncation=True, return_tensors="pt"
-    )["input_ids"]
-    with torch.inference_mode():
-        vectors = [model(batch).pooler_output for batch in tokens.split(32)]
-    return unit(torch.cat(vectors).numpy())
+    tokenizer, words, session = _text_network()
+    return _run(session, look_up(words, [text.ids for text in tokenizer.encode_batch(texts)]))
+
+
+def _run(session: Any, inputs: np.ndarray) -> np.ndarray:
+    # A few at a time stay in the processor's cache.
+    few = np.split(inputs, range(4, len(inputs), 4))
+    return unit(np.concatenate([session.run(None, {"inputs": some})[0] for some in few]))
 
 
 @cache
-def _picture_tower(arithmetic: str) -> Callable[[torch.Tensor], torch.Tensor]:
-    if arithmetic == "int8":
-        model = _load(SiglipVisionModel).eval()
-        fast_cpu.quantize(model)
-        return partial(fast_cpu.run, model)
-    model = _load(SiglipVisionModel, dtype=getattr(torch, arithmetic)).eval()
-    if arithmetic == "float16":
-        model.to(torch.accelerator.current_accelerator())
-    return lambda pixels: model(pixel_values=pixels.to(model.device, model.dtype)).pooler_output
+def _picture_network() -> Any:
+    def load(folder: str) -> Any:
+        sample = towers.as_patches([towers.made_up_picture()])
+        return _start("pictures", folder, towers.picture_tower, sample)
+
+    return load_pretrained(load, MODEL, WEIGHTS, "use --vision basic")
 
 
-def _load(part: Any, files: Sequence[str] = WEIGHTS, **options: Any) -> Any:
-    load = partial(part.from_pretrained, **options)
-    return load_pretrained(load, MODEL, files, "use --vision basic")
+@cache
+def _text_network() -> tuple[Any, Any, Any]:
+    def load(folder: str) -> tuple[Any, Any, Any]:
+        from tokenizers import Tokenizer
+
+        tokenizer = Tokenizer.from_file(f"{folder}/tokenizer.json")
+        tokenizer.enable_truncation(towers.PLACES)
+        end = tokenizer.token_to_id(_END)
+        tokenizer.enable_padding(length=towers.PLACES, pad_id=end, pad_token=_END)
+        words = open_weights(folder).get_slice("text_model.embeddings.token_embedding.weight")
+        sample = look_up(words, [tokenizer.encode("a photo of people in a park").ids])
+        return tokenizer, words, _start("texts", folder, towers.text_tower, sample)
+
+    return load_pretrained(load, MODEL, (*WEIGHTS, "tokenizer.json"), "use words alone")
 
 
-def _fastest() -> str:
-    if torch.accelerator.is_available():
-        return "float16"
-    # Emulated bfloat16 is several times slower than float32.
-    if torch.cpu._is_avx512_bf16_supported():
-        return "bfloat16"
-    is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    return "int8" if is_x86 and torch.backends.mkldnn.is_available() else "float32"
+def _start(name: str, folder: str, tower: Callable[[Graph], str], sample: np.ndarray) -> Any:
+    """A processor multiplies bytes fastest, and a GPU floats."""
+
+    def write() -> bytes:
+        weights = open_weights(folder)
+        graph = Graph(weights, None if has_gpu() else towers.find_centres(weights, tower, sample))
+        return graph.written(tower(graph))
+
+    return start_cached(
+        f"siglip-{name}-{'floats' if has_gpu() else 'bytes'}-{_LAYOUT}", folder, write
+    )
