@@ -59,7 +59,7 @@ def albums(
     if not undo:
         _show_albums(update.plan, most)
     if not update.changes:
-        say("Nothing was written. Say where the albums go, as with --folders FOLDER or --sidecars.")
+        say("Nothing was written. Say where albums go: --folders FOLDER, --sidecars, --immich URL.")
         return
     for changes in update.changes:
         _show_changes(changes, most)

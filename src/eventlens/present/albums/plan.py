@@ -17,6 +17,7 @@ from eventlens.query.query import Query
 from eventlens.read.media.files import MediaFile, suffix_of
 from eventlens.read.media.pairs import live_partners, shot_of
 from eventlens.store.edits import log
+from eventlens.store.edits.labels import pinned_covers
 from eventlens.store.file_copies import IN_ARCHIVE
 from eventlens.store.identity import KEY
 from eventlens.store.originals import find_original
@@ -82,6 +83,7 @@ class Plan:
     spared: list[Shot] = field(default_factory=list)  # What the filters leave out.
     spared_albums: frozenset[int | str] = frozenset()  # Likewise, ids of events and stories.
     sources: frozenset[str] = frozenset()  # The store's inputs.
+    pinned: frozenset[str] = frozenset()  # The items that the user chose as covers.
     summary: Callable[[int | str, int], pl.DataFrame] | None = field(default=None, repr=False)
 
     def placed(self) -> Iterator[tuple[tuple[Album, ...], Shot]]:
@@ -92,7 +94,10 @@ class Plan:
                 yield ((album, inner[id(shot)]) if id(shot) in inner else (album,)), shot
 
     def cover(self, album: Album) -> Original:
-        """The pick of a summary of one. It takes some milliseconds."""
+        """The user's choice, or else a summary's, which takes some milliseconds."""
+        for shot in album.shots:
+            if any(file.item in self.pinned for file in shot.files):
+                return shot.files[0]
         picks = set(self.summary(album.id, 1)["id"]) if self.summary else set()
         stills = [shot.files[0] for shot in album.shots]
         return next((still for still in stills if still.item in picks), stills[0])
@@ -127,7 +132,11 @@ def make_plan(store: Snapshot, query: Query, undo: bool = False) -> Plan:
     spared = [shot for some in shots.values() for shot in some]
     if undo:
         albums, loose = [], []
-    return Plan(albums, loose, spared, frozenset([*others["id"], *others["story"]]), sources)
+    covers = pinned_covers(store, chosen["id"].to_list())
+    pinned = frozenset(row["id"][0] for row in covers.values())
+    return Plan(
+        albums, loose, spared, frozenset([*others["id"], *others["story"]]), sources, pinned
+    )
 
 
 def _album(row: dict[str, Any], shots: list[Shot]) -> Album:
