@@ -63,7 +63,8 @@ class ImmichAlbums:
                 return _held(client, client.ask(Album, "GET", f"/albums/{id}"), made[id])
 
             for done, (known, wish) in enumerate(work.wishes):
-                progress(f"writing albums: {done:,} of {len(work.wishes):,}")
+                if done % 20 == 0:
+                    progress(f"writing albums: {done:,} of {len(work.wishes):,}")
                 held = reread(known) if known else _create(client, work.user, wish)
                 edit = edit_for(held, wish, work.spared)
                 work.remarks += _apply(client, pictures, held, edit)
