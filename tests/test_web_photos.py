@@ -95,14 +95,21 @@ def test_every_photo_has_a_place(client):
     assert photos(client, offset=10**15)["items"] == []
 
 
-def test_a_photo_opens_by_its_key_until_it_is_hidden(own):
-    [cat] = photos(own, limit=1)["items"]
-    address = f"/api/photos/{cat['key']}"
-    assert own.get(address).json() == cat
-    assert own.get(cat["thumb"]).headers["content-type"] == "image/jpeg"
-    assert own.get(f"{address}/why").json()["summary"]
-    own.post("/api/edits", json={"kind": "hide", "items": [cat["key"]]})
-    assert [own.get(address + end).status_code for end in ("", "/why", "/similar")] == [404] * 3
+@pytest.mark.parametrize("offset", [0, PHOTOS - 1], ids=["dated", "undated"])
+def test_a_photo_opens_by_its_key(client, offset):
+    [photo] = photos(client, limit=1, offset=offset)["items"]
+    assert photos(client, f"/{photo['key']}") == photo
+    assert photos(client, f"/{photo['key']}/why")["summary"]
+    for size in ("thumb", "full"):
+        assert client.get(photo[size]).headers["content-type"] == "image/jpeg"
+
+
+def test_a_hidden_photo_shows_nowhere(own):
+    [photo] = photos(own, "/search", q="cat")["items"]
+    address = f"/api/photos/{photo['key']}"
+    own.post("/api/edits", json={"kind": "hide", "items": [photo["key"]]}).raise_for_status()
+    for end in ("", "/why", "/similar", "/thumb", "/full"):
+        assert own.get(address + end).status_code == 404
     assert photos(own)["total"] == PHOTOS - 1
     assert photos(own, "/search", q="cat")["items"] == []
 
@@ -149,7 +156,7 @@ def test_a_store_that_is_yet_to_be_made_has_no_photos(tmp_path):
 TIMES = st.none() | st.integers(0, 9).map(lambda n: datetime(2020, 12, 1) + timedelta(days=9 * n))
 
 
-@given(st.lists(st.tuples(st.integers(0, 3), TIMES, st.booleans()), max_size=30))
+@given(st.lists(st.tuples(st.none() | st.integers(0, 3), TIMES, st.booleans()), max_size=30))
 def test_no_month_or_occasion_of_a_month_is_torn_apart(rows):
     schema = {"event": pl.Int64, "time": pl.Datetime("us"), "is_year": pl.Boolean}
     table = pl.DataFrame(rows, schema, orient="row").with_row_index("_key")

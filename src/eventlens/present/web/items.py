@@ -121,6 +121,8 @@ def _covers(candidates: list[tuple[Any, ...]]) -> list[int]:
 
 def _item(row: Row, size: tuple[int, int] | None, stacks: dict[int, int]) -> Row:
     address = f"/api/events/{row['event']}/items/{row[KEY]}"
+    if row["event"] is None:
+        address = f"/api/photos/{row[KEY]}"
     link = row["url"] if re.match(_WEB, row["url"] or "") else None
     kind = row.get("kind") if row.get("kind") in ("photo", "video") else None
     thumb = full = None

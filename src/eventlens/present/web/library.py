@@ -10,6 +10,7 @@ from eventlens.present.web.items import HAS_PICTURE, Row, show_items, what_of
 from eventlens.present.web.store_backend import AMONG, StoreBackend
 from eventlens.query.listing import WORTH_LISTING
 from eventlens.query.summary.duplicates import without_live_videos
+from eventlens.store.edits import log
 from eventlens.store.identity import KEY
 from eventlens.store.shown import TIME, as_members
 from eventlens.store.snapshot import Snapshot
@@ -48,7 +49,7 @@ def in_order(photos: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
     month = pl.when("is_year").then(time.dt.strftime("%Y")).otherwise(time.dt.strftime("%Y-%m"))
     last = pl.max("time").over("month", "occasion")
     return (
-        photos.join(events, "event")
+        photos.join(events, "event", "left")
         .with_columns(time=time, month=month)
         .with_columns(last=pl.when(pl.col("occasion").is_null()).then("time").otherwise(last))
         .sort(
@@ -61,7 +62,7 @@ def in_order(photos: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
 
 
 def show_photos(backend: StoreBackend, photos: pl.DataFrame) -> dict[str, Any]:
-    """Rows of the timeline as `items`, further columns included, and the `occasions` that they name."""
+    """Rows of the timeline, with any further columns, as `items` and their `occasions`."""
     if photos.is_empty():
         return {"items": [], "occasions": []}
     store, held = backend.store, backend.store.files()
@@ -82,7 +83,7 @@ def _described(store: Snapshot, occasions: pl.Series) -> list[Row]:
 
 
 def _photos(store: Snapshot) -> pl.DataFrame:
-    tables = [pl.DataFrame(schema=_PHOTOS)]
+    tables, hidden = [pl.DataFrame(schema=_PHOTOS)], log.hidden(store.db)["key"].implode()
     for number, file in enumerate(store.files()):
         items = store.block(file.items).select(
             KEY, "kind", "taken", "path", "picture", "url", "precision"
@@ -91,7 +92,7 @@ def _photos(store: Snapshot) -> pl.DataFrame:
         tables.append(
             items.hstack(members)
             .with_row_index("row")
-            .filter(HAS_PICTURE, pl.col("event").is_not_null())  # A hidden item has no event.
+            .filter(HAS_PICTURE, ~pl.col(KEY).is_in(hidden))
             .with_columns(time=TIME, is_year=pl.col("precision") == "year", file=pl.lit(number))
         )
     return without_live_videos(pl.concat(tables, how="diagonal_relaxed")).select(*_PHOTOS)

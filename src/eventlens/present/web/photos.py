@@ -6,11 +6,11 @@ from datetime import datetime
 from typing import Annotated, Any, Literal, cast
 
 import polars as pl
-from fastapi import APIRouter, HTTPException, Query
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from eventlens.base.errors import InputError
-from eventlens.present.web import models
+from eventlens.present.web import media, models
 from eventlens.present.web.backend import Backend, Source, T
 from eventlens.present.web.library import months_of, show_photos, timeline_of
 from eventlens.present.web.parameters import Asked, Id, Offset, Store
@@ -28,7 +28,7 @@ router = APIRouter(prefix="/api/photos")
 
 
 class Photo(models.Item):
-    event: int
+    event: int | None = Field(description="An undated photo may have none.")
     month: str = Field(description="As 2021-05, or 1962 if only the year is known, or `undated`.")
     occasion: str | None = Field(description="Its story's id, if that is large enough to list.")
 
@@ -121,9 +121,39 @@ def get_why(source: Store, key: Id) -> models.Why:
     from eventlens.present.web.why import why
 
     def query(backend: StoreBackend) -> models.Why:
-        return why(backend.stored_members([_find(backend, key)["event"][0]]), key)
+        if (event := _find(backend, key)["event"][0]) is None:
+            return models.Why(summary="It has no date, and is in no event.", signals=[])
+        return why(backend.stored_members([event]), key)
 
     return _read(source, query)
+
+
+@router.get("/{key}/thumb", response_class=Response)
+def get_thumbnail(source: Store, key: Id) -> Response:
+    """A small JPEG."""
+
+    def query(backend: StoreBackend) -> Response:
+        with backend.pictures() as pictures:
+            return media.thumbnail(pictures, _file(backend, key)[0])
+
+    return _read(source, query)
+
+
+@router.get("/{key}/full", response_class=Response)
+def get_full(source: Store, key: Id, request: Request) -> Response:
+    """The picture or video, or its thumbnail if the original is gone. It takes a Range header."""
+
+    def query(backend: StoreBackend) -> Response:
+        with backend.pictures() as pictures:
+            return media.full(pictures, *_file(backend, key), request.headers.get("range", ""))
+
+    return _read(source, query)
+
+
+def _file(backend: StoreBackend, key: int) -> tuple[str | None, str | None]:
+    file, row = _find(backend, key).select("file", "row").row(0)
+    items = backend.store.block(backend.store.files()[file].items)
+    return items["picture"][row], items["path"][row]
 
 
 def _shown(backend: StoreBackend, found: pl.DataFrame) -> dict[str, Any]:

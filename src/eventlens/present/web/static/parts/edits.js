@@ -175,8 +175,9 @@ export function eventEdits(event) {
   return unlessReadOnly(h("div.edits", { role: "group", "aria-label": "Edit" }, controls));
 }
 
-/** For a photo that is seen apart from its event. */
-export function photoEdits({ key }) {
+/** For a photo that is seen apart from its event. One that has no event cannot be hidden. */
+export function photoEdits({ key, event }) {
+  if (event == null) return null;
   const stay = () => address(location.pathname, { ...query(), photo: null });
   const hide = button("Hide", () => send({ kind: "hide", items: [key] }, element, stay));
   const element = h("div.edits", { role: "group", "aria-label": "Edit this item" }, hide);

@@ -106,7 +106,7 @@ export const openItem = (item, list) =>
 /** Where a photo leads: to similar ones once the pictures are indexed, and `toEvent`. */
 export function photoLinks({ key, thumb, event }, toEvent) {
   const similar = h("a.button", { href: address("/photos", { like: key }) }, "Similar photos");
-  const own = toEvent && h("a.button", { href: eventAddress(event) }, "Its event");
+  const own = toEvent && event != null && h("a.button", { href: eventAddress(event) }, "Its event");
   const element = h("div.photo-links", { hidden: !own }, own);
   const offer = ({ indexed }) => indexed && (element.prepend(similar), (element.hidden = false));
   if (thumb) get("/index").then(offer, () => {});
