@@ -21,10 +21,8 @@ format: $(READY)
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-# Adds the vision and meaning extras, whose tests are skipped without them. torch goes first, so
-# that they keep this version.
+# Adds the vision and meaning extras, whose tests are skipped without them.
 vision: $(READY)
-	$(INSTALL) torch==2.13.0
 	$(INSTALL) --editable ".[vision,meaning]"
 
 # Runs the tests at every lower bound, then on the newest Python. See scripts/bounds.py --help.

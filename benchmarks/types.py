@@ -1,4 +1,4 @@
-"""Event types on labelled pictures, and what SigLIP's faster arithmetic costs.
+"""Event types and search by content on labelled pictures, and SigLIP's speed.
 
 python -m benchmarks.types DATA [--cache DIR] [--speed]
 """
@@ -10,19 +10,43 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-import torch
 from PIL import Image
 from sklearn.metrics import f1_score
 from sklearn.model_selection import StratifiedKFold
-from transformers import SiglipVisionModel
 
 from benchmarks.report import note, print_table
 from eventlens.event_types import classifier
 from eventlens.event_types.fitting import fit
+from eventlens.query.search.sights import ask
 from eventlens.read.pictures import siglip
 from eventlens.read.pictures.decode import decode
+from eventlens.read.pictures.pictures import SEEN
 
 BATCH, DRAWS = 16, 1000
+LANGUAGES = ("English", "French", "German", "Spanish")
+# By the numbers of the WIDER classes that count as right.
+QUERIES = {
+    (0,): ("parade", "défilé", "Festumzug", "desfile"),
+    (2, 3): ("protest", "manifestation", "Demonstration", "manifestación"),
+    (4,): ("dancing", "danse", "Tanzen", "baile"),
+    (6,): ("funeral", "enterrement", "Beerdigung", "entierro"),
+    (9,): ("press conference", "conférence de presse", "Pressekonferenz", "rueda de prensa"),
+    (16,): ("award ceremony", "remise de prix", "Preisverleihung", "entrega de premios"),
+    (18,): ("concert", "concert", "Konzert", "concierto"),
+    (20,): ("family", "famille", "Familie", "familia"),
+    (23,): ("shopping", "faire les courses", "Einkaufen", "ir de compras"),
+    (30,): ("surgeons", "chirurgiens", "Chirurgen", "cirujanos"),
+    (31,): ("waiter", "serveur de restaurant", "Kellner", "camarero"),
+    (35,): ("basketball", "basket-ball", "Basketball", "baloncesto"),
+    (37,): ("soccer", "match de foot", "Fußball", "fútbol"),
+    (39,): ("ice skating", "patinage", "Eislaufen", "patinaje sobre hielo"),
+    (40,): ("gymnastics", "gymnastique", "Turnen", "gimnasia"),
+    (41,): ("swimming", "natation", "Schwimmen", "natación"),
+    (43,): ("rowing boat", "barque", "Ruderboot", "bote de remos"),
+    (46,): ("horse race", "course de chevaux", "Pferderennen", "carrera de caballos"),
+    (57,): ("fishing", "pêche à la ligne", "Angeln", "pesca"),
+    (59,): ("driving a car", "conduire une voiture", "Auto fahren", "conducir un coche"),
+}
 
 
 def thumbnails(files: list[Path]) -> list[Image.Image]:
@@ -30,13 +54,13 @@ def thumbnails(files: list[Path]) -> list[Image.Image]:
     return [Image.open(io.BytesIO(decode(file, file.name).thumbnail)) for file in files]
 
 
-def embedded(files: list[Path], arithmetic: str, cache: Path | None) -> np.ndarray:
-    kept = cache and cache / f"{arithmetic}.npy"
+def embedded(files: list[Path], cache: Path | None) -> np.ndarray:
+    kept = cache and cache / f"{SEEN}.npy"
     if kept and kept.exists():
         return np.load(kept)
-    note(f"embedding in {arithmetic}")
+    note("embedding")
     batches = (files[start : start + BATCH] for start in range(0, len(files), BATCH))
-    vectors = np.concatenate([siglip.embed(thumbnails(some), arithmetic) for some in batches])
+    vectors = np.concatenate([siglip.embed(thumbnails(some)) for some in batches])
     if kept:
         np.save(kept, vectors)
     return vectors
@@ -90,44 +114,45 @@ def accuracy(labels: pl.DataFrame, vectors: np.ndarray) -> list[list[str]]:
     return rows
 
 
-def speed(files: list[Path], arithmetics: list[str]) -> None:
-    """Processor time on one thread: the median of three turns, against the plain call."""
-    torch.set_num_threads(1)
-    images = thumbnails(files[:BATCH])
-    plain = SiglipVisionModel.from_pretrained(siglip.MODEL).eval()
-    calls = {"plain float32": torch.inference_mode(lambda: plain(torch.rand(BATCH, 3, 224, 224)))}
-    calls |= {name: lambda name=name: siglip.embed(images, name) for name in arithmetics}
-    for name in arithmetics:
-        siglip.embed(images[:1], name)
-    times: dict[str, list[float]] = {name: [] for name in calls}
+def precision(labels: pl.DataFrame, vectors: np.ndarray) -> np.ndarray:
+    """Queries by languages: the share of the ten best pictures that are of the right class."""
+    classes = labels["wider_class"].str.extract(r"(\d+)").cast(int).to_numpy()
+    return np.array(
+        [
+            [np.isin(classes[np.argsort(-vectors @ ask(text))[:10]], due).mean() for text in texts]
+            for due, texts in QUERIES.items()
+        ]
+    )
+
+
+def speed(files: list[Path]) -> float:
+    """Milliseconds of processor time for a picture: the median of three turns."""
+    images, turns = thumbnails(files[:BATCH]), []
+    siglip.embed(images[:1])
     for _ in range(3):
-        for name, call in calls.items():
-            start = time.process_time()
-            call()
-            times[name].append((time.process_time() - start) / BATCH)
-    each = {name: np.median(turns) for name, turns in times.items()}
-    rows = [[n, f"{1000 * t:.0f}", f"{each['plain float32'] / t:.1f}x"] for n, t in each.items()]
-    print_table(["arithmetic", "ms a picture", "speed"], rows)
+        start = time.process_time()
+        siglip.embed(images)
+        turns.append(1000 * (time.process_time() - start) / BATCH)
+    return float(np.median(turns))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--arithmetic", nargs="+", default=["float32", "bfloat16", "int8"])
     parser.add_argument("--cache", type=Path, help="a folder that keeps the vectors")
     parser.add_argument("--speed", action="store_true", help="time SigLIP instead")
     options = parser.parse_args()
     labels = pl.read_csv(options.data / "types/labels.csv", infer_schema=False)
     files = [options.data / f"types/images/{id}.jpg" for id in labels["id"]]
     if options.speed:
-        speed(files, [name for name in options.arithmetic if name != "float32"])
+        print(f"{speed(files):.0f} ms a picture")
         return
-    rows = [
-        [name, *row]
-        for name in options.arithmetic
-        for row in accuracy(labels, embedded(files, name, options.cache))
-    ]
-    print_table(["arithmetic", "model", "F1, train", "F1, test", "answered", "of them right"], rows)
+    vectors = embedded(files, options.cache)
+    header = ["model", "F1, train", "F1, test", "answered", "of them right"]
+    print_table(header, accuracy(labels, vectors))
+    found = precision(labels, vectors)
+    means = [f"{mean:.3f}" for mean in (*found.mean(axis=0), found.mean())]
+    print_table(["", *LANGUAGES, "all"], [["precision at 10", *means]])
 
 
 if __name__ == "__main__":

@@ -160,24 +160,3 @@ def test_a_misshapen_model_is_refused(tmp_path):
     classifier.Classifier(**vars(model) | {"owners": model.owners + 1}).save(tmp_path / "model")
     with pytest.raises(eventlens.InputError):
         classifier.load(tmp_path / "model")
-
-
-def test_the_thrifty_tower_agrees_with_the_plain_one():
-    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
-    from eventlens.read.pictures import fast_cpu
-
-    if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
-        pytest.skip("the byte kernels are for x86")
-    torch.manual_seed(0)
-    config = transformers.SiglipVisionConfig(
-        hidden_size=32, intermediate_size=64, num_attention_heads=2
-    )
-    tower = transformers.SiglipVisionModel(config).eval()
-    pixels = torch.nn.functional.interpolate(torch.randn(3, 3, 2, 2), 224)
-    with torch.inference_mode():
-        # Equal patches then stay equal, and merging them must change nothing.
-        tower.embeddings.position_embedding.weight.zero_()
-        plain = tower(pixel_values=pixels).pooler_output
-        assert torch.allclose(fast_cpu.run(tower, pixels), plain, atol=0.02)
-        fast_cpu.quantize(tower)
-        assert (fast_cpu.run(tower, pixels) - plain).norm() < 0.15 * (plain - plain.mean(0)).norm()

@@ -192,7 +192,7 @@ def test_without_the_network_search_goes_by_words(collection, embedded, monkeypa
 def test_a_store_without_an_index_loads_no_model(collection):
     code = (
         "import sys, eventlens; eventlens.Collection(sys.argv[1]).search('outage');"
-        "assert not {'torch', 'transformers'} & set(sys.modules)"
+        "assert not {'onnxruntime', 'tokenizers'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, collection.store], check=True)
 

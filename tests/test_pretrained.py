@@ -8,7 +8,6 @@ from eventlens.base.errors import InputError
 from eventlens.base.pretrained import load_pretrained
 
 hub = pytest.importorskip("huggingface_hub")
-pytest.importorskip("transformers")
 FILES = ["config.json", "tokenizer.json"]
 
 

@@ -164,7 +164,7 @@ def test_a_rerun_loads_neither_decoder_nor_detector():
     )
     Collection().add("lib", vision="basic")
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert not {"numba", "av", "pillow_heif", "torch"} & set(done.stdout.split())
+    assert not {"numba", "av", "pillow_heif", "onnxruntime"} & set(done.stdout.split())
 
 
 def test_pruning_takes_only_what_is_gone_from_the_named_inputs(photos):

@@ -203,24 +203,24 @@ class Collection:
         **filters: Unpack[Filters],
     ) -> pl.DataFrame:
         """Items with the words, then pictures that show it. Adds `score` and `match`."""
-        from eventlens.query.search.items import search_items
+        from eventlens.query.search.items import for_users, search_items
 
         def find(store: Snapshot) -> pl.DataFrame:
             asked = replace(
                 _query(store, query, filters), expand=expand, limit=limit, offset=offset
             )
-            return store.with_stories(search_items(store, asked))
+            return for_users(store, search_items(store, asked))
 
         return read(self.store, find).drop("_key", "time")
 
     def similar(self, item: str | int | Path, *, limit: int = 24) -> pl.DataFrame:
         """The pictures most like an item's. Name it by id, file or `SOURCE:ID`."""
-        from eventlens.query.search.items import similar_items
+        from eventlens.query.search.items import for_users, similar_items
         from eventlens.store.lookup import find_keys
 
         def find(store: Snapshot) -> pl.DataFrame:
             [key] = find_keys(store, [str(item)], [])
-            return store.with_stories(similar_items(store, key, limit))
+            return for_users(store, similar_items(store, key, limit))
 
         return read(self.store, find).drop("_key", "time")
 

@@ -13,7 +13,7 @@ WEIGHTS = ("config.json", "model.safetensors")
 def load_pretrained(
     load: Callable[[str], Loaded], model: str, files: Sequence[str], otherwise: str
 ) -> Loaded:
-    """Call `load` on a folder that holds the model's `files`. `otherwise` is advice for a failure."""
+    """Call `load` on a folder that holds the model's `files`. `otherwise` advises on failure."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     paths = [try_to_load_from_cache(model, name) for name in files]

@@ -17,11 +17,14 @@ from eventlens.event_types.words import find_mentions
 from eventlens.read.pictures.pictures import SEEN, PictureReader
 
 OTHER, PAPER, ANYWHERE = "other", "paper", "anywhere"
-MOST_PICTURES = 32  # Of an event.
+MOST_PICTURES = 100  # Of an event.
 # A name needs this share of an event's pictures, and so many times that of any rival.
 LEAST_SHARE, LEAD = 0.3, 2.5
 # So many blank pictures are counted in, so that one or two have to be very clear.
 _DOUBT = 2.5
+# Most pictures of these show guests, so a few clear ones of the cake or the gown are enough.
+MILESTONES = ("Birthday party", "Wedding", "Graduation")
+CLEAR, FEWEST_CLEAR, CLEAR_SHARE = 0.7, 3, 0.08
 SURE_OF_PAPER = 0.8
 LEAST_MENTIONS = 0.3  # The share of an event's items that have a type's words.
 _SHARPNESS = 100
@@ -73,13 +76,19 @@ def name_by_pictures(pictures: PictureReader, shots: pl.DataFrame, events: int) 
 
 def name_groups(vectors: np.ndarray, group: np.ndarray) -> pl.Series:
     """The name of each group of pictures, or null where it is not sure."""
-    votes = np.zeros((group.max() + 1, len(names())))
-    np.add.at(votes, group, shares(vectors))
-    votes[:, [names().index(PAPER), names().index(ANYWHERE)]] = 0
-    rival, best = np.sort(votes)[:, -2:].T
-    is_sure = (best >= LEAST_SHARE * (np.bincount(group) + _DOUBT)) & (best >= LEAD * rival)
-    found = pl.Series(names()).gather(votes.argmax(axis=1))
-    return found.set(pl.Series(~is_sure) | (found == OTHER), None)
+    fit, sizes = shares(vectors), np.bincount(group)
+
+    def leading(votes: np.ndarray, least: np.ndarray) -> pl.Series:
+        totals = np.zeros((len(sizes), len(names())))
+        np.add.at(totals, group, votes)
+        rival, best = np.sort(totals)[:, -2:].T
+        is_unsure = (best < least) | (best < LEAD * rival)
+        return pl.Series(names()).gather(totals.argmax(axis=1)).set(pl.Series(is_unsure), None)
+
+    main = leading(fit * ~np.isin(names(), [PAPER, ANYWHERE]), LEAST_SHARE * (sizes + _DOUBT))
+    clear = (fit >= CLEAR) & np.isin(names(), MILESTONES)
+    milestone = leading(clear, np.maximum(FEWEST_CLEAR, CLEAR_SHARE * sizes))
+    return milestone.fill_null(main.replace(OTHER, None))
 
 
 def type_by_name(named: pl.Series) -> pl.Series:

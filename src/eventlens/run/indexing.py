@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from eventlens.base.errors import need_extra
-from eventlens.base.networks import NEEDS
 from eventlens.base.progress import Progress
 from eventlens.base.text import meaning
 from eventlens.base.text.sentences import find_sentences
@@ -48,7 +47,7 @@ def update_index(
     folder: Path, progress: Progress, is_stopped: Callable[[], bool] = lambda: False
 ) -> Indexed:
     """Other runs go on while the network works."""
-    need_extra("an index by meaning", "meaning", *NEEDS)
+    need_extra("an index by meaning", "meaning", *meaning.NEEDS)
     if not read(folder, lambda store: meanings.has_index(store.db)):
         progress("loading the language model")
         usual = _stored(usual_meaning())

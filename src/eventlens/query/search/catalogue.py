@@ -48,7 +48,7 @@ def _parts(store: Snapshot) -> Iterator[pl.DataFrame]:
 
 
 def whole_rows(store: Snapshot, found: pl.DataFrame) -> pl.DataFrame:
-    """These rows of the catalogue as `Snapshot.members` has them, with their `score` and `match`."""
+    """These rows of the catalogue as `Snapshot.members` has them, with `score` and `match`."""
     held, tables = store.files(), [store.stored_members([])]
     size = 1 << 31 if store.fits_memory else files.ROW_GROUP
     for (number, block), some in found.group_by("file", block=pl.col("row") // size):

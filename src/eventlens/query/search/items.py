@@ -59,6 +59,17 @@ def similar_items(store: Snapshot, key: int, limit: int = 24) -> pl.DataFrame:
     return whole_rows(store, sights.items[best].with_columns(score=score, match=pl.lit(PICTURE)))
 
 
+def for_users(store: Snapshot, found: pl.DataFrame) -> pl.DataFrame:
+    """With each item's `story`, and the `path` of a picture that was attached to a row."""
+    sights, pathless = sights_of(store), found.filter(pl.col("path").is_null())
+    if sights and "picture" in found.columns and pathless["picture"].count():
+        with store.pictures() as pictures:
+            files = {id: at[0] for id, at in pictures.locations(pathless["picture"]).items()}
+        file = pl.col("picture").replace_strict(files, default=None, return_dtype=pl.String)
+        found = found.with_columns(pl.col("path").fill_null(file))
+    return store.with_stories(found)
+
+
 def try_showing(store: Snapshot, text: str) -> pl.DataFrame | None:
     try:
         return showing(store, text)

@@ -1,4 +1,4 @@
-"""The events and stories that are near to a query in meaning or by their pictures, with an index."""
+"""The events and stories that an index finds: near to a query in meaning, or by pictures."""
 
 import logging
 from functools import lru_cache

@@ -32,7 +32,7 @@ def made_up_picture() -> Image.Image:
 
 
 def find_centres(weights: Any, tower: Callable[[Graph], str], sample: np.ndarray) -> dict[str, Any]:
-    """The usual input of each of the encoder's linear layers, when the tower is given the `sample`."""
+    """The usual input of each of the encoder's linear layers, for the `sample`."""
     graph = Graph(weights)
     tower(graph)
     layers = {name: value for name, value in graph.linear_inputs.items() if "encoder" in name}
