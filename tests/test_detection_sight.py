@@ -51,6 +51,12 @@ def test_undated_pictures_join_the_event_they_look_like_and_strangers_their_fold
     assert found["time"].tail(3).to_list() == [NOON + timedelta(hours=400), NOON, None]
 
 
+def test_an_undated_picture_that_fits_two_events_joins_neither():
+    again = [(2, 9000 + n / 10, "all") for n in range(30)]
+    items, looks, _ = library(*occasions(), *again, (2, None, "all"))
+    assert members(items, looks)["time"][-1] is None
+
+
 def test_each_folder_of_undated_pictures_is_an_event():
     albums = [(scene, None, f"album{scene}") for scene in (7, 8) for _ in range(5)]
     items, looks, asked = library(*occasions(), *albums)

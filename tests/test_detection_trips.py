@@ -98,6 +98,17 @@ def test_a_time_zone_or_an_album_shows_a_trip(usual, sign, is_trip):
     assert trips(seen(but(week), **usual) + seen(week, **sign)) == [week] * is_trip
 
 
+def test_a_flight_back_to_near_home_ends_a_trip():
+    home, graz = seen(but(range(100, 105)), VIENNA), (47.07, 15.44)
+    assert trips(home + seen([100, 101, 102], TOKYO) + seen([104], graz)) == [[100, 101, 102]]
+
+
+def test_files_of_one_holiday_are_a_trip_but_not_those_of_a_season_at_home():
+    for days in (3, 16):
+        assert trips(seen(range(days), KYOTO, kind="photo")) == [list(range(days))]
+    assert trips(seen(range(60), VIENNA, kind="photo")) == []
+
+
 def test_a_camera_without_places_goes_with_its_household():
     phone = seen(but([100, 101, 102]), VIENNA) + seen([100, 102], ROME)
     assert trips(phone + seen([20, 21, 100, 101], user="bob")) == [[100, 101, 102]]

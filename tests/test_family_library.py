@@ -18,6 +18,7 @@ from eventlens.base.cameras import unite_cameras
 from eventlens.base.items import SCHEMA
 from eventlens.base.people import assign_people
 from eventlens.base.plain_names import PLAIN_NAMES
+from eventlens.describe import seen_documents
 from eventlens.evaluate.simulator.pictures import paint
 from eventlens.evaluate.simulator.trips import simulate_trip
 from eventlens.read import read
@@ -128,7 +129,8 @@ def test_a_folder_lends_its_year_only_where_no_photo_has_a_date(tmp_path):
     photo(tmp_path / "2001 Party" / "own.jpg", "2003:06:15 12:00:00")
     assert read_items(tmp_path)["01 P0.jpg"]["taken"] is None
     names = set(detect(tmp_path, vision="basic").events["name"])
-    assert names >= {"Wedding · 1962", "Camping · 1962", "Wedding · 1981"}
+    assert names >= {"Wedding · 1962", "Camping · 1962"}
+    assert any(name.endswith("Wedding · 1981") for name in names)
     assert any(name.endswith("15 Jun 2003") for name in names)
 
 
@@ -208,6 +210,13 @@ def test_screenshots_and_documents_are_known_and_never_picked(party):
     assert dict(items["kind"].value_counts().rows()) == {"photo": 6, "screenshot": 3, "document": 1}
     picks = summarize(party, 10)
     assert picks and set(picks) <= set(items.filter(kind="photo")["id"])
+
+
+def test_a_document_that_was_seen_is_marked(monkeypatch):
+    monkeypatch.setattr(seen_documents, "find_papers", lambda _, ids: {"b"} & set(ids))
+    items = pl.DataFrame({"picture": [*"abc"], "kind": ["photo", "photo", "video"]})
+    seen = seen_documents.with_seen_documents(items, Pictures(None))
+    assert seen["kind"].to_list() == ["photo", "document", "video"]
 
 
 def test_screenshots_and_documents_join_no_party(party):

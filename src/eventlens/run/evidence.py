@@ -81,6 +81,9 @@ def gather(
     amendments = [users.alias(USER)] if is_renamed else []
     looks = looks_of(items, pictures, settings, progress, is_whole=True)
     if looks:
+        from eventlens.describe.seen_documents import with_seen_documents
+
+        items = with_seen_documents(items, pictures)
         # A stack goes by its first item, so that new pictures change no other's number.
         stacks = keys.to_frame().with_columns(pl.Series(STACK, looks.stack))
         first = pl.when(pl.col(STACK) >= 0).then(pl.min(KEY).over(STACK)).cast(pl.Int32)
@@ -119,14 +122,14 @@ def for_detector(items: pl.DataFrame) -> pl.DataFrame:
     name, days = pl.col("name"), pl.col("taken").dt.date().n_unique()
     folders = (
         items.with_row_index("row")
-        .select("row", "user", "device", "taken", name=pl.col("folder").str.split(","))
+        .select("row", "device", "taken", name=pl.col("folder").str.split(","))
         .with_columns(of_device=pl.len().over("device"))
         .explode("name")
     )
-    # A folder that holds all of a camera's pictures, or one person's for days, is about its owner.
+    # A folder that holds all of a camera's pictures, is about its owner. One of several days is a
+    # person's or a trip's, and would make one event of them all.
     whole = pl.len().over("device", name) >= 0.9 * pl.col("of_device")
-    personal = pl.col("user").str.ends_with(name + ")").fill_null(False) & (days.over(name) > 2)
-    telling = folders.filter(~whole & ~personal).group_by("row").agg(name.str.join(","))
+    telling = folders.filter(~whole, days.over(name) <= 2).group_by("row").agg(name.str.join(","))
     words = pl.repeat(None, items.height, dtype=pl.String, eager=True)
     words.scatter(telling["row"], telling["name"])
     tags = pl.concat_str("tags", words, separator=",", ignore_nulls=True)

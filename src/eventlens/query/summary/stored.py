@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
+from eventlens.describe.seen_documents import with_seen_documents
 from eventlens.query.summary.pixels import PixelFacts
 from eventlens.query.summary.selection import Bound, select
 from eventlens.read.pictures.basic import unit
@@ -30,11 +31,12 @@ def summarize_members(
     """The chosen rows of `Snapshot.members`, in time order."""
     choose = partial(select, n=n, since=since, until=until, method=method)
     # A plain table's own columns may go by these names.
-    if not {"picture", "stack", "gps_time"} <= set(members.columns):
+    if not {"picture", "stack", "gps_time", "kind"} <= set(members.columns):
         plain = members.with_columns(stack=pl.lit(None, pl.Int32), seen=False)
         return members[choose(plain, pixels=PixelFacts())]
     with store.pictures() as pictures:
         items = members.with_columns(seen=pl.col("picture").is_not_null())
+        items = with_seen_documents(items, pictures)
         return members[choose(items, pixels=pixel_facts(members["picture"], pictures))]
 
 
