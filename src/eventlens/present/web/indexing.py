@@ -5,8 +5,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from eventlens.present.web.overview import without_folders
 from eventlens.present.web.photos import TOO_LARGE
-from eventlens.present.web.store_backend import Folder
-from eventlens.run.picture_index import BackgroundIndex, index_status
+from eventlens.present.web.store_backend import StoreBackend
+from eventlens.run.picture_index import BackgroundIndex, IndexStatus, index_status
 
 router = APIRouter(prefix="/api/index")
 
@@ -15,9 +15,11 @@ class Index(BaseModel):
     pictures: int = 0
     indexed: int = 0
     running: bool = False
-    progress: str | None = Field(None, description="While it runs: how far, and the time left.")
-    error: str | None = Field(None, description="Why the last try failed.")
-    refusal: str | None = Field(None, description="Why this server cannot index.")
+    progress: str | None = Field(
+        default=None, description="While it runs: how far, and the time left."
+    )
+    error: str | None = Field(default=None, description="Why the last try failed.")
+    refusal: str | None = Field(default=None, description="Why this server cannot index.")
 
 
 class Wanted(BaseModel):
@@ -30,11 +32,11 @@ class Wanted(BaseModel):
 def get_index(request: Request) -> Index:
     """How many pictures can be found by what they show."""
     state = request.app.state
-    if not isinstance(state.source, Folder):
+    if not state.indexing:
         return Index(refusal="a published copy cannot index its pictures: serve the store itself")
     job: BackgroundIndex = state.indexing
     running = job.is_running  # First, so that the counts of a job that has ended are final.
-    status = state.source.read(lambda b: b.store.fits_memory and index_status(b.store))
+    status = state.source.read(_status)
     if not status:
         return Index(refusal=TOO_LARGE)
     refusal = None
@@ -63,3 +65,7 @@ def set_index(request: Request, wanted: Wanted) -> Index:
     else:
         job.stop()
     return get_index(request)
+
+
+def _status(backend: StoreBackend) -> IndexStatus | None:
+    return index_status(backend.store) if backend.store.fits_memory else None

@@ -7,7 +7,7 @@ import { go } from "../core/router.js";
 import { gallery } from "./gallery.js";
 
 const WAIT = 1500;
-const STRIP = 8;
+const STRIP = 6;
 
 /** `onDone` is called when the indexing that it showed has ended. A `quiet` one only offers. */
 export function indexOffer(onDone, quiet = false) {
