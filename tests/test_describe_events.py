@@ -183,7 +183,7 @@ def test_when_claims_no_more_than_is_known(times, precision, expected):
 def test_when_uses_repaired_times_and_the_best_dated_items():
     rows = [{"taken": datetime(1970, 1, 1), "time": NOON}]
     rows.append({"taken": datetime(2010, 12, 1), "precision": "month"})
-    assert first(rows)["name"] == "Wednesday afternoon · 8 Dec 2010"
+    assert first(rows)["name"] == "Wednesday · 8 Dec 2010"
 
 
 def test_rows_with_no_user_are_not_people():

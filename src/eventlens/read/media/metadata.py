@@ -82,9 +82,8 @@ def read_metadata(data: bytes | Path, name: str) -> Fields:
     with io.BytesIO(data) if isinstance(data, bytes) else data.open("rb") as stream:
         read = _video if suffix in VIDEOS else _raw if suffix in RAWS else _still
         fields = read(stream)
-    fields["screenshot"] = "yes" * (
-        fields.pop("comment", "") == "Screenshot"
-    )  # As Apple marks one.
+    if fields.pop("comment", "") == "Screenshot":  # As Apple marks one.
+        fields["screenshot"] = "yes"
     return {field: value for field, value in fields.items() if value}
 
 
