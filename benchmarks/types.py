@@ -7,6 +7,7 @@ import argparse
 import io
 import time
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import polars as pl
@@ -17,10 +18,9 @@ from sklearn.model_selection import StratifiedKFold
 from benchmarks.report import note, print_table
 from eventlens.event_types import classifier
 from eventlens.event_types.fitting import fit
-from eventlens.query.search.sights import ask
-from eventlens.read.pictures import siglip
+from eventlens.query.search.sights import ask, find_matches
+from eventlens.read.pictures import glance, siglip
 from eventlens.read.pictures.decode import decode
-from eventlens.read.pictures.pictures import SEEN
 
 BATCH, DRAWS = 16, 1000
 LANGUAGES = ("English", "French", "German", "Spanish")
@@ -54,13 +54,13 @@ def thumbnails(files: list[Path]) -> list[Image.Image]:
     return [Image.open(io.BytesIO(decode(file, file.name).thumbnail)) for file in files]
 
 
-def embedded(files: list[Path], cache: Path | None) -> np.ndarray:
-    kept = cache and cache / f"{SEEN}.npy"
+def embedded(files: list[Path], network: ModuleType, cache: Path | None) -> np.ndarray:
+    kept = cache and cache / f"{network.__name__}.npy"
     if kept and kept.exists():
         return np.load(kept)
     note("embedding")
     batches = (files[start : start + BATCH] for start in range(0, len(files), BATCH))
-    vectors = np.concatenate([siglip.embed(thumbnails(some)) for some in batches])
+    vectors = np.concatenate([network.embed(thumbnails(some)) for some in batches])
     if kept:
         np.save(kept, vectors)
     return vectors
@@ -117,21 +117,21 @@ def accuracy(labels: pl.DataFrame, vectors: np.ndarray) -> list[list[str]]:
 def precision(labels: pl.DataFrame, vectors: np.ndarray) -> np.ndarray:
     """Queries by languages: the share of the ten best pictures that are of the right class."""
     classes = labels["wider_class"].str.extract(r"(\d+)").cast(int).to_numpy()
-    return np.array(
-        [
-            [np.isin(classes[np.argsort(-vectors @ ask(text))[:10]], due).mean() for text in texts]
-            for due, texts in QUERIES.items()
-        ]
-    )
+
+    def right(text: str, due: tuple[int, ...]) -> float:
+        rows, scores = find_matches(vectors, ask(text))
+        return np.isin(classes[rows[np.argsort(-scores)[:10]]], due).sum() / 10
+
+    return np.array([[right(text, due) for text in texts] for due, texts in QUERIES.items()])
 
 
-def speed(files: list[Path]) -> float:
+def speed(files: list[Path], network: ModuleType) -> float:
     """Milliseconds of processor time for a picture: the median of three turns."""
     images, turns = thumbnails(files[:BATCH]), []
-    siglip.embed(images[:1])
+    network.embed(images[:1])
     for _ in range(3):
         start = time.process_time()
-        siglip.embed(images)
+        network.embed(images)
         turns.append(1000 * (time.process_time() - start) / BATCH)
     return float(np.median(turns))
 
@@ -145,12 +145,12 @@ def main() -> None:
     labels = pl.read_csv(options.data / "types/labels.csv", infer_schema=False)
     files = [options.data / f"types/images/{id}.jpg" for id in labels["id"]]
     if options.speed:
-        print(f"{speed(files):.0f} ms a picture")
+        print(f"ms a picture: {speed(files, siglip):.0f}, and {speed(files, glance):.0f} to index")
         return
-    vectors = embedded(files, options.cache)
+    vectors = embedded(files, siglip, options.cache)
     header = ["model", "F1, train", "F1, test", "answered", "of them right"]
     print_table(header, accuracy(labels, vectors))
-    found = precision(labels, vectors)
+    found = precision(labels, embedded(files, glance, options.cache))
     means = [f"{mean:.3f}" for mean in (*found.mean(axis=0), found.mean())]
     print_table(["", *LANGUAGES, "all"], [["precision at 10", *means]])
 

@@ -145,7 +145,7 @@ def test_the_extra_embeds_on_demand_and_once(pictures, name):
     looks = load_looks(table(*ids), pictures, name, steps.append)
     vectors = looks.best(np.arange(3))
     assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-5)
-    scenes = pictures.vectors(extra.STORED_AS[name], ids)
+    scenes = pictures.vectors(name, ids)
     assert set(scenes) == {"b", "b2", "flat"}
     assert scenes["b"] @ scenes["b2"] > scenes["b"] @ scenes["flat"] + 0.1
     steps.clear()

@@ -398,11 +398,13 @@ class Collection:
     ) -> "Shared":
         """Write an event or story as a "story" page, a "sheet", or "copies" or "xmp" sidecars."""
         from eventlens.present.share import Shareable, write
+        from eventlens.store.edits.labels import pinned_covers
 
         event = self.event(id)
-        shareable = Shareable(
-            event, partial(self.summary, event.id), partial(open_pictures, self.store)
-        )
+        ids = [event.id] if isinstance(event.id, int) else event.members["event"].unique().to_list()
+        pins = read(self.store, lambda store: pinned_covers(store, ids))
+        summary, pictures = partial(self.summary, event.id), partial(open_pictures, self.store)
+        shareable = Shareable(event, event.members, summary, pictures, pins)
         options = {"exact_places": exact_places, "paths": paths, "overwrite": overwrite}
         return write(self.store, shareable, format, Path(path).expanduser(), n=n, **options)
 

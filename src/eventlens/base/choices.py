@@ -5,7 +5,7 @@ from enum import StrEnum
 STORE = "eventlens-store"
 DEMO_STORE = "eventlens-demo"
 
-Order = StrEnum("Order", ["significance", "start", "items", "users"])
+Order = StrEnum("Order", ["significance", "start", "newest", "items", "users"])
 Reach = StrEnum("Reach", ["local", "regional", "global"])
 ShareFormat = StrEnum("ShareFormat", ["story", "sheet", "copies", "xmp"])
 AlbumFiles = StrEnum("AlbumFiles", {name: name for name in ("links", "hard-links", "copies")})

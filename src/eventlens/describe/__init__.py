@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from eventlens.base.event_columns import DESCRIPTION, type_weight
-from eventlens.base.plain_names import PLAIN_NAMES
 from eventlens.base.text.bags import bag_words
 from eventlens.base.text.fingerprints import fingerprint
 from eventlens.base.text.lexicon import classify
@@ -119,8 +118,8 @@ def describe_events(
     days = name_by_calendar(what.is_null(), dates, places["country"], posts)
     what = name_documents(items["kind"], contributions).fill_null(what).fill_null(days["feast"])
     what = what.fill_null(seen).fill_null(days["holiday"]).fill_null(days["plain"])
-    # A quoted post and a plain name add no words.
-    named = list_tokens(what.set(pl.Series(tiny) | what.is_in(PLAIN_NAMES), None))
+    # A quoted post adds no words.
+    named = list_tokens(what.set(pl.Series(tiny), None))
     events = (
         dates.hstack([*places, *sizes, types])
         .with_columns(

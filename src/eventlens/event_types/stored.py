@@ -37,7 +37,7 @@ class TypeChooser:
     classifier: Classifier = field(default_factory=partial(untrained, sees=False))
     pictures: PictureVectors | None = None
     stored: "Pictures | None" = None
-    """Whatever SigLIP has seen of these, in this run or for the index, may name an event."""
+    """What the index has seen of these may name an event."""
 
     def read(self, words: Words, event: np.ndarray, events: int) -> tuple[np.ndarray, pl.Series]:
         """What the words say: each event's scores for the classes, and its family type."""

@@ -39,12 +39,13 @@ def index_status(store: Snapshot) -> IndexStatus:
 def index_pictures(folder: Path, progress: Progress, is_stopped: Callable[[], bool]) -> None:
     """Embed those that lack a vector, and then name and type their events anew."""
     from eventlens.read.pictures.extra import embed_missing
+    from eventlens.read.pictures.pictures import SEEN
     from eventlens.run import stages
     from eventlens.store.edits import replaced
 
     if missing := read(folder, _missing):
         with open_pictures(folder) as pictures:
-            for step in embed_missing("siglip", pictures, missing):
+            for step in embed_missing(SEEN, pictures, missing):
                 if is_stopped():
                     return
                 progress(step)

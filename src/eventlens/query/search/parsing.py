@@ -1,23 +1,59 @@
 """From what a user types to the `Words` to look for. No character is an operator."""
 
 import re
+from dataclasses import dataclass
 from functools import cache
-from itertools import combinations
+from itertools import combinations, islice
+from typing import NamedTuple
 
 import polars as pl
 
 from eventlens.base.errors import InputError
 from eventlens.base.text.lexicon import JOINING
-from eventlens.base.text.tokens import is_unspaced, tokenize
+from eventlens.base.text.tokens import UNSEARCHED, is_unspaced, tokenize
+from eventlens.query.query import Query
 from eventlens.query.search.index import Index, Term, Words, all_of, any_of, rarity
+from eventlens.query.search.phrases import YEAR, find_phrases, whole_year
 
 LONGEST_QUERY = 500
 # A squashed tag is looked for among runs of up to this many words.
 LONGEST_RUN = 6
 # Shorter words are not split, and no word into shorter parts: those fit by chance.
 SHORTEST_COMPOUND, SHORTEST_PART, LONGEST_PART = 7, 3, 20
-_WITH_YEAR = r"\D*((?:18|19|20)[0-9]{2})"
+MOST_FACETS = 6
 JOINERS = frozenset(JOINING)
+# The endings of a singular and of its plural, and what they follow. Paris and news are no plurals.
+_ENDINGS = [
+    ("", "s", "(?<![siu])(?<!^new)"),
+    ("", "es", "(?:(?<=[sxzo])|(?<=[cs]h))"),
+    ("y", "ies", ""),
+    ("au", "aux", ""),
+]
+
+
+class Facet(NamedTuple):
+    """A date or a type in a query. An event passes its filter, or else has its words."""
+
+    words: Words
+    filter: Query
+
+
+@dataclass(frozen=True)
+class Reading:
+    literal: Words
+    """The query, taken as words alone."""
+    needed: Words | None
+    """What a hit must hold, whatever its date and type."""
+    facets: list[Facet]
+    periods: list[Query]
+    """The dates asked for, or else the years."""
+
+    @property
+    def scored(self) -> Words:
+        """The words that add to a score. Where some are `needed`, it matches as those do."""
+        if self.needed is None:
+            return any_of(facet.words for facet in self.facets)
+        return any_of([self.needed, self.literal])
 
 
 def split_words(text: str) -> list[str]:
@@ -27,28 +63,56 @@ def split_words(text: str) -> list[str]:
     return tokenize(pl.Series([text.encode(errors="replace").decode()]))["token"].to_list()
 
 
-def name_years(tokens: list[str]) -> list[int]:
-    """The years among the words, and at the end of squashed ones."""
-    return [int(year[1]) for token in tokens if (year := re.fullmatch(_WITH_YEAR, token))]
+def read_query(text: str, index: Index) -> Reading:
+    tokens = split_words(text)
+    clauses = _clauses(tokens, index)
+    literal = all_of(clauses.values()) if clauses else Term("")
+    types = [(name, split_words(name[:LONGEST_QUERY])) for name in index.types()]
+    facets = []
+    for places, filter in islice(find_phrases(tokens, types), MOST_FACETS):
+        if words := [clauses.pop(at) for at in places if at in clauses]:
+            facets.append(Facet(all_of(words), filter))
+    needed = literal if not facets else all_of(clauses.values()) if clauses else None
+    # A year may end a squashed tag.
+    years = {int(year[1]) for token in tokens if (year := re.fullmatch(rf"\D*({YEAR})", token))}
+    dates = [facet.filter for facet in facets if facet.filter.since is not None]
+    return Reading(literal, needed, facets, dates or [*map(whole_year, sorted(years))])
 
 
-def words_for(tokens: list[str], index: Index) -> Words:
-    """Every word must be there: by itself, in a squashed run of the query's words, or split."""
+def _clauses(tokens: list[str], index: Index) -> dict[int, Words]:
+    """For each word that must be there: itself, its plural, a squashed run with it, or its parts."""
     spans = combinations(range(len(tokens) + 1), 2)
     runs = {(a, b): "".join(tokens[a:b]) for a, b in spans if 1 < b - a <= LONGEST_RUN}
-    held = index.holding(runs.values())
+    forms = {token: _other_forms(token) for token in tokens}
+    numbers = {token for token in tokens if re.search(UNSEARCHED, token)}
+    held = index.holding(numbers.union(runs.values(), *forms.values()))
     runs = {span: run for span, run in runs.items() if run in held}
-    needed = [at for at, token in enumerate(tokens) if token not in JOINERS] or range(len(tokens))
+    # A quote may have a number that the index leaves out.
+    idle = JOINERS | (numbers - held)
+    needed = [at for at, token in enumerate(tokens) if token not in idle] or range(len(tokens))
     splits = {token: _split(token, index) for token in {tokens[at] for at in needed}}
-    clauses = []
+    clauses: dict[int, Words] = {}
     for at in needed:
         token = tokens[at]
         ways: list[Words] = [Term(token, prefix=_is_lone_sign(token))]
+        if others := [Term(form) for form in forms[token] if form in held]:
+            ways.append(any_of([Term(token), *others]))  # So the word as typed scores twice.
         ways += [Term(run) for (first, last), run in runs.items() if first <= at < last]
         if parts := splits[token]:
             ways.append(all_of(map(Term, parts)))
-        clauses.append(any_of(ways))
-    return all_of(clauses) if clauses else Term("")
+        clauses[at] = any_of(ways)
+    return clauses
+
+
+def _other_forms(token: str) -> list[str]:
+    """What may be its plural, or its singular."""
+    forms = [
+        stem[1] + wanted
+        for one, many, before in _ENDINGS
+        for given, wanted in ((one, many), (many, one))
+        if (stem := re.fullmatch(f"([a-z]{{3,}}){before}{given}", token))
+    ]
+    return [form for form in forms if form not in JOINERS]
 
 
 def _is_lone_sign(token: str) -> bool:

@@ -1,11 +1,21 @@
 """The order of hits: how well the words fit, and how much the event matters."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from eventlens.query.listing import FEW_EVENTS, Condition, ordering, paging
+from eventlens.query.listing import (
+    FEW_EVENTS,
+    Condition,
+    Sql,
+    condition,
+    ordering,
+    paging,
+    table_for,
+)
 from eventlens.query.query import RELEVANCE, Query
 from eventlens.query.search.index import Words
+from eventlens.query.search.parsing import Reading
 from eventlens.query.search.sqlite_index import LEADING_MATCHES, MATCHES, STORY_MATCHES, as_fts
 from eventlens.store.large import is_large
 from eventlens.store.migrate import event_column
@@ -13,9 +23,11 @@ from eventlens.store.snapshot import Snapshot
 
 # BM25 prefers the snapshot with three words to the festival with three hundred.
 WEIGHT_POWER = 0.6
-SCORE = f"-bm25({{table}}) * pow(1 + significance, {WEIGHT_POWER})"
-# What is left to an event that only mentions the year asked for.
-OTHER_YEAR = 0.02
+WEIGHT = f"pow(1 + significance, {WEIGHT_POWER})"
+# What is left to an event that only mentions the year or date asked for.
+OTHER_PERIOD = 0.02
+# In a query of dates and types alone, being of one counts as a fairly rare word does.
+FACET_SCORE = 5
 
 
 class Hit(NamedTuple):
@@ -23,14 +35,27 @@ class Hit(NamedTuple):
     score: float
 
 
+def rank_hits(store: Snapshot, reading: Reading, filters: Condition, query: Query) -> list[Hit]:
+    """The direct hits. `filters` include the reading's facets."""
+    if reading.needed is not None:
+        return rank(store, reading.scored, reading.periods, filters, query)
+    table, page = table_for(query), paging(query.limit, query.offset)
+    parts = [_word_scores(store, as_fts(reading.scored), reading.periods, "search", query.stories)]
+    for facet in reading.facets:
+        test = condition(store.db, replace(facet.filter, stories=query.stories))
+        rows = f"SELECT id, {FACET_SCORE} * {WEIGHT} FROM {table} WHERE {test.text}"
+        parts.append(Sql(rows, test.values))
+    return _summed(store, parts, table, filters.test, _order(query), page)
+
+
 def rank(
-    store: Snapshot, words: Words, years: list[int], filters: Condition, query: Query
+    store: Snapshot, words: Words, periods: list[Query], filters: Condition, query: Query
 ) -> list[Hit]:
     """Where a large store has very many hits, those among its leading events come first."""
     expression, limit, offset = as_fts(words), query.limit, query.offset
-    order = "score DESC" if query.sort == RELEVANCE else ordering(query)
+    order = _order(query)
     ranked = partial(
-        _ranked_stories if query.stories else _ranked, store, expression, years, filters, order
+        _ranked_stories if query.stories else _ranked, store, expression, periods, filters, order
     )
     if query.sort not in (RELEVANCE, "significance") or not _is_common(store, expression):
         return ranked("search", limit, offset)
@@ -42,6 +67,10 @@ def rank(
     return hits + ranked("search", left, max(offset - len(leading), 0), leading=False)
 
 
+def _order(query: Query) -> str:
+    return "score DESC" if query.sort == RELEVANCE else ordering(query)
+
+
 def _is_common(store: Snapshot, expression: str) -> bool:
     query = f"{MATCHES} LIMIT 1 OFFSET {FEW_EVENTS // 2}"
     return is_large(store.db) and bool(store.db.execute(query, [expression]).fetchone())
@@ -50,7 +79,7 @@ def _is_common(store: Snapshot, expression: str) -> bool:
 def _ranked(
     store: Snapshot,
     expression: str,
-    years: list[int],
+    periods: list[Query],
     filters: Condition,
     order: str,
     table: str,
@@ -59,7 +88,7 @@ def _ranked(
     leading: bool = True,
 ) -> list[Hit]:
     page = paging(limit, offset)
-    score = _score(table, years)
+    score = _score(table, periods)
     # With a plus, the index of words is read once and not for each id.
     tests = f"+{table}.rowid {filters.among.text} AND {filters.test.text}"
     tests += "" if leading else f" AND +search.rowid NOT IN ({LEADING_MATCHES})"
@@ -74,7 +103,7 @@ def _ranked(
 def _ranked_stories(
     store: Snapshot,
     expression: str,
-    years: list[int],
+    periods: list[Query],
     filters: Condition,
     order: str,
     table: str,
@@ -82,37 +111,46 @@ def _ranked_stories(
     offset: int,
     leading: bool = True,
 ) -> list[Hit]:
-    """A story has the scores of its events, and that of its own words."""
-    page, story = paging(limit, offset), event_column(store.db, "story")
+    test, story = filters.test, event_column(store.db, "story")
+    if not leading:
+        listed = f"SELECT {story} FROM events WHERE id IN ({LEADING_MATCHES})"
+        rest = f"{test.text} AND id NOT IN ({listed} UNION ALL {STORY_MATCHES})"
+        test = Sql(rest, [*test.values, expression, expression])
+    parts = [_word_scores(store, expression, periods, table, stories=True)]
+    return _summed(store, parts, "all_stories", test, order, paging(limit, offset))
+
+
+def _word_scores(
+    store: Snapshot, expression: str, periods: list[Query], table: str, stories: bool
+) -> Sql:
+    """Ids and scores. A story has the scores of its events, and that of its own words."""
     of_events = (
-        f"SELECT {story}, {_score(table, years)} FROM {table} "
-        f"CROSS JOIN events ON id = {table}.rowid WHERE {table} MATCH ?"
+        f"SELECT {event_column(store.db, 'story') if stories else 'id'}, {_score(table, periods)} "
+        f"FROM {table} CROSS JOIN events ON id = {table}.rowid WHERE {table} MATCH ?"
     )
     own = (
-        f"SELECT id, {_score('story_search', years)} FROM story_search "
+        f"SELECT id, {_score('story_search', periods)} FROM story_search "
         "CROSS JOIN stories ON id = story_search.rowid WHERE story_search MATCH ?"
     )
-    listed = f"SELECT {story} FROM events WHERE id IN ({LEADING_MATCHES}) UNION ALL {STORY_MATCHES}"
-    rest = "" if leading else f"AND id NOT IN ({listed})"
+    if stories:
+        return Sql(f"{of_events} UNION ALL {own}", [expression, expression])
+    return Sql(of_events, [expression])
+
+
+def _summed(
+    store: Snapshot, parts: list[Sql], table: str, test: Sql, order: str, page: Sql
+) -> list[Hit]:
+    """Each of the `parts` selects ids, and what they add to a score."""
     rows = store.db.execute(
-        f"WITH hits (hit, part) AS MATERIALIZED ({of_events} UNION ALL {own}) "
+        f"WITH hits (hit, part) AS MATERIALIZED ({' UNION ALL '.join(p.text for p in parts)}) "
         "SELECT id, score FROM (SELECT hit, sum(part) AS score FROM hits GROUP BY hit) "
-        f"CROSS JOIN all_stories ON id = hit WHERE {filters.test.text} {rest} "
-        f"ORDER BY {order}, id {page.text}",
-        [
-            *[expression] * 2,
-            *filters.test.values,
-            *[expression] * (0 if leading else 2),
-            *page.values,
-        ],
+        f"CROSS JOIN {table} ON id = hit WHERE {test.text} ORDER BY {order}, id {page.text}",
+        [value for part in (*parts, test, page) for value in part.values],
     )
     return [Hit(*row) for row in rows]
 
 
-def _score(table: str, years: list[int]) -> str:
-    score = SCORE.format(table=table)
-    if not years:
-        return score
-    first, last = (f"strftime('%Y', {end} / 1e6, 'unixepoch') + 0" for end in ("start", "end"))
-    during = " OR ".join(f"{year} BETWEEN {first} AND {last}" for year in set(years))
-    return f"{score} * iif({during}, 1, {OTHER_YEAR})"
+def _score(table: str, periods: list[Query]) -> str:
+    score = f"-bm25({table}) * {WEIGHT}"
+    during = " OR ".join(f"start < {one.until} AND end >= {one.since}" for one in periods)
+    return f"{score} * iif({during}, 1, {OTHER_PERIOD})" if periods else score

@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from math import inf
+from typing import Any
 
 import polars as pl
 
@@ -11,33 +12,25 @@ from eventlens.query.listing import list_events, ordering, read_rows, table_for
 from eventlens.query.query import RELEVANCE, Query
 from eventlens.query.search.index import any_of
 from eventlens.query.search.matching import LEADING_HITS, Matching, match
-from eventlens.query.search.ranking import rank
+from eventlens.query.search.parsing import Reading
+from eventlens.query.search.ranking import rank, rank_hits
 from eventlens.store.events import among
 from eventlens.store.snapshot import Snapshot
 
+Row = tuple[Any, ...]  # Of HITS.
 HITS = pl.Schema(
     {"id": pl.Int64(), "score": pl.Float64(), "match": pl.String(), "via": pl.List(pl.List(str))}
 )
 
 
 def search(store: Snapshot, found: Matching) -> pl.DataFrame:
-    """The query's page of the direct hits, then the related ones, then those near in meaning."""
+    """The query's page. By relevance, related hits follow the direct ones, then the near ones."""
     query = found.query
-    sort, limit, offset = query.sort, query.limit, query.offset
-    if found.direct is None:
+    if found.reading is None:
         return list_events(store, query, found.filters).with_columns(
             score="significance", match=pl.lit("direct"), via=pl.lit([], HITS["via"])
         )
-    end = None if limit is None else offset + limit
-    if sort == RELEVANCE and (len(found.leading) < LEADING_HITS or (end or inf) <= LEADING_HITS):
-        direct = found.leading[offset:end]
-    else:
-        direct = rank(store, found.direct, found.years, found.filters, query)
-    rows: list[tuple[object, ...]] = [(*hit, "direct", []) for hit in direct]
-    if (found.pairs or found.near) and len(direct) != limit:
-        skipped = 0 if direct else max(0, offset - _totals(store, found, related=False)[0])
-        added = [*_related(store, found), *_near(store, found)]
-        rows = [*rows, *added[skipped:]][:limit]
+    rows = (_by_relevance if query.sort == RELEVANCE else _sorted)(store, found, found.reading)
     hits = pl.DataFrame(rows, HITS, orient="row")
     ids = json.dumps(hits["id"].to_list())
     events = pl.concat(
@@ -47,25 +40,45 @@ def search(store: Snapshot, found: Matching) -> pl.DataFrame:
     return events.join(hits, "id", maintain_order="right")
 
 
-def _related(store: Snapshot, found: Matching) -> list[tuple[object, ...]]:
+def _by_relevance(store: Snapshot, found: Matching, reading: Reading) -> list[Row]:
+    limit, offset = found.query.limit, found.query.offset
+    end = None if limit is None else offset + limit
+    if len(found.leading) < LEADING_HITS or (end or inf) <= LEADING_HITS:
+        direct = found.leading[offset:end]
+    else:
+        direct = rank_hits(store, reading, found.filters, found.query)
+    rows: list[Row] = [(*hit, "direct", []) for hit in direct]
+    if not (found.pairs or found.near) or len(direct) == limit:
+        return rows
+    skipped = 0 if direct else max(0, offset - _totals(store, found, related=False)[0])
+    return [*rows, *_added(store, found, reading)[skipped:]][:limit]
+
+
+def _sorted(store: Snapshot, found: Matching, reading: Reading) -> list[Row]:
+    query, added = found.query, _added(store, found, reading)
+    if not added:
+        return [(*hit, "direct", []) for hit in rank_hits(store, reading, found.filters, query)]
+    end = None if query.limit is None else query.offset + query.limit
+    direct = rank_hits(store, reading, found.filters, replace(query, limit=end, offset=0))
+    rows = {row[0]: row for row in [*((*hit, "direct", []) for hit in direct), *added]}
+    ids = f"SELECT id FROM {table_for(query)} {among(list(rows))} ORDER BY {ordering(query)}, id"
+    return [rows[id] for (id,) in store.db.execute(ids)][query.offset : end]
+
+
+def _added(store: Snapshot, found: Matching, reading: Reading) -> list[Row]:
+    near: list[Row] = [
+        (*hit, "picture" if hit.id in found.pictured else "meaning", []) for hit in found.near
+    ]
     if not found.pairs:
-        return []
+        return near
     either = any_of(pair.words for pair in found.pairs)
     unpaged = replace(found.query, limit=None, offset=0)
-    return [
+    related = [
         (*hit, "related", via)
-        for hit in rank(store, either, found.years, found.filters, unpaged)
+        for hit in rank(store, either, reading.periods, found.wider, unpaged)
         if (via := [list(pair.shown) for pair in found.pairs if hit.id in pair.added])
     ]
-
-
-def _near(store: Snapshot, found: Matching) -> list[tuple[object, ...]]:
-    query, scores = found.query, dict(found.near)
-    ids = list(scores)
-    if query.sort != RELEVANCE:
-        rows = f"SELECT id FROM {table_for(query)} {among(ids)} ORDER BY {ordering(query)}, id"
-        ids = [id for (id,) in store.db.execute(rows)]
-    return [(id, scores[id], "picture" if id in found.pictured else "meaning", []) for id in ids]
+    return [*related, *near]
 
 
 def search_stats(store: Snapshot, query: Query) -> pl.DataFrame:

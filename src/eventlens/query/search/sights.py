@@ -1,20 +1,23 @@
 """What the shown pictures of a store look like to SigLIP, held in memory for searches."""
 
 import threading
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 import polars as pl
 
 from eventlens.base.errors import need_extra
 from eventlens.base.networks import NEEDS
-from eventlens.event_types.classifier import WIDTH
+from eventlens.event_types.classifier import WIDTH, load
 from eventlens.query.search.catalogue import catalogue
+from eventlens.read.pictures.basic import unit
 from eventlens.read.pictures.pictures import BASIC, SEEN
 from eventlens.store.snapshot import Snapshot
 
 # A picture matches from this cosine on, unless others fit so much better.
-NEAR, BEHIND = 0.06, 0.06
+NEAR, BEHIND = 0.06, 0.05
+# Some pictures are near to any text. They lose this share of their cosine with the usual scene.
+_VAGUENESS = 0.5
 _TEMPLATE = "a photo of {}."
 _READ_AT_ONCE = 10_000
 
@@ -68,9 +71,22 @@ def showing(store: Snapshot, text: str) -> pl.DataFrame | None:
     sights = sights_of(store)
     if not (sights and sights.seen(store).any() and any(map(str.isalpha, text))):
         return None
-    scores = sights.vectors(store) @ ask(text)
-    matches = np.flatnonzero(scores >= max(NEAR, scores.max() - BEHIND))
-    return sights.items[matches].with_columns(score=pl.Series(scores[matches], dtype=pl.Float64))
+    rows, scores = find_matches(sights.vectors(store), ask(text))
+    return sights.items[rows].with_columns(score=pl.Series(scores, dtype=pl.Float64))
+
+
+def find_matches(vectors: np.ndarray, asked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the pictures that match a text's vector, and their scores."""
+    cosines = vectors @ asked
+    rows = np.flatnonzero(cosines >= NEAR)
+    scores = cosines[rows] - _VAGUENESS * (vectors[rows] @ _usual_scene())
+    is_close = scores >= scores.max(initial=-1) - BEHIND
+    return rows[is_close], scores[is_close]
+
+
+@cache
+def _usual_scene() -> np.ndarray:
+    return unit(load().scenes.mean(axis=0))
 
 
 @lru_cache  # A page asks several routes for the same words.

@@ -28,6 +28,10 @@ class SqliteIndex:
         self._matches = f"SELECT rowid FROM {table} WHERE {table} MATCH ?"
         self.events = store.runs(last=1)[0].counts.events
 
+    def types(self) -> list[str]:
+        query = f"SELECT DISTINCT type FROM {'digest' if is_large(self._db) else 'events'}"
+        return self._store.cached("types", lambda: [name for (name,) in self._db.execute(query)])
+
     def holds(self, term: str) -> bool:
         return bool(self.ids(Term(term), 1))
 

@@ -15,7 +15,7 @@ from eventlens.store.large import is_large, sample_step
 from eventlens.store.migrate import event_column
 from eventlens.store.snapshot import Snapshot
 
-DRAWN = ("id", "name", "start", "items", "lat", "lon", "type", "weight")
+DRAWN = ("id", "name", "start", "end", "items", "lat", "lon", "type", "weight")
 _ORDER = "ORDER BY significance DESC, id"
 _ONE = pl.lit(1, pl.Int64)
 

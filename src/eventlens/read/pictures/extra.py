@@ -10,13 +10,13 @@ from importlib import import_module
 import numpy as np
 from PIL import Image
 
+from eventlens.base.choices import Vision
 from eventlens.base.errors import InputError, are_installed, need_extra
 from eventlens.base.networks import NEEDS
 from eventlens.base.progress import Progress
 from eventlens.read.pictures.pictures import BASIC, SEEN, Pictures
 
-_NEEDS = {"siglip": NEEDS, "vlad": ("cv2", "faiss"), BASIC: ()}
-STORED_AS = {"siglip": SEEN, "vlad": "vlad", BASIC: BASIC}
+_NEEDS = {"siglip": NEEDS, SEEN: NEEDS, "vlad": ("cv2", "faiss"), BASIC: ()}
 _BATCH = 16
 _ONE_AT_A_TIME = threading.Lock()  # A worker may have several threads, but has one model.
 
@@ -29,7 +29,7 @@ def choose_descriptor(vision: str) -> str:
     """The descriptor that a `vision` setting means on this install."""
     if vision == "auto":
         return "siglip" if is_installed("siglip") else BASIC
-    if vision not in _NEEDS:
+    if vision not in list(Vision):
         raise InputError(f"vision must be auto, basic, vlad or siglip, not {vision!r}")
     need_extra(vision, "vision", *_NEEDS[vision])
     return str(vision)
@@ -41,12 +41,12 @@ def embed(
     """The vectors of these pictures, of which the missing ones are worked out."""
     for step in embed_missing(name, pictures, ids):
         progress(step)
-    return pictures.vectors(STORED_AS[name], ids)
+    return pictures.vectors(name, ids)
 
 
 def embed_missing(name: str, pictures: Pictures, ids: Sequence[str]) -> Iterator[str]:
     """In the order given, telling its progress. Each batch is saved as it is done."""
-    held = pictures.with_vectors(STORED_AS[name], ids)
+    held = pictures.with_vectors(name, ids)
     missing = [id for id in dict.fromkeys(ids) if id not in held]
     batches = [missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH)]
     thumbnails = ([pictures.thumbnail(id) for id in batch] for batch in batches)
@@ -59,7 +59,7 @@ def embed_missing(name: str, pictures: Pictures, ids: Sequence[str]) -> Iterator
             seconds = (time.monotonic() - started) / (done - 1) * (len(batches) - done)
             step += f", {time_left(seconds)} left"
         yield step
-        pictures.put_vectors(STORED_AS[name], batch, next(vectors), if_decoded=True)
+        pictures.put_vectors(name, batch, next(vectors), if_decoded=True)
         started = started or time.monotonic()  # The first batch also loads the network.
 
 

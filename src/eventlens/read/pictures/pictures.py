@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 BASIC, GIVEN = "basic", "given"
 """The names of the one decode's descriptors and of those that the user brings."""
-SEEN = "siglip-176"
-"""The name of SigLIP's vectors. Those called "siglip" saw 224 pixels, and do not mix with these."""
+SEEN = "glance"
+"""The name of the vectors of the index."""
 
 _SETUP = """
 PRAGMA journal_mode = WAL;

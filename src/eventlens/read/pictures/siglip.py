@@ -1,7 +1,7 @@
 """SigLIP's vectors of pictures and texts (Zhai et al., 2023). Needs the `vision` extra."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,9 +17,9 @@ _LAYOUT = 1  # Raise this when a tower changes: it names the cached graphs.
 _END = "</s>"
 
 
-def embed(images: Sequence[Image.Image]) -> np.ndarray:
-    """A unit vector for each RGB image."""
-    return _run(_picture_network(), towers.as_patches(images))
+def embed(images: Sequence[Image.Image], side: int = towers.SIDE) -> np.ndarray:
+    """A unit vector for each RGB image, seen as a square of so many patches a `side`."""
+    return _run(_picture_network(side), towers.as_patches(images, side))
 
 
 def embed_texts(texts: Sequence[str]) -> np.ndarray:
@@ -35,10 +35,10 @@ def _run(session: Any, inputs: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _picture_network() -> Any:
+def _picture_network(side: int) -> Any:
     def load(folder: str) -> Any:
-        sample = towers.as_patches([towers.made_up_picture()])
-        return _start("pictures", folder, towers.picture_tower, sample)
+        sample = towers.as_patches([towers.made_up_picture()], side)
+        return _start(f"pictures{side}", folder, partial(towers.picture_tower, side=side), sample)
 
     return load_pretrained(load, MODEL, WEIGHTS, "use --vision basic")
 

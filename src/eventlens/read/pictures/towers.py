@@ -1,4 +1,4 @@
-"""SigLIP's two networks as graphs. That for pictures takes fewer patches than it was trained on."""
+"""SigLIP's two networks as graphs. That for pictures can take fewer patches."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,8 +9,7 @@ from PIL import Image
 from eventlens.base.networks import HEADS, Graph, start
 
 WIDTH, PATCH, PLACES = 768, 16, 64
-SIDE = 11
-"""In patches. The published 14 take 1.6 times as long."""
+SIDE = 14  # In patches, as it was trained.
 _LAYERS = 12
 
 
