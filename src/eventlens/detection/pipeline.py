@@ -15,6 +15,7 @@ from eventlens.base.threads import together
 from eventlens.detection.calibration import calibrate, restore
 from eventlens.detection.candidates import distinct_pairs, find_candidates
 from eventlens.detection.declared import find_declared, join_declared
+from eventlens.detection.documents import set_documents_apart
 from eventlens.detection.membership import list_members
 from eventlens.detection.model import Model, load_model
 from eventlens.detection.papers.recipe import PAPERS, Recipe, make_recipe
@@ -88,8 +89,8 @@ def find_events(
         found = _by_bursts(items, words, settings, progress, prior, looks, known)
     if found.members["event"].has_nulls() and (looks or items["kind"].count()):
         progress("placing undated pictures")
-        return replace(found, members=_with_undated(found.members, items, looks))
-    return found
+        found = replace(found, members=_with_undated(found.members, items, looks))
+    return replace(found, members=set_documents_apart(found.members, items))
 
 
 def prior_of(settings: Settings) -> Model:

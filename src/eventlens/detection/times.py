@@ -19,7 +19,9 @@ def judge_clocks(items: pl.DataFrame) -> pl.DataFrame:
     """
     taken, uploaded, precision = pl.col("taken"), pl.col("uploaded"), pl.col("precision")
     vague = (precision != "time").fill_null(False)
-    placeholder = taken.is_in(FACTORY_DATES) & ~(vague & (taken.dt.year() == 2000))
+    # A file that is dated to a day or year has that from a person, and not from a camera's clock.
+    is_meant = vague & ((taken.dt.year() == 2000) | pl.col("kind").is_not_null())
+    placeholder = taken.is_in(FACTORY_DATES) & ~is_meant
     shot, upload = pl.col("shot"), pl.col("upload")
     times = items.lazy().select(
         "taken",
