@@ -19,6 +19,7 @@ from eventlens.read.pictures import extra
 from eventlens.run import indexing
 from eventlens.run.picture_index import BackgroundIndex, index_status
 from eventlens.store.snapshot import read
+from eventlens.store.type_names import spell_types
 
 with np.load(prompts.OCCASIONS) as shipped:
     SCENES = dict(zip(shipped["scenes"].tolist(), shipped["vectors"].astype("f"), strict=True))
@@ -168,3 +169,7 @@ def test_words_give_family_types(tmp_path):
     collection = Collection(tmp_path / "store")
     collection.add(pl.DataFrame(rows))
     assert collection.events(sort="start")["type"].to_list() == list(tags)
+
+
+def test_a_users_spelling_of_a_family_type_is_still_found():
+    assert spell_types(lambda: ["Wedding"], ["wedding", "Holiday"]) == ["Wedding", "holiday"]

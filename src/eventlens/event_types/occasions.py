@@ -52,7 +52,7 @@ def shares(vectors: np.ndarray) -> np.ndarray:
 
 
 def find_papers(pictures: PictureReader, ids: Iterable[str]) -> set[str]:
-    """The pictures that the index has seen, and that surely are screenshots, receipts or documents."""
+    """The indexed pictures that surely are screenshots, receipts or documents."""
     if not (seen := pictures.vectors(SEEN, ids)):
         return set()
     is_paper = shares(np.stack(list(seen.values())))[:, names().index(PAPER)] >= SURE_OF_PAPER

@@ -18,6 +18,8 @@ def spell_types(stored: Callable[[], list[str]], given: Sequence[str]) -> list[s
     def fold(name: str) -> str:
         return "_".join(name.casefold().replace("-", " ").split())
 
-    known = [*BUILT_IN, *(stored() if set(given) - set(BUILT_IN) else [])]
-    spellings = {fold(name): name for name in known}
+    # Users may have spelled a family type in their own way.
+    plain = (*CLASSES, UNKNOWN)
+    known = [*plain, *(stored() if set(given) - set(plain) else [])]
+    spellings = {fold(name): name for name in (*FAMILY_TYPES, *known)}
     return [name if name in known else spellings.get(fold(name), name) for name in given]

@@ -49,12 +49,12 @@ def _parts(store: Snapshot) -> Iterator[pl.DataFrame]:
 
 def whole_rows(store: Snapshot, found: pl.DataFrame) -> pl.DataFrame:
     """These rows of the catalogue as `Snapshot.members` has them, with `score` and `match`."""
-    held, tables = store.files(), [store.stored_members([])]
+    held, tables = store.files(), []
     size = 1 << 31 if store.fits_memory else files.ROW_GROUP
     for (number, block), some in found.group_by("file", block=pl.col("row") // size):
         names = held[number].items, held[number].members
         items, members = (store.block(name, block, size)[some["row"] % size] for name in names)
         tables.append(items.hstack(members))
-    rows = as_members(stack(tables[1:] or tables))
+    rows = as_members(stack(tables) if tables else store.stored_members([]))
     rows = rows.rename({name: f"input_{name}" for name in ("score", "match")}, strict=False)
     return rows.join(found.select(KEY, "score", "match"), KEY, maintain_order="right")

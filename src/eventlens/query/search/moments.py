@@ -6,8 +6,10 @@ from dataclasses import replace
 import polars as pl
 
 from eventlens.base.event_columns import story_numbers
-from eventlens.query.listing import Condition, Sql
-from eventlens.query.search.matching import Matching
+from eventlens.query.listing import Sql
+from eventlens.query.query import Query
+from eventlens.query.search.matching import LEADING_HITS, Matching
+from eventlens.query.search.ranking import rank_hits
 from eventlens.query.search.tally import all_events
 from eventlens.store import files
 from eventlens.store.large import is_large
@@ -21,10 +23,14 @@ def only_active(store: Snapshot, found: Matching) -> Matching:
         return found
     time = pl.col("time").dt.epoch("us")
     rows = rows.filter(since is None or time >= since, until is None or time < until)
-    test, among = found.filters
-    ids = json.dumps(rows["id"].unique().to_list())
-    test = Sql(f"{test.text} AND +id IN (SELECT value FROM json_each(?))", [*test.values, ids])
-    return replace(found, filters=Condition(test, among))
+    test = Sql(
+        "+id IN (SELECT value FROM json_each(?))", [json.dumps(rows["id"].unique().to_list())]
+    )
+    found = replace(found, filters=found.filters.and_also(test), wider=found.wider.and_also(test))
+    if found.reading is None:
+        return found
+    best = Query(stories=found.query.stories, limit=LEADING_HITS)
+    return replace(found, leading=rank_hits(store, found.reading, found.filters, best))
 
 
 def moments_of(store: Snapshot, ids: pl.Series) -> pl.DataFrame | None:
