@@ -158,8 +158,8 @@ def test_why_states_what_the_item_shares(client, regatta):
     key = get(client, f"{regatta}/items")["items"][3]["key"]
     why = get(client, f"{regatta}/items/{key}/why")
     evidence = {signal["signal"]: signal["evidence"] for signal in why["signals"]}
-    assert "2 min apart" in evidence["time"] and "8 other items" in evidence["people"]
-    assert evidence["words"] == "shared: regatta"
+    assert "2 minutes from" in evidence["time"] and "8 other items" in evidence["people"]
+    assert evidence["words"] == "Others here also say “regatta”"
 
 
 def test_the_overview_counts_and_names_no_folder(client):

@@ -264,8 +264,18 @@ def explanation(explanation: "Explanation") -> None:
     say(explanation.summary)
     signals = explanation.signals.select("signal", "weight", "evidence").rows()
     if signals:
-        rows = [(signal, f"{weight:+.2f}", evidence) for signal, weight, evidence in signals]
-        say_table([("signal", "log-odds", "evidence"), *rows], "<><", "  ")
+        rows = [(name, _effect(weight), f"{weight:+.2f}", text) for name, weight, text in signals]
+        say_table([("signal", "speaks", "weight", "evidence"), *rows], "<<><", "  ")
+        total = sum(weight for _, weight, _ in signals)
+        say(f"The weights add up to {total:+.2f}. Over 0, together is likelier than apart.")
+
+
+def _effect(log_odds: float) -> str:
+    """A weight of 2 makes the odds seven times as high."""
+    if abs(log_odds) < 0.1:
+        return "neither way"
+    strength = "a little " if abs(log_odds) < 0.7 else "strongly " if abs(log_odds) >= 2 else ""
+    return strength + ("for" if log_odds > 0 else "against")
 
 
 def scores(scores: "Scores | ClassScores") -> None:

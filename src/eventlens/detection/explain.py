@@ -9,7 +9,9 @@ import polars as pl
 
 from eventlens.base.network import Network
 from eventlens.base.settings import Settings
+from eventlens.base.spans import span_in_words
 from eventlens.base.text.words import Words
+from eventlens.base.units import HOUR
 from eventlens.detection import facts as f
 from eventlens.detection.declared import find_declared, join_declared
 from eventlens.detection.features import AT, FEATURES, FLOORS, measure_pairs, scratch
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 SIGNALS = ("time", "place", "words", "people", "upload", "crowd", "size")
 SIGNAL_TABLE = {"signal": pl.String(), "evidence": pl.String(), "weight": pl.Float64()}
 WORDS_SHOWN = 6
+_CHANCE = "the chance that they belong together is {}."
+_OTHERWISE = f"Without that, {_CHANCE}"
 
 
 @dataclass(frozen=True)
@@ -62,26 +66,29 @@ def weigh_link(
     same_burst = linked = bool(ends[0] == ends[1])
     ties, tied = 0.0, None
     if same_burst:
-        reason = "The items are of one burst. Weighed apart, their link has {}."
+        reason = (
+            "They are of one run of items from the same author or camera, which is kept together. "
+            + _OTHERWISE
+        )
         # A device of its own takes the item out of its burst.
         apart = items.with_columns(items["device"].clone().scatter(b, "\0"))
         material = prepare(apart, words, settings.machine_tags)
         world, ends = world_of(material, known), material.bursts.of_item[[a, b]]
         group = np.arange(len(world.burst), dtype=np.int32)
     else:
-        reason = "A link between the two would have {}."
+        reason = _CHANCE.capitalize()
         for step in linking.rounds():
             if linked := bool(np.ptp(step.group[ends]) == 0):
-                reason = "They are of one thread of replies or quotes. Their link alone has {}."
+                reason = "They are of one thread of replies or quotes. " + _OTHERWISE
                 break
             group, tied = step.group, step.profiles.traits[:, TRAIT.ties]
             scored = (step.pairs == np.sort(group[ends])[::-1]).all(axis=1)
             ties = float(step.ties[scored][0]) if scored.any() else ties
             if linked := bool(np.ptp(step.joined[ends]) == 0):
-                reason = "The link between their groups has {}."
+                reason = f"Judged with the items around each, {_CHANCE}"
                 break
         if not linked and np.ptp(join_declared(*find_declared(material), step.joined)[ends]) == 0:
-            linked, reason = True, "They share an event's machine tag. Their link alone has {}."
+            linked, reason = True, "They share a machine tag that names an event. " + _OTHERWISE
 
     tied = np.zeros(group.max() + 1) if tied is None else tied
     profiles = build_profiles(world, group, group[ends], tied)
@@ -90,11 +97,11 @@ def weigh_link(
         odds = np.array([signals["weight"].sum()])
         added = float(Sight(looks, material.bursts).weigh(group, group[ends][None], odds)[0])
         seen = (
-            f"compared by the {looks.best_name} descriptor" if added else "too clear a case to look"
+            f"how alike they look ({looks.best_name})" if added else "clear without comparing them"
         )
         signals.extend(pl.DataFrame([("pixels", seen, added)], SIGNAL_TABLE, orient="row"))
     chance = float(probability(np.array(signals["weight"].sum())))
-    reason = reason.format(f"a probability of {chance:.0%}")
+    reason = reason.format(f"{chance:.0%}")
     if not same_burst and linked != (chance > 0.5):
         reason += " Their links with other items decided it."
     return Weighing(linked, same_burst, chance, reason, signals)
@@ -141,7 +148,7 @@ def _weigh_signals(
     start, shares = _shapley_values(model.network, x[0])
     shared = _shared_words(profiles, pair, vocabulary)
     evidence = _put_in_words(np.exp(x[0]) - FLOORS, shared, profiles, pair)
-    rows = [("start", "a day apart, with nothing in common", start)]
+    rows = [("start", "for any two that are a day apart and share nothing", start)]
     rows += [(name, evidence[name], share) for name, share in zip(SIGNALS, shares, strict=True)]
     learned, limited, calibrated = (
         float(judge.log_odds(x)[0]) for judge in (model.network, model.uncalibrated(), model)
@@ -151,7 +158,11 @@ def _weigh_signals(
         rule = "people hours apart need a word in common"
     adjustments = [
         ("rule", rule, limited - learned),
-        ("calibration", "how often decoys look alike here", calibrated - limited),
+        (
+            "calibration",
+            "how often unrelated items look alike in this collection",
+            calibrated - limited,
+        ),
     ]
     rows += [row for row in adjustments if abs(row[2]) > 0.005]
     return pl.DataFrame(rows, schema=SIGNAL_TABLE, orient="row")
@@ -196,19 +207,17 @@ def _put_in_words(
         people = "a user in common" if value["known"] else "an upload batch in common"
     shared = [*shared, "a link"] if value["shared_link"] else shared
     return {
-        "time": lapse(value["gap"]) + (", by a doubtful clock" if value["blind"] else ""),
+        "time": _apart(value["gap"]) + (", by a clock that may be wrong" if value["blind"] else ""),
         "place": f"{value['distance']:,.2f} km apart" if placed else "unknown",
         "words": f"shared: {', '.join(shared)}" if shared else "none shared",
         "people": people,
-        "upload": lapse(value["uploaded_apart"]) if uploaded else "unknown",
-        "crowd": f"{value['crowd']:,.0f} active around then",
-        "size": "groups of {:,.0f} and {:,.0f} items".format(*sorted(facts[:, f.ITEMS])),
+        "upload": f"uploaded {_apart(value['uploaded_apart'])}" if uploaded else "unknown",
+        "crowd": f"{value['crowd']:,.0f} people active around then",
+        "size": "they stand for groups of {:,.0f} and {:,.0f} items".format(
+            *sorted(facts[:, f.ITEMS])
+        ),
     }
 
 
-def lapse(hours: float) -> str:
-    if hours < 1 / 60:
-        return "at the same time"
-    if hours < 1:
-        return f"{hours * 60:.0f} min apart"
-    return f"{hours:.1f} h apart" if hours < 48 else f"{hours / 24:,.0f} days apart"
+def _apart(hours: float) -> str:
+    return f"{span_in_words(hours * HOUR)} apart"

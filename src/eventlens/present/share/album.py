@@ -69,6 +69,7 @@ class Album:
     entries: list[Entry]
     credits: list[tuple[str, int]]  # Of the entries, the largest contributor first.
     censor: Censor | None  # None where exact places are wanted.
+    cover: Entry | None  # The one that the user pinned. It need not be among the entries.
 
     @property
     def heading(self) -> tuple[str, str]:
@@ -84,7 +85,13 @@ def with_live_videos(members: pl.DataFrame, picks: pl.DataFrame) -> pl.DataFrame
     return members[pl.concat([rows, videos]).unique().sort()]
 
 
-def make_album(event: Event | Story, rows: pl.DataFrame, exact_places: bool, paths: bool) -> Album:
+def make_album(
+    event: Event | Story,
+    rows: pl.DataFrame,
+    exact_places: bool,
+    paths: bool,
+    cover: pl.DataFrame | None = None,
+) -> Album:
     near = None if event.lat is None or event.lon is None else (event.lat, event.lon)
     censor = None if exact_places else Censor(near)
     credits = {} if paths else _camera_credits(event.members)
@@ -96,7 +103,10 @@ def make_album(event: Event | Story, rows: pl.DataFrame, exact_places: bool, pat
         pick = picks.setdefault(stills.get(number, number), len(picks) + 1)
         entries.append(_entry(pick, row, credits, censor, paths))
     counts = Counter(entry.credit for entry in entries if entry.credit)
-    return Album(_public_event(event, censor), entries, counts.most_common(), censor)
+    pinned = None
+    if cover is not None:
+        pinned = _entry(0, _timed(event, cover).row(0, named=True), credits, censor, paths)
+    return Album(_public_event(event, censor), entries, counts.most_common(), censor, pinned)
 
 
 def _timed(event: Event | Story, rows: pl.DataFrame) -> pl.DataFrame:

@@ -19,6 +19,7 @@ from eventlens.base.file_names import safe
 from eventlens.event import Event, Story
 from eventlens.present.share.album import Album, make_album, with_live_videos
 from eventlens.store.database import open_pictures
+from eventlens.store.shown import as_members
 
 if TYPE_CHECKING:
     from eventlens.read.pictures.pictures import PictureReader
@@ -44,14 +45,17 @@ class Shared:
 class Download(NamedTuple):
     path: Path  # Its name is the one to offer.
     media_type: str
+    shortfalls: dict[str, int]
 
 
 class Shareable(NamedTuple):
     """An event or story, and where its summary of so many items and its pictures come from."""
 
     event: Event | Story
+    items: pl.DataFrame  # Those of its members that may be shared.
     summary: Callable[[int], pl.DataFrame]
     pictures: Callable[[], AbstractContextManager["PictureReader"]]
+    pins: dict[int, pl.DataFrame]  # The stored rows of pinned covers, by event.
 
 
 def guess_format(path: Path) -> str:
@@ -78,6 +82,7 @@ def write(
         raise InputError(f"{path} is among the store's own files. Choose another place.")
     if path.is_file() and _is_original(store, path):
         raise InputError(f"{path} is one of the store's pictures. Choose another name.")
+    n = n or (SHOWN if format in _SUFFIXES else None)
     album = _album(shareable, format, n, exact_places, paths)
     target = path.resolve()
     # Inside an empty folder that is there already, as its parent may not be ours to write to.
@@ -90,35 +95,45 @@ def write(
                 shutil.move(file, target)
         else:
             draft.replace(target)
-    return Shared(path, len(album.entries), dict(Counter(filter(None, remarks))))
+    return Shared(path, len(album.entries), _tally(remarks))
 
 
 def pack(
     shareable: Shareable, format: str, folder: Path, *, n: int | None, exact_places: bool
 ) -> Download:
-    """One file, made in an empty `folder` that the caller removes. A folder comes as a zip."""
+    """One file, made in an empty `folder` that the caller removes. A folder comes as a zip.
+
+    Without `n`, it holds all items.
+    """
     _check_request(format, n)
     suffix, media_type = _DOWNLOADS[format]
     album = _album(shareable, format, n, exact_places, paths=False)
     file = folder / (safe(album.event.name.replace(SEPARATOR, ", ")) + suffix)
     target = file if format in _SUFFIXES else folder / "files"
-    _render(shareable, album, format, target)
+    remarks = _render(shareable, album, format, target)
     if target != file:
         with ZipFile(file, "x") as archive:
             for member in sorted(target.rglob("*")):
                 archive.write(member, member.relative_to(target))
         shutil.rmtree(target)
-    return Download(file, media_type)
+    return Download(file, media_type, _tally(remarks))
+
+
+def _tally(remarks: list[str | None]) -> dict[str, int]:
+    return dict(Counter(filter(None, remarks)))
 
 
 def _album(
     shareable: Shareable, format: str, n: int | None, exact_places: bool, paths: bool
 ) -> Album:
-    n = n or (SHOWN if format in _SUFFIXES else None)
-    rows = shareable.summary(n) if n else shareable.event.members
+    rows = shareable.summary(n) if n else shareable.items
+    if rows.is_empty():
+        raise InputError(f"there is no {'picture' if format == 'sheet' else 'item'} to share here")
     if n and format not in _SUFFIXES:
         rows = with_live_videos(shareable.event.members, rows)
-    return make_album(shareable.event, rows, exact_places, paths)
+    # Of a story's pins, the one that leads its card.
+    cover = as_members(shareable.pins[max(shareable.pins)]) if shareable.pins else None
+    return make_album(shareable.event, rows, exact_places, paths, cover)
 
 
 def _check_request(format: str, n: int | None) -> None:
@@ -157,7 +172,7 @@ def _render(shareable: Shareable, album: Album, format: str, draft: Path) -> lis
     if format not in _SUFFIXES:
         draft.mkdir()
     with shareable.pictures() as pictures:
-        ids = filter(None, (entry.picture for entry in album.entries))
+        ids = (entry.picture for entry in (*album.entries, album.cover) if entry and entry.picture)
         source = pixels.Pixels(pictures, ids)
         if format == "story":
             story.write_story(album, source, draft)

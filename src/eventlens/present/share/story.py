@@ -27,12 +27,14 @@ def write_story(album: Album, pixels: Pixels, path: Path) -> None:
     cards = [_card(entry, album, pixels) for entry in album.entries]
     pictured = [card for card in cards if card.source]
     wide = [card for card in pictured if card.width > card.height and card.width >= 640]
+    pinned = _card(album.cover, album, pixels) if album.cover else None
+    cover = pinned if pinned and pinned.source else wide[len(wide) // 2] if wide else None
     members = album.event.members
     are_texts = 2 * members.select(IS_TEXT.sum()).item() > members.height
     page = render(
         "share/story.html",
         album=album,
-        cover=wide[len(wide) // 2] if wide else None,
+        cover=cover,
         noun="post" if are_texts and not pictured else "photo",
         days=[(day, list(group)) for day, group in groupby(cards, lambda card: _day(card.entry))],
     )

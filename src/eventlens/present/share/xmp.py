@@ -51,7 +51,7 @@ _WORDS = re.compile(
     r"|location|instructions|notes|categories|event|label|filename|derivedfrom"
 )
 _PLACE = re.compile(r"(?i)latitude|longitude")
-_NEEDS_PLACES = "which takes --exact-places"
+_NEEDS_PLACES = "and exact places are not included"
 
 
 def write_sidecars(album: Album, pixels: Pixels, folder: Path) -> list[str | None]:

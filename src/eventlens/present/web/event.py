@@ -1,20 +1,12 @@
 """The endpoints about one event or story, and its items."""
 
-from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal
 
-import polars as pl
 from fastapi import APIRouter, Query, Request
-from fastapi.responses import FileResponse, Response
-from starlette.background import BackgroundTask
+from fastapi.responses import Response
 
-from eventlens.base.choices import ShareFormat
-from eventlens.base.items import CAMERAS
 from eventlens.base.story_ids import story_number
-from eventlens.event import Event, Story
-from eventlens.present.web import media, models
+from eventlens.present.web import media, models, sharing
 from eventlens.present.web.backend import Backend
 from eventlens.present.web.details import details
 from eventlens.present.web.items import show_events, show_items, show_stories, what_of
@@ -28,14 +20,14 @@ from eventlens.present.web.parameters import (
     Until,
     absolute,
 )
-from eventlens.present.web.subject import Subject, read_subject
+from eventlens.present.web.subject import Subject, item_test, read_subject
 from eventlens.query.course import course_of
 from eventlens.query.summary.stored import summarize_members
-from eventlens.read import parse_bound
 from eventlens.store.shown import as_members
 
 # The application serves it under both /api/events and /api/stories.
 router = APIRouter(prefix="/{id}")
+router.include_router(sharing.router)
 
 
 @router.get("", response_model=models.EventDetails | models.StoryDetails)
@@ -93,15 +85,10 @@ def list_items(
     until: Until = None,
 ) -> Any:
     """A page of its items, in order of time."""
-    tests = [pl.col("user") == user] if user else []
-    first, last = absolute(source, since, until)
-    if first:
-        tests.append(pl.col("time") >= parse_bound(first, end=False).replace(tzinfo=None))
-    if last:
-        tests.append(pl.col("time") < parse_bound(last, end=True).replace(tzinfo=None))
+    wanted = item_test(user, *absolute(source, since, until))
 
     def query(store: Backend, subject: Subject) -> dict[str, Any]:
-        members = subject.members(store).filter(True, *tests)
+        members = subject.members(store).filter(wanted)
         page = members[offset : offset + limit]
         return {"total": members.height, "items": show_items(store, page)}
 
@@ -124,7 +111,7 @@ def get_why(source: Store, id: SubjectId, key: Id) -> models.Why:
     from eventlens.present.web.why import why
 
     def query(store: Backend, subject: Subject) -> models.Why:
-        return why(store.stored_members([subject.item(store, key)["event"][0]]), key)
+        return why(store, subject.item(store, key)["event"][0], key)
 
     return read_subject(source, id, query)
 
@@ -150,34 +137,6 @@ def get_full(source: Store, id: SubjectId, key: Id, request: Request) -> Respons
             return media.full(pictures, picture, path, request.headers.get("range", ""))
 
     return read_subject(source, id, query)
-
-
-@router.get("/share/{format}", response_class=Response)
-def share(
-    source: Store,
-    id: SubjectId,
-    format: ShareFormat,
-    n: Annotated[int | None, Query(ge=1, le=10_000)] = None,
-    exact_places: bool = False,
-) -> Response:
-    """The event or story as a download. A folder comes as a zip file."""
-    from eventlens.present.share import Shareable, pack
-
-    scratch = TemporaryDirectory(prefix="eventlens-")  # If sharing fails, it ends with the call.
-
-    def query(store: Backend, subject: Subject) -> tuple[Path, str]:
-        members = as_members(store.stored_members(subject.ids, guests=True))
-        fields = subject.row.row(0, named=True)
-        fields |= {"members": members, "cameras": CAMERAS.to_frame(), "_times": members["time"]}
-        whole = Story(**fields, event_rows=subject.events) if subject.is_story else Event(**fields)
-        own = members.filter(pl.col("event").is_in(subject.ids))
-        summary = partial(summarize_members, store, own)
-        shareable = Shareable(whole, summary, store.pictures)
-        return pack(shareable, format, Path(scratch.name), n=n, exact_places=exact_places)
-
-    path, media_type = read_subject(source, id, query)
-    cleanup = BackgroundTask(scratch.cleanup)
-    return FileResponse(path, media_type=media_type, filename=path.name, background=cleanup)
 
 
 def _larger_story(store: Backend, story: str | None) -> dict[str, Any] | None:

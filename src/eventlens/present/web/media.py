@@ -3,8 +3,8 @@
 import io
 import re
 import threading
-from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 
 from fastapi import HTTPException
 from fastapi.responses import FileResponse, Response
@@ -23,6 +23,10 @@ TYPES = {
     **dict.fromkeys(VIDEOS, "video/mp4"),  # Browsers tell containers apart by their content.
     **dict.fromkeys((".webm", ".mkv"), "video/webm"),
 }
+_GONE = "The file was moved, changed or deleted, or its disk is not connected."
+_ELSEWHERE = "The original is not on this server."
+_TOO_LARGE = "The file is too large to open inside its archive. Unpack that, and add the folder."
+_UNREADABLE = "The file cannot be read."
 # Decoding and unpacking take much memory.
 _heavy_work = threading.Semaphore(2)
 
@@ -35,26 +39,52 @@ def thumbnail(pictures: PictureReader, picture: str | None) -> Response:
 
 
 def full(pictures: PictureReader, picture: str | None, path: str | None, wanted: str) -> Response:
-    """The original or, if it has moved or changed, the thumbnail. `wanted` is a Range header."""
-    with suppress(OSError, InputError):
-        if picture and (file := _original(pictures, picture, path)):
-            if file.path and file.suffix in TYPES:
-                return FileResponse(file.path, media_type=TYPES[file.suffix])
-            with _heavy_work:
-                if file.suffix in TYPES:
-                    return _from_memory(_unpacked(file), TYPES[file.suffix], wanted)
-                return Response(_as_jpeg(file), media_type="image/jpeg")
+    """The original, or else the thumbnail with a header that says why. `wanted` is a Range."""
+    try:
+        file = _original(pictures, picture, path) if picture else None
+        if file and (file.path or file.size <= LARGEST_FROM_ARCHIVE):
+            return _for_browsers(file, wanted)
+        cause = _TOO_LARGE if file else _GONE if _was_on_disk(pictures, picture) else _ELSEWHERE
+    except (OSError, InputError):
+        cause = _UNREADABLE
     response = thumbnail(pictures, picture)
     del response.headers["Cache-Control"]
+    response.headers["Eventlens-Preview"] = cause
     return response
 
 
 def _original(pictures: PictureReader, picture: str, path: str | None) -> MediaFile | None:
     """A file that a run decoded `picture` from. `path` is a mere hint: a table may name any."""
-    file = find_original(pictures, picture, [path or ""]) or find_original(
+    return find_original(pictures, picture, [path or ""]) or find_original(
         pictures, picture, pictures.locations([picture]).get(picture, [])
     )
-    return file if file and (file.path or file.size <= LARGEST_FROM_ARCHIVE) else None
+
+
+def _was_on_disk(pictures: PictureReader, picture: str | None) -> bool:
+    locations = pictures.locations([picture]).get(picture, []) if picture else []
+    return any(Path(location).is_absolute() for location in locations)
+
+
+def _for_browsers(file: MediaFile, wanted: str) -> Response:
+    media_type = TYPES.get(file.suffix)
+    if file.path and file.suffix in VIDEOS:
+        return FileResponse(file.path, media_type=media_type)
+    with _heavy_work:
+        if not media_type or (file.suffix not in VIDEOS and _would_lie_wrong(file)):
+            return Response(_as_jpeg(file), media_type="image/jpeg")
+        if file.path:
+            return FileResponse(file.path, media_type=media_type)
+        return _from_memory(_unpacked(file), media_type, wanted)
+
+
+def _would_lie_wrong(file: MediaFile) -> bool:
+    """Only in a JPEG do all browsers follow the EXIF orientation."""
+    from eventlens.read.pictures.decode import orientation
+    from eventlens.read.pictures.stills import open_still
+
+    with file.path.open("rb") if file.path else io.BytesIO(_unpacked(file)) as stream:
+        image = open_still(stream)
+        return image.format != "JPEG" and orientation(image) != 1
 
 
 @lru_cache(maxsize=1)

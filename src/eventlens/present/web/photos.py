@@ -123,7 +123,7 @@ def get_why(source: Store, key: Id) -> models.Why:
     def query(backend: StoreBackend) -> models.Why:
         if (event := _find(backend, key)["event"][0]) is None:
             return models.Why(summary="It has no date, and is in no event.", signals=[])
-        return why(backend.stored_members([event]), key)
+        return why(backend, event, key)
 
     return _read(source, query)
 

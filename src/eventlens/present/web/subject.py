@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import polars as pl
 from fastapi import HTTPException
 
+from eventlens.base.relative_times import Bound
 from eventlens.base.story_ids import story_number
 from eventlens.present.web.backend import Backend, Source, T
 from eventlens.present.web.parameters import current_story
+from eventlens.read import parse_bound
 from eventlens.store.shown import as_members
 
 
@@ -36,6 +38,16 @@ class Subject:
 
 def read_subject(source: Source, id: str, query: Callable[[Backend, Subject], T]) -> T:
     return source.read(lambda store: query(store, _find(store, id)))
+
+
+def item_test(user: str | None, first: Bound, last: Bound) -> pl.Expr:
+    """Which members a page lists for this user and period."""
+    tests = [pl.col("user") == user] if user else []
+    if first:
+        tests.append(pl.col("time") >= parse_bound(first, end=False).replace(tzinfo=None))
+    if last:
+        tests.append(pl.col("time") < parse_bound(last, end=True).replace(tzinfo=None))
+    return pl.all_horizontal(pl.lit(True), *tests)
 
 
 def _find(store: Backend, id: str) -> Subject:

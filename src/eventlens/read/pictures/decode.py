@@ -126,7 +126,7 @@ def _by_pillow(stream: IO[bytes], enough: int) -> tuple[Image.Image, Size, int]:
         stream.seek(0)
         if small := block_means(image, stream.read()):
             small.info = image.info
-            return small, size, _orientation(image)
+            return small, size, orientation(image)
     image.draft(None, _fitted(size, enough))
     _check_size(*image.size)
     if isinstance(image, TiffImageFile):
@@ -135,10 +135,10 @@ def _by_pillow(stream: IO[bytes], enough: int) -> tuple[Image.Image, Size, int]:
         image.im = Image.new(image.mode, stored).im
     image.load()
     # HEIF and TIFF are turned as they load, and their tag is then cleared.
-    return image, size, _orientation(image)
+    return image, size, orientation(image)
 
 
-def _orientation(image: Image.Image) -> int:
+def orientation(image: Image.Image) -> int:
     try:
         return image.getexif().get(Tag.Orientation, 1)
     except Exception:  # Damaged metadata does not spoil the pixels.

@@ -2,44 +2,17 @@
 
 import { address, get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { capital, when, wordsOf } from "../core/format.js";
+import { capital, number, when } from "../core/format.js";
 import { iconButton } from "../core/icons.js";
 import { eventAddress, setQuery } from "../core/router.js";
-import { avatar, picture, placeholder, wordLink } from "./media.js";
+import { avatar, wordLink } from "./media.js";
+import { stage, swipes } from "./stage.js";
 import { region } from "./states.js";
 
-const SWIPE_PIXELS = 60;
+const SIGNALS = { people: "Author", pixels: "Looks" };
 const isWeb = (url) => /^https?:\/\//i.test(url ?? "");
 const outside = (href, text) =>
   h("a", { href, target: "_blank", rel: "noopener noreferrer" }, text);
-
-function stage(item) {
-  if (item.kind === "video" && item.full) {
-    const onerror = () =>
-      video.replaceWith(
-        placeholder(h("a", { href: item.full }, "This video can't be played here. Open the file")),
-      );
-    const video = h("video", {
-      src: item.full,
-      poster: item.thumb,
-      controls: true,
-      autoplay: true,
-      playsinline: true,
-      onerror,
-    });
-    return video;
-  }
-  if (!item.full && !item.thumb)
-    return h(
-      "blockquote",
-      { dir: "auto" },
-      wordsOf(item) || placeholder("The collection holds no picture for this item"),
-    );
-  return picture([item.full, item.thumb], {
-    alt: wordsOf(item),
-    missing: "This picture is no longer available",
-  });
-}
 
 function facts(item) {
   const fact = (name, value) => value && [h("dt", {}, name), h("dd", { dir: "auto" }, value)];
@@ -79,25 +52,35 @@ function facts(item) {
 
 const reasons = ({ summary, signals }) => [
   h("p", { dir: "auto" }, summary),
-  h(
-    "ul.signals",
-    {},
-    signals.map(({ signal, evidence, weight }) =>
-      h(
-        "li",
-        {},
-        h("b", {}, capital(signal)),
-        weight != null &&
-          h(
-            weight < 0 ? "span.against" : "span.for",
-            {},
-            `${weight < 0 ? "−" : "+"}${Math.abs(weight).toFixed(1)}`,
-          ),
-        h("small", { dir: "auto" }, evidence),
-      ),
+  signals.length > 0 &&
+    h(
+      "dl.signals",
+      {},
+      signals.map(({ signal, evidence }) => [
+        h("dt", {}, SIGNALS[signal] ?? capital(signal)),
+        h("dd", {}, evidence),
+      ]),
     ),
-  ),
 ];
+
+/** As the viewer opens or closes, the rest of a double click would hit what has come into view. */
+function ignoreRepeatedClicks() {
+  addEventListener("click", dropIfRepeated, true);
+}
+
+function dropIfRepeated(click) {
+  if (click.detail < 2) return removeEventListener("click", dropIfRepeated, true);
+  click.preventDefault();
+  click.stopPropagation();
+}
+
+// The open viewer hears the arrows wherever the focus is, as its buttons go with each item.
+let stepOpenViewer;
+addEventListener("keydown", ({ key, altKey, metaKey, target }) => {
+  const by = { ArrowLeft: -1, ArrowRight: 1 }[key];
+  const hasOwnUse = target.closest?.("video, input, select, dialog:not(.lightbox)");
+  if (by && !altKey && !metaKey && !hasOwnUse) stepOpenViewer?.(by);
+});
 
 /** `list` names the gallery that the arrows walk through. */
 export const openItem = (item, list) =>
@@ -113,31 +96,64 @@ export function photoLinks({ key, thumb, event }, toEvent) {
   return element;
 }
 
-/** Items are at `base/KEY`. A list is `{items, total, more}`, where `more()` extends `items`. */
+/**
+ * Items are at `base/KEY`. A list is `{items, total, more}`, where `more()` extends `items`.
+ * `controlsOf(item, viewer)` gives what is shown under an item's facts.
+ */
 export function lightbox(base, controlsOf) {
   let [key, list] = [null, null];
-  let touchedAt;
+  let found; // The key of the last item that the server knew.
+  let isClosing = false;
   const position = () => list?.items.findIndex((item) => String(item.key) === key) ?? -1;
 
+  /** Whether the list grew. */
+  async function extend() {
+    const { items, more } = list;
+    const before = items.length;
+    await more?.();
+    return items.length > before;
+  }
+
+  /** Whether there was an item to go to. */
   async function step(by) {
-    const target = position() + by;
-    if (position() < 0) return;
-    if (target >= list.items.length) await list.more?.();
-    if (key && list.items[target]) setQuery({ photo: list.items[target].key }, { replace: true });
+    if (position() < 0) return false;
+    if (position() + by >= list.items.length) await extend();
+    const item = position() >= 0 && list.items[position() + by];
+    if (item) setQuery({ photo: item.key }, { replace: true });
+    return Boolean(item);
   }
 
   function close() {
+    if (isClosing) return; // Going back takes a moment, and twice would leave the page.
+    isClosing = true;
     if (history.state === "lightbox") history.back();
     else setQuery({ photo: null, in: null }, { replace: true });
   }
 
-  const about = h("div.about");
+  /** Moves on from an item that is about to leave the list. */
+  async function leave() {
+    if ((await step(1)) || (await step(-1))) return;
+    setQuery({ photo: null, in: null }, { replace: true });
+  }
+
+  /** After a reload or from a link, the item may lie beyond the list's first page. */
+  async function showPosition() {
+    const index = position();
+    counter.textContent = index < 0 ? "" : `${number(index + 1)} of ${number(list.total)}`;
+    // A disabled button would drop the focus.
+    previous.ariaDisabled = String(index <= 0);
+    next.ariaDisabled = String(index < 0 || index + 1 >= list.total);
+    if (index < 0 && list && key === found && (await extend())) showPosition();
+  }
+
+  const about = h("div.about", { tabindex: "-1" });
   const why = region(reasons);
   const shown = region((item) => {
-    fill(about, facts(item), controlsOf(item));
-    const content = stage(item);
-    if (!key) content.autoplay = false; // The viewer was closed before the answer came.
-    return content;
+    if (about.contains(document.activeElement)) about.focus({ preventScroll: true });
+    fill(about, facts(item), controlsOf(item, viewer));
+    found = String(item.key);
+    showPosition();
+    return stage(item, key != null); // The viewer may have closed before the answer came.
   });
   const counter = h("span.counter", { "aria-live": "polite" });
   const [previous, next] = [
@@ -152,44 +168,42 @@ export function lightbox(base, controlsOf) {
         cancel.preventDefault();
         close();
       },
-      onkeydown: (press) => {
-        const by = { ArrowLeft: -1, ArrowRight: 1 }[press.key];
-        if (by && !press.altKey && !press.target.matches("video")) step(by);
-      },
     },
     h(
       "div.stage",
-      {
-        onpointerdown: (press) => (touchedAt = press.clientX),
-        onpointerup: ({ pointerType, clientX, target }) => {
-          const swiped = pointerType === "touch" && Math.abs(touchedAt - clientX) > SWIPE_PIXELS;
-          if (swiped && !target.matches("video")) step(Math.sign(touchedAt - clientX));
-        },
-      },
+      swipes(step),
       h("header", {}, iconButton("close", "Close", close), counter),
       shown.element,
-      h("nav", {}, previous, next),
+      h("nav", { "aria-label": "Items" }, previous, next),
     ),
-    h("aside", {}, about, h("h3", {}, "Why it belongs"), why.element),
+    h("aside", { tabindex: "0" }, about, h("h3", {}, "Why it belongs"), why.element),
   );
 
   function update(photo, within) {
+    if (Boolean(photo) !== element.matches(":modal")) ignoreRepeatedClicks();
     [key, list] = [photo, within];
     if (!key) {
+      isClosing = false;
       element.querySelector("video")?.pause();
       return element.close();
     }
     const path = `${base}/${encodeURIComponent(key)}`;
     shown.load(path);
     why.load(`${path}/why`);
-    const index = position();
-    counter.textContent = index < 0 ? "" : `${index + 1} of ${list.total}`;
-    // A disabled button would drop the focus, and with it the arrow keys.
-    previous.ariaDisabled = String(index <= 0);
-    next.ariaDisabled = String(index < 0 || index + 1 >= list.total);
+    showPosition();
     if (element.matches(":modal") || !element.isConnected) return;
+    isClosing = false;
     element.close(); // It is still open on a kept page that was left through a link in it.
     element.showModal();
+    stepOpenViewer = (by) => element.matches(":modal") && step(by);
   }
-  return { element, update };
+
+  function refresh() {
+    if (!key) return;
+    shown.reload();
+    why.reload();
+  }
+
+  const viewer = { element, update, leave, refresh };
+  return viewer;
 }
