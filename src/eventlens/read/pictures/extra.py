@@ -10,7 +10,6 @@ from importlib import import_module
 import numpy as np
 from PIL import Image
 
-from eventlens.base.choices import Vision
 from eventlens.base.errors import InputError, are_installed, need_extra
 from eventlens.base.networks import NEEDS
 from eventlens.base.progress import Progress
@@ -29,7 +28,7 @@ def choose_descriptor(vision: str) -> str:
     """The descriptor that a `vision` setting means on this install."""
     if vision == "auto":
         return "siglip" if is_installed("siglip") else BASIC
-    if vision not in list(Vision):
+    if vision not in _NEEDS or vision == SEEN:
         raise InputError(f"vision must be auto, basic, vlad or siglip, not {vision!r}")
     need_extra(vision, "vision", *_NEEDS[vision])
     return str(vision)
