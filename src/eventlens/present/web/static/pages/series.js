@@ -63,7 +63,7 @@ export function seriesPage(id) {
         ),
       ),
       cards("Occurrences", series.events.filter(isMain)),
-      h("div.graph", {}, section("Activity", occurrenceBars(series))),
+      h("div.graph", {}, section("Activity", occurrenceBars(series.occurrences))),
       cards(
         "Smaller events on the same days",
         series.events.filter((event) => !isMain(event)),

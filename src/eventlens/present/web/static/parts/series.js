@@ -6,13 +6,16 @@ import { DAY, capital, count, dotted, period, toTime } from "../core/format.js";
 import { eventAddress } from "../core/router.js";
 import { barList } from "./bars.js";
 
+const LATEST = 8;
+
 export const seriesAddress = (id) => `/series/${encodeURIComponent(id)}`;
 export const spanOf = ({ start, end }) => period(toTime(start), toTime(end) + DAY);
 export const rhythmOf = ({ kind, period, occurrences }) =>
   dotted(capital(period ?? kind), count(occurrences.length, "occurrence"));
 
-/** A bar for each occurrence. That of the event `current` is marked. */
-export function occurrenceBars({ occurrences }, current) {
+/** A bar for each occurrence, the latest first. That of the event `current` is marked. */
+export function occurrenceBars(oldestFirst, current) {
+  const occurrences = oldestFirst.toReversed();
   const bars = barList(
     occurrences.map((one) => ({
       label: spanOf(one),
@@ -25,17 +28,26 @@ export function occurrenceBars({ occurrences }, current) {
   return bars;
 }
 
-const seriesPanel = (series, event) =>
-  section(
+/** The latest occurrences, and that of the event itself however old it is. */
+function seriesPanel(series, event) {
+  const { length } = series.occurrences;
+  const shown = series.occurrences.filter(
+    (one, at) => at >= length - LATEST || one.events.includes(event.id),
+  );
+  const href = seriesAddress(series.id);
+  return section(
     "Series",
     h(
       "p.series-link",
       {},
-      h("a", { href: seriesAddress(series.id), dir: "auto" }, series.name),
+      h("a", { href, dir: "auto" }, series.name),
       h("span.muted", {}, rhythmOf(series)),
     ),
-    occurrenceBars(series, event.id),
+    occurrenceBars(shown, event.id),
+    shown.length < length &&
+      h("p.series-link", {}, h("a", { href }, `All ${count(length, "occurrence")}`)),
   );
+}
 
 /** They appear when their answer comes, so that the page does not wait for them. */
 export function seriesPanels(base, event) {
