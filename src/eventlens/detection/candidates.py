@@ -42,6 +42,8 @@ def find_candidates(world: World) -> np.ndarray:
     strength = world.weights[:, WEIGHT] * (1 + world.weights[:, SPIKE] / 2)
     one_each, even = np.arange(len(owner) + 1), np.ones(len(owner), np.float32)
     placed = world.spot[by_time] >= 0
+    # Sentences that share neither a word, an owner nor a spot are not worth a look.
+    quiet = ~f.is_statement(world.facts)[by_time]
     link = world.facts[:, f.LINK]
     linking = everyone[~np.isnan(link)]
     page = np.zeros(len(owner), np.int32)
@@ -54,10 +56,10 @@ def find_candidates(world: World) -> np.ndarray:
         Route(by_upload, uploaded, one_each, owner, even, 6.0, 1),
         Route(everyone, taken, one_each, owner, even, 4 * 24.0, 2),
         Route(by_time[placed], taken, one_each, world.spot, even, 24.0, 2),
-        Route(by_time[placed], taken, one_each, world.town, even, 6.0, 1),
-        Route(by_time[~placed], taken, one_each, owner * 0, even, 24.0, 1),
+        Route(by_time[placed & quiet], taken, one_each, world.town, even, 6.0, 1),
+        Route(by_time[~placed & quiet], taken, one_each, owner * 0, even, 24.0, 1),
         # So that a camera with no place meets those that have one.
-        Route(by_time, taken, one_each, owner * 0, even, 24.0, 1),
+        Route(by_time[quiet], taken, one_each, owner * 0, even, 24.0, 1),
     ]
     found = in_threads(lambda route: follow(route, len(owner)), routes)
     return distinct_pairs(np.concatenate(found))

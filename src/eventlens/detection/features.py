@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eventlens.base.kernel import AHEAD, kernel, prefetch
+from eventlens.base.logarithm import logarithm
 from eventlens.base.units import HOUR
 from eventlens.detection import facts as f
 from eventlens.detection.profiles import (
@@ -131,7 +132,7 @@ def measure_pairs(
     """The model's input for each pair. `slot_of` is scratch space: -1 for each term."""
     raw = np.empty((len(pairs), len(FEATURES)), np.float32)
     _measure(pairs, ties, slot_of, raw, *profiles)
-    return np.log(np.add(raw, FLOORS, out=raw), out=raw)
+    return logarithm(np.add(raw, FLOORS, out=raw))
 
 
 def scratch(profiles: Profiles) -> np.ndarray:
