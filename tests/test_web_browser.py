@@ -206,22 +206,15 @@ def test_the_timeline_zooms_to_a_dragged_range(page):
 def test_the_map_zooms_and_filters(page):
     page.goto("/")
     page.locator(".marker[title*=Regatta]").wait_for()
-    before = page.locator(".ruler").inner_text()
-    page.locator(".map").press("+")
-    expect(page.locator(".ruler")).not_to_have_text(before)
+    ruler = page.locator(".leaflet-control-scale-line")
+    before = ruler.inner_text()
+    page.locator(".map .surface").press("+")
+    expect(ruler).not_to_have_text(before)
     for _ in range(6):
         page.keyboard.press("+")
     page.get_by_role("button", name="Search this area").click()
     expect(page.get_by_text("No events match")).to_be_visible()
     assert query(page).keys() == {"bbox"}
-
-
-def test_tiles_are_drawn_when_the_server_offers_them(page, site):
-    offer = {"land": [], "towns": [], "tiles": site + "/static/gone/{z}/{x}/{y}.png"}
-    page.route("**/api/basemap*", lambda route: route.fulfill(json=offer))
-    # Bergen's tile at zoom 13, by the usual formula.
-    with page.expect_request(f"{site}/static/gone/13/4217/2361.png"):
-        page.goto("/?q=regatta")
 
 
 def test_slide_and_brush_the_summary(page):

@@ -1,14 +1,18 @@
 """Times and places, counted in few enough bins to draw."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 import polars as pl
 
-from eventlens.base.units import to_microseconds
+from eventlens.base.units import from_microseconds, to_microseconds
 
 Box = tuple[float, float, float, float]
 WORLD: Box = (-180, -90, 180, 90)
+SECOND, DAY = 10**6, 86_400 * 10**6
+# Bins of less than a day begin at round times, and longer ones at midnight.
+_ROUND = [n * unit * SECOND for unit in (1, 60) for n in (1, 2, 5, 10, 15, 20, 30)]
+_ROUND += [hours * 3600 * SECOND for hours in (1, 2, 3, 4, 6, 12)]
 
 
 class Axis(NamedTuple):
@@ -18,10 +22,44 @@ class Axis(NamedTuple):
     width: float
 
 
-def time_axis(start: datetime, end: datetime, bins: int) -> Axis:
-    """The bins of `over_time`."""
-    start, width, _ = _time_bins(start, end, bins)
-    return Axis(to_microseconds(start), width * 10**6)
+class Periods(NamedTuple):
+    """The bins of `axis` from `start` up to `end`, which cut the first and the last one short."""
+
+    start: datetime
+    end: datetime
+    axis: Axis
+
+    def bin_of(self, column: str) -> pl.Expr:
+        return (pl.col(column).dt.epoch("us") - int(self.axis.origin)) // int(self.axis.width)
+
+    def count(self, rows: pl.DataFrame, column: str, **counts: pl.Expr) -> pl.DataFrame:
+        """Each bin's `start`, `end`, and `counts` of the rows whose `column` lies in it."""
+        inside = rows.filter(pl.col(column).is_between(self.start, self.end, "left"))
+        origin, width = map(int, self.axis)
+        edges = range(origin + width, to_microseconds(self.end), width)
+        inner = [from_microseconds(edge) for edge in edges]
+        return (
+            pl.DataFrame({"start": [self.start, *inner], "end": [*inner, self.end]})
+            .with_columns(bin=pl.int_range(pl.len()))
+            .join(
+                inside.group_by(bin=self.bin_of(column)).agg(**counts),
+                "bin",
+                "left",
+                maintain_order="left",
+            )
+            .select(pl.col(*counts).fill_null(0), "start", "end")
+        )
+
+
+def periods(start: datetime, end: datetime, most: int) -> Periods:
+    """At most `most` bins of a round width, from a whole second to a whole second."""
+    first = to_microseconds(start) // SECOND * SECOND
+    last = max(-(-to_microseconds(end) // SECOND) * SECOND, first + SECOND)
+    midnight = first // DAY * DAY
+    days = -((midnight - last) // (most * DAY))
+    axes = [Axis(first // width * width, width) for width in _ROUND] + [Axis(midnight, days * DAY)]
+    axis = next(axis for axis in axes if axis.origin + most * axis.width >= last)
+    return Periods(from_microseconds(first), from_microseconds(last), axis)
 
 
 def space_axes(box: Box, side: int) -> dict[str, Axis]:
@@ -32,30 +70,11 @@ def space_axes(box: Box, side: int) -> dict[str, Axis]:
     return {name: Axis(low, max(span, 1e-6) / side) for name, (low, span) in spans.items()}
 
 
-def _time_bins(start: datetime, end: datetime, most: int) -> tuple[datetime, int, int]:
-    """The first bin's start, the seconds in each, and how many there are."""
-    start = start.replace(microsecond=0)
-    seconds = max(-((start - end) // timedelta(seconds=1)), 1)
-    width = -(-seconds // most)
-    return start, width, -(-seconds // width)
-
-
 def over_time(
     rows: pl.DataFrame, start: datetime, end: datetime, bins: int, **counts: pl.Expr
 ) -> pl.DataFrame:
-    """`start`, `end` and `counts` by the rows' `time`, in at most `bins` bins of whole seconds.
-
-    Rows outside the range count in its first or last bin.
-    """
-    start, width, bins = _time_bins(start, end, bins)
-    place = ((pl.col("time") - start).dt.total_seconds() // width).clip(0, bins - 1)
-    counted = rows.drop_nulls("time").group_by(bin=place).agg(**counts)
-    edge = pl.lit(start) + pl.duration(seconds=pl.col("bin") * width)
-    return (
-        pl.select(bin=pl.int_range(bins))
-        .join(counted, "bin", "left", maintain_order="left")
-        .select(pl.col(*counts).fill_null(0), start=edge, end=edge + timedelta(seconds=width))
-    )
+    """`start`, `end` and `counts` by the rows' `time`, in at most `bins` bins."""
+    return periods(start, end, bins).count(rows, "time", **counts)
 
 
 def over_space(rows: pl.DataFrame, box: Box | None, side: int, **counts: pl.Expr) -> pl.DataFrame:

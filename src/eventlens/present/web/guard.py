@@ -75,7 +75,9 @@ class Guard:
 
 
 def _is_for_programs(request: Request) -> bool:
-    return request.scope["path"].startswith(("/api/", "/openapi.json"))
+    # Only a browser that opens an address asks for XHTML.
+    is_opened = "application/xhtml+xml" in request.headers.get("accept", "")
+    return request.scope["path"].startswith(("/api/", "/openapi.json")) and not is_opened
 
 
 def _other_parameters(request: Request) -> list[tuple[str, str]]:

@@ -27,6 +27,7 @@ from eventlens.present.web.token import (
 from eventlens.store.snapshot import NoStoreError, Snapshot, read
 
 PORT, PORTS_TRIED = 8315, 20
+TILES = r"https?://(?=.*\{z\})(?=.*\{x\})(?=.*\{y\})(?:[^{}]|\{[zxy]\})*"
 
 
 def serve(
@@ -43,7 +44,7 @@ def serve(
 ) -> None:
     if token is not None:
         check_token(token)
-    if tiles and not re.match(r"https?://(?=.*\{z\})(?=.*\{x\})(?=.*\{y\})", tiles):
+    if tiles and not re.fullmatch(TILES, tiles):
         raise InputError("tiles takes an address such as https://tiles.example/{z}/{x}/{y}.png")
     if isinstance(data, Editable):
         try:

@@ -1,22 +1,44 @@
 // Bars over time with a range to choose: by dragging, by clicking a bar, or by its two handles.
 
 import { clamp, fill, h } from "../core/dom.js";
-import { period, toEnd, toIso, toTime, when } from "../core/format.js";
+import { DAY, period, toEnd, toIso, toTime, when } from "../core/format.js";
 import { ticks } from "./ticks.js";
 
-/** `onRange` gets `{from, to}`, with nulls when everything is chosen. */
-export function brush({ height, describe, onRange }) {
+const EARLIER = ["ArrowLeft", "ArrowDown", "PageDown"];
+const LATER = ["ArrowRight", "ArrowUp", "PageUp"];
+
+/** Whole days go by their dates, since the midnight at their end has the next day's. */
+export const rangeOf = (start, end) => ({
+  from: start % DAY ? toIso(start) : toIso(start).slice(0, 10),
+  to: end % DAY ? toIso(end) : toIso(end - DAY).slice(0, 10),
+});
+
+/**
+ * `onRange` gets `{from, to}`, with nulls when everything is chosen, and the router's options.
+ * A brush that `zooms` is drawn anew for each range, so its handles also move outwards past the ends.
+ */
+export function brush({ height, describe, onRange, zooms }) {
   let bins = [];
   let edges = [];
   let anchor = null;
+  let presses = 0; // The changes that keys have made since a handle took the focus.
+  let byKey = false;
 
   const handle = (label) =>
-    h("input", { type: "range", min: "0", "aria-label": label, oninput: nudge, onchange: commit });
+    h("input", {
+      type: "range",
+      min: "0",
+      "aria-label": label,
+      oninput: nudge,
+      onchange: commit,
+      onkeydown: press,
+      onblur: () => (presses = 0),
+    });
   const [low, high] = [handle("Start of range"), handle("End of range")];
   const bars = h("div.bars", {
-    onpointerdown(press) {
-      bars.setPointerCapture(press.pointerId);
-      anchor = binAt(press);
+    onpointerdown(down) {
+      bars.setPointerCapture(down.pointerId);
+      anchor = binAt(down);
       choose(anchor, anchor + 1);
     },
     onpointermove(move) {
@@ -36,7 +58,7 @@ export function brush({ height, describe, onRange }) {
   });
   const tip = h("div.tip", { "aria-hidden": "true" });
   const axis = h("div.axis", { "aria-hidden": "true" });
-  const element = h("div.brush", {}, bars, tip, low, high, axis);
+  const element = h("div.brush", { onpointerdown: () => (byKey = false) }, bars, tip, low, high, axis);
   let selected = {};
 
   function binAt(pointer) {
@@ -63,10 +85,26 @@ export function brush({ height, describe, onRange }) {
     else choose(first, Math.max(last, first + 1));
   }
 
+  function press(stroke) {
+    byKey = true;
+    if (!zooms || stroke.altKey || stroke.metaKey) return;
+    const { target, key } = stroke;
+    const step = Math.max(...bins.map((bin) => toTime(bin.end) - toTime(bin.start)));
+    const edge = target.valueAsNumber;
+    if (edge === 0 && EARLIER.includes(key)) edges[edge] -= step;
+    else if (edge === bins.length && LATER.includes(key)) edges[edge] += step;
+    else return;
+    stroke.preventDefault();
+    commit();
+  }
+
+  /** A run of key presses is one step for Back. */
   function commit() {
     const [first, last] = [low.valueAsNumber, high.valueAsNumber];
-    if (first === 0 && last === bins.length) onRange({ from: null, to: null });
-    else onRange({ from: toIso(edges[first]), to: toIso(edges[last]) });
+    presses = byKey ? presses + 1 : 0;
+    const options = { replace: presses > 1 };
+    if (first === 0 && last === bins.length && !zooms) onRange({ from: null, to: null }, options);
+    else onRange(rangeOf(edges[first], edges[last]), options);
   }
 
   function select(range) {
@@ -84,10 +122,15 @@ export function brush({ height, describe, onRange }) {
   function label() {
     if (!bins.length) return;
     const [start, end] = [edges[0], edges.at(-1)];
+    // The first and the last bar may stand for less time than the others.
+    const along = (time) => {
+      const bin = Math.min(bins.length - 1, edges.findLastIndex((edge) => edge <= time));
+      return (bin + (time - edges[bin]) / (edges[bin + 1] - edges[bin])) / bins.length;
+    };
     fill(
       axis,
       ticks(start, end, Math.max(3, element.clientWidth / 80)).map(({ time, label }) =>
-        h("span", { "--at": (time - start) / (end - start) }, label),
+        h("span", { "--at": along(time) }, label),
       ),
     );
   }

@@ -1,30 +1,34 @@
 // The collection over time. Choosing a range zooms in on it, and filters the events by it.
 
 import { h } from "../core/dom.js";
-import { count, dotted, period, toIso, toTime } from "../core/format.js";
+import { DAY, count, dotted, period, toTime } from "../core/format.js";
 import { iconButton } from "../core/icons.js";
 import { setQuery } from "../core/router.js";
-import { brush } from "./brush.js";
+import { brush, rangeOf } from "./brush.js";
 import { nounOf } from "./filters.js";
 import { region } from "./states.js";
 
-const SHORTEST = 600_000;
+const FEW = 3;
+const MINUTE = 60_000;
+const SHORTEST = 10 * MINUTE;
 const [EARLIEST, LATEST] = ["0001-01-01", "9999-01-01"].map(toTime);
 
 export function timeline() {
-  let start, end, noun;
+  let start, end, noun, measure;
 
   function move(scale, shift) {
     const length = Math.max(SHORTEST, (end - start) * scale);
     const from = (start + end - length) / 2 + shift * length;
-    if (from > EARLIEST && from + length < LATEST)
-      setQuery({ from: toIso(from), to: toIso(from + length) });
+    const unit = length >= 7 * DAY ? DAY : MINUTE;
+    const [first, last] = [from, from + length].map((time) => Math.round(time / unit) * unit);
+    if (first > EARLIEST && last < LATEST) setQuery(rangeOf(first, last));
   }
 
   const chart = brush({
-    height: (bin) => bin.events,
+    height: (bin) => bin[measure],
     describe: (bin) => dotted(count(bin.events, noun), count(bin.items, "item")),
-    onRange: (range) => range.from && setQuery(range),
+    onRange: setQuery,
+    zooms: true,
   });
   const caption = h("span.muted");
   const panel = h(
@@ -53,6 +57,8 @@ export function timeline() {
     if (!bins.length) return null;
     [start, end] = [toTime(bins[0].start), toTime(bins.at(-1).end)];
     caption.textContent = period(start, end);
+    // Bars of an event or two would all be about as tall.
+    measure = bins.some((bin) => bin.events > FEW) ? "events" : "items";
     chart.draw(bins);
     return panel;
   });
