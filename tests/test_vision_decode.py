@@ -72,7 +72,7 @@ def test_deep_cmyk_and_transparent_pictures_look_right():
         (saved(deep, "PNG"), grey),
         (saved(deep, "TIFF"), grey),
         (saved(image.convert("CMYK")), image),
-        (saved(image.quantize(), "GIF"), image),
+        (saved(image.quantize(), "GIF"), image.quantize()),
         (saved(clear, "PNG"), Image.new("RGB", (50, 50), "white")),
     ]:
         assert distance(shown(decode(data, "a")), expected) < 4
@@ -201,3 +201,15 @@ def test_every_real_camera_file_decodes(real_data):
         picture = decode(file, file.name)
         width, height = shown(picture).size
         assert width / height == pytest.approx(picture.width / picture.height, rel=0.03), file
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"format": "AVIF", "speed": 10}])
+def test_large_photos_pass_pillows_own_limit(monkeypatch, options):
+    # To this limit the picture is what a phone's 200 megapixels are to the usual one.
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 400_000)
+    data = saved(scene(size=(1200, 900)), exif=tagged(6), **options)
+    picture = decode(data, "a.jpg")
+    assert (picture.width, picture.height) == (900, 1200)
+    with pytest.raises(Image.DecompressionBombError):  # It still guards other code.
+        Image.open(io.BytesIO(data))
