@@ -115,7 +115,7 @@ def detect(
         bool, _large("Work through files even if the input fits in memory.", "--out-of-core")
     ] = False,
     jobs: Annotated[
-        int | None, _large("Run N jobs at once here, each in about 1.5 GiB.", metavar="N")
+        int | None, _large("Run N jobs at once here, each in up to 2 GiB.", metavar="N")
     ] = None,
     cluster: Annotated[
         str | None, _large("Run jobs and picture work on this Dask scheduler.", metavar="ADDRESS")
