@@ -15,6 +15,7 @@ import eventlens
 from eventlens import Collection
 
 ADDED_ITEMS = 1000
+LINK = pl.lit("https://example.org/picture.jpg")  # A cover needs a picture. Nothing fetches it.
 FIELDS = ("user", "taken", "uploaded", "lat", "lon", "title", "tags")
 
 
@@ -66,12 +67,20 @@ def questions(store: Collection, about: Subject, folder: Path) -> Iterator[Opera
     yield Operation("events near a place", ["events", f"--near={near}"], nearby)
     yield Operation("search a name", ["search", name], call(store.search, name, limit=50))
     yield Operation("search a common word", ["search", word], call(store.search, word, limit=50))
+    yield Operation("stories", ["stories"], call(store.stories, limit=50))
+    in_stories = call(store.search, word, stories=True, limit=50)
+    yield Operation("search --stories", ["search", word, "--stories"], in_stories)
+    yield Operation("search --items", ["search", word, "--items"], call(store.search_items, word))
+    yield Operation("now", ["now"], store.now)
     stats = call(store.search_stats, word)
     yield Operation("search --stats", ["search", word, "--stats"], stats, reads_all=True)
     shutil.rmtree(store.store / "series", ignore_errors=True)  # It is only a cache.
     yield Operation("series, first", ["series"], store.series, reads_all=True)
     yield Operation("series", ["series"], store.series, reads_all=True)
     yield Operation("show", ["show", id], call(store.parts, id))
+    yield Operation(
+        "show a story", ["show", about.event.story], call(store.story, about.event.story)
+    )
     yield Operation("summary", ["summary", id], call(store.summary, id))
     story = call(store.share, id, "story", folder / "story.html")
     yield Operation("share", ["share", id, "-o", folder / "story.html"], story)
@@ -84,6 +93,8 @@ def questions(store: Collection, about: Subject, folder: Path) -> Iterator[Opera
 def surveys(store: Collection, folder: Path) -> Iterator[Operation]:
     yield Operation("cameras", ["cameras"], store.cameras, reads_all=True)
     yield Operation("check", ["check"], store.check, reads_all=True)
+    if "picture" in store.event(store.events(limit=1)["id"][0]).members.columns:
+        yield Operation("albums, the plan", ["albums"], store.albums, reads_all=True)
     path = folder / "export.parquet"
     for what in ("events", "items"):
         export = call(store.export, what, path)
@@ -96,7 +107,7 @@ def changes(store: Collection, about: Subject, folder: Path) -> Iterator[Operati
     members, id, other = about.event.members, about.event.id, about.others[0]
     items = members["id"]
     edits: list[tuple[Any, ...]] = [
-        *(("rename", id, "A new name"), ("type", id, "party"), ("cover", items[0])),
+        *(("rename", id, "A new name"), ("type", id, "party")),
         *(("hide", items[1]), ("unhide", items[1]), ("split", id, items[2])),
         *(("merge", id, other), ("undo",)),
     ]
@@ -109,10 +120,12 @@ def changes(store: Collection, about: Subject, folder: Path) -> Iterator[Operati
     yield Operation("readmit an item", ["readmit", items[4]], call(store.readmit, items[4]))
     scattered = [store.event(id).members.head(10) for id in about.others[: ADDED_ITEMS // 10]]
     for name, rows in (("together", members), ("scattered", pl.concat(scattered, how="diagonal"))):
-        added = rows.head(ADDED_ITEMS).select(*FIELDS, id=pl.col("id") + f"-{name}-{id}")
+        added = rows.head(ADDED_ITEMS).select(*FIELDS, id=pl.col("id") + f"-{name}-{id}", url=LINK)
         added.write_csv(path := folder / f"{name}.csv")
         add = call(store.add, path, vision="basic")
         yield Operation(f"add items, {name}", ["detect", path, "--vision", "basic"], add)
+    cover = f"{items[0]}-together-{id}"
+    yield Operation("edit cover", ["edit", "cover", cover], call(store.edit.cover, cover))
 
 
 def on_sample(store: Collection, rows: int, folder: Path) -> Iterator[Operation]:
@@ -147,7 +160,7 @@ DEMONSTRATIONS = [
 
 def routes(about: Subject, key: int) -> dict[str, str]:
     """Each route's path. `key` is that of one of the event's items."""
-    (lat, lon), own = about.place, f"events/{about.event.id}"
+    lat, lon = about.place
     box = (max(lon - 0.2, -180), max(lat - 0.2, -90), min(lon + 0.2, 180), min(lat + 0.2, 90))
     town = {"bbox": ",".join(map(str, box))}
     views = {
@@ -158,18 +171,27 @@ def routes(about: Subject, key: int) -> dict[str, str]:
         "common word in a town": {"q": about.word, **town},
         "week": {"from": about.day(), "to": about.day(6)},
     }
-    paths = {name: name for name in ("overview", "now", "series", "edits", "cameras", "basemap")}
+    plain = ("overview", "run", "problems", "now", "series", "cameras", "basemap", "index")
+    paths = {name: name for name in (*plain, "edits", "edits/history", "hidden")}
     paths |= {
         f"{route}, {view}": f"{route}?{urlencode(asked)}"
-        for route in ("events", "map", "timeline", "types")
+        for route in ("events", "stories", "map", "timeline", "types")
         for view, asked in views.items()
     }
     paths |= {f"events by {sort}": f"events?sort={sort}" for sort in ("start", "items", "users")}
-    paths |= {"events, later page": f"events?offset={about.event.id % 1000}", "event": own}
-    paths |= {
-        f"event's {part}": f"{own}/{part}" for part in ("summary", "items", "parts", "series")
-    }
-    paths |= {"share": f"{own}/share/story", "item": f"{own}/items/{key}"}
-    parts = ["why", "thumb", "full"] if "picture" in about.event.members.columns else ["why"]
-    paths |= {f"item's {part}": f"{own}/items/{key}/{part}" for part in parts}
+    paths["events, later page"] = f"events?offset={about.event.id % 1000}"
+    paths["event's series"] = f"events/{about.event.id}/series"
+    paths["edit's choices"] = f"edits/choices/{about.event.id}"
+    has_pictures = "picture" in about.event.members.columns
+    of_item = ["why", "thumb", "full"] if has_pictures else ["why"]
+    parts = {part: part for part in ("summary", "items", "parts")}
+    parts |= {"offer": "share", "page": "share/story", "item": f"items/{key}"}
+    parts |= {f"item's {part}": f"items/{key}/{part}" for part in of_item}
+    levels = {"event": f"events/{about.event.id}", "story": f"stories/{about.event.story}"}
+    for level, own in levels.items():
+        paths |= {level: own} | {f"{level}'s {name}": f"{own}/{to}" for name, to in parts.items()}
+    if has_pictures:
+        paths |= {"photos": "photos", "photos by month": "photos/months", "photo": f"photos/{key}"}
+        paths |= {f"photo's {part}": f"photos/{key}/{part}" for part in (*of_item, "similar")}
+        paths["photos, common word"] = f"photos/search?{urlencode({'q': about.word})}"
     return paths | {"suggest": f"suggest?{urlencode({'q': about.name[:2]})}"}

@@ -19,6 +19,7 @@ from eventlens.store.snapshot import read
 
 WORDS = ("regatta", "kites", "parade", "market")
 START = datetime(2021, 6, 5, 10)
+PICTURE = pl.lit("https://example.org/picture.jpg")
 
 
 def photos(word, minutes=range(0, 60, 10)):
@@ -117,7 +118,7 @@ def test_undo_restores_older_redirects(store):
 
 
 def test_a_hidden_photo_shows_nowhere_and_is_not_lost(store, tmp_path):
-    store.add(photos("kites", [25]).with_columns(title=pl.lit("kites secret")))
+    store.add(photos("kites", [25]).with_columns(title=pl.lit("kites secret"), url=PICTURE))
     client = client_of(store)
     key = client.get("/api/events/2/items").json()["items"][3]["key"]
     store.edit.cover("kites25")
@@ -157,7 +158,35 @@ def test_an_undated_item_can_be_given_an_event(store):
     assert places(store)["scan"] is None
 
 
+def test_an_item_in_no_event_can_be_hidden(store):
+    store.add(photos("market", [1]).with_columns(id=pl.lit("scan"), taken=pl.lit(None, str)))
+    before = state(store)
+    edit = store.edit.hide("scan")
+    assert (edit.description, edit.event) == ("Hid 1 item", None)
+    store.edit.move("kites0", to=None)
+    detect_all_again(store)
+    assert store.edit.hidden()["id"].to_list() == ["scan"]
+    store.edit.undo()
+    assert store.edit.unhide("scan").description == "Put 1 item back"
+    assert store.edit.hidden().is_empty() and places(store)["scan"] is None
+    store.edit.undo()
+    assert store.edit.hidden().height == 1
+    store.edit.undo()
+    assert store.edit.hidden().is_empty() and state(store) == before
+
+
+def test_hiding_in_several_events_says_so(store):
+    assert store.edit.hide("regatta0", "kites0").description == "Hid 2 items of event 1 and others"
+
+
+def test_an_item_without_a_picture_is_no_cover(store):
+    with pytest.raises(InputError, match="has no picture"):
+        store.edit.cover("regatta0")
+    assert store.edit.log() == []
+
+
 def test_edits_of_removed_items_do_no_harm(store):
+    store.add(photos("regatta", [0]).with_columns(url=PICTURE))
     store.edit.cover("regatta0")
     store.edit.move("regatta10", to=2)
     store.edit.hide("regatta20")

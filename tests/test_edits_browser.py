@@ -26,6 +26,8 @@ def test_edit_by_keyboard_and_undo(page):  # noqa: F811
     expect(heading).to_contain_text("69 photos")
     press("Undo", toast)
     expect(heading).to_contain_text("70 photos")
+    expect(toast).to_contain_text("Undone")
+    page.keyboard.press("Escape")
 
     press("Merge")
     page.keyboard.type("kite")
@@ -42,7 +44,7 @@ def test_edit_by_keyboard_and_undo(page):  # noqa: F811
     press("A new event")
     expect(heading).to_contain_text("9 photos")
 
-    press("All edits")
+    page.goto("/edits")
     expect(page.locator(".logged")).to_have_count(5)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 

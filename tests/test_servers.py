@@ -64,7 +64,9 @@ def fill(store, occasions=OCCASIONS):
     ]
     collection = Collection(store)
     columns = ["id", "user", "taken", "lat", "lon", "title", "tags"]
-    collection.add(pl.DataFrame(rows, columns, orient="row", infer_schema_length=None))
+    table = pl.DataFrame(rows, columns, orient="row", infer_schema_length=None)
+    url = pl.when(id="2010-3-5").then(pl.lit("https://example.org/cover.jpg"))
+    collection.add(table.with_columns(url=url))
     return collection
 
 

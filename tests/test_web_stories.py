@@ -206,11 +206,16 @@ def test_edits_that_mix_events_and_stories_up_are_refused(own, asked):
     assert own.post("/api/edits", json=asked).status_code == 400
 
 
-def test_a_storys_covers_follow_pins_and_leave_out_hidden_items(own, trip):
+def test_a_storys_covers_follow_pins_and_leave_out_hidden_items(own, trip, tmp_path):
     def covers():
         return [cover["key"] for cover in get(own, f"stories/{trip}")["covers"]]
 
-    key = get(own, f"stories/{trip}/items")["items"][-1]["key"]
+    title, *place = STOPS[-1]
+    last = outing(title, datetime(2021, 5, 7, 10), *place)[-1]
+    pictured = last | {"id": "pictured", "url": "https://example.org/picture.jpg"}
+    Collection(tmp_path / "store").add(pl.DataFrame([pictured]))
+    items = get(own, f"stories/{trip}/items")["items"]
+    [key] = [item["key"] for item in items if item["thumb"]]
     edit(own, kind="cover", item=key)
     assert covers()[0] == key
     edit(own, kind="hide", items=[key])

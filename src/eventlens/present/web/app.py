@@ -10,12 +10,12 @@ from typing import Any
 from anyio.to_thread import current_default_thread_limiter, run_sync
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse, JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 
 from eventlens import __version__
 from eventlens.base.errors import InputError
-from eventlens.present.web import browse, edits, event, indexing, now, photos, series
+from eventlens.present.web import browse, edits, event, hidden, indexing, now, photos, series, timeline
 from eventlens.present.web.backend import Editable, Source
 from eventlens.present.web.guard import Guard
 from eventlens.present.web.models import Problem
@@ -25,7 +25,8 @@ from eventlens.present.web.store_backend import Folder
 from eventlens.run.picture_index import BackgroundIndex
 
 STATIC = Path(__file__).with_name("static")
-PAGES = ["/", "/photos", "/now", "/overview", "/series"]
+LEAFLET = ("js_lib_leaflet", "static/js_lib_leaflet")
+PAGES = ["/", "/photos", "/now", "/overview", "/series", "/edits", "/hidden"]
 PAGES += ["/events/{id}", "/stories/{id}", "/series/{id}"]
 # Further requests wait their turn, which bounds the memory in use.
 THREADS = 8
@@ -51,6 +52,7 @@ def create_app(
         lifespan=_lifespan,
         responses={"4XX": {"model": Problem, "description": "What was wrong."}},
         exception_handlers={
+            404: _missing,
             RequestValidationError: _bad_parameter,
             InputError: _bad_input,
             ConnectionError: _server_down,
@@ -64,16 +66,19 @@ def create_app(
     app.state.tiles, app.state.read_only = tiles, read_only or not collection
     source = app.state.source
     app.state.indexing = BackgroundIndex(source.path) if isinstance(source, Folder) else None
+    app.include_router(timeline.router)
     app.include_router(browse.router)
     app.include_router(event.router, prefix="/api/events")
     app.include_router(event.router, prefix="/api/stories", dependencies=[Depends(only_stories)])
     app.include_router(edits.router)
+    app.include_router(hidden.router)
     app.include_router(series.router)
     app.include_router(now.router)
     app.include_router(photos.router)
     app.include_router(indexing.router)
     for page in PAGES:
         app.add_route(page, _index, include_in_schema=False)
+    app.mount("/static/leaflet", StaticFiles(packages=[LEAFLET]))
     app.mount("/static", StaticFiles(directory=STATIC))
     return Guard(app, token)
 
@@ -88,6 +93,12 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 async def _index(request: Request) -> FileResponse:
     return FileResponse(STATIC / "index.html")
+
+
+async def _missing(request: Request, error: Any) -> Response:
+    if "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/api"):
+        return FileResponse(STATIC / "index.html", 404)
+    return JSONResponse({"detail": error.detail}, 404)
 
 
 async def _bad_parameter(request: Request, error: Any) -> JSONResponse:

@@ -1,13 +1,20 @@
 """The endpoints that list and make edits."""
 
-from typing import Annotated, Literal, assert_never
+from typing import Annotated, Any, Literal, assert_never
 
-from fastapi import APIRouter, Body, HTTPException, Request
+from fastapi import APIRouter, Body, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from eventlens.base.errors import InputError
-from eventlens.present.web.parameters import LARGEST, STORY_ID, Store
-from eventlens.run.editor import Key
+from eventlens.base.story_ids import story_number
+from eventlens.present.web import models
+from eventlens.present.web.backend import Backend
+from eventlens.present.web.history import ShownEdit, current, show_edits
+from eventlens.present.web.items import show_events, show_stories
+from eventlens.present.web.owner import Own
+from eventlens.present.web.parameters import LARGEST, STORY_ID, Offset, Store, SubjectId
+from eventlens.present.web.store_backend import StoreBackend
+from eventlens.run.editor import Editor, Key
 from eventlens.store.edits.log import Edit
 
 MOST = 10_000
@@ -75,6 +82,14 @@ class Edits(BaseModel):
     edits: list[Edit]
 
 
+class History(BaseModel):
+    total: int
+    edits: list[ShownEdit]
+
+
+Wanted = Rename | Type | Merge | Split | Move | Hide | Cover | Undo
+
+
 @router.get("")
 def list_edits(source: Store, request: Request) -> Edits:
     """All edits, oldest first, and whether this server refuses more."""
@@ -82,20 +97,39 @@ def list_edits(source: Store, request: Request) -> Edits:
     return Edits(read_only=request.app.state.read_only, edits=edits)
 
 
+@router.get("/history")
+def list_history(
+    own: Own, limit: Annotated[int, Query(ge=0, le=1000)] = 50, offset: Offset = 0
+) -> History:
+    """A page of edits, the newest first, with names, links and pictures."""
+
+    def query(backend: StoreBackend) -> History:
+        edits = backend.edits()[::-1]
+        return History(total=len(edits), edits=show_edits(backend, edits[offset : offset + limit]))
+
+    return own.read(query)
+
+
+@router.get("/choices/{id}", response_model=list[models.Event | models.Story])
+def list_choices(source: Store, id: SubjectId) -> Any:
+    """The event or story that this id leads to, or none."""
+
+    def query(store: Backend) -> Any:
+        if story_number(id) is None:
+            return show_events(store, current(store, int(id)))
+        return show_stories(store, current(store, id))
+
+    return source.read(query)
+
+
 @router.post("")
-def make_edit(
-    request: Request,
-    asked: Annotated[
-        Rename | Type | Merge | Split | Move | Hide | Cover | Undo, Body(discriminator="kind")
-    ],
-) -> Edit:
+def make_edit(own: Own, asked: Annotated[Wanted, Body(discriminator="kind")]) -> ShownEdit:
     """Make or undo an edit. Items go by their keys."""
-    collection = request.app.state.collection
-    if collection is None:
-        raise HTTPException(403, "this is a published copy: edit the store, and publish again")
-    if request.app.state.read_only:
-        raise HTTPException(403, "this server is read-only")
-    editor = collection.edit
+    edit = _make(own.editor, asked)
+    return own.read(lambda backend: show_edits(backend, [edit])[0])
+
+
+def _make(editor: Editor, asked: Wanted) -> Edit:
     match asked:
         case Rename():
             return editor.rename(asked.event, asked.name)

@@ -9,6 +9,7 @@ import polars as pl
 
 from eventlens.base.event_columns import SEPARATOR, story_numbers
 from eventlens.base.items import IS_DOCUMENT, IS_TEXT
+from eventlens.base.picture_links import HAS_PICTURE, PICTURE_URL
 from eventlens.base.suffixes import VIDEOS
 from eventlens.base.text.captions import plain_caption
 from eventlens.base.text.tokens import MACHINE_TAG
@@ -27,19 +28,15 @@ _FIELDS = (*_AS_STORED, KEY, "event", "title", "description", "tags", "url", "pa
 _OPTIONAL = ("kind", "picture", "stack")
 
 _WEB = r"(?i)^https?://[^\s/]\S*$"
-_PICTURE_URL = (
-    r"(?i)^https?://[^\s/]+/\S*(?:[.@]|[?&]format=)(?:jpe?g|png|gif|webp|avif)(?:[?#&:]\S*)?$"
-)
 # Sizes up to `b` share a secret, so one's address gives the others'.
 _FLICKR = re.compile(
     r"https?://([\w.]+\.static\.?flickr\.com/[\d/]+/\d+_[0-9a-f]+)(?:_[sqtmnwzcb])?\.jpg"
 )
 _MACHINE = re.compile(MACHINE_TAG)
-HAS_PICTURE = pl.col("picture").is_not_null() | pl.col("url").str.contains(_PICTURE_URL)
 
 
-def show_items(store: Backend, members: pl.DataFrame) -> list[Row]:
-    """Rows of `Snapshot.members` as `models.Item`."""
+def show_items(store: Backend, members: pl.DataFrame, loose: str = "photos") -> list[Row]:
+    """Rows of `Snapshot.members` as `models.Item`. Those in no event are served at /api/`loose`."""
     is_file = members.schema.get("picture") == pl.String and "kind" in members.columns
     own = [name for name in _OPTIONAL if name in members.columns and (is_file or name != "kind")]
     rows = members.select(*_FIELDS, *own).to_dicts()
@@ -48,7 +45,7 @@ def show_items(store: Backend, members: pl.DataFrame) -> list[Row]:
         with store.pictures() as pictures:
             sizes = pictures.sizes(ids)
     stacks = store.sizes_of([row["stack"] for row in rows if isinstance(row.get("stack"), int)])
-    return [_item(row, sizes.get(row.get("picture", "")), stacks) for row in rows]
+    return [_item(row, sizes.get(row.get("picture", "")), stacks, loose) for row in rows]
 
 
 def show_events(store: Backend, events: pl.DataFrame) -> list[Row]:
@@ -95,9 +92,10 @@ def _with_covers(
     for event, item in zip(sample["event"][chosen], show_items(store, sample[chosen]), strict=True):
         covers[id_of[event]].append(item)
 
-    pins = store.pinned_covers(list(id_of))
+    pins, pinned_keys = store.pinned_covers(list(id_of)), defaultdict(list)
     for event in sorted(pins):
         [pinned] = show_items(store, as_members(pins[event]))
+        pinned_keys[id_of[event]].append(pinned["key"])
         others = [item for item in covers[id_of[event]] if item["key"] != pinned["key"]]
         covers[id_of[event]] = [pinned, *others][:COVERS]
 
@@ -108,6 +106,7 @@ def _with_covers(
         event["noun"] = "post" if event["headline"] or 2 * posts > len(rows) else "photo"
         event["what"] = what_of(event["name"])
         event["covers"] = covers[event["id"]]
+        event["pinned"] = pinned_keys[event["id"]]
     return shown
 
 
@@ -119,14 +118,14 @@ def _covers(candidates: list[tuple[Any, ...]]) -> list[int]:
     return [rows[(2 * place + 1) * len(rows) // (2 * count)] for place in range(count)]
 
 
-def _item(row: Row, size: tuple[int, int] | None, stacks: dict[int, int]) -> Row:
+def _item(row: Row, size: tuple[int, int] | None, stacks: dict[int, int], loose: str) -> Row:
     address = f"/api/events/{row['event']}/items/{row[KEY]}"
     if row["event"] is None:
-        address = f"/api/photos/{row[KEY]}"
+        address = f"/api/{loose}/{row[KEY]}"
     link = row["url"] if re.match(_WEB, row["url"] or "") else None
     kind = row.get("kind") if row.get("kind") in ("photo", "video") else None
     thumb = full = None
-    if link and re.match(_PICTURE_URL, link):
+    if link and re.match(PICTURE_URL, link):
         flickr = _FLICKR.fullmatch(link)
         thumb, full = (f"https://{flickr[1]}_{s}.jpg" for s in "nb") if flickr else (link, link)
     elif link and not size and suffix_of(link) in VIDEOS:

@@ -6,7 +6,8 @@ from typing import Any
 import polars as pl
 
 from eventlens.base.items import stack
-from eventlens.present.web.items import HAS_PICTURE, Row, show_items, what_of
+from eventlens.base.picture_links import HAS_PICTURE
+from eventlens.present.web.items import Row, show_items, what_of
 from eventlens.present.web.store_backend import AMONG, StoreBackend
 from eventlens.query.listing import WORTH_LISTING
 from eventlens.query.summary.duplicates import without_live_videos

@@ -59,6 +59,7 @@ class Described(BaseModel):
     match: Literal["direct", "related", "meaning", "picture"] | None = None
     via: list[list[str]] = Field([], description="The pairs of terms that added a related event.")
     covers: list[Item]
+    pinned: list[int] = Field(description="The keys of the covers that were chosen by hand.")
     noun: Literal["photo", "post"]
 
 
@@ -264,8 +265,13 @@ class Report(BaseModel):
     rows: list[BadRow]
 
 
+class LastRun(BaseModel):
+    run: int
+
+
 class Overview(BaseModel):
     items: int
+    in_events: int | None = Field(None, description="The items that events hold and show.")
     users: int
     events: int
     stories: int = Field(0, description="Those of several events.")

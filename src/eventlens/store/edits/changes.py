@@ -9,10 +9,11 @@ import polars as pl
 
 from eventlens.base.errors import InputError
 from eventlens.base.event_columns import SEPARATOR
+from eventlens.base.picture_links import HAS_PICTURE
 from eventlens.base.story_ids import story_number
 from eventlens.store.edits import log, story_edits
-from eventlens.store.edits.log import GROUPING, HIDING, LABELLING, NEW, Kind
-from eventlens.store.edits.placing import stored_places, with_nearest_groups
+from eventlens.store.edits.log import GROUPING, HIDING, LABELLING, NEW, NO_EVENT, Kind
+from eventlens.store.edits.placing import stored_by_key, stored_places, with_nearest_groups
 from eventlens.store.edits.story_edits import StoryChange
 from eventlens.store.snapshot import Snapshot
 from eventlens.store.type_names import spell_types, stored_types
@@ -32,6 +33,7 @@ class Change:
     name: str | None = None
     cut: datetime | None = None
     undoes: int | None = None
+    other: int | None = None  # A second event, where items of several are hidden or put back.
 
 
 class Planner:
@@ -92,19 +94,23 @@ class Planner:
 
     def hide(self, keys: Sequence[int]) -> Change:
         events = self._shown(keys)["was"]
-        if events.is_empty() or events.has_nulls():
-            raise InputError("name items that are in an event: no others are shown")
-        return Change("hide", events[0], self._with_hidden(keys, True), keys)
+        if events.is_empty():
+            raise InputError("name the items to hide")
+        return self._hiding("hide", keys, events)
 
     def unhide(self, keys: Sequence[int]) -> Change:
         named = self._named(keys)
         if named.is_empty() or not named["hidden"].all():
             raise InputError("name items that are hidden")
-        return Change("unhide", named["was"][0], self._with_hidden(keys, False), keys)
+        return self._hiding("unhide", keys, named["was"])
 
     def cover(self, key: int) -> Change:
         if (event := self._shown([key])["was"][0]) is None:
             raise InputError("that item is in no event")
+        # A file that was not decoded has a `kind`, and an album can show it.
+        pictured = HAS_PICTURE | pl.col("kind").is_not_null()
+        if stored_by_key(self._store, [key]).filter(pictured).is_empty():
+            raise InputError("that item has no picture, so it cannot be a cover")
         return Change("cover", event, self._of([]), [key])
 
     def undo(self, id: int | None) -> Change | StoryChange:
@@ -126,6 +132,12 @@ class Planner:
         else:
             items = self._around(keys if edit.kind in LABELLING else [])
         return Change(edit.kind, edit.event, items, undoes=edit.id)
+
+    def _hiding(self, kind: Kind, keys: Sequence[int], events: pl.Series) -> Change:
+        homes = events.unique().sort(nulls_last=True).fill_null(NO_EVENT)
+        event, other, *_ = [*homes, None]
+        items = self._with_hidden(keys, kind == "hide")
+        return Change(kind, event, items, keys, other=other)
 
     def _labelling(
         self, kind: Kind, story_kind: Kind, id: int | str, label: str
@@ -165,15 +177,14 @@ class Planner:
         homes, was = log.hidden(self._db), pl.coalesce("event", "home")
         absent = homes.filter(pl.col("home").is_in(events))["key"]
         items = stored_places(self._store, events, [*keys, *absent]).join(homes, "key", "left")
-        hidden = pl.col("home").is_not_null()
+        hidden = pl.col("key").is_in(homes["key"].implode())
         return items.select("key", "burst", "time", hidden=hidden, was=was, part=was)
 
     def _around(self, keys: Sequence[int], events: Iterable[int] = ()) -> pl.DataFrame:
         return self._of([*self._of([], keys)["was"].drop_nulls().unique(), *events], keys)
 
     def _with_hidden(self, keys: Sequence[int], hidden: bool) -> pl.DataFrame:
-        named = pl.col("key").is_in(keys) & pl.col("was").is_not_null()
-        state = pl.when(named).then(hidden).otherwise("hidden")
+        state = pl.when(pl.col("key").is_in(keys)).then(hidden).otherwise("hidden")
         return self._around(keys).with_columns(hidden=state)
 
     def _named(self, keys: Sequence[int]) -> pl.DataFrame:

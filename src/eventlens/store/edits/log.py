@@ -14,10 +14,12 @@ StoryKind = Literal["rename-story", "type-story", "merge-stories", "split-story"
 Kind = Literal["rename", "type", "merge", "split", "move", "hide", "unhide", "cover", StoryKind]
 STORY_LABELLING: tuple[Kind, ...] = ("rename-story", "type-story")
 STORY_GROUPING: tuple[Kind, ...] = ("merge-stories", "split-story", "move-events")
+OF_STORIES = (*STORY_LABELLING, *STORY_GROUPING)
 GROUPING: tuple[Kind, ...] = ("merge", "split", "move")
 HIDING: tuple[Kind, ...] = ("hide", "unhide")
 LABELLING: tuple[Kind, ...] = ("rename", "type")
 NEW = 0  # In place of an event's id: the event that an edit makes.
+NO_EVENT = 0  # Likewise, for a hidden item that was in none.
 # An edit that groups records every item of the events that it names, with the `part` that it is
 # to be in and the event that it `was` in. Items of one edit and part are a group.
 _GROUP = "(edit << 40) + part"
@@ -35,6 +37,16 @@ class Edit:
     # An edit of stories has these in place of `event` and `other`.
     story: str | None = None
     other_story: str | None = None
+
+
+@dataclass(frozen=True)
+class Mention:
+    """An event or a story in an edit's description."""
+
+    id: int | str
+
+    def __str__(self) -> str:
+        return f"{'story' if isinstance(self.id, str) else 'event'} {self.id}"
 
 
 def edits(db: sqlite3.Connection, id: int | None = None) -> list[Edit]:
@@ -72,34 +84,53 @@ def mark_undone(db: sqlite3.Connection, edit: int) -> None:
     db.execute("DELETE FROM story_redirects WHERE edit = ?", [edit])
 
 
+def wording(db: sqlite3.Connection, edit: int) -> list[str | Mention]:
+    """The edit's description in pieces."""
+    query = "SELECT kind, event, other, name, items FROM edits WHERE id = ?"
+    return _pieces(*db.execute(query, [edit]).fetchone())
+
+
+def named_keys(db: sqlite3.Connection, edit: int, limit: int) -> list[int]:
+    """The first keys of the items that an edit moved, hid, put back, pinned or labelled."""
+    query = (
+        "SELECT key FROM edit_items WHERE edit = ? AND (part IS NULL OR part IS NOT was) "
+        "ORDER BY key LIMIT ?"
+    )
+    return [key for (key,) in db.execute(query, [edit, limit])]
+
+
 def _edit(
     id: int, made: str, kind: Kind, subject: int, other: int, name: str, count: int, undone: int
 ) -> Edit:
     head = id, datetime.fromisoformat(made), kind
-    tail = _describe(kind, subject, other, name, count), bool(undone)
-    if kind in (*STORY_LABELLING, *STORY_GROUPING):
+    tail = "".join(map(str, _pieces(kind, subject, other, name, count))), bool(undone)
+    if kind in OF_STORIES:
         return Edit(*head, None, None, *tail, story_id(subject), story_id(other) if other else None)
-    return Edit(*head, subject, other, *tail)
+    return Edit(*head, subject or None, other or None, *tail)
 
 
-def _describe(kind: Kind, event: int, other: int, name: str, count: int) -> str:
+def _pieces(kind: Kind, subject: int, other: int, name: str, count: int) -> list[str | Mention]:
     items, events = (f"{count:,} {noun}{'' if count == 1 else 's'}" for noun in ("item", "event"))
-    story = f"story {story_id(event)}"
-    return {
-        "rename": f"Renamed event {event} to “{name}”",
-        "type": f"Set the type of event {event} to “{name}”",
-        "merge": f"Merged {items} into event {event}",
-        "split": f"Split {items} off event {event} as event {other}",
-        "move": f"Moved {items} to event {event}",
-        "hide": f"Hid {items} of event {event}",
-        "unhide": f"Put {items} back in event {event}",
-        "cover": f"Pinned the cover of event {event}",
-        "rename-story": f"Renamed {story} to “{name}”",
-        "type-story": f"Set the type of {story} to “{name}”",
-        "merge-stories": f"Merged {events} into {story}",
-        "split-story": f"Split {events} off {story} as story {story_id(other)}",
-        "move-events": f"Moved {events} to {story}",
-    }[kind]
+    it, new = (Mention(story_id(id) if kind in OF_STORIES else id) for id in (subject, other or 0))
+    if kind in HIDING and subject == NO_EVENT:
+        return [f"Hid {items}" if kind == "hide" else f"Put {items} back"]
+    more = [" and others"] if other is not None else []
+    pieces: dict[Kind, list[str | Mention]] = {
+        "rename": ["Renamed ", it, f" to “{name}”"],
+        "type": ["Set the type of ", it, f" to “{name}”"],
+        "merge": [f"Merged {items} into ", it],
+        "split": [f"Split {items} off ", it, " as ", new],
+        "move": [f"Moved {items} to ", it],
+        "hide": [f"Hid {items} of ", it, *more],
+        "unhide": [f"Put {items} back in ", it, *more],
+        "cover": ["Pinned the cover of ", it],
+        "rename-story": ["Renamed ", it, f" to “{name}”"],
+        "type-story": ["Set the type of ", it, f" to “{name}”"],
+        "merge-stories": [f"Merged {events} into ", it],
+        "split-story": [f"Split {events} off ", it, " as ", new],
+        "move-events": [f"Moved {events} to ", it],
+    }
+    return pieces[kind]
 
 
 def table(
@@ -137,12 +168,22 @@ def cuts(db: sqlite3.Connection) -> pl.DataFrame:
 
 
 def hidden(db: sqlite3.Connection) -> pl.DataFrame:
-    """Each hidden item's key, and the event that it would be in."""
+    """Each hidden item's key, and the event that it would be in, if any."""
     return table(
         db,
         "key home",
-        "SELECT key, coalesce(redirects.event, home) FROM hidden "
+        f"SELECT key, coalesce(redirects.event, nullif(home, {NO_EVENT})) FROM hidden "
         "LEFT JOIN redirects ON redirects.id = home",
+    )
+
+
+def hidden_by(db: sqlite3.Connection) -> pl.DataFrame:
+    """Each hidden item's `key`, and the latest `edit` that hid it."""
+    return table(
+        db,
+        "key edit",
+        "SELECT key, max(edit) FROM edits JOIN edit_items ON edit = id JOIN hidden USING (key) "
+        "WHERE kind = 'hide' GROUP BY key",
     )
 
 

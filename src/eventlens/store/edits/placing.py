@@ -9,6 +9,7 @@ import polars as pl
 from eventlens.store.edits import log
 from eventlens.store.identity import KEY
 from eventlens.store.rows import Rows
+from eventlens.store.shown import BURST, TIME
 from eventlens.store.snapshot import Snapshot
 
 
@@ -23,6 +24,16 @@ def stored_places(
         places = rows.with_keys(pl.Series(keys, dtype=pl.Int64))
         places = rows.of_events(pl.Series(events, dtype=pl.Int64), places) if events else places
     return places.select(*schema).cast(pl.Schema(schema)).rename({KEY: "key"})
+
+
+def stored_by_key(store: Snapshot, keys: Sequence[int] | pl.Series) -> pl.DataFrame:
+    """As `Snapshot.stored_members`, of the items with these keys, in an event or not."""
+    if not (held := store.files()):
+        return store.stored_members([])
+    rows = Rows(store.folder, held)
+    places = rows.with_keys(pl.Series(keys, dtype=pl.Int64))
+    own = places.drop("file", "row", KEY, "confidence", strict=False)
+    return rows.items(places).hstack(own.rename({"burst": BURST, "time": TIME}))
 
 
 def place(db: sqlite3.Connection, items: pl.DataFrame) -> None:

@@ -8,7 +8,7 @@ import polars as pl
 from eventlens.base.units import to_microseconds
 from eventlens.store.edits import labels, log, replaced, story_edits
 from eventlens.store.edits.changes import Change
-from eventlens.store.edits.log import GROUPING, LABELLING, NEW
+from eventlens.store.edits.log import GROUPING, HIDING, LABELLING, NEW, NO_EVENT
 from eventlens.store.edits.placing import place
 from eventlens.store.events import with_terms
 from eventlens.store.snapshot import Snapshot
@@ -33,7 +33,7 @@ def record(store: Snapshot, change: Change) -> tuple[int, list[int]]:
 
     items = items.with_columns(part.replace(NEW, fresh), claim=pl.when(part != NEW).then(part))
     db.executemany("DELETE FROM hidden WHERE key = ?", items.select("key").rows())
-    homes = items.filter("hidden").select("key", "part").drop_nulls()
+    homes = items.filter("hidden").select("key", part.fill_null(NO_EVENT))
     db.executemany("INSERT INTO hidden VALUES (?, ?)", homes.rows())
     # The id of an event that ends leads to where most of its items went.
     ended = items.filter(~was.is_in(part.drop_nulls().implode())).drop_nulls("part")
@@ -51,8 +51,8 @@ def _append(db: sqlite3.Connection, change: Change, fresh: int) -> int:
     edit = log.append(
         db,
         change.kind,
-        change.event or fresh,
-        fresh if change.kind == "split" else None,
+        change.event or (NO_EVENT if change.kind in HIDING else fresh),
+        fresh if change.kind == "split" else change.other,
         change.name,
         to_microseconds(change.cut) if change.cut else None,
         len(change.named),

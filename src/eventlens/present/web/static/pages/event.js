@@ -22,19 +22,20 @@ import { eventAddress, go, query, setQuery, setTitle } from "../core/router.js";
 import { brush } from "../parts/brush.js";
 import { cardList } from "../parts/card.js";
 import { course } from "../parts/course.js";
-import { eventEdits, itemEdits } from "../parts/edits.js";
+import { eventEdits, itemActions, itemEdits, pinButton } from "../parts/edits.js";
 import { factPanels } from "../parts/facts.js";
 import { removable } from "../parts/filters.js";
 import { gallery } from "../parts/gallery.js";
+import { pagedItems } from "../parts/items.js";
 import { lightbox, openItem, photoLinks } from "../parts/lightbox.js";
-import { wordLink } from "../parts/media.js";
-import { endless } from "../parts/paging.js";
+import { picture, wordLink } from "../parts/media.js";
+import { keepingPlace, whenLoaded } from "../parts/place.js";
+import { selection } from "../parts/selection.js";
 import { seriesPanels } from "../parts/series.js";
 import { shareMenu } from "../parts/share.js";
 import { notice, region } from "../parts/states.js";
 import { kindBadge, typeBadge } from "../parts/types.js";
 
-const PAGE = 60;
 const EVENTS = 10;
 const USUAL_LENGTH = 12;
 const LONGEST = 60;
@@ -53,7 +54,11 @@ export function eventPage(base) {
     return view.element;
   }, 6);
   page.load(base);
-  return { element: page.element, update: (given) => view?.update(given) };
+  return {
+    element: page.element,
+    update: (given) => view?.update(given),
+    refresh: () => (view ? view.refresh() : page.reload()),
+  };
 }
 
 const storyLink = (story) =>
@@ -78,7 +83,13 @@ function eventsOf(story) {
   );
 }
 
-function masthead(event, share) {
+function pinnedCover({ pinned, covers: [cover] }) {
+  if (!pinned.includes(cover?.key) || !cover.thumb) return null;
+  const onclick = () => openItem(cover, "all");
+  return h("button.button.pinned-cover", { onclick }, picture([cover.thumb]), "Pinned cover");
+}
+
+function masthead(event, share, select) {
   const badge = typeBadge(event.type);
   const hasPlace = event.lat != null;
   const nearby =
@@ -108,61 +119,71 @@ function masthead(event, share) {
           ` that any two of these ${plural(event.noun)} belong together`,
         ),
     ),
-    h("div.tools", {}, hasPlace && h("a.button", { href: nearby }, "Nearby events"), share),
+    h(
+      "div.tools",
+      {},
+      pinnedCover(event),
+      hasPlace && h("a.button", { href: nearby }, "Nearby events"),
+      share,
+    ),
     h(
       "div.chips",
       {},
       event.tags.map((tag) => wordLink(tag)),
     ),
-    eventEdits(event),
+    eventEdits(event, select),
   );
 }
 
-function lengthSlider(most) {
+function lengthSlider() {
   const output = h("output");
   const input = h("input", {
     type: "range",
     min: "1",
-    max: most,
     "aria-label": "Summary length",
     oninput: () => (output.value = input.value),
     onchange: () => setQuery({ n: input.value }, { replace: "n" in query() }),
   });
-  return {
-    element: h("label.slider", { hidden: most < 2 }, "Length", input, output),
-    set: (length) => (output.value = input.value = length),
-  };
+  const element = h("label.slider", {}, "Length", input, output);
+  function set(length, most) {
+    [element.hidden, input.max] = [most < 2, most];
+    output.value = input.value = length;
+  }
+  return { element, set };
 }
 
 function eventView(base, event) {
   const { noun } = event;
-  const most = Math.min(LONGEST, event.items);
-  const length = () => clamp(Number.parseInt(query().n) || USUAL_LENGTH, 1, most);
+  const most = () => Math.min(LONGEST, event.items);
+  const length = () => clamp(Number.parseInt(query().n) || USUAL_LENGTH, 1, most());
   const lists = {};
-  const viewer = lightbox(`${base}/items`, (item) => [photoLinks(item), itemEdits(event, item)]);
+  const element = h("article.event");
+  const actions = itemActions(() => event);
+  const chosen = selection(element, actions, () => lists.all);
+  const viewer = lightbox(`${base}/items`, (item) => [
+    photoLinks(item),
+    itemEdits(item, viewer, actions, pinButton(item, event)),
+  ]);
   const showViewer = () => viewer.update(query().photo, lists[query().in ?? "summary"]);
+  const rowsOf = (list) => (items) => gallery(items, (item) => openItem(item, list), event.pinned);
   const nothing = () =>
     notice("picture", `No ${plural(noun)} here`, "Choose a longer period, or remove a filter.");
 
   const summary = region(({ items }) => {
-    lists.summary = { items, total: items.length };
+    const walked = withOpenItem(items, lists.summary?.items ?? []);
+    lists.summary = { items: walked, total: walked.length };
     showViewer();
-    return items.length ? gallery(items, (item) => openItem(item, null)).element : nothing();
+    return items.length ? rowsOf(null)(items).element : nothing();
   }, 4);
 
   const tally = h("span.muted");
-  const everything = region(({ items, total }, parameters) => {
-    const rows = gallery(items, (item) => openItem(item, "all"));
-    const fetchPage = async (offset) =>
-      (await get(`${base}/items`, { ...parameters, offset })).items;
-    const foot = endless(items, total, fetchPage, rows.append);
-    lists.all = { items, total, more: foot.more };
-    tally.textContent = number(total);
+  const everything = pagedItems(`${base}/items`, rowsOf("all"), nothing, (list) => {
+    lists.all = list;
+    tally.textContent = number(list.total);
     showViewer();
-    return total ? [rows.element, foot.element] : nothing();
-  }, 4);
+  });
 
-  const slider = lengthSlider(most);
+  const slider = lengthSlider();
   const range =
     event.activity.length > 1 &&
     brush({
@@ -175,25 +196,21 @@ function eventView(base, event) {
   const all = h(
     "section.all",
     { "aria-label": `All ${plural(noun)}` },
-    h("header", {}, h("h2", {}, `All ${plural(noun)}`), tally, userChip),
+    h("header", {}, h("h2", {}, `All ${plural(noun)}`), tally, userChip, chosen.toggle()),
     everything.element,
   );
-  const share = shareMenu(
-    base,
-    event.covers.some((item) => item.thumb),
-    length,
-  );
+  const share = shareMenu(base, length);
 
   function update({ from, to, user, method }) {
     setTitle(event.name);
-    slider.set(length());
+    slider.set(length(), most());
     if (range) range.select({ from, to });
     const [start, end] = [toTime(from ?? event.start ?? ""), toEnd(to ?? event.end ?? "")];
-    const chosen = start <= end ? period(start, end) : "Time range";
-    fill(rangeChip, (from || to) && removable(chosen, { from: null, to: null }));
+    const label = start <= end ? period(start, end) : "Time range";
+    fill(rangeChip, (from || to) && removable(label, { from: null, to: null }));
     fill(userChip, user && removable(user, { user: null }));
     summary.load(`${base}/summary`, { n: length(), from, to, method });
-    everything.load(`${base}/items`, { limit: PAGE, from, to, user });
+    everything.load({ from, to, user });
     showViewer();
   }
 
@@ -204,16 +221,56 @@ function eventView(base, event) {
     range && range.element,
     summary.element,
   );
-  const steps = course(base, event, () => shortly.scrollIntoView());
-  const element = h(
-    "article.event",
-    {},
-    masthead(event, share),
-    isStory(event) ? [steps, shortly, eventsOf(event)] : [shortly, steps],
-    h("div.panels", {}, factPanels(event, shortly, all)),
+
+  /** The parts that are built from the event, and so anew after an edit. */
+  const describe = () => ({
+    head: masthead(event, share, chosen.toggle()),
+    steps: course(base, event, () => shortly.scrollIntoView()),
+    panels: h("div.panels", {}, factPanels(event, shortly, all)),
+    ...(isStory(event) && { events: eventsOf(event) }),
+  });
+  let parts = describe();
+
+  async function redraw() {
+    const fresh = describe();
+    if (range && event.activity.length) range.draw(event.activity);
+    const loading = Object.values(fresh).map(whenLoaded);
+    await Promise.all([summary.reload(), everything.refresh(), ...loading]);
+    for (const name in fresh) parts[name].replaceWith(fresh[name]);
+    parts = fresh;
+    if (element.isConnected) update(query());
+  }
+
+  /** An edit may end this event, or hand its items to another. */
+  async function refresh() {
+    const [now] = await get(`/edits/choices/${base.split("/").at(-1)}`);
+    const id = now?.event ?? now?.id;
+    if (!element.isConnected) return;
+    if (!now) return go("/", { replace: true });
+    if (id !== event.id && eventAddress(id) !== base) return go(eventAddress(id), { replace: true });
+    const pinned = String(event.pinned);
+    event = await get(base);
+    await keepingPlace(redraw);
+    if (pinned !== String(event.pinned)) viewer.refresh();
+  }
+
+  const { head, steps, panels, events } = parts;
+  fill(
+    element,
+    head,
+    isStory(event) ? [steps, shortly, events] : [shortly, steps],
+    panels,
     !isStory(event) && seriesPanels(base, event),
     all,
+    chosen.element,
     viewer.element,
   );
-  return { element, update };
+  return { element, update, refresh };
+}
+
+/** A summary is picked anew after an edit. The viewer's list keeps the open item all the same. */
+function withOpenItem(items, earlier) {
+  const isOpen = ({ key }) => String(key) === query().photo;
+  const place = earlier.findIndex(isOpen);
+  return place < 0 || items.some(isOpen) ? items : items.toSpliced(place, 0, earlier[place]);
 }

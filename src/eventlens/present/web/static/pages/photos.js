@@ -1,26 +1,39 @@
 // All photos by month, or those that show `q`, or those that are `like` one.
 
 import { address, get } from "../core/api.js";
-import { fill, h } from "../core/dom.js";
+import { clamp, fill, h } from "../core/dom.js";
 import { count } from "../core/format.js";
 import { query, setTitle } from "../core/router.js";
-import { photoEdits } from "../parts/edits.js";
+import { itemActions, itemEdits } from "../parts/edits.js";
 import { gallery } from "../parts/gallery.js";
 import { indexOffer } from "../parts/indexing.js";
 import { lightbox, openItem, photoLinks } from "../parts/lightbox.js";
 import { picture } from "../parts/media.js";
 import { monthList, monthName, monthPicker } from "../parts/months.js";
 import { endless } from "../parts/paging.js";
+import { catchUp, keepingPlace } from "../parts/place.js";
+import { selection } from "../parts/selection.js";
 import { notice, region } from "../parts/states.js";
 
 const PAGE = 120;
+const LARGEST_PAGE = 1000;
 
 const open = (item) => openItem(item, null);
 const toAll = () => h("a.button", { href: "/photos" }, "See all photos");
 
 export function photosPage() {
   const body = h("div");
-  const viewer = lightbox("/photos", (item) => [photoLinks(item, true), photoEdits(item)]);
+  const element = h("div.photos");
+  const actions = itemActions(([first]) => {
+    const time = view.list?.items.find(({ key }) => key === first)?.time;
+    return { start: time, end: time };
+  });
+  const chosen = selection(element, actions);
+  const toggle = chosen.toggle();
+  const viewer = lightbox("/photos", (item) => [
+    photoLinks(item, true),
+    itemEdits(item, viewer, actions),
+  ]);
   const showViewer = () => viewer.update(query().photo, view.list);
   // The last timeline is kept, so that the way back from a search finds it as it was left.
   let view, kept;
@@ -33,13 +46,18 @@ export function photosPage() {
     else if (like) view = similar(like, showViewer);
     else view = kept = wanted === kept?.wanted ? kept : timeline(month, showViewer);
     view.wanted = wanted;
+    view.tools.after(toggle);
     fill(body, view.element);
     scrollTo(0, view.scroll ?? 0);
   }
 
   const offer = indexOffer(() => body.isConnected && view !== kept && show(query(), true));
   return {
-    element: h("div.photos", {}, offer, body, viewer.element),
+    element: fill(element, offer, body, chosen.element, viewer.element),
+    refresh() {
+      if (view !== kept) kept = undefined;
+      return keepingPlace(view.refresh);
+    },
     update(given) {
       show(given);
       setTitle(view.title);
@@ -57,16 +75,22 @@ function newView(title, ...content) {
 
 function timeline(wanted, onList) {
   let months, start;
-  const photos = region((answer, { offset }) => {
+  let length = 0; // To which the list grows again after an edit.
+  const photos = region(async (answer, { offset }) => {
     const sections = monthList(months, open);
     const take = (page) => {
       sections.append(page);
       return page.items;
     };
-    const fetchPage = (done) => get("/photos", { limit: PAGE, offset: offset + done }).then(take);
+    const fetchPage = (done) => {
+      const limit = clamp(length - done, PAGE, LARGEST_PAGE);
+      return get("/photos", { limit, offset: offset + done }).then(take);
+    };
     const [items, total] = [take(answer), answer.total - offset];
     const foot = endless(items, total, fetchPage, () => {});
-    view.list = { items, total, more: foot.more };
+    const list = { items, total, more: foot.more };
+    await catchUp(list, length);
+    view.list = list;
     onList();
     const month = months[start - 1]?.month;
     const href = address("/photos", { month });
@@ -85,6 +109,11 @@ function timeline(wanted, onList) {
     return photos.element;
   }, 6);
   const view = newView("Photos", whole.element);
+  view.refresh = async () => {
+    length = view.list?.items.length ?? 0;
+    await whole.reload();
+    if (months.length) await photos.reload();
+  };
   whole.load("/photos/months");
   return view;
 }
@@ -107,6 +136,7 @@ function withMatches(view, path, parameters, nothing, onList) {
     return items.length ? gallery(items, open).element : nothing;
   }, 6);
   found.load(path, { ...parameters, limit: PAGE });
+  view.refresh = found.reload;
   view.tools.append(toAll());
   view.element.append(found.element);
   return view;

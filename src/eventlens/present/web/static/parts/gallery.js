@@ -7,7 +7,7 @@ import { avatar, picture } from "./media.js";
 
 const shape = (width, height) => (width && height ? clamp(width / height, 0.5, 3) : 4 / 3);
 
-function photo(item, onclick) {
+function photo(item, onclick, isPinned) {
   const onload = ({ target }) =>
     tile.style.setProperty("--shape", shape(target.naturalWidth, target.naturalHeight));
   const caption = dotted(wordsOf(item), item.user);
@@ -15,12 +15,14 @@ function photo(item, onclick) {
     "button.tile",
     {
       "--shape": shape(item.width, item.height),
-      "aria-label": dotted(caption, when(item.time, item.precision)),
+      "data-key": item.key,
+      "aria-label": dotted(isPinned && "Cover", caption, when(item.time, item.precision)),
       onclick,
     },
     picture([item.thumb], { onload }),
     item.kind === "video" && h("span.badge", {}, icon("play"), "Video"),
     item.kind !== "video" && item.copies > 1 && h("span.badge", {}, `${item.copies} alike`),
+    isPinned && h("span.badge.is-cover", {}, "Cover"),
     caption && h("span.caption", { dir: "auto" }, caption),
   );
   return tile;
@@ -30,7 +32,7 @@ function post(item, onclick) {
   const detail = item.title && item.description !== item.title && item.description;
   return h(
     "button.post",
-    { "--hue": hueOf(item.user), onclick },
+    { "--hue": hueOf(item.user), "data-key": item.key, onclick },
     h(
       "span.byline",
       {},
@@ -57,10 +59,12 @@ function post(item, onclick) {
   );
 }
 
-export function gallery(items, onOpen) {
+/** The items whose keys are `pinned` are marked as covers. */
+export function gallery(items, onOpen, pinned = []) {
   const element = h("div.gallery");
-  const append = (more) =>
-    element.append(...more.map((item) => (item.thumb ? photo : post)(item, () => onOpen(item))));
+  const show = (item) =>
+    (item.thumb ? photo : post)(item, () => onOpen(item), pinned.includes(item.key));
+  const append = (more) => element.append(...more.map(show));
   append(items);
   return { element, append };
 }
