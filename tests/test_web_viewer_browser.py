@@ -17,6 +17,7 @@ from playwright.sync_api import expect
 from test_web_browser import browser, faults, noise, occasion, page, pytestmark, query, write_video  # noqa: F401
 
 import eventlens
+from eventlens.present.web import sharing
 
 FAIR = 75  # Nine minutes apart, so over eleven hours.
 PINNED, RED = 3, (200, 0, 0)
@@ -201,6 +202,12 @@ def pictures_in(story):
 
 def is_pinned(image):
     return np.abs(np.asarray(image, int) - RED).max() < 10
+
+
+def test_a_sheet_that_cannot_hold_all_says_so(tab, monkeypatch):
+    monkeypatch.setattr(sharing, "MOST_SHOWN", 5)
+    expect(open_share(tab, event_of(tab, 2021))).to_contain_text(f"Up to 5 of the {FAIR} pictures")
+    assert Image.open(download(tab, "Contact sheet").path()).height < 1500
 
 
 def test_what_is_shared_is_what_the_screen_shows(tab):

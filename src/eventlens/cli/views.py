@@ -264,7 +264,7 @@ def explanation(explanation: "Explanation") -> None:
     say(explanation.summary)
     signals = explanation.signals.select("signal", "weight", "evidence").rows()
     if signals:
-        rows = [(name, _effect(weight), f"{weight:+.2f}", text) for name, weight, text in signals]
+        rows = [(name, _effect(weight), f"{weight:+z.2f}", text) for name, weight, text in signals]
         say_table([("signal", "speaks", "weight", "evidence"), *rows], "<<><", "  ")
         total = sum(weight for _, weight, _ in signals)
         say(f"The weights add up to {total:+.2f}. Over 0, together is likelier than apart.")

@@ -66,10 +66,7 @@ def weigh_link(
     same_burst = linked = bool(ends[0] == ends[1])
     ties, tied = 0.0, None
     if same_burst:
-        reason = (
-            "They are of one run of items from the same author or camera, which is kept together. "
-            + _OTHERWISE
-        )
+        reason = f"They are of one unbroken run of items, which is kept together. {_OTHERWISE}"
         # A device of its own takes the item out of its burst.
         apart = items.with_columns(items["device"].clone().scatter(b, "\0"))
         material = prepare(apart, words, settings.machine_tags)
@@ -206,14 +203,17 @@ def _put_in_words(
     if value["shared_owners"]:
         people = "a user in common" if value["known"] else "an upload batch in common"
     shared = [*shared, "a link"] if value["shared_link"] else shared
+    # Of groups, the gap is that between their nearest ends, and not that between the two items.
+    whose = "their groups are " if facts[:, f.ITEMS].max() > 1 else ""
+    gap = whose + _apart(value["gap"])
     return {
-        "time": _apart(value["gap"]) + (", by a clock that may be wrong" if value["blind"] else ""),
-        "place": f"{value['distance']:,.2f} km apart" if placed else "unknown",
+        "time": gap + (", by a clock that may be wrong" if value["blind"] else ""),
+        "place": f"{whose}{value['distance']:,.2f} km apart" if placed else "unknown",
         "words": f"shared: {', '.join(shared)}" if shared else "none shared",
         "people": people,
         "upload": f"uploaded {_apart(value['uploaded_apart'])}" if uploaded else "unknown",
-        "crowd": f"{value['crowd']:,.0f} people active around then",
-        "size": "they stand for groups of {:,.0f} and {:,.0f} items".format(
+        "crowd": f"people active around then: {value['crowd']:,.0f}",
+        "size": "they are judged in groups of {:,.0f} and {:,.0f} items".format(
             *sorted(facts[:, f.ITEMS])
         ),
     }

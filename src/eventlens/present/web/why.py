@@ -49,7 +49,9 @@ def _summary(item: dict[str, Any], members: pl.DataFrame) -> str:
     if item[BURST] is None or not item["_has_clock"] or len(times) < 2:
         return f"It is in one event with {_others(members.height - 1)}."
     seconds = (times - times[0]).dt.total_seconds()
-    run = f"It is one of {len(times):,} items in a row from the same author or camera"
+    run = f"It is one of {len(times):,} items in a row"
+    if item["user"] or item["device"]:
+        run += f" from the same {'camera' if item['device'] else 'author'}"
     if seconds[-1] < 10 * 60 or len(times) == 2:
         return f"{run}, within {span_in_words(seconds[-1])}. Such a run is kept together."
     pause = span_in_words(seconds.diff().sort()[-1])

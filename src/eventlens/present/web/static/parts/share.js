@@ -21,7 +21,7 @@ function formats({ pictures, on_sheet, sidecars }, length) {
     ["story", "Story", `The summary${period}, as one web page`, summary],
     pictures && ["sheet", "Contact sheet", `${onSheet}, at a glance`, listed],
     pictures && ["copies", "Copies with credits", `${all}, in a zip`, listed],
-    sidecars && ["xmp", "XMP sidecars", `For other photo tools: the files${scope}`, listed],
+    sidecars && ["xmp", "XMP sidecars", `For other photo tools, one for each file${scope}`, listed],
   ].filter(Boolean);
 }
 
@@ -41,9 +41,13 @@ export function shareMenu(base, length) {
   const exact = h("input", { type: "checkbox", onchange: draw });
   const links = h("div");
   const status = h("div.outcome", { role: "status" });
-  const say = (...lines) => fill(status, lines.map((line) => h("p", {}, line)));
   let isBusy = false;
   let offer;
+
+  function say(...lines) {
+    fill(status, lines.map((line) => h("p", {}, line)));
+    if (lines.length && menu.open) status.scrollIntoView({ block: "nearest" });
+  }
 
   async function download(path) {
     if (isBusy) return;
