@@ -20,7 +20,7 @@ LISTED = 50
 ROW_NOUNS = {"items": "item", "events": "event", "stories": "story", "attendance": "row"}
 
 Sort = Annotated[
-    Order, Option(case_sensitive=False, help="Largest first; for start, earliest first.")
+    Order, Option(case_sensitive=False, help="Largest first. start is oldest first.")
 ]
 Limit = Annotated[
     int | None,

@@ -9,16 +9,13 @@ from eventlens.base.ranks import find_best, gather, join_groups
 from eventlens.base.text.distinct import number_distinct
 from eventlens.base.text.entities import find_entities
 from eventlens.base.text.lexicon import JOINER, JUNK
-from eventlens.base.text.tokens import is_unspaced, tokenize
+from eventlens.base.text.tokens import UNSEARCHED, is_unspaced, tokenize
 from eventlens.base.text.words import FIELDS, Words
 from eventlens.describe.contributions import Contributions
 from eventlens.describe.keywords import LAST_RESORT, Keywords
 from eventlens.describe.passages import Passages
 
 TOP_WORDS, TOP_ENTITIES = 32, 8
-# Machine tags, and the numbers that cameras give to files: all of 4 or more digits but the years.
-UNSEARCHED = r":|^(?:[a-z]{1,4}[0-9]{5,}|(?:img|dsc)[a-z]?[0-9]+|[0-9]{5,}|[03-9][0-9]{3})$"
-UNSEARCHED += r"|^(?:1[0-7]|2[1-9])[0-9]{2}$"
 # BM25 marks a long text down, so an event's name and first keywords recur after so many words.
 REPEAT_AFTER, REPEATED_WORDS = 40, 8
 

@@ -51,6 +51,10 @@ class Condition(NamedTuple):
     def values(self) -> list[Any]:
         return [*self.among.values, *self.test.values]
 
+    def and_also(self, other: Sql) -> "Condition":
+        both = Sql(f"{self.test.text} AND {other.text}", [*self.test.values, *other.values])
+        return self._replace(test=both)
+
 
 def query_for(store: Snapshot, text: str | None, **filters: Unpack[Filters]) -> Query:
     """With types and towns as this store knows them."""

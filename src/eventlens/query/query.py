@@ -31,6 +31,7 @@ class SortKey(NamedTuple):
 SORT_KEYS: dict[str, list[SortKey]] = {
     Order.significance: [SortKey("significance")],
     Order.start: [SortKey("start", descending=False)],
+    Order.newest: [SortKey("start")],
     Order.items: [SortKey("items")],
     Order.users: [SortKey("users"), SortKey("items")],
 }

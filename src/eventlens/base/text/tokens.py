@@ -4,6 +4,9 @@ import polars as pl
 
 MACHINE_TAG = r"^[A-Za-z][\w-]*:[A-Za-z][\w-]*=."
 LONGEST_TOKEN = 64
+# Machine tags, and the numbers that cameras give to files: all of 4 or more digits but the years.
+UNSEARCHED = r":|^(?:[a-z]{1,4}[0-9]{5,}|(?:img|dsc)[a-z]?[0-9]+|[0-9]{5,}|[03-9][0-9]{3})$"
+UNSEARCHED += r"|^(?:1[0-7]|2[1-9])[0-9]{2}$"
 
 # Scripts written without spaces. Their runs become overlapping pairs of characters.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"

@@ -12,11 +12,10 @@ from pydantic import TypeAdapter
 
 from eventlens.base.items import CAMERAS
 from eventlens.base.story_ids import story_id
-from eventlens.present.servers.connection import FORMAT, WINDOW, Connection, Document
+from eventlens.present.servers.connection import FORMAT, Connection, Document
 from eventlens.present.servers.documents import AMENDED, MEMBER, REPLY_TO
 from eventlens.present.servers.search import ServerIndex, ServerMatches, as_table, rows_by_id
-from eventlens.present.servers.translation import every
-from eventlens.present.web.models import Overview
+from eventlens.present.web.models import Overview, Report
 from eventlens.query.query import Query
 from eventlens.query.search.suggestions import complete
 from eventlens.query.series.graph import Series
@@ -43,13 +42,21 @@ class ServerBackend:
     def overview(self) -> Overview:
         return Overview.model_validate_json(self._meta["overview"])
 
+    def last_run(self) -> int:
+        return max((run.id for run in self.overview().runs), default=0)
+
+    def problems(self, limit: int, offset: int) -> Report:
+        """A copy holds only the first page."""
+        held = self.overview().problems
+        return Report(total=held.total, rows=held.rows[offset : offset + limit])
+
     def find(self, query: Query) -> ServerMatches:
         if query.stories:
             self._check_index("stories")
         return ServerMatches(self._index(), query)
 
     def types(self) -> list[str]:
-        return sorted(self._index().commonest("type", every(), WINDOW))
+        return self._index().types()
 
     def suggest(self, prefix: str, limit: int) -> list[str]:
         return complete(self._index(), prefix, limit)

@@ -15,7 +15,9 @@ from eventlens.base.event_columns import story_ids
 from eventlens.base.units import from_microseconds
 from eventlens.present.servers.connection import WINDOW, Connection, Document
 from eventlens.present.servers.translation import (
+    direct_hits,
     every,
+    facet_tests,
     having,
     order,
     passing,
@@ -27,7 +29,7 @@ from eventlens.query.query import RELEVANCE, SORT_KEYS, Query
 from eventlens.query.search.expansion import Pair, find_pairs
 from eventlens.query.search.index import Term, Words, any_of
 from eventlens.query.search.matching import SOURCE_HITS
-from eventlens.query.search.parsing import name_years, split_words, words_for
+from eventlens.query.search.parsing import Reading, read_query
 from eventlens.query.search.ranking import Hit
 from eventlens.query.search.results import HITS
 from eventlens.store.snapshot import EVENTS, STORIES
@@ -62,6 +64,9 @@ class ServerIndex:
     @cached_property
     def events(self) -> int:
         return self.connection.count("events", every())
+
+    def types(self) -> list[str]:
+        return sorted(self.commonest("type", every(), WINDOW))
 
     def holds(self, term: str) -> bool:
         return self.count(Term(term)) > 0
@@ -109,27 +114,40 @@ class ServerMatches:
         self._pairs: list[Pair] = []
         if not query.text:
             return
-        tokens = split_words(query.text)
-        direct, self._years = words_for(tokens, index), name_years(tokens)
-        self._direct = scored(direct, self._years, self._test, query.stories)
-        if query.expand and query.stories:
-            of_events = ServerMatches(index, replace(query, stories=False))._pairs
-            self._pairs = [pair for pair in map(self._for_stories, of_events) if pair.added]
-        elif query.expand:
-            leading = self._connection.walk(self._kind, self._direct, BY_SCORE, SOURCE_HITS)
-            self._pairs = find_pairs(index, direct, [Hit(id, score) for score, id in leading])
-        self._added = {"terms": {"id": [id for pair in self._pairs for id in pair.added]}}
-        self._all = every(some([self._direct, self._added]), self._test)
-
-    def _for_stories(self, pair: Pair) -> Pair:
-        """A related event makes its story related, unless that is a direct hit."""
-        events = self._connection.walk(
-            "events", {"terms": {"id": list(pair.added)}}, ["id", "story"]
+        reading = read_query(query.text, index)
+        self._periods, self._direct = (
+            reading.periods,
+            direct_hits(reading, self._test, query.stories),
         )
-        stories = {story for _, story in events}
-        direct = every(self._direct, {"terms": {"id": list(stories)}})
-        hits = {id for (id,) in self._connection.walk("stories", direct, ["id"])}
-        return pair._replace(added=frozenset(stories - hits))
+        if query.worth_listing and not self._connection.count(self._kind, self._direct):
+            self._query = query = replace(query, worth_listing=False)
+            self._test = passing(query)
+            self._direct = direct_hits(reading, self._test, query.stories)
+        if query.expand:
+            self._pairs = self._find_pairs(index, reading)
+        tests = zip(reading.facets, facet_tests(reading, query.stories), strict=True)
+        dates = [test for facet, test in tests if facet.filter.since is not None]
+        ids = {"terms": {"id": [id for pair in self._pairs for id in pair.added]}}
+        self._added = every(ids, self._test, *dates)
+        self._all = some([self._direct, self._added])
+
+    def _find_pairs(self, index: ServerIndex, reading: Reading) -> list[Pair]:
+        literal = scored(reading.literal, reading.periods, self._test, stories=False)
+        leading = self._connection.walk("events", literal, BY_SCORE, SOURCE_HITS)
+        pairs = find_pairs(index, reading.literal, [Hit(id, score) for score, id in leading])
+        if self._query.stories or reading.facets:
+            return [pair for pair in map(self._without_hits, pairs) if pair.added]
+        return pairs
+
+    def _without_hits(self, pair: Pair) -> Pair:
+        """A related event makes its story related. No direct hit is related."""
+        added = set(pair.added)
+        if self._query.stories:
+            events = self._connection.walk("events", {"terms": {"id": [*added]}}, ["id", "story"])
+            added = {story for _, story in events}
+        direct = every(self._direct, {"terms": {"id": list(added)}})
+        hits = {id for (id,) in self._connection.walk(self._kind, direct, ["id"])}
+        return pair._replace(added=frozenset(added - hits))
 
     @property
     def expansion(self) -> list[list[str]]:
@@ -148,23 +166,25 @@ class ServerMatches:
         return found.join(_with_public_ids(hits, self._kind), "id", maintain_order="left")
 
     def _ranked(self, keys: list[Any], most: float) -> Iterator[tuple[Any, ...]]:
-        for *_, id in self._connection.walk(self._kind, self._direct, keys, most):
-            yield id, None, "direct", []
-        if self._pairs:
-            either = any_of(pair.words for pair in self._pairs)
-            related = scored(
-                either, self._years, every(self._added, self._test), self._query.stories
-            )
-            for *_, id in self._connection.walk(self._kind, related, keys, most):
+        tiers = [self._all]
+        if keys == BY_SCORE:
+            tiers = [self._direct]
+            if self._pairs:
+                either = any_of(pair.words for pair in self._pairs)
+                tiers.append(scored(either, self._periods, self._added, self._query.stories))
+        for tier in tiers:
+            for *_, id in self._connection.walk(self._kind, tier, keys, most):
                 via = [list(pair.shown) for pair in self._pairs if id in pair.added]
-                yield id, None, "related", via
+                yield id, None, "related" if via else "direct", via
 
     def span(self) -> tuple[datetime | None, datetime | None]:
-        stats = self._aggregate(_stats("start"))["start"]
-        if not stats["count"]:
+        stats = self._aggregate(_stats("start", "end"))
+        if not stats["start"]["count"]:
             return None, None
-        first, last = (from_microseconds(stats[end]) for end in ("min", "max"))
-        return first, last
+        return from_microseconds(stats["start"]["min"]), from_microseconds(stats["end"]["max"])
+
+    def moments(self) -> None:
+        """The index knows only when events start and end."""
 
     def box(self) -> Box | None:
         found = self._aggregate(_stats("lat", "lon"))
@@ -205,7 +225,7 @@ def _row(bucket: Document, axes: dict[str, Axis | None]) -> Document:
         else:
             # Rounding must not take a mean out of its bin.
             mean = sorted(bucket[name][stat] for stat in ("min", "avg", "max"))[1]
-            row[name] = int(mean) if name == "start" else mean
+            row[name] = int(mean) if name in ("start", "end") else mean
     for hit in bucket["top"]["hits"]["hits"] if "top" in bucket else []:
         row |= dict(zip(("significance", "id"), hit["sort"], strict=True)) | hit["_source"]
     return row

@@ -1,15 +1,15 @@
 """A `Query` and its `Words` as OpenSearch's JSON. The server parses no text."""
 
 from collections.abc import Iterable
-from datetime import datetime
 from typing import Any
 
-from eventlens.base.units import KM_PER_DEGREE, to_microseconds
+from eventlens.base.units import KM_PER_DEGREE
 from eventlens.present.servers.connection import Document
 from eventlens.present.servers.indexes import TEXTS
 from eventlens.query.query import Query, SortKey
 from eventlens.query.search.index import AllOf, Term, Words
-from eventlens.query.search.ranking import OTHER_YEAR
+from eventlens.query.search.parsing import Reading
+from eventlens.query.search.ranking import FACET_SCORE, OTHER_PERIOD, WEIGHT_POWER
 
 LISTED = {"term": {"listed": True}}
 
@@ -22,7 +22,7 @@ def some(tests: Iterable[Document]) -> Document:
     return {"bool": {"should": list(tests), "minimum_should_match": 1}}
 
 
-def within(field: str, **bounds: float) -> Document:
+def within(field: str, **bounds: float | None) -> Document:
     return {"range": {field: bounds}}
 
 
@@ -67,30 +67,45 @@ def passing(query: Query) -> Document:
     return every(*clauses)
 
 
-def scored(words: Words, years: list[int], test: Document, stories: bool) -> Document:
+def facet_tests(reading: Reading, stories: bool) -> list[Document]:
+    """For each facet, what a direct hit meets."""
+    return [
+        some([passing(facet.filter), scored(facet.words, [], every(), stories)])
+        for facet in reading.facets
+    ]
+
+
+def direct_hits(reading: Reading, test: Document, stories: bool) -> Document:
+    """As `search.ranking.rank_hits` finds and scores them."""
+    test = every(test, *facet_tests(reading, stories))
+    if reading.needed is not None:
+        return scored(reading.scored, reading.periods, test, stories)
+    weight = {"source": f"{FACET_SCORE} * Math.pow(1 + doc['significance'].value, {WEIGHT_POWER})"}
+    parts = [
+        {"script_score": {"query": passing(facet.filter), "script": weight}}
+        for facet in reading.facets
+    ]
+    words = scored(reading.scored, reading.periods, every(), stories)
+    return {"bool": {"should": [words, *parts], "filter": test}}
+
+
+def scored(words: Words, periods: list[Query], test: Document, stories: bool) -> Document:
     """As `search.ranking` scores: a story has the scores of its events and of its own words."""
-    score = _weighted(words, years, f"{TEXTS}." if stories else "")
+    score = _weighted(words, periods, f"{TEXTS}." if stories else "")
     if stories:
         score = {"nested": {"path": TEXTS, "query": score, "score_mode": "sum"}}
     return {"bool": {"must": score, "filter": test}}
 
 
-def _weighted(words: Words, years: list[int], prefix: str) -> Document:
+def _weighted(words: Words, periods: list[Query], prefix: str) -> Document:
     weight, start, end = (prefix + name for name in ("weight", "start", "end"))
     factors: list[Document] = [{"field_value_factor": {"field": weight, "missing": 1}}]
-    if years:
-        during = [
-            every(within(start, lt=_new_year(year + 1)), within(end, gte=_new_year(year)))
-            for year in set(years)
-        ]
-        factors.append({"filter": {"bool": {"must_not": during}}, "weight": OTHER_YEAR})
+    if periods:
+        during = [every(within(start, lt=one.until), within(end, gte=one.since)) for one in periods]
+        factors.append({"filter": {"bool": {"must_not": during}}, "weight": OTHER_PERIOD})
     return {"function_score": {"query": having(words, prefix), "functions": factors}}
 
 
 def order(keys: list[SortKey]) -> list[Any]:
     """It ends with the id."""
     return [*({key.column: "desc" if key.descending else "asc"} for key in keys), "id"]
-
-
-def _new_year(year: int) -> int:
-    return to_microseconds(datetime(year, 1, 1))

@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar, runtime_checkable
 import polars as pl
 
 from eventlens.present.web.binning import Axis, Box
-from eventlens.present.web.models import Overview
+from eventlens.present.web.models import Overview, Report
 from eventlens.query.query import Query
 from eventlens.query.series.graph import Series
 from eventlens.read.pictures.pictures import PictureReader
@@ -30,7 +30,10 @@ class Found(Protocol):
 
     def page(self) -> pl.DataFrame: ...
     def span(self) -> tuple[datetime | None, datetime | None]:
-        """The first and the last start."""
+        """The first start and the last end."""
+
+    def moments(self) -> pl.DataFrame | None:
+        """Each item's `time`, and an `id` for its event or story. None if only spans are known."""
 
     def box(self) -> Box | None: ...
     def tally(self, **axes: Axis | None) -> pl.DataFrame:
@@ -43,6 +46,10 @@ class Found(Protocol):
 
 class Backend(Protocol):
     def overview(self) -> Overview: ...
+    def last_run(self) -> int: ...
+    def problems(self, limit: int, offset: int) -> Report:
+        """A page of the import report."""
+
     def find(self, query: Query) -> Found: ...
     def types(self) -> list[str]: ...
     def suggest(self, prefix: str, limit: int) -> list[str]: ...

@@ -1,17 +1,15 @@
 """The endpoints about a whole store."""
 
 from dataclasses import replace
-from datetime import timedelta
 from typing import Annotated, Any, Literal
 
 import polars as pl
 from fastapi import APIRouter, Query, Request
 
 from eventlens.base.choices import Order
-from eventlens.base.units import from_microseconds
 from eventlens.present.web import basemap, models
 from eventlens.present.web.backend import Backend, Source
-from eventlens.present.web.binning import WORLD, over_space, over_time, space_axes, time_axis
+from eventlens.present.web.binning import WORLD, over_space, space_axes
 from eventlens.present.web.items import show_events, show_stories
 from eventlens.present.web.parameters import Asked, Counted, Offset, Store, View, Words
 from eventlens.query import query as queries
@@ -31,11 +29,23 @@ def get_overview(source: Store) -> models.Overview:
     return source.read(lambda store: store.overview())
 
 
+@router.get("/run")
+def get_last_run(source: Store) -> models.LastRun:
+    """The number of the latest change to the store. It is cheap to ask for."""
+    return models.LastRun(run=source.read(lambda store: store.last_run()))
+
+
+@router.get("/problems")
+def list_problems(source: Store, limit: Limit = 200, offset: Offset = 0) -> models.Report:
+    """A page of the last import's report."""
+    return source.read(lambda store: store.problems(limit, offset))
+
+
 @router.get("/events", response_model=models.Events)
 def list_events(
     source: Store, asked: Asked, sort: Sort = "relevance", limit: Limit = 24, offset: Offset = 0
 ) -> Any:
-    """A page of events. Related events follow direct hits."""
+    """A page of events. By relevance, related events follow direct hits."""
     return _listing(source, replace(asked, sort=sort, limit=limit, offset=offset))
 
 
@@ -78,28 +88,6 @@ def count_types(source: Store, asked: Counted) -> Any:
     events = source.read(lambda store: store.find(replace(asked, types=())).tally(type=None))
     counts = events.group_by(label="type").agg(count=pl.sum("events"))
     return {"types": counts.sort("count", "label", descending=[True, False]).to_dicts()}
-
-
-@router.get("/timeline", response_model=models.Timeline)
-def timeline(
-    source: Store, asked: Counted, bins: Annotated[int, Query(ge=1, le=1000)] = 100
-) -> Any:
-    """Events and their items, counted by the events' start."""
-    since, until = asked.since, asked.until
-
-    def query(store: Backend) -> dict[str, Any]:
-        found = store.find(asked)
-        first, last = found.span()
-        start = first if since is None else from_microseconds(since)
-        end = last if until is None else from_microseconds(until)
-        if start is None or end is None:
-            return {"start": None, "end": None, "bins": []}
-        end += timedelta(seconds=1 if until is None else 0)
-        events = found.tally(start=time_axis(start, end, bins)).rename({"start": "time"})
-        table = over_time(events, start, end, bins, **SUMS)
-        return {"start": table["start"][0], "end": table["end"][-1], "bins": table.to_dicts()}
-
-    return source.read(query)
 
 
 @router.get("/map", response_model=models.Map)

@@ -9,13 +9,14 @@ from typing import Any
 import polars as pl
 
 from eventlens.base.choices import Audience, Reach
-from eventlens.present.web.items import HAS_PICTURE
-from eventlens.present.web.models import Overview
+from eventlens.base.picture_links import HAS_PICTURE
+from eventlens.present.web.models import Overview, Report
 from eventlens.query.search.tally import all_events
 from eventlens.store.runs import Run
 from eventlens.store.snapshot import Snapshot
 
 RUNS, PROBLEMS = 20, 200
+PARSED = ("taken", "uploaded", "lat", "lon")
 ITEMS = (1, 2, 5, 10, 25, 100, 1000)
 USERS = (1, 2, 3, 5, 10, 25, 100)
 HOURS = {"under 1 hour": 0, "1–6 hours": 1, "6–24 hours": 6, "1–3 days": 24, "3 days or more": 72}
@@ -35,6 +36,7 @@ def overview(store: Snapshot) -> Overview:
         {
             **asdict(counts),
             **{kind.value: count("audience", kind.value) for kind in Audience},
+            "in_events": (events["items"] * weights).sum(),
             "demo": any(run.demo for run in runs),
             "has_pictures": _has_pictures(store),
             "start": events["start"].min(),
@@ -47,9 +49,24 @@ def overview(store: Snapshot) -> Overview:
             ),
             "duration": _histogram(hours, weights, HOURS),
             "runs": [_run(run) for run in runs if run.id > 0],
-            "problems": _problems(store.last_import()),
+            "problems": problems(store, PROBLEMS, 0),
         }
     )
+
+
+def problems(store: Snapshot, limit: int, offset: int) -> Report:
+    path = store.last_import().report
+    if path is None or not path.exists():
+        return Report(total=0, rows=[])
+    report = pl.scan_csv(path, infer_schema=False, glob=False)
+    total = report.select(pl.len()).collect().item()
+    rows = report.slice(min(offset, total), limit).collect().to_dicts()
+    for row in rows:
+        row["file"] = row["file"] and _file_name(row["file"])
+        # A bad date or number is shown as it was written, slashes and all.
+        texts = ("cause",) if row["field"] in PARSED else ("value", "cause")
+        row |= {name: without_folders(row[name]) for name in texts if row[name]}
+    return Report.model_validate({"total": total, "rows": rows})
 
 
 def without_folders(text: str) -> str:
@@ -80,17 +97,6 @@ def _histogram(
 def _run(run: Run) -> dict[str, Any]:
     inputs = [{**read, "source": _file_name(read["source"])} for read in run.inputs]
     return {"id": run.id, "finished": run.finished, "inputs": inputs, "counts": asdict(run.counts)}
-
-
-def _problems(run: Run) -> dict[str, Any]:
-    if run.report is None or not run.report.exists():
-        return {"total": 0, "rows": []}
-    report = pl.scan_csv(run.report, infer_schema=False, glob=False)
-    rows = report.head(PROBLEMS).collect().to_dicts()
-    for row in rows:
-        row["file"] = row["file"] and _file_name(row["file"])
-        row |= {name: without_folders(row[name]) for name in ("value", "cause") if row[name]}
-    return {"total": report.select(pl.len()).collect().item(), "rows": rows}
 
 
 def _file_name(path: str) -> str:

@@ -13,12 +13,13 @@ import polars as pl
 from eventlens.base.errors import InputError
 from eventlens.present.web.backend import Backend, T
 from eventlens.present.web.binning import Axis, Box, box_of
-from eventlens.present.web.models import Overview
-from eventlens.present.web.overview import overview
+from eventlens.present.web.models import Overview, Report
+from eventlens.present.web.overview import overview, problems
 from eventlens.query import search
 from eventlens.query.listing import list_cameras
 from eventlens.query.query import Query
 from eventlens.query.search import tally
+from eventlens.query.search.moments import moments_of, only_active
 from eventlens.query.series.graph import Series, find_series, graph_of
 from eventlens.read.pictures.pictures import PictureReader
 from eventlens.run.watch.now import Now, read_now
@@ -64,7 +65,10 @@ class Matches:
         return search.search(self.store, self.found)
 
     def span(self) -> tuple[datetime | None, datetime | None]:
-        return self._events.select(first=pl.min("start"), last=pl.max("start")).row(0)
+        return self._events.select(first=pl.min("start"), last=pl.max("end")).row(0)
+
+    def moments(self) -> pl.DataFrame | None:
+        return moments_of(self.store, self._events["id"])
 
     def box(self) -> Box | None:
         return box_of(self._events)
@@ -84,8 +88,14 @@ class StoreBackend:
     def overview(self) -> Overview:
         return self.store.cached("overview", lambda: overview(self.store))
 
+    def last_run(self) -> int:
+        return self.store.runs(last=1)[0].id
+
+    def problems(self, limit: int, offset: int) -> Report:
+        return problems(self.store, limit, offset)
+
     def find(self, query: Query) -> Matches:
-        return Matches(self.store, search.match(self.store, query))
+        return Matches(self.store, only_active(self.store, search.match(self.store, query)))
 
     def types(self) -> list[str]:
         return stored_types(self.store.db)

@@ -10,7 +10,7 @@ import polars as pl
 
 from eventlens.base.errors import InputError
 from eventlens.base.text.lexicon import JOINING
-from eventlens.base.text.tokens import UNSEARCHED, is_unspaced, tokenize
+from eventlens.base.text.tokens import UNSEARCHED, is_unspaced, strip_markup, tokenize
 from eventlens.query.query import Query
 from eventlens.query.search.index import Index, Term, Words, all_of, any_of, rarity
 from eventlens.query.search.phrases import YEAR, find_phrases, whole_year
@@ -60,7 +60,9 @@ def split_words(text: str) -> list[str]:
     if len(text) > LONGEST_QUERY:
         raise InputError(f"a query has at most {LONGEST_QUERY} characters, and this {len(text):,}")
     # A terminal hands over bytes that are no text as lone surrogates.
-    return tokenize(pl.Series([text.encode(errors="replace").decode()]))["token"].to_list()
+    typed = pl.lit(text.encode(errors="replace").decode())
+    # The index leaves out links, which a pasted post has.
+    return tokenize(pl.select(strip_markup(typed)).to_series())["token"].to_list()
 
 
 def read_query(text: str, index: Index) -> Reading:
@@ -80,7 +82,7 @@ def read_query(text: str, index: Index) -> Reading:
 
 
 def _clauses(tokens: list[str], index: Index) -> dict[int, Words]:
-    """For each word that must be there: itself, its plural, a squashed run with it, or its parts."""
+    """For each word that must be there: itself, its plural, a squashed run, or its parts."""
     spans = combinations(range(len(tokens) + 1), 2)
     runs = {(a, b): "".join(tokens[a:b]) for a, b in spans if 1 < b - a <= LONGEST_RUN}
     forms = {token: _other_forms(token) for token in tokens}

@@ -1,6 +1,8 @@
-/** A path with the parameters that have a value. */
+/** A path with the parameters that have a value. A list repeats its name. */
 export function address(path, parameters = {}) {
-  const given = Object.entries(parameters).filter(([, value]) => value != null && value !== "");
+  const given = Object.entries(parameters)
+    .flatMap(([name, values]) => [values].flat().map((value) => [name, value]))
+    .filter(([, value]) => value != null && value !== "");
   return given.length ? `${path}?${new URLSearchParams(given)}` : path;
 }
 
@@ -13,11 +15,15 @@ export const post = (path, body) =>
     body: JSON.stringify(body),
   });
 
-async function ask(path, options) {
+const ask = async (path, options) => (await respond(path, options)).json();
+
+/** The API's response, or an error with its message. */
+export async function respond(path, options) {
   const response = await fetch(`/api${path}`, options).catch(() => {
     throw new Error("The server does not answer. Is eventlens serve still running?");
   });
-  if (response.ok) return response.json();
+  if (response.ok) return response;
+  if (response.status === 401) location.reload(); // The server then asks for the token.
   const { detail } = await response.json().catch(() => ({}));
   const message = typeof detail === "string" ? detail : `The server answered ${response.status}.`;
   throw Object.assign(new Error(message), { status: response.status });

@@ -2,62 +2,100 @@
 // `{element, update(query)}`; controls only change the URL, and `update` follows.
 
 import { address } from "./api.js";
+import { keepRecent } from "./recent.js";
+
+// So many pages stay as they were left, for going back.
+const KEPT_PAGES = 12;
 
 const listeners = [];
-const scrolls = new Map();
-let render;
+const places = new Map(); // For each address, the way back to where it was left.
+const kept = new Map();
+let render, shown;
 
-export const query = () => Object.fromEntries(new URLSearchParams(location.search));
+const here = () => location.pathname + location.search;
+
+/** The parameters of the address. Only `type` may be repeated, and is a list. */
+export function query() {
+  const given = new URLSearchParams(location.search);
+  const type = [...new Set(given.getAll("type"))].filter(Boolean);
+  return { ...Object.fromEntries(given), ...(given.has("type") && { type }) };
+}
 /** The page of an event or a story. The API has the same path under /api. */
 export const eventAddress = (id) =>
   `/${String(id).startsWith("s") ? "stories" : "events"}/${encodeURIComponent(id)}`;
 export const onNavigate = (listener) => listeners.push(listener);
 export const setTitle = (title) => (document.title = title ? `${title} · eventlens` : "eventlens");
 
-export function go(url, { replace = false, state = null } = {}) {
-  if (url === location.pathname + location.search) return;
-  if (replace) history.replaceState(history.state, "", url);
-  else history.pushState(state, "", url);
-  render();
+/** With `top`, the same page shows from its beginning, as another page would. */
+export function go(url, { replace = false, state = null, top = false } = {}) {
+  if (url !== here()) {
+    if (replace) history.replaceState(history.state, "", url);
+    else history.pushState(state, "", url);
+    render();
+  }
+  if (top) scrollTo(0, 0);
 }
 
-/** Shows `url` from fresh answers, after the store has changed. */
-export function reload(url) {
-  history.replaceState(null, "", url);
-  render(false, true);
+/** Shows this page from fresh answers, after an edit: in place, if it can `refresh` itself. */
+export async function reload() {
+  kept.clear();
+  if (!shown.page.refresh) return render({ anew: true });
+  kept.set(shown.path, shown.page);
+  return shown.page.refresh();
 }
 
 /** Changes some parameters of this page. Null removes one. */
 export const setQuery = (changes, options) =>
   go(address(location.pathname, { ...query(), ...changes }), options);
 
-/** A route with `keep` holds on to its page, so that going back finds a long list as it was left. */
+/** Going back finds a page as it was left. A route with `keep` finds it so by a link too. */
 export function startRouter(outlet, routes) {
-  let shown = {};
-  render = (returning, stale) => {
-    const path = location.pathname;
-    const moved = stale || path !== shown.path;
-    if (stale) for (const route of routes) delete route.kept;
-    if (moved) {
-      const route = routes.find((each) => each.path.test(path));
-      const page = route.kept ?? route.page(...path.match(route.path).slice(1));
-      if (route.keep) route.kept = page;
-      scrolls.set(shown.path, scrollY);
-      outlet.replaceChildren(page.element);
-      if (shown.path) outlet.focus({ preventScroll: true });
-      shown = { path, page };
-      for (const link of document.querySelectorAll(".top nav a")) {
-        link.ariaCurrent = link.pathname === path ? "page" : null;
-      }
+  function turnTo(path, returning) {
+    const route = routes.find((each) => each.path.test(path));
+    // A dialog that is taken out while it is open would not be modal again.
+    if (outlet.querySelector("dialog[open]")) kept.delete(shown.path);
+    const old = (returning || route.keep) && kept.get(path);
+    const page = old || route.page(...path.match(route.path).slice(1));
+    keepRecent(kept, path, page, KEPT_PAGES);
+    outlet.replaceChildren(page.element);
+    if (shown) outlet.focus({ preventScroll: true });
+    for (const link of document.querySelectorAll(".top nav a")) {
+      link.ariaCurrent = link.pathname === path ? "page" : null;
     }
-    shown.page.update(query());
-    if (moved) scrollTo(0, returning ? (scrolls.get(path) ?? 0) : 0);
+    return page;
+  }
+
+  render = ({ returning, anew } = {}) => {
+    const path = location.pathname;
+    const moved = anew || path !== shown?.path;
+    // The viewer has a state, and itself says where closing it leads.
+    const returnToPlace = returning && (moved || !shown.state) && places.get(here());
+    if (shown) keepRecent(places, shown.url, notePlace(outlet), 100);
+    const page = moved ? turnTo(path, returning) : shown.page;
+    shown = { path, page, url: here(), state: history.state };
+    page.update(query());
+    if (returnToPlace) returnToPlace();
+    else if (moved) scrollTo(0, 0);
     for (const listener of listeners) listener(query());
   };
   history.scrollRestoration = "manual";
-  addEventListener("popstate", () => render(true));
+  // A link to a part of the page, too, is a popstate.
+  addEventListener("popstate", () => here() !== shown.url && render({ returning: true }));
   addEventListener("click", followLink);
   render();
+}
+
+/** Gives a function that restores the scroll position and the focus. */
+function notePlace(outlet) {
+  const [scrolled, focus] = [scrollY, document.activeElement];
+  const offset = () => focus.getBoundingClientRect().top;
+  const before = offset();
+  return () => {
+    if (focus === outlet || !outlet.contains(focus)) return scrollTo(0, scrolled);
+    // What lies above may have another height by now.
+    scrollBy(0, offset() - before);
+    focus.focus({ preventScroll: true });
+  };
 }
 
 function followLink(click) {
@@ -65,7 +103,8 @@ function followLink(click) {
   if (!link || click.defaultPrevented || !isPlainClick(click)) return;
   if (link.origin !== location.origin || link.hash || link.pathname.startsWith("/api/")) return;
   click.preventDefault();
-  go(link.pathname + link.search);
+  link.focus({ preventScroll: true }); // Safari gives a clicked link no focus to come back to.
+  go(link.pathname + link.search, { top: link.matches(".top a, .expansion a") });
 }
 
 const isPlainClick = (click) =>

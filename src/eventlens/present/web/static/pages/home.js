@@ -1,11 +1,13 @@
-import { address, get, overview } from "../core/api.js";
+import { address, overview } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { count } from "../core/format.js";
+import { capital, count, plural } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { setTitle } from "../core/router.js";
 import { atlas } from "../parts/atlas.js";
 import { cardList, pairText } from "../parts/card.js";
+import { explore } from "../parts/explore.js";
 import { filterBar, filtersOf, levelOf, nounOf } from "../parts/filters.js";
+import { freshness } from "../parts/freshness.js";
 import { indexOffer, photoStrip } from "../parts/indexing.js";
 import { nowBoard } from "../parts/now.js";
 import { notice, region } from "../parts/states.js";
@@ -13,7 +15,7 @@ import { timeline } from "../parts/timeline.js";
 
 const PAGE = 24;
 const RISING = 4;
-const WAIT = 2000;
+const KEPT_LISTS = 12;
 
 const isNarrowed = (filters) => Object.keys(filters).some((name) => name !== "all");
 
@@ -57,49 +59,45 @@ const expansionNote = (pairs) =>
     ),
   );
 
+async function noResults(parameters) {
+  const filters = filtersOf(parameters);
+  if (isNarrowed(filters)) return nothingFound(filters);
+  const isEmpty = await overview().then(
+    ({ items }) => !items,
+    () => false,
+  );
+  return isEmpty ? welcome() : nothingFound(filters);
+}
+
+function drawList(answer, parameters) {
+  if (!answer.total) return noResults(parameters);
+  const note = answer.expansion?.length > 0 && expansionNote(answer.expansion);
+  return [note, cardList(parameters.level, answer, parameters)];
+}
+
+function headingOf(answer, noun) {
+  if (!answer) return capital(plural(noun));
+  const { total, estimated } = answer;
+  return estimated ? `About ${count(Number(total.toPrecision(2)), noun)}` : count(total, noun);
+}
+
 export function homePage() {
   const heading = h("h1", { "aria-live": "polite" }, "Stories");
-  let asked, timer;
+  let asked;
 
-  /** A store that shows nothing may be filling. Nobody has a place to lose on such a page. */
-  function awaitEvents(parameters, wasEmpty) {
-    clearTimeout(timer);
-    timer = setTimeout(async () => {
-      const found = wasEmpty
-        ? overview().then(({ items }) => items)
-        : get(`/${parameters.level}`, { ...parameters, limit: 0 }).then(({ total }) => total);
-      const hasGrown = await found.catch(() => false);
-      if (JSON.stringify(parameters) !== JSON.stringify(asked)) return;
-      if (!hasGrown) return awaitEvents(parameters, wasEmpty);
-      for (const part of [results, time, place]) part.reload();
-    }, WAIT);
-  }
-
-  async function noResults(parameters) {
-    const filters = filtersOf(parameters);
-    if (isNarrowed(filters)) return nothingFound(filters);
-    const isEmpty = await overview().then(
-      ({ items }) => !items,
-      () => false,
-    );
-    awaitEvents(parameters, isEmpty);
-    return isEmpty ? welcome() : nothingFound(filters);
-  }
-
-  const results = region((answer, parameters) => {
-    const { total, estimated, expansion } = answer;
-    const noun = nounOf(parameters);
-    heading.textContent = estimated
-      ? `About ${count(Number(total.toPrecision(2)), noun)}`
-      : count(total, noun);
-    if (!total) return noResults(parameters);
-    const note = expansion?.length > 0 && expansionNote(expansion);
-    return [note, cardList(parameters.level, answer, parameters)];
-  }, 9);
+  const onShow = (answer) => (heading.textContent = headingOf(answer, nounOf(asked)));
+  const results = region(drawList, 9, { keep: KEPT_LISTS, onShow });
   const [bar, time, place] = [filterBar(heading), timeline(), atlas()];
   const now = nowBoard({ limit: RISING });
   const photos = photoStrip();
   const offer = indexOffer(() => photos.update(asked.q, true), true);
+  // Nobody loses a place in a list that is empty, or that they have yet to touch.
+  const isInUse = () =>
+    results.element.querySelector(".card") &&
+    (scrollY > 0 || document.querySelector(".home :is(:focus, .card:hover, .atlas:hover)"));
+  const fresh = freshness(isInUse, () => {
+    for (const part of [results, bar, time, place]) part.reload();
+  });
 
   return {
     element: h(
@@ -109,14 +107,16 @@ export function homePage() {
       offer,
       photos.element,
       bar.element,
-      h("div.explore", {}, time.element, place.element),
+      explore(time.element, place.element),
       results.element,
+      fresh.element,
     ),
     update(query) {
       const filters = { ...filtersOf(query), level: levelOf(query) };
       setTitle(query.q);
       now.classList.toggle("aside", Boolean(query.q));
       asked = { ...filters, sort: query.sort, limit: PAGE };
+      fresh.check();
       results.load(`/${filters.level}`, asked);
       photos.update(query.q);
       bar.update(query);

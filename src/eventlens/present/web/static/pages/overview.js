@@ -1,8 +1,9 @@
-import { address } from "../core/api.js";
+import { address, get } from "../core/api.js";
 import { h, section } from "../core/dom.js";
 import { capital, count, dates, dotted, number, when } from "../core/format.js";
 import { setTitle } from "../core/router.js";
 import { barList } from "../parts/bars.js";
+import { endless } from "../parts/paging.js";
 import { region } from "../parts/states.js";
 
 const finished = dates({ dateStyle: "medium", timeStyle: "short", timeZone: undefined });
@@ -24,6 +25,13 @@ const shares = (title, filter, counts) =>
     ),
   );
 
+const tableRow = (cells) =>
+  h(
+    "tr",
+    {},
+    cells.map((cell) => h("td", { dir: "auto" }, cell)),
+  );
+
 const table = (headings, rows) =>
   h(
     "div.table",
@@ -40,19 +48,24 @@ const table = (headings, rows) =>
           headings.map((heading) => h("th", {}, heading)),
         ),
       ),
-      h(
-        "tbody",
-        {},
-        rows.map((row) =>
-          h(
-            "tr",
-            {},
-            row.map((cell) => h("td", { dir: "auto" }, cell)),
-          ),
-        ),
-      ),
+      h("tbody", {}, rows.map(tableRow)),
     ),
   );
+
+function problemTable({ rows, total }) {
+  const cells = ({ file, line, field, value, cause, kept }) =>
+    [file, line, field, value, cause, kept ? "Kept" : "Skipped"];
+  const element = table(["File", "Line", "Field", "Value", "Cause", "Row"], rows.map(cells));
+  const tally = h("p.muted", { role: "status" });
+  function append(page) {
+    element.querySelector("tbody").append(...page.map(cells).map(tableRow));
+    const shown = rows.length < total ? `; the first ${number(rows.length)} are shown` : "";
+    tally.textContent = `${count(total, "problem")}${shown}.`;
+  }
+  append([]);
+  const fetchPage = async (offset) => (await get("/problems", { offset })).rows;
+  return [tally, element, endless(rows, total, fetchPage, append, true).element];
+}
 
 function importReport({ runs, problems }) {
   const outcome = (counts) =>
@@ -61,10 +74,6 @@ function importReport({ runs, problems }) {
         .filter(([, value]) => value)
         .map(([name, value]) => `${number(value)} ${name.replaceAll("_", " ")}`),
     );
-  const shown =
-    problems.rows.length < problems.total
-      ? `; the first ${number(problems.rows.length)} are shown`
-      : "";
   return section(
     "Import report",
     table(
@@ -76,30 +85,15 @@ function importReport({ runs, problems }) {
         outcome(run.counts),
       ]),
     ),
-    h(
-      "p.muted",
-      {},
-      problems.total
-        ? `${count(problems.total, "problem")}${shown}.`
-        : "Everything was read without a problem.",
-    ),
-    problems.total > 0 &&
-      table(
-        ["File", "Line", "Field", "Value", "Cause", "Row"],
-        problems.rows.map((row) => [
-          row.file,
-          row.line,
-          row.field,
-          row.value,
-          row.cause,
-          row.kept ? "Kept" : "Skipped",
-        ]),
-      ),
+    problems.total
+      ? problemTable(problems)
+      : h("p.muted", {}, "Everything was read without a problem."),
   );
 }
 
 function draw(facts) {
-  const perEvent = facts.events ? Math.round((10 * facts.items) / facts.events) / 10 : 0;
+  const held = facts.in_events ?? facts.items; // An older published copy does not say.
+  const perEvent = facts.events ? Math.round((10 * held) / facts.events) / 10 : 0;
   const span = facts.start && `${when(facts.start, "day")} to ${when(facts.end, "day")}`;
   return h(
     "div.overview",

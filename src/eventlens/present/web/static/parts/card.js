@@ -2,13 +2,16 @@
 
 import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { confidenceOf, headlineOf, hueOf, settingOf, sizeOf, titleOf, wordsOf } from "../core/format.js";
+import { confidenceOf, headlineOf, hueOf, settingOf, sizeOf, titleOf } from "../core/format.js";
 import { eventAddress } from "../core/router.js";
 import { endless } from "./paging.js";
 import { picture } from "./media.js";
 import { kindBadge, typeBadge } from "./types.js";
 
 const DOUBTFUL = 0.6;
+
+/** A card quotes only what a search finds it by: the whole words in a title's first 600 characters. */
+const searchedPart = (title) => (title.length > 600 ? title.slice(0, 601).replace(/\S*$/, "") : title);
 
 function mosaic(items) {
   return h(
@@ -18,13 +21,13 @@ function mosaic(items) {
   );
 }
 
-/** The line of the covers that is most about the event: an advert or IMG_0042 shares no word with it. */
+/** The line of the covers' titles that is most about the event. An advert shares no word with it. */
 function bestQuote(event) {
   const split = (text) => text.toLowerCase().match(/[\p{L}\p{M}]{3,}/gu) ?? [];
   const own = new Set(split([event.what, ...event.tags].join(" ")));
   // Database dumps spell their line breaks out. A web address makes a poor quote.
   const lines = event.covers
-    .flatMap((item) => wordsOf(item).split(/\n|\\[rn]/))
+    .flatMap(({ title }) => searchedPart(title ?? "").split(/\n|\\[rn]/))
     .map((line) => line.replace(/(https?:\/\/|www\.)\S+/g, "").trim());
   const scored = lines.filter(Boolean).map((text) => {
     const words = split(text);

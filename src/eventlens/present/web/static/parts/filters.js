@@ -4,18 +4,30 @@ import { fill, h } from "../core/dom.js";
 import { capital, when } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { setQuery } from "../core/router.js";
-import { typeFilter, typeLabel } from "./types.js";
+import { typeFilter, typeLabel, withoutType } from "./types.js";
+
+const DEFAULT_KM = 25;
+const NO = /^(false|f|0|no|n|off)$/i;
 
 const bound = (iso) =>
   /^\d{4}-\d\d-\d\d(T[\d:]+)?$/.test(iso) && Date.parse(iso)
     ? when(iso, iso.includes("T") || "day")
     : iso;
 
+/** LAT,LON[,KM] or TOWN[,COUNTRY][,KM], as the server reads it. */
+function circle(text) {
+  const parts = text.trim().replace(/\s*km$/i, "").split(/\s*,\s*|(?<=\d)\s+(?=[-\d])/);
+  const isPoint = !parts.some(isNaN);
+  const hasRadius = parts.length > (isPoint ? 2 : 1) && !isNaN(parts.at(-1));
+  const km = hasRadius ? parts.pop() : DEFAULT_KM;
+  return `Within ${km} km of ${parts.join(", ")}`;
+}
+
 const CHIPS = {
   q: (text) => `“${text}”`,
   from: (iso) => `From ${bound(iso)}`,
   to: (iso) => `To ${bound(iso)}`,
-  near: (value) => `Within ${value.split(",").at(-1)} km`,
+  near: circle,
   bbox: () => "Map area",
   min_items: (least) => `${least}+ items`,
   min_users: (least) => `${least}+ people`,
@@ -28,6 +40,7 @@ const CHIPS = {
 };
 const SORTS = {
   "": "Best first",
+  newest: "Newest first",
   start: "Oldest first",
   items: "Most items",
   users: "Most people",
@@ -36,7 +49,7 @@ const SORTS = {
 export const filtersOf = (query) =>
   Object.fromEntries(
     Object.keys(CHIPS)
-      .filter((name) => query[name])
+      .filter((name) => query[name]?.length && !(name === "all" && NO.test(query.all)))
       .map((name) => [name, query[name]]),
   );
 
@@ -123,21 +136,24 @@ export function filterBar(heading) {
   );
 
   function update(query) {
+    const filters = filtersOf(query);
     for (const control of element.querySelectorAll("[name]")) {
-      const value = (query[control.name] ?? "").split("T")[0];
+      const value = ({ ...filters, sort: query.sort }[control.name] ?? "").split("T")[0];
       if (control.type === "checkbox") control.checked = Boolean(value);
       else if (control.value !== value) control.value = value;
     }
     const level = levelOf(query);
     for (const each of ofStories) each.hidden = level === "events";
     for (const each of levels) each.ariaPressed = String(each.textContent.toLowerCase() === level);
-    types.update({ ...filtersOf(query), level });
+    types.update({ ...filters, level });
     fill(
       chips,
-      Object.entries(filtersOf(query)).map(([name, value]) =>
-        removable(CHIPS[name](value), { [name]: null }),
+      Object.entries(filters).map(([name, value]) =>
+        name === "type"
+          ? value.map((type) => removable(typeLabel(type), withoutType(type)))
+          : removable(CHIPS[name](value), { [name]: null }),
       ),
     );
   }
-  return { element, update };
+  return { element, update, reload: types.reload };
 }

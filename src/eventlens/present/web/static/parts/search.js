@@ -76,7 +76,7 @@ export function searchBox() {
     dismiss();
     const q = text.trim();
     if (isOfPhotos()) return go(address("/photos", { q }));
-    go(address("/", { ...(location.pathname === "/" && query()), q }));
+    go(address("/", { ...(location.pathname === "/" && query()), q }), { top: true });
   }
 
   function onkeydown(press) {

@@ -4,6 +4,7 @@ import { newestOnly } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { capital, hueOf, number } from "../core/format.js";
 import { query, setQuery } from "../core/router.js";
+import { failure } from "./states.js";
 
 export const TYPES = new Map([
   ["concert", { label: "Concert", hue: 310 }],
@@ -37,14 +38,18 @@ export const typeBadge = (type) => type !== "unknown" && h("span.type-badge", {}
 export const kindBadge = ({ kind }) =>
   kind && h("span.type-badge.kind", {}, kind === "trip" ? "Trip" : "Story");
 
+const chosen = () => query().type ?? [];
+export const withoutType = (type) => ({ type: chosen().filter((other) => other !== type) });
+const toggle = (type) => setQuery(chosen().includes(type) ? withoutType(type) : { type });
+
 export function typeFilter() {
   const element = h("div.chips.types", { role: "group", "aria-label": "Types" });
   const get = newestOnly();
   let asked;
 
   function press() {
-    for (const chip of element.children) {
-      chip.ariaPressed = String(chip.classList.toggle("on", chip.value === query().type));
+    for (const chip of element.querySelectorAll(".chip")) {
+      chip.ariaPressed = String(chip.classList.toggle("on", chosen().includes(chip.value)));
     }
   }
 
@@ -52,7 +57,7 @@ export function typeFilter() {
     const chip = ({ label: type, count }) =>
       h(
         "button.chip",
-        { value: type, onclick: () => setQuery({ type: query().type === type ? null : type }) },
+        { value: type, onclick: () => toggle(type) },
         marked(type),
         h("small", {}, number(count)),
       );
@@ -66,8 +71,13 @@ export function typeFilter() {
   function update({ type, ...others }) {
     if (asked === JSON.stringify(others)) return press();
     asked = JSON.stringify(others);
-    // The list of events says what went wrong.
-    get("/types", others).then(show, () => show({ types: [] }));
+    reload();
   }
-  return { element, update };
+
+  function reload() {
+    // The list of events says what went wrong.
+    const fail = (error) => fill(element, Object.assign(failure(error, reload), { hidden: true }));
+    get("/types", JSON.parse(asked)).then(show, fail);
+  }
+  return { element, update, reload };
 }
