@@ -134,7 +134,7 @@ def test_a_story_answers_all_that_an_event_does(client, trip):
     assert [item["title"] for item in summary] == [title for title, *_ in STOPS]
     last = get(client, f"{path}/items", offset=3 * PHOTOS - 1)["items"][0]
     assert get(client, f"{path}/items/{last['key']}") == last
-    assert f"{PHOTOS - 1} other items" in get(client, f"{path}/items/{last['key']}/why")["summary"]
+    assert f"one of {PHOTOS} items" in get(client, f"{path}/items/{last['key']}/why")["summary"]
     page = client.get(f"/api/{path}/share/story").text
     assert all(title in page for title, *_ in STOPS)
 
