@@ -40,7 +40,7 @@ def test_each_bin_counts_what_its_period_lists(client, monkeypatch, level, is_la
 )
 def test_bins_fill_the_period_and_long_ones_are_whole_days(start, length, most):
     start, end = (time.replace(microsecond=0) for time in (start, start + length))
-    bins = periods(start, end, most).count(pl.DataFrame({"time": [start]}), "time", items=pl.len())
+    bins = periods(start, end, most).tally(pl.DataFrame({"time": [start]}), "time", items=pl.len())
     assert bins.height <= most
     assert [*bins["start"], end] == [start, *bins["end"]]
     if length > timedelta(days=most):

@@ -32,7 +32,7 @@ class Periods(NamedTuple):
     def bin_of(self, column: str) -> pl.Expr:
         return (pl.col(column).dt.epoch("us") - int(self.axis.origin)) // int(self.axis.width)
 
-    def count(self, rows: pl.DataFrame, column: str, **counts: pl.Expr) -> pl.DataFrame:
+    def tally(self, rows: pl.DataFrame, column: str, **counts: pl.Expr) -> pl.DataFrame:
         """Each bin's `start`, `end`, and `counts` of the rows whose `column` lies in it."""
         inside = rows.filter(pl.col(column).is_between(self.start, self.end, "left"))
         origin, width = map(int, self.axis)
@@ -74,7 +74,7 @@ def over_time(
     rows: pl.DataFrame, start: datetime, end: datetime, bins: int, **counts: pl.Expr
 ) -> pl.DataFrame:
     """`start`, `end` and `counts` by the rows' `time`, in at most `bins` bins."""
-    return periods(start, end, bins).count(rows, "time", **counts)
+    return periods(start, end, bins).tally(rows, "time", **counts)
 
 
 def over_space(rows: pl.DataFrame, box: Box | None, side: int, **counts: pl.Expr) -> pl.DataFrame:

@@ -39,14 +39,14 @@ def _bins(found: Found, asked: query.Query, most: int) -> pl.DataFrame | None:
     bins = periods(min(start, end - timedelta(seconds=1)), end, most)
     if (moments := found.moments()) is None:
         return _by_spans(found, bins)
-    return bins.count(moments, "time", events=pl.col("id").n_unique(), items=pl.len())
+    return bins.tally(moments, "time", events=pl.col("id").n_unique(), items=pl.len())
 
 
 def _by_spans(found: Found, bins: Periods) -> pl.DataFrame:
     """An event counts in each bin from its start to its end, and its items where it starts."""
     starts, ends = found.tally(start=bins.axis), found.tally(end=bins.axis)
-    begun = bins.count(starts, "start", events=pl.sum("events"), items=pl.sum("items"))
-    ended = bins.count(ends, "end", events=pl.sum("events"))["events"].cast(pl.Int64)
+    begun = bins.tally(starts, "start", events=pl.sum("events"), items=pl.sum("items"))
+    ended = bins.tally(ends, "end", events=pl.sum("events"))["events"].cast(pl.Int64)
     before = starts.filter(pl.col("start") < bins.start)["events"].sum()
     over = ended.cum_sum() - ended
     return begun.with_columns(events=before + pl.col("events").cum_sum() - over)

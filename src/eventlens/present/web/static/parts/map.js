@@ -2,7 +2,7 @@
 
 import * as L from "../leaflet/leaflet-src.esm.js";
 import { debounce, fill, h } from "../core/dom.js";
-import { count, short } from "../core/format.js";
+import { count, dotted, short } from "../core/format.js";
 import { iconButton } from "../core/icons.js";
 import { basemap, pin } from "./basemap.js";
 
@@ -105,7 +105,7 @@ export function map({ closestZoom, onMove, joined, linksOf = (points) => points 
     const classes = labels.length ? "marker.labelled" : "marker";
     const text = labels.length ? listed(labels) : weight > 1 && short(weight);
     if (href && weight === 1)
-      return h(`a.${classes}`, { ...look, href, title: name, "aria-label": name }, text);
+      return h(`a.${classes}`, { ...look, href, title: name, "aria-label": dotted(text, name) }, text);
     const title = count(weight, noun) + (name ? `, such as ${name}` : "");
     return h(`button.${classes}`, { ...look, title, onclick: () => open(cluster) }, text);
   }
