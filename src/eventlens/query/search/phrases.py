@@ -44,7 +44,7 @@ class Phrase(NamedTuple):
 
 def find_phrases(tokens: list[str], types: Iterable[tuple[str, list[str]]]) -> Iterator[Phrase]:
     """From left to right. `types` has the name and the words of each type in use."""
-    named = {("trip",): Query(kind=StoryKind.trip)}
+    named: dict[tuple[str, ...], Query] = {("trip",): Query(kind=StoryKind.trip)}
     for name, words in types:
         for label in _LABELS.get(name, [" ".join(words), " ".join(words) + "s"]):
             named[tuple(label.split())] = Query(types=(name,))
