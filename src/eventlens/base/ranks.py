@@ -34,7 +34,15 @@ def find_best(starts: np.ndarray, score: np.ndarray, tie: np.ndarray, most: int)
 
 def gather(values: pl.Series, rows: np.ndarray) -> pl.Series:
     """`values[rows]`, with null for -1."""
-    return values.extend_constant(None, 1).rechunk().gather(np.where(rows < 0, len(values), rows))
+    return values.gather(pl.Series(rows).replace(-1, None))
+
+
+def take_groups(starts: np.ndarray, groups: np.ndarray) -> Best:
+    """The positions from `starts[g]` to `starts[g + 1]`, for each g of `groups` in turn."""
+    first = starts[groups]
+    sizes = starts[groups + 1] - first
+    taken = np.append(0, np.cumsum(sizes, dtype=np.int64))
+    return Best(taken, np.repeat(first - taken[:-1], sizes) + np.arange(taken[-1]))
 
 
 def join_groups(strings: pl.Series, starts: np.ndarray, glue: str = " ") -> pl.Series:

@@ -30,8 +30,9 @@ class Background:
         """The rows of each kind, one for each key, in order of keys."""
         # A sum may hold several spellings of a word, the commonest first.
         parts = self.table.partition_by("kind", as_dict=True, include_key=False)
+        is_first = pl.col("key").ne_missing(pl.col("key").shift())
         return {
-            kind: rows.sort("key", maintain_order=True).filter(pl.col("key").is_first_distinct())
+            kind: rows.sort("key", maintain_order=True).filter(is_first)
             for (kind,), rows in parts.items()
         }
 

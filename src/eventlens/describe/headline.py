@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from eventlens.base.kernel import kernel
-from eventlens.base.ranks import find_best
+from eventlens.base.ranks import find_best, take_groups
+from eventlens.base.text.distinct import number_hashes
 from eventlens.base.text.lexicon import DATE, JOINER, JUNK, NUMBER, PLAIN
 from eventlens.base.text.sentences import longest_sentences, width
 from eventlens.describe.background import pair_keys
@@ -51,15 +52,16 @@ def tell_events(
     written = passages.written.to_frame("word").select(
         size=width(pl.col("word")).cast(pl.Int32), capital=pl.col("word").str.contains(r"^\p{Lu}")
     )
-    joint_cost = _cost_joints(passages)
+    among = np.flatnonzero(posts[passages.event])
+    joint_cost, may_stop = _judge_joints(passages, among)
     _rate_sentences(
-        np.flatnonzero(posts[passages.event]),
+        among,
         passages.event,
         passages.starts,
         passages.pieces,
         passages.joined,
         joint_cost,
-        _find_stops(passages),
+        may_stop,
         passages.kind,
         written["size"].to_numpy(),
         written["capital"].to_numpy(),
@@ -96,8 +98,8 @@ def tell_events(
     )
 
     def best(value: str) -> pl.DataFrame:
-        ordered = sentences.sort(value, "headline", descending=True)
-        return ordered.unique("event", keep="first")
+        leading = sentences.filter(pl.col(value) == pl.col(value).max().over("event"))
+        return leading.sort("headline", descending=True).unique("event", keep="first")
 
     named = best("names").filter(pl.col("length") > 0)
     phrase = passages.quote(named["first"].to_numpy(), named["length"].to_numpy())
@@ -124,24 +126,32 @@ def tell_tiny_events(
     return found.select(event="group", headline="sentence")
 
 
-def _find_stops(passages: Passages) -> np.ndarray:
-    """Whether a name may stop at each piece: someone stopped there, or people go on differently."""
-    event = np.repeat(passages.event, np.diff(passages.starts))
-    following = np.where(passages.joined, np.roll(passages.pieces, -1), -1)
-    table = pl.DataFrame({"word": pair_keys(passages.pieces, event), "next": following})
-    low, high = pl.min("next").over("word"), pl.max("next").over("word")
-    return table.select((low < 0) | (low != high)).to_series().to_numpy()
+def _judge_joints(passages: Passages, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each piece of these passages: what it costs a name to run on, and whether it may stop.
+
+    It costs much where no one else of many ran on alike. It may stop where someone stopped, or
+    people go on differently.
+    """
+    taken = take_groups(passages.starts, among)
+    at, event = taken.entries, np.repeat(passages.event[among], np.diff(taken.starts))
+    piece, joined = passages.pieces[at], passages.joined[at]
+    following = np.where(joined, np.roll(piece, -1), -1)
+    word, firsts = _number_pairs(piece, event)
+    varies = following[firsts] < 0
+    varies[word[following != following[firsts][word]]] = True
+    cost, may_stop = np.zeros(len(passages.pieces)), np.zeros(len(passages.pieces), np.bool_)
+    may_stop[at] = varies[word]
+
+    value, shift = passages.prints
+    piece, following, event = piece[joined], following[joined], event[joined]
+    joint = _number_pairs(value[piece] * shift[following] + value[following], event)[0]
+    crowd = (np.bincount(passages.event) / PER_EVENT).clip(max=1)
+    cost[at[joined]] = OWN_JOINT_COST * (np.bincount(joint) == 1)[joint] * crowd[event]
+    return cost, may_stop
 
 
-def _cost_joints(passages: Passages) -> np.ndarray:
-    """What it costs a name to run on from each piece: much where no one else of many did."""
-    event = np.repeat(passages.event, np.diff(passages.starts))
-    first, prints = passages.runs.filter(length=2)["first", "print"]
-    is_own = pl.Series(pair_keys(prints.to_numpy(), event[first])).is_unique().to_numpy()
-    crowd = np.bincount(passages.event)[event[first]] / PER_EVENT
-    cost = np.zeros(len(event))
-    cost[first] = OWN_JOINT_COST * is_own * crowd.clip(max=1)
-    return cost
+def _number_pairs(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return number_hashes(pl.Series(pair_keys(first, second)).hash().to_numpy() | np.uint64(1))
 
 
 @kernel

@@ -8,6 +8,7 @@ import polars as pl
 from eventlens.base.event_columns import SEPARATOR
 from eventlens.base.plain_names import UNTITLED as UNTITLED
 from eventlens.base.ranks import Best, find_best, gather, join_groups
+from eventlens.base.text.distinct import number_distinct
 from eventlens.base.text.frequencies import Dictionary
 from eventlens.base.text.lexicon import JOINING, JUNK, PLAIN
 from eventlens.base.text.tokens import UNSPACED, squash
@@ -63,7 +64,12 @@ def rank_tags(
     prints, where = found.prints[terms], places.select("town", "country")[top.groups()]
     local = names_town(prints, where["town"].to_numpy(), parts=True)
     local |= names_country(prints, where["country"])
-    around, tag = places["terms"][top.groups()], words.vocabulary[terms]
+    # Many events have one tag in one place, so each such pair is looked at once.
+    place, areas = number_distinct(places["terms"])
+    pairs, which = np.unique(
+        (place[top.groups()] + 1).astype(np.int64) << 32 | terms, return_inverse=True
+    )
+    around, tag = gather(areas, (pairs >> 32) - 1), words.vocabulary[pairs.astype(np.int32)]
     # Only a long tag may be several of the place's words, run together.
     is_region = (" " + around + " ").str.contains(" " + tag + " ", literal=True)
     long = (tag.str.len_chars() >= 10).arg_true()
@@ -71,7 +77,7 @@ def rank_tags(
     is_region = is_region.scatter(long, joined.str.contains(tag[long], literal=True))
     fit = ((found.kind[terms] == PLAIN) & ~local) * np.where(
         is_region.fill_null(False), REGION_TAG, 1
-    )
+    )[which]
     listed = join_groups(as_tag[terms], top.starts, ",").str.split(",").fill_null([])
     return Tags(
         listed,

@@ -6,19 +6,21 @@ import numpy as np
 import polars as pl
 
 from eventlens.base.kernel import kernel
-from eventlens.base.ranks import Best, find_best, join_groups
-from eventlens.base.text.distinct import number_distinct
-from eventlens.base.text.fingerprints import Prints, fingerprint
+from eventlens.base.ranks import Best, find_best, join_groups, take_groups
+from eventlens.base.text.distinct import number_distinct, number_hashes
+from eventlens.base.text.fingerprints import BASE, Prints, fingerprint
 from eventlens.base.text.lexicon import JOINER, JUNK, PLAIN
 from eventlens.base.text.sentences import find_sentences
 from eventlens.base.text.tokens import squash, strip_markup, tokenize
 from eventlens.base.text.words import FIELDS, LONGEST_TEXT, Words
-from eventlens.describe.background import Tally
+from eventlens.describe.background import Tally, pair_keys
 from eventlens.describe.contributions import Contributions
 from eventlens.describe.keywords import Keywords, with_terms
 
 PER_EVENT = 40
 LONGEST_RUN = 6
+_MARK_BITS = 22
+_SHIFT = np.uint64(64 - _MARK_BITS)
 TITLE, DESCRIPTION = FIELDS.index("title"), FIELDS.index("description")
 # A description is less often the name of the occasion than a title is.
 DESCRIPTION_WORTH = 0.7
@@ -49,8 +51,24 @@ class Passages:
     kind: np.ndarray
     term_starts: np.ndarray
     terms: np.ndarray
-    runs: pl.DataFrame
-    """Every short unbroken run of pieces: its `first`, its `length` and its `print`."""
+    prints: Prints
+    """Of each piece, squashed."""
+
+    def find_runs(self, prints: np.ndarray, among: np.ndarray) -> pl.DataFrame:
+        """`passage`, `first`, `length` and `print` of short unbroken runs in the passages `among`.
+
+        These are all runs that have one of `prints`, and a few that only seem to.
+        """
+        marks = np.zeros(1 << _MARK_BITS, np.bool_)
+        marks[prints * BASE >> _SHIFT] = True
+        text = among, self.starts, self.pieces, self.joined, self.kind, *self.prints, marks
+        room, count = -1, len(self.pieces) // 2  # A guess, and a second pass if it is too low.
+        while count > room:
+            room = count
+            places, values = np.empty((3, room), np.int64), np.empty(room, np.uint64)
+            count = _mark_runs(*text, places, values)
+        names = ["passage", "first", "length", "print"]
+        return pl.DataFrame([*places[:, :count], values[:count]], names, orient="col")
 
     def quote(self, first: np.ndarray, length: np.ndarray) -> pl.Series:
         """The runs that begin at `first`, as they were written."""
@@ -73,15 +91,7 @@ def find_passages(
     """Of events of `posts`, a passage is a sentence. `tiny` events get none."""
     chosen = _choose_texts(items, words, contributions, sample, found, says, posts, tiny, tally)
     event, worth, texts = _cut_posts(*chosen, posts)
-    plain = strip_markup(pl.first().str.head(LONGEST_TEXT).str.replace_all("&amp;", "&"))
-    # The last clause of a post that was cut off would end a name in mid-air.
-    whole = plain.str.replace(r"[^,:;，]*…$", "")
-    plain = pl.when(pl.Series(posts[event])).then(whole).otherwise(plain)
-    plain = plain.str.replace_all(r"([,:])(\p{L})", "$1 $2")
-    broken = plain.str.replace_all(_BREAK, "  ").str.replace_all("_", " ", literal=True)
-    split = texts.to_frame().select(broken.str.split(" ")).to_series()
-    pieces, distinct = number_distinct(split.explode(empty_as_null=False))
-    starts = np.append(0, np.cumsum(split.list.len().to_numpy(), dtype=np.int64))
+    starts, pieces, distinct = _cut_pieces(texts, posts[event])
 
     raw = pl.col("raw")
     table = distinct.to_frame("raw").select(
@@ -114,7 +124,7 @@ def find_passages(
         kind,
         np.searchsorted(known["row"].to_numpy(), np.arange(len(distinct) + 1)),
         known["term"].to_numpy(writable=True),
-        _list_runs(pieces, np.flatnonzero(usable[pieces]), joined, prints),
+        prints,
     )
 
 
@@ -132,17 +142,22 @@ def _cut_posts(
     return chosen["event"].to_numpy(writable=True), chosen["worth"].to_numpy(), chosen["text"]
 
 
-def _list_runs(
-    pieces: np.ndarray, first: np.ndarray, joined: np.ndarray, prints: Prints
-) -> pl.DataFrame:
-    runs, value = [], prints.value[pieces[first]]
-    for length in range(1, LONGEST_RUN + 1):
-        runs.append(pl.DataFrame({"first": first, "print": value}).with_columns(length=length))
-        longer = np.flatnonzero(joined[first + length - 1])
-        first = first[longer]
-        piece = pieces[first + length]
-        value = value[longer] * prints.shift[piece] + prints.value[piece]
-    return pl.concat(runs)
+def _cut_pieces(texts: pl.Series, is_post: np.ndarray) -> tuple[np.ndarray, np.ndarray, pl.Series]:
+    """`starts`, `pieces`, and the pieces as they were written. Equal texts are cut once."""
+    # The last clause of a post that was cut off would end a name in mid-air.
+    is_cut_off = is_post & texts.str.contains("…", literal=True).to_numpy()
+    hashes = pair_keys(texts.hash().to_numpy(), 2 * is_cut_off) | np.uint64(1)
+    number, firsts = number_hashes(hashes)
+    plain = strip_markup(pl.first().str.head(LONGEST_TEXT).str.replace_all("&amp;", "&"))
+    cleaned = texts[firsts].to_frame().select(plain).to_series()
+    if len(rows := np.flatnonzero(is_cut_off[firsts])):
+        cleaned = cleaned.scatter(rows, cleaned[rows].str.replace(r"[^,:;，]*…$", ""))
+    spaced = cleaned.str.replace_all(r"([,:])(\p{L})", "$1 $2").str.replace_all(_BREAK, "  ")
+    split = spaced.str.replace_all("_", " ", literal=True).str.split(" ")
+    pieces, distinct = number_distinct(split.explode(empty_as_null=False))
+    starts = np.append(0, np.cumsum(split.list.len().to_numpy(), dtype=np.int64))
+    taken = take_groups(starts, number)
+    return taken.starts, pieces[taken.entries], distinct
 
 
 def _choose_texts(
@@ -189,6 +204,37 @@ def _choose_texts(
     uses = tally.count("description uses", uses, lambda at: fingerprint(chosen[at]).value, kept)
     worth = np.where(described, DESCRIPTION_WORTH * uses**-0.2, 1)
     return best.groups(), worth, chosen
+
+
+@kernel
+def _mark_runs(
+    among: np.ndarray,
+    starts: np.ndarray,
+    pieces: np.ndarray,
+    joined: np.ndarray,
+    kind: np.ndarray,
+    value: np.ndarray,
+    shift: np.ndarray,
+    marks: np.ndarray,
+    places: np.ndarray,
+    values: np.ndarray,
+) -> int:
+    count = 0
+    for passage in among:
+        for first in range(starts[passage], starts[passage + 1]):
+            if kind[pieces[first]] == JUNK:
+                continue
+            run = np.uint64(0)
+            for at in range(first, first + LONGEST_RUN):
+                run = run * shift[pieces[at]] + value[pieces[at]]
+                if marks[run * BASE >> _SHIFT]:
+                    if count < len(values):
+                        places[0, count], places[1, count] = passage, first
+                        places[2, count], values[count] = at - first + 1, run
+                    count += 1
+                if not joined[at]:
+                    break
+    return count
 
 
 @kernel

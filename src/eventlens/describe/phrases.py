@@ -7,7 +7,7 @@ from eventlens.base.kernel import kernel
 from eventlens.base.text.lexicon import DATE, JOINER, NUMBER, PLAIN, WEAK
 from eventlens.describe.keywords import Keywords
 from eventlens.describe.passages import Passages
-from eventlens.describe.place import names_town
+from eventlens.describe.place import list_town_names, names_town
 
 MOST_WORDS, MOST_LETTERS = 8, 54
 # A word belongs in the phrase when it has this share of the key word's votes.
@@ -20,6 +20,9 @@ def find_phrases(
     passages: Passages, found: Keywords, town: np.ndarray, posts: np.ndarray
 ) -> pl.DataFrame:
     """event, phrase and its value, on the scale of a keyword's score, for events of photos."""
+    among = np.flatnonzero(~posts[passages.event])
+    if not len(among):
+        return pl.DataFrame(schema={"event": pl.Int64, "phrase": pl.String, "value": pl.Float64})
     count, size = len(passages.event), found.terms.max(initial=0) + 1
     first, length, value = np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros(count)
     score, votes = np.zeros((2, len(passages.pieces)), np.float32)
@@ -37,7 +40,7 @@ def find_phrases(
         score,
         votes,
     )
-    kind = _kinds_in_context(passages, np.where(posts, -1, town))
+    kind = _kinds_in_context(passages, among, town[passages.event])
     score[kind > WEAK] = 0
     written = passages.written
     letters = written.str.len_chars().to_numpy().astype(np.int32)[passages.pieces]
@@ -45,7 +48,7 @@ def find_phrases(
         passages.pieces
     ]
     _find_spans(
-        np.flatnonzero(~posts[passages.event]),
+        among,
         passages.starts,
         passages.joined,
         kind,
@@ -78,17 +81,16 @@ def find_phrases(
     return pl.concat([spans.filter(alone), rivals])
 
 
-def _kinds_in_context(passages: Passages, town: np.ndarray) -> np.ndarray:
+def _kinds_in_context(passages: Passages, among: np.ndarray, town: np.ndarray) -> np.ndarray:
     """The town's name and dates become numbers, which may stand only inside a phrase."""
     kind = passages.kind[passages.pieces]
-    town_of_piece = np.repeat(town[passages.event], np.diff(passages.starts))
     beside_number = np.zeros(len(kind), np.bool_)
     beside_number[1:] = kind[:-1] == NUMBER
     beside_number[:-1] |= kind[1:] == NUMBER
     # Without a number, "March" may well be a march.
     kind = np.where(kind == DATE, np.where(beside_number, NUMBER, WEAK), kind).astype(np.int8)
-    first, value = passages.runs["first"].to_numpy(), passages.runs["print"].to_numpy()
-    named = passages.runs.filter(names_town(value, town_of_piece[first]))
+    runs = passages.find_runs(list_town_names(town[among])[1], among)
+    named = runs.filter(names_town(runs["print"].to_numpy(), town[runs["passage"].to_numpy()]))
     inside = named.select(pl.int_ranges("first", pl.col("first") + pl.col("length")))
     kind[inside.to_series().explode(empty_as_null=False).to_numpy()] = NUMBER
     return kind

@@ -231,17 +231,24 @@ def _cover_trips(found: pl.DataFrame, lat: np.ndarray, lon: np.ndarray, read: Be
 
 def names_town(prints: np.ndarray, town: np.ndarray, *, parts: bool = False) -> np.ndarray:
     """Whether each fingerprint is that of a name of its town or, with `parts`, of a word in it."""
+    known = pl.Series(pair_keys(*list_town_names(town, parts=parts))).implode()
+    return pl.Series(pair_keys(town, prints)).is_in(known).to_numpy()
+
+
+def list_town_names(town: np.ndarray, *, parts: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of one of these towns and the fingerprint of a name, or with `parts` of a word too."""
     rows = np.flatnonzero(np.bincount(town + 1)[1:])
     if not len(rows):
-        return np.zeros(len(prints), np.bool_)
+        return rows, np.empty(0, np.uint64)
     towns = load_towns().select("name", "aliases")[rows]
     aliases = towns.select(town=rows, alias="aliases").explode("alias")
-    keys = [pair_keys(aliases["town"].to_numpy(), aliases["alias"].to_numpy())]
-    if parts:
-        words = tokenize(towns["name"])
-        keys.append(pair_keys(rows[words["row"]], fingerprint(words["token"]).value))
-    known = pl.Series(np.concatenate(keys)).implode()
-    return pl.Series(pair_keys(town, prints)).is_in(known).to_numpy()
+    named, prints = aliases["town"].to_numpy(), aliases["alias"].to_numpy()
+    if not parts:
+        return named, prints
+    words = tokenize(towns["name"])
+    return np.append(named, rows[words["row"]]), np.append(
+        prints, fingerprint(words["token"]).value
+    )
 
 
 def names_country(prints: np.ndarray, country: pl.Series) -> np.ndarray:

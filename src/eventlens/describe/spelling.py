@@ -10,6 +10,7 @@ from eventlens.base.text.frequencies import Dictionary
 from eventlens.base.text.lexicon import JOINING
 from eventlens.base.text.tokens import MACHINE_TAG, squash
 from eventlens.base.text.words import Words
+from eventlens.describe.background import pair_keys
 from eventlens.describe.keywords import Keywords, with_terms
 from eventlens.describe.passages import Passages
 from eventlens.describe.splitting import INITIALS, split_words
@@ -92,9 +93,15 @@ def capitalize(phrases: pl.Series) -> pl.Series:
 def _find_written(terms: np.ndarray, prints: np.ndarray, passages: Passages) -> pl.Series:
     """For each of these terms, the commonest run of written words that squashes to it."""
     wanted = pl.DataFrame({"term": terms, "print": prints[terms]})
-    runs = passages.runs.join(wanted, on="print")
-    quoted = runs.select("term", phrase=passages.quote(*runs["first", "length"].to_numpy().T))
-    counted = quoted.group_by("term", "phrase").len()
+    runs = passages.find_runs(prints[terms], np.arange(len(passages.event))).join(wanted, "print")
+    first, length = runs["first"].to_numpy(), runs["length"].to_numpy()
+    # Runs of the same pieces are spelled out once.
+    key = np.zeros(len(first), np.uint64)
+    for n in range(length.max(initial=0)):
+        key = pair_keys(key, np.where(n < length, passages.pieces.take(first + n, mode="clip"), -1))
+    runs = runs.group_by("term", key=pl.Series(key)).agg(pl.first("first", "length"), pl.len())
+    quoted = runs.with_columns(phrase=passages.quote(*runs["first", "length"].to_numpy().T))
+    counted = quoted.group_by("term", "phrase").agg(pl.sum("len"))
     # A proper name's capitals are worth keeping even when most people leave them out.
     uses = counted["len"] * (1 + counted["phrase"].str.contains(r"^\p{Lu}.*\p{Ll}").cast(pl.UInt32))
     return _most_used(counted["term"], counted["phrase"], uses, len(prints))

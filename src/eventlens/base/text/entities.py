@@ -15,9 +15,12 @@ _JOINERS = "|".join(JOINING)
 
 def find_entities(texts: pl.Series) -> pl.DataFrame:
     """The names of several words in each text, as the columns `row` and `entity`, folded."""
-    runs = texts.str.extract_all(_RUN).to_frame("run").with_row_index("row").explode("run")
+    distinct = texts.unique().to_frame("text")
+    runs = distinct.with_columns(run=pl.col("text").str.extract_all(_RUN)).explode("run")
     words = fold(pl.col("run")).str.replace_all(r"[-'’]", " ")
     trimmed = words.str.replace_all(rf"^(?:(?:{_JOINERS}) )+|(?: (?:{_JOINERS}))+$", "")
     names = runs.select(pl.col("run").drop_nulls().unique()).with_columns(entity=trimmed)
     names = names.filter(pl.col("entity").str.count_matches(" ").is_between(1, MOST_WORDS - 1))
-    return runs.join(names, "run", maintain_order="left").drop("run")
+    found = runs.join(names, "run", maintain_order="left")
+    rows = texts.to_frame("text").with_row_index("row")
+    return rows.join(found, "text", maintain_order="left_right")["row", "entity"]

@@ -43,7 +43,8 @@ class Dictionary(NamedTuple):
         return self._take(self.language, prints)
 
     def _take(self, values: np.ndarray, prints: np.ndarray) -> np.ndarray:
-        at = np.searchsorted(self.prints, prints).clip(max=len(self.prints) - 1)
+        at, order = np.empty(len(prints), np.int64), np.argsort(prints)  # In order is far quicker.
+        at[order] = np.searchsorted(self.prints, prints[order]).clip(max=len(self.prints) - 1)
         return values[at] * (self.prints[at] == prints)
 
 

@@ -41,18 +41,31 @@ _TAIL = r"(?:(?:^|[\s.:,;(]+)[#@]\w*)*[\s.:,;(\[\-–—=/，：、]*$"
 
 def find_sentences(texts: pl.Series) -> pl.DataFrame:
     """`row`, `sentence`, and how `clean` it is from 0 to 1, in reading order."""
-    found, sentence = _cut(texts), pl.col("sentence")
-    is_reply = texts.str.starts_with("@")[found["row"]]
+    # Reposts are many, so each text is read once.
+    distinct = texts.unique()
+    found, sentence = _cut(distinct), pl.col("sentence")
+    is_reply = distinct.str.starts_with("@")[found["row"]]
     clean = _cleanness(sentence, width(sentence)) * (1 - 0.3 * is_reply)
-    return _as_words(found.with_columns(clean=clean))
+    found = found.select(
+        sentence=_as_words(found["sentence"]), clean=clean, text=distinct[found["row"]]
+    )
+    rows = texts.to_frame("text").with_row_index("row")
+    return rows.join(found, "text", maintain_order="left_right").drop("text")
 
 
 def longest_sentences(texts: pl.Series, groups: pl.Series) -> pl.DataFrame:
     """The longest `sentence` of each `group` of texts that has one. This is quicker."""
-    found, size = _cut(texts), pl.col("sentence").str.len_bytes()
-    found = found.select("sentence", group=groups[found["row"]])
-    longest = found.filter(size == size.max().over("group"))
-    return _as_words(longest.group_by("group").agg(pl.min("sentence")))
+    distinct, size = texts.unique(), pl.col("sentence").str.len_bytes()
+    found = _cut(distinct)
+    found = found.filter(size == size.max().over("row"))
+    found = found.select(
+        "sentence", size=size, words=_as_words(found["sentence"]), text=distinct[found["row"]]
+    )
+    found = pl.DataFrame({"text": texts, "group": groups}).join(found, "text")
+    is_rival = found["group"].is_duplicated()
+    rivals = found.filter(is_rival).sort("size", "sentence", descending=[True, False])
+    longest = pl.concat([found.filter(~is_rival), rivals.unique("group", keep="first")])
+    return longest.select("group", sentence="words")
 
 
 def _cut(texts: pl.Series) -> pl.DataFrame:
@@ -69,14 +82,17 @@ def _cut(texts: pl.Series) -> pl.DataFrame:
     )
 
 
-def _as_words(found: pl.DataFrame) -> pl.DataFrame:
+def _as_words(sentences: pl.Series) -> pl.Series:
     """With hashtags as words, single spaces, and a capital at the start."""
-    # A hashtag before a sentence is its subject.
-    sentence = found["sentence"].str.replace(r"^(#\w+) (\p{Lu}\p{Ll})", "$1: $2")
-    for _ in range(MOST_HUMPS):
-        sentence = sentence.str.replace_all(r"(#\w*(?:[\p{Ll}\d--c]|[^M]c))(\p{Lu}\w)", "$1 $2")
-    sentence = sentence.str.replace_all("#", "", literal=True).str.replace_all(r"\s\s+", " ")
-    return found.with_columns(sentence.str.head(1).str.to_uppercase() + sentence.str.slice(1))
+    rows = sentences.str.contains("#", literal=True).arg_true()
+    if len(rows):
+        # A hashtag before a sentence is its subject.
+        tagged = sentences[rows].str.replace(r"^(#\w+) (\p{Lu}\p{Ll})", "$1: $2")
+        for _ in range(MOST_HUMPS):
+            tagged = tagged.str.replace_all(r"(#\w*(?:[\p{Ll}\d--c]|[^M]c))(\p{Lu}\w)", "$1 $2")
+        sentences = sentences.clone().scatter(rows, tagged.str.replace_all("#", "", literal=True))
+    sentences = sentences.str.replace_all(r"\s\s+", " ")
+    return sentences.str.head(1).str.to_uppercase() + sentences.str.slice(1)
 
 
 def width(text: pl.Expr) -> pl.Expr:
