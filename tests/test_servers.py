@@ -17,6 +17,7 @@ import traceback
 import zipfile
 from contextlib import suppress
 from datetime import datetime, timedelta
+from unittest import mock
 
 import httpx
 import numpy as np
@@ -96,6 +97,8 @@ def rounded(value):
     return round(value, 6) if isinstance(value, float) else value
 
 
+# Like a large store, a copy knows when an event starts and ends, and not when it pauses.
+@mock.patch("eventlens.query.search.moments.is_large", lambda db: True)
 def assert_same_answers(collection, servers, *more):
     paths = [
         "overview",
@@ -218,7 +221,8 @@ def test_queries_and_filters(client, asked, expected):
     assert set(years(client, **asked)) == expected
     assert get(client, "events", **asked, limit=0)["total"] == len(expected)
     for path, rows, count in [("timeline", "bins", "events"), ("types", "types", "count")]:
-        assert sum(row[count] for row in get(client, path, **asked)[rows]) == len(expected)
+        counted = get(client, path, **asked, bins=1)[rows]
+        assert sum(row[count] for row in counted) == len(expected)
     points = get(client, "map", **asked)["points"]
     assert sum(point["events"] for point in points) == len(expected - {1969})
 
