@@ -66,7 +66,8 @@ def press(within, name):
 
 def check_access(page, part):
     expect(page.locator("[aria-busy=true]:visible")).to_have_count(0)
-    found = Axe().run(page, part).response["violations"]
+    # To preload, it would add styles that the page's policy forbids.
+    found = Axe().run(page, part, {"preload": False}).response["violations"]
     assert [each["id"] for each in found if each["impact"] in ("serious", "critical")] == []
 
 
