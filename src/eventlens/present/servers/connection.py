@@ -1,5 +1,6 @@
 """The connection to both servers, and their failures in words that hold no password."""
 
+import ssl
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, Self
@@ -42,6 +43,8 @@ class Connection:
                 raise InputError("the query has too many words for the search server") from None
             silent = isinstance(error, TransportError) and error.status_code == "N/A"
             cause = f"does not answer: {said}" if silent else f"refused: {error}"
+            if "CERTIFICATE_VERIFY_FAILED" in said:
+                cause = f"is not trusted. Set SSL_CERT_FILE for a certificate of your own: {said}"
             raise _failure("OpenSearch", self._opensearch, cause) from None
 
     def index(self, kind: str) -> str:
@@ -89,8 +92,10 @@ def _mongodb(address: str) -> MongoClient[Document]:
 
 @cache
 def _opensearch(address: str) -> OpenSearch:
+    # Left to itself, the client takes SSL_CERT_DIR for a file.
+    trust = ssl.create_default_context()
     try:
-        return OpenSearch(address, timeout=ANSWER_SECONDS, pool_maxsize=8)
+        return OpenSearch(address, timeout=ANSWER_SECONDS, pool_maxsize=8, ssl_context=trust)
     except ValueError as error:
         raise InputError(str(_failure("OpenSearch", address, f"cannot be used: {error}"))) from None
 
