@@ -475,3 +475,15 @@ def test_real_replies_stay_with_their_parents(real_data):
     replies = found.join(found, left_on="reply_to", right_on="id")
     assert replies.height > 1000
     assert (replies["event"] != replies["event_right"]).mean() < 0.02
+
+
+def test_days_that_repeat_each_other_do_not_mislead_the_calibration():
+    day = simulate_posts(600, seed=3007, days=1, knobs=PostKnobs(chatter=0.95)).items
+    day = day.with_columns(col("id").cast(pl.String))
+    copies = pl.concat(
+        day.with_columns(col("id", "user") + f"-{n}", col("created_at") + pl.duration(weeks=n))
+        for n in range(8)
+    )
+    items = read([copies]).items
+    calibration = find_events(items, index_words(items)).calibration
+    assert calibration["real_pairs"] > 100 and "correction" not in calibration

@@ -25,6 +25,7 @@ FALSE_SHARE = 0.15
 # So many more may be false, or a thinly photographed place would lose its few real meetings.
 FEW_FALSE = 3
 HIGHEST_BAR = 3.0
+SURE = 3
 # The share of the prior's log-odds that a correction may take away.
 MOST_FLATTENED = 0.8
 _TERMS = ("constant", "prior log-odds", *CALIBRATED)
@@ -62,7 +63,7 @@ def calibrate_on(
     trials = Trials(*map(np.concatenate, zip(*worlds, strict=True)))
     real = int(trials.real.sum())
     record = {"decoy_worlds": count, "real_pairs": real, "decoy_pairs": len(trials.real) - real}
-    if real < 100:
+    if real < 100 or _decoys_mislead(trials):
         return prior, record
     correction, gain = _fit_correction(trials, count)
     bar = _find_bar(worlds, correction)
@@ -94,10 +95,17 @@ def decoy_loss(
     return loss, (expected - real) * link, expected * (1 - expected) * link**2
 
 
+def _decoys_mislead(trials: Trials) -> bool:
+    """Chance cannot make far more sure links than there are. Decoys do where the days repeat."""
+    sure = trials.odds > SURE
+    by_chance = np.exp(trials.base[sure & ~trials.real]).sum()
+    return bool(by_chance > 2 * (sure & trials.real).sum() + 50)
+
+
 def _fit_correction(trials: Trials, worlds: int) -> tuple[np.ndarray, float]:
     """The weights, and the log-likelihood that they gain on weeks they were not fitted on."""
     odds, real, base = trials.odds.astype(np.float64), trials.real, trials.base
-    sure = odds > 3
+    sure = odds > SURE
     leak = min((np.exp(base[sure & ~real]).sum() + 1) / ((sure & real).sum() + 50), 0.3)
     terms = correction_terms(trials.x, odds)
     # Only links near the threshold can change, so centre and scale on those.

@@ -151,7 +151,9 @@ def _weigh_signals(
         float(judge.log_odds(x)[0]) for judge in (model.network, model.uncalibrated(), model)
     )
     rule = "no occasion pauses for over six days"
-    if limited > IMPOSSIBLE:
+    if limited > learned:
+        rule = "a library's cameras were in use in the same minutes"
+    elif limited > IMPOSSIBLE:
         rule = "people hours apart need a word in common"
     adjustments = [
         ("rule", rule, limited - learned),

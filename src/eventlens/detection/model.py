@@ -18,6 +18,7 @@ IMPOSSIBLE = -10.0
 # Low enough to part two groups, unless their pictures are clearly alike.
 UNLIKELY = -2.0
 PASSING_HOURS = 2
+LIKELY = 1.0
 # The bar is lower for a group of more users than this: decoys seldom land in a large event.
 CROWD = 1.5
 # Decoys prove that links are chance, but a lack of decoys has other causes than events.
@@ -60,6 +61,8 @@ class Model:
             )
             corrected = correct(some, odds[rows], self.correction)
             odds[rows] = np.maximum(corrected - self.bar * np.minimum(1, CROWD / owners), -6)
+        rows = np.flatnonzero((odds > UNLIKELY) & (odds < LIKELY))
+        odds[rows[are_companions(x[rows])]] = LIKELY
         np.minimum(odds, UNLIKELY, out=odds, where=are_passers_by(x))
         paused = (raw_feature(x, AT.gap) > LONGEST_PAUSE / HOUR) & (raw_feature(x, AT.blind) < 0.5)
         odds[paused] = np.minimum(odds[paused], IMPOSSIBLE)
@@ -76,6 +79,13 @@ def are_passers_by(x: np.ndarray) -> np.ndarray:
     found = (raw_feature(x, AT.gap) > PASSING_HOURS) & (raw_feature(x, AT.cosine) < 0.01)
     found &= (raw_feature(x, AT.greater_owners) < 3.5) & (raw_feature(x, AT.shared_link) < 0.01)
     return found & between_users(x)
+
+
+def are_companions(x: np.ndarray) -> np.ndarray:
+    """A library's few cameras, in the same minutes and not known to be apart."""
+    most = {"gap": 1 / 6, "joint_hours": 6, "distance": 0.5, "blind": 0.5, "vague": 0.5, "crowd": 8}
+    within = [raw_feature(x, getattr(AT, name)) < limit for name, limit in most.items()]
+    return np.logical_and.reduce([raw_feature(x, AT.files) > 0.5, *within])
 
 
 def correct(x: np.ndarray, odds: np.ndarray, correction: np.ndarray) -> np.ndarray:
