@@ -128,6 +128,8 @@ def assert_same_answers(collection, servers, *more):
         copied, stored = (rounded(get(client, path)) for client in (copy, own))
         if path == "now":  # Real time goes on between the two.
             assert abs(copied.pop("idle") - stored.pop("idle")) < 60
+        if path == "overview":
+            stored["has_pictures"] = False
         assert copied == stored, path
     assert get(copy, "edits")["edits"] == get(own, "edits")["edits"]
 

@@ -108,7 +108,10 @@ def test_a_copy_is_published_over_tls_and_browsed(page, collection, published, t
             page.goto(link)
             search_and_look(page)
             expect(page.get_by_role("button", name="Hide")).to_have_count(0)
-            for address in addresses_of(collection):
+            links = page.get_by_role("navigation", name="Pages", include_hidden=True)
+            expect(links.locator("a:not([hidden])")).to_have_text(["Home", "Series", "Overview"])
+            # A copy has no page of all photos.
+            for address in (one for one in addresses_of(collection) if "/photos" not in one):
                 page.goto(link.partition("/?")[0] + address, wait_until="networkidle")
                 expect(page.locator("h1")).to_be_visible()
                 expect(page.locator(".failure:visible")).to_have_count(0)

@@ -40,7 +40,9 @@ class ServerBackend:
             )
 
     def overview(self) -> Overview:
-        return Overview.model_validate_json(self._meta["overview"])
+        told = Overview.model_validate_json(self._meta["overview"])
+        # A copy has no page of all photos to offer.
+        return told.model_copy(update={"has_pictures": False})
 
     def last_run(self) -> int:
         return max((run.id for run in self.overview().runs), default=0)
