@@ -14,9 +14,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-import polars as pl
-
-from benchmarks import operations, photos
+from benchmarks import jobs, operations, photos
 from benchmarks.operations import Operation, Subject
 from benchmarks.report import note, print_table
 from benchmarks.server import AUTHORIZATION, EVENTLENS, get, serving
@@ -25,7 +23,8 @@ from eventlens.evaluate.simulator import simulate, simulate_posts
 
 SEED = 7000
 # The larger size of each kind of input. The smaller is a tenth of it.
-SIZES = {"photos": 1_000_000, "posts": 200_000, "folder": 1200, "lyon": 82_827}
+SIZES = {"photos": 1_000_000, "posts": 200_000, "folder": 1200}
+REAL_SIZES = {"lyon": 1_000_000, "dutch": 1_000_000}
 SAMPLE = 0.01
 # With ten times the items, a job on all of them and any other may take so many times as long.
 ALLOWED_GROWTH = {True: 15, False: 3}
@@ -96,7 +95,10 @@ def time_routes(store: Collection, rounds: int, write: bool) -> Timings:
         for about in subjects if write else []:
             ask("rename", "edits", {"kind": "rename", "event": about.event.id, "name": "New"})
     # These count or draw all the events that match.
-    tallies = ("events", "map", "timeline", "types", "overview", "cameras", "series", "one series")
+    tallies = (
+        *("events", "stories", "photos", "map", "timeline", "types", "overview", "cameras"),
+        *("series", "one series"),
+    )
     return {
         name: Timing(median(seconds), median(seconds), name.startswith(tallies))
         for name, seconds in taken.items()
@@ -135,9 +137,8 @@ def make_input(kind: str, size: int, folder: Path, data: Path | None) -> Path:
     path = folder / f"{kind}-{size}.csv"
     if kind == "folder":
         photos.generate(str(path := path.with_suffix("")), str(size))
-    elif kind == "lyon":
-        assert data
-        pl.read_csv(data / "lyon/all.csv.gz", infer_schema=False).head(size).write_csv(path)
+    elif kind in REAL_SIZES:
+        jobs.copy(kind, str(data), str(size), str(path))
     else:
         world = {"photos": simulate, "posts": simulate_posts}[kind](size, seed=SEED)
         world.items.write_csv(path, datetime_format="%Y-%m-%d %H:%M:%S")
@@ -180,10 +181,10 @@ def main(arguments: list[str] | None = None) -> None:
     ways = ["commands", "calls", "routes"]
     add = parser.add_argument
     add("store", type=Path, nargs="?", help="time this store, in place of generated ones")
-    add("--only", nargs="+", choices=list(SIZES), help="these kinds of input")
+    add("--only", nargs="+", choices=[*SIZES, *REAL_SIZES], help="these kinds of input")
     add("--through", nargs="+", choices=ways, default=ways, help="these interfaces")
     add("--items", type=int, help="the larger size")
-    add("--data", type=Path, help="the folder of the real sets, for lyon")
+    add("--data", type=Path, help="the folder of the real sets, for lyon and dutch")
     add("--rounds", type=int, default=3, help="of the routes, each on a new event")
     add("--long", action="store_true", help="on a given store, also cameras, check and export")
     add("--write", action="store_true", help="on a given store, also edit and add, for good")
@@ -192,16 +193,17 @@ def main(arguments: list[str] | None = None) -> None:
         for what, found in time_store(Collection(asked.store), asked, is_ours=False).items():
             show(what.capitalize(), found)
         return
-    kinds = asked.only or [kind for kind in SIZES if kind != "lyon" or asked.data]
-    if "lyon" in kinds and not asked.data:
-        parser.error("lyon needs --data")
+    largest = SIZES | REAL_SIZES if asked.data else SIZES
+    kinds = asked.only or list(largest)
+    if not largest.keys() >= set(kinds):
+        parser.error("lyon and dutch need --data")
     with tempfile.TemporaryDirectory() as scratch:
         make = partial(make_input, folder=Path(scratch), data=asked.data)
         # Imports and compiled code would otherwise count against the smaller size.
         warming = argparse.Namespace(through=["calls"] if "calls" in asked.through else [])
         time_input(make("photos", 20_001), warming)
         for kind in kinds:
-            sizes = [(asked.items or SIZES[kind]) // share for share in (10, 1)]
+            sizes = [(asked.items or largest[kind]) // share for share in (10, 1)]
             small, large = (time_input(make(kind, size), asked) for size in sizes)
             for what in large:
                 compare(f"{what.capitalize()} on {kind}", sizes, small[what], large[what])

@@ -192,6 +192,6 @@ def routes(about: Subject, key: int) -> dict[str, str]:
         paths |= {level: own} | {f"{level}'s {name}": f"{own}/{to}" for name, to in parts.items()}
     if has_pictures:
         paths |= {"photos": "photos", "photos by month": "photos/months", "photo": f"photos/{key}"}
-        paths |= {f"photo's {part}": f"photos/{key}/{part}" for part in (*of_item, "similar")}
+        paths |= {f"photo's {part}": f"photos/{key}/{part}" for part in of_item}
         paths["photos, common word"] = f"photos/search?{urlencode({'q': about.word})}"
     return paths | {"suggest": f"suggest?{urlencode({'q': about.name[:2]})}"}

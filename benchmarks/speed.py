@@ -1,4 +1,4 @@
-"""Time eventlens, the DBSCAN peer and the floor as whole processes, taking turns."""
+"""Time eventlens, a peer and the floor as whole processes, taking turns."""
 
 # This process loads no data and no large library: a child's peak memory starts at its parent's.
 import argparse
@@ -15,7 +15,9 @@ from benchmarks.report import note, print_table
 
 ROOT = Path(__file__).parents[1]
 OURS = "eventlens"
-METHODS = ["floor", "dbscan", OURS]
+METHODS = ["floor", "dbscan", "tf-idf", OURS]
+# Each input and its peer. All but the first are copies of real sets.
+PEERS = {"simulated": "dbscan", "lyon": "dbscan", "dutch": "tf-idf", "dutch-distinct": "tf-idf"}
 SMALL = 100
 CACHE_VARIABLES = ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME")
 
@@ -73,10 +75,31 @@ def ratio(costs: dict[str, list[Cost]], slower: str, faster: str) -> str:
     return f"{median(a.seconds / b.seconds for a, b in rounds):.2f}"
 
 
+def compare(name: str, source: Path, peer: str, options: argparse.Namespace) -> list[list[str]]:
+    costs: dict[str, list[Cost]] = {m: [] for m in ("floor", peer, OURS) if m in options.only}
+    # Round 0 fills the caches, of the disk and of code that only large inputs reach.
+    for round_ in range(options.rounds + 1):
+        for method, measured in costs.items():
+            if round_:
+                measured.append(process(method, source))
+                note(f"{name}, round {round_}: {method} took {measured[-1].seconds:.2f} s")
+            elif method == peer:
+                run("benchmarks.peers")
+            else:
+                process(method, source)
+    name += f" ({source.stat().st_size / 1e6:,.0f} MB)"
+    return [
+        [name, method, *summary(runs), ratio(costs, method, "floor"), ratio(costs, peer, method)]
+        for method, runs in costs.items()
+    ]
+
+
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000, help="rows to generate")
-    parser.add_argument("--csv", type=Path, help="a file generated earlier, in place of --rows")
+    parser.add_argument("--rows", type=int, default=1_000_000, help="rows of each input")
+    parser.add_argument("--csv", type=Path, help="simulated photos generated earlier")
+    parser.add_argument("--data", type=Path, help="the folder of the real sets, to copy them too")
+    parser.add_argument("--inputs", nargs="+", choices=list(PEERS), help="only these")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each process")
     parser.add_argument("--only", nargs="+", default=METHODS, choices=METHODS)
     parser.add_argument("--no-first-run", action="store_true", help="skip the run with no caches")
@@ -85,35 +108,30 @@ def main(arguments: list[str] | None = None) -> None:
         parser.error("--rounds must be at least 1")
     if not hasattr(os, "wait4"):
         parser.error("measuring a process's memory needs Linux, macOS or another Unix")
+    inputs = options.inputs or (list(PEERS) if options.data else ["simulated"])
+    if not options.data and set(inputs) != {"simulated"}:
+        parser.error("real inputs need --data")
 
+    rows = []
     with tempfile.TemporaryDirectory() as folder:
         small, large = Path(folder, "small.csv"), Path(folder, "large.csv")
-        run("benchmarks.jobs", "generate", SMALL, small)
-        if options.csv:
-            large = options.csv.resolve()
-        else:
-            run("benchmarks.jobs", "generate", options.rows, large)
-        costs: dict[str, list[Cost]] = {method: [] for method in options.only}
-        # Round 0 fills the caches, of the disk and of code that only large inputs reach.
-        for round_ in range(options.rounds + 1):
-            for method, measured in costs.items():
-                cost = process(method, small if method == "dbscan" and not round_ else large)
-                if round_:
-                    note(f"round {round_}: {method} took {cost.seconds:.2f} s")
-                    measured.append(cost)
-        size = large.name if options.csv else f"{options.rows:,} rows"
-        size += f" ({large.stat().st_size / 1e6:,.0f} MB)"
-        rows = [
-            [size, name, *summary(runs), ratio(costs, name, "floor"), ratio(costs, "dbscan", name)]
-            for name, runs in costs.items()
-        ]
-        if OURS in costs:
+        for kind in inputs:
+            name, source = f"{kind}, {options.rows:,} rows", large
+            if kind != "simulated":
+                run("benchmarks.jobs", "copy", kind, options.data.resolve(), options.rows, large)
+            elif options.csv:
+                name, source = options.csv.name, options.csv.resolve()
+            else:
+                run("benchmarks.jobs", "generate", options.rows, large)
+            rows += compare(name, source, PEERS[kind], options)
+        if OURS in options.only:
+            run("benchmarks.jobs", "generate", SMALL, small)
             warm = [process(OURS, small) for _ in range(options.rounds + 1)][1:]
             rows.append([f"{SMALL} rows", OURS, *summary(warm), "", ""])
             if not options.no_first_run:
                 first = process(OURS, small, cold=True)
                 rows.append([f"{SMALL} rows, empty caches", OURS, *summary([first]), "", ""])
-    figures = ["Seconds", "Range", "CPU seconds", "Peak MiB", "Time ÷ floor's", "Speed ÷ DBSCAN's"]
+    figures = ["Seconds", "Range", "CPU seconds", "Peak MiB", "Time ÷ floor's", "Speed ÷ peer's"]
     print_table(["Input", "Process", *figures], rows)
 
 

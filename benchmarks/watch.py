@@ -8,7 +8,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from datetime import datetime, timedelta
@@ -19,12 +18,12 @@ from statistics import median
 import polars as pl
 
 import eventlens
+from benchmarks.copies import real_posts
 from benchmarks.report import note, print_table
 from eventlens.evaluate.simulator import simulate
 
 STEPS = 5
 LIVE_SECONDS = 10
-POSTS_DAYS = 3  # As long as the set of real posts lasts.
 Child = subprocess.Popen[bytes]
 
 
@@ -132,17 +131,6 @@ def delays(child: Child, source: Path, store: Path, live: pl.DataFrame) -> list[
     return [[name, f"{median(took):.2f}", f"{max(took):.2f}"] for name, took in found.items()]
 
 
-def real_posts(data: Path, count: int) -> Iterator[pl.DataFrame]:
-    """Copies of the three Dutch days, one after the other, each with ids and users of its own."""
-    local = pl.col("created_at").str.head(19).str.to_datetime()
-    posts = pl.read_csv(data / "posts/dutch-stream/items.csv.gz").with_columns(local)
-    for copy, start in enumerate(range(0, count, posts.height)):
-        yield posts.head(count - start).with_columns(
-            pl.col("id", "user") + f"-{copy}",
-            pl.col("created_at") + timedelta(days=POSTS_DAYS * copy),
-        )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--items", type=int, default=1_000_000)
@@ -155,7 +143,7 @@ def main() -> None:
         note("writing the stream")
         total = asked.items + (10_000 if asked.data else 20_000) * LIVE_SECONDS
         if asked.data:
-            items = pl.concat(real_posts(asked.data, total))
+            items = real_posts(asked.data, total)
         else:
             items = simulate(total, days=total // asked.per_day).items.sort("uploaded", "id")
         items[: asked.items].write_ndjson(source)
