@@ -35,9 +35,11 @@ def test_each_command_has_help_and_exactly_its_options_are_documented(name):
     parameters = [parameter for part in parts for parameter in part.params]
     assert all(each.help for each in (*parts, *parameters))
     options = long_options(" ".join(" ".join(p.opts + p.secondary_opts) for p in parameters))
-    named = long_options(sections(page("docs/cli.md"))[name])
-    of_detect = {"--clock"} if name == "cameras" else set()  # It applies a possible correction.
-    assert (named - of_detect) | ({"--store"} & options) == options
+    documented = sections(page("docs/cli.md"))
+    named = long_options(documented[name])
+    if "[filters](#events)" in documented[name]:
+        named |= long_options(documented["events"].split("**filters**")[1])
+    assert named | ({"--store"} & options) == options
 
 
 def test_the_docs_name_no_command_that_does_not_exist():

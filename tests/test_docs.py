@@ -1,9 +1,10 @@
-"""The manual's examples run on generated data, and its links lead somewhere."""
+"""The manual's examples run on generated data and print what it shows. Its links all work."""
 
 import re
 import shlex
 import shutil
 from collections import Counter
+from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import Path
 from zipfile import ZipFile
@@ -15,6 +16,7 @@ from fastapi.testclient import TestClient
 from PIL import ExifTags, Image
 from typer.main import get_command
 from typer.testing import CliRunner
+from walkthrough_inputs import WRITERS
 
 import eventlens
 from eventlens.cli.commands import app
@@ -30,9 +32,13 @@ def blocks(page, *languages):
     return [block for block in FENCE.findall(page.read_text("utf-8")) if block[0] in languages]
 
 
-def pages_with(*languages):
-    pages = [page for page in PAGES if blocks(page, *languages)]
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+def pages_with(*languages, slow=()):
+    pages = [
+        pytest.param(page, id=page.name, marks=[pytest.mark.slow] if page.name in slow else [])
+        for page in PAGES
+        if blocks(page, *languages)
+    ]
+    return pytest.mark.parametrize("page", pages)
 
 
 def prose(page):
@@ -61,7 +67,6 @@ def files(tmp_path_factory):
         table.with_columns(pl.col("id").replace(ids)) for table in (world.items, world.truth)
     )
     items.write_csv(folder / "photos.csv")
-    items.write_csv(folder / "lyon.csv.gz", compression="gzip")
     truth.write_csv(folder / "truth.csv")
     simulate(100, seed=2).items.write_csv(folder / "more-photos.csv")
     posts = simulate_posts(100).items
@@ -94,16 +99,44 @@ class Shell:
             _, header, address = words
             header = re.sub(r"\$\(cat (.+)\)", lambda cat: Path(cat[1]).read_text().strip(), header)
             self.client.get(address, headers=[header.split(": ")]).raise_for_status()
-            return
+            return ""
         assert program == "eventlens"
         words += {"watch": ["--once"], "serve": ["--port", "0"]}.get(words[0], [])
         result = CliRunner().invoke(app, words, catch_exceptions=False)
         assert result.exit_code == 0, f"{line}\n{result.output}"
+        return result.stdout
+
+    def check(self, example):
+        for line, shown in re.findall(r"^\$ (.+)\n((?:(?!\$ ).*\n)*)", example, re.MULTILINE):
+            printed = self.run(line)
+            assert not stale(shown, printed), f"{line} prints:\n{printed}"
 
 
-@pages_with("console", "python")
-def test_the_examples_run(page, files, tmp_path, monkeypatch):
-    shutil.copytree(files, tmp_path, dirs_exist_ok=True)
+def stale(shown, printed):
+    """The shown lines that are like no printed one. A new model may move counts and some words."""
+
+    def shapes(text):
+        lines = re.sub(r"\d[\d,]*", "0", text).splitlines()
+        return [line.split() for line in lines if line.strip(". ")]
+
+    # Compared by words, as any two sentences share many letters.
+    real = [tuple(words) for words in shapes(printed)]
+    return [words for words in shapes(shown) if not get_close_matches(tuple(words), real, 1, 0.6)]
+
+
+def test_other_counts_pass_for_the_shown_output_and_other_words_do_not():
+    shown = "1,200 items, 5 users -> 8 events\n...\n"
+    assert not stale(shown, "900 items,  5 users -> 9 events\nmore\n")
+    assert stale(shown, "Found 8 occasions in 1,200 photos\n")
+    assert stale(shown, "")
+
+
+@pages_with("console", "python", slow={"cli.md"})
+def test_the_examples_run(page, request, tmp_path, monkeypatch):
+    if page.name in WRITERS:
+        WRITERS[page.name](tmp_path)
+    else:
+        shutil.copytree(request.getfixturevalue("files"), tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(extra, "is_installed", lambda name: name == "basic")
     if page.name == "types.md":
@@ -113,8 +146,7 @@ def test_the_examples_run(page, files, tmp_path, monkeypatch):
         if language == "python":
             exec(text, names)
         else:
-            for line in re.findall(r"^\$ (.+)", text, re.MULTILINE):
-                shell.run(line)
+            shell.check(text)
 
 
 @pages_with("sh")
@@ -124,7 +156,7 @@ def test_examples_that_need_large_data_or_servers_name_real_options_and_modules(
         name, *words = shlex.split(line, comments=True)
         get_command(app).commands[name].make_context(name, words)
     for module in re.findall(
-        r"python -m ((?:benchmarks|eventlens)[\w.]+)", page.read_text("utf-8")
+        r"python -m ((?:benchmarks|eventlens)(?:\.\w+)+)", page.read_text("utf-8")
     ):
         assert find_spec(module), module
 
