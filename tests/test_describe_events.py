@@ -269,7 +269,7 @@ def test_only_a_time_is_needed():
     assert events.select("name", "tags", "terms").row(0) == (
         "Wednesday afternoon · 8 Dec 2010",
         [],
-        "; 2010",
+        "; wednesday afternoon 2010",
     )
 
 

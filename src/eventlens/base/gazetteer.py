@@ -14,6 +14,7 @@ import polars as pl
 from eventlens.base.cache import cached_table
 from eventlens.base.errors import InputError
 from eventlens.base.kernel import kernel
+from eventlens.base.text.distinct import number_hashes
 from eventlens.base.text.fingerprints import fingerprint
 from eventlens.base.text.tokens import squash
 from eventlens.base.units import EARTH_KM
@@ -87,6 +88,11 @@ def towns_called(text: str) -> list[Town]:
 
 def find_towns(lat: np.ndarray, lon: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The row of `load_towns` a person would name for each point (or -1), and if it is far off."""
+    # Many share a spot, such as the middle of a town, so each is looked up once.
+    spot, firsts = number_hashes(
+        pl.DataFrame([lat, lon], orient="col").hash_rows().to_numpy() | np.uint64(1)
+    )
+    lat, lon = lat[firsts], lon[firsts]
     town, far = np.full(len(lat), -1, np.int64), np.zeros(len(lat), np.bool_)
     if not np.isnan(lat).all():
         towns = load_towns()
@@ -96,7 +102,7 @@ def find_towns(lat: np.ndarray, lon: np.ndarray) -> tuple[np.ndarray, np.ndarray
         widest = np.zeros(len(per_cell), np.float32)
         np.maximum.at(widest, towns["cell"].to_numpy(), radius.astype(np.float32))
         _search(lat, lon, points, cell_starts, widest, seats, radius, region, town, far)
-    return town, far
+    return town[spot], far[spot]
 
 
 def to_points(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:

@@ -1,11 +1,15 @@
 """The best few entries of each group."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from eventlens.base.kernel import kernel
+
+# Groups are joined about so many strings at a time, which keeps memory low.
+JOINED_AT_ONCE = 1 << 18
 
 
 class Best(NamedTuple):
@@ -45,12 +49,23 @@ def take_groups(starts: np.ndarray, groups: np.ndarray) -> Best:
     return Best(taken, np.repeat(first - taken[:-1], sizes) + np.arange(taken[-1]))
 
 
-def join_groups(strings: pl.Series, starts: np.ndarray, glue: str = " ") -> pl.Series:
-    """Each `strings[starts[g]:starts[g + 1]]` as one text, or null if there are none."""
-    sizes = np.diff(starts)
-    group = pl.Series("group", np.repeat(np.arange(len(sizes)), sizes)).set_sorted()
-    lists = strings.to_frame("list").group_by(group, maintain_order=True).agg("list")["list"]
-    return gather(lists.list.join(glue), np.where(sizes > 0, np.cumsum(sizes > 0), 0) - 1)
+def join_groups(
+    strings: pl.Series, starts: np.ndarray, glue: str = " ", picks: np.ndarray | None = None
+) -> pl.Series:
+    """Each `strings[picks][starts[g]:starts[g + 1]]` as one text, or null if there are none."""
+    cuts = np.searchsorted(starts, np.arange(JOINED_AT_ONCE, starts[-1], JOINED_AT_ONCE))
+    joined = []
+    for first, last in pairwise([0, *cuts, len(starts) - 1]):
+        span, sizes = slice(starts[first], starts[last]), np.diff(starts[first : last + 1])
+        some = strings[span] if picks is None else strings[picks[span]]
+        group = pl.Series(
+            "group", np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+        ).set_sorted()
+        lists = some.to_frame("list").group_by(group, maintain_order=True).agg("list")["list"]
+        joined.append(
+            gather(lists.list.join(glue), np.where(sizes > 0, np.cumsum(sizes > 0), 0) - 1)
+        )
+    return pl.concat(joined, rechunk=True)
 
 
 @kernel

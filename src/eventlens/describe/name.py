@@ -227,10 +227,12 @@ def _find_top_tags(found: Keywords, as_tag: pl.Series, words: Words) -> tuple[Be
     listed = as_tag.is_not_null().to_numpy() & (found.kind != JUNK)
     # A long tag is usually several words, and says more.
     detail = 1 + 0.04 * (words.vocabulary.str.len_chars().to_numpy().clip(6, 16) - 6)
-    score = (found.score + LAST_RESORT) * (detail * listed).astype(np.float32)[found.terms]
-    score *= found.tagged / found.votes.clip(1)
-    top = find_best(found.starts, score, found.terms, TOP_TAGS)
-    return top, score[top.entries]
+    at = np.flatnonzero(found.tagged)
+    terms = found.terms[at]
+    score = (found.score[at] + LAST_RESORT) * (detail * listed).astype(np.float32)[terms]
+    score *= found.tagged[at] / found.votes[at]
+    top = find_best(np.searchsorted(at, found.starts), score, terms, TOP_TAGS)
+    return Best(top.starts, at[top.entries]), score[top.entries]
 
 
 def _drop_place(what: pl.Series, place: pl.Series) -> pl.Series:

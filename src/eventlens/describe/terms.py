@@ -41,7 +41,7 @@ def list_words(
     event = np.repeat(np.arange(contributions.events), counts)
     others = np.arange(len(event)) + top.starts[1:][event]
     terms[others] = np.sort(event << 32 | terms[others]).astype(np.int32)
-    return join_groups(_as_terms(words.vocabulary)[terms[: starts[-1]]], starts), np.diff(starts)
+    return join_groups(_as_terms(words.vocabulary), starts, picks=terms), np.diff(starts)
 
 
 def extend_terms(terms: pl.Series, words: Words, event: pl.Series) -> pl.Series:

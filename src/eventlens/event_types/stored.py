@@ -67,7 +67,9 @@ class TypeChooser:
         self, scores: np.ndarray, items: pl.DataFrame, members: pl.DataFrame, sizes: pl.DataFrame
     ) -> pl.Series:
         """Each event has a row of word `scores`, and its `items` and `users` in `sizes`."""
-        types = self.classifier.decide(scores, None)["type"]
+        told = np.flatnonzero(scores.any(axis=1))  # Most words tell nothing.
+        types = pl.repeat(UNKNOWN, len(scores), eager=True).alias("type")
+        types = types.scatter(told, self.classifier.decide(scores[told], None)["type"])
         if not self.pictures:
             return types
         is_listed = (sizes["items"] >= LISTED_ITEMS) | (sizes["users"] >= LISTED_USERS)

@@ -126,7 +126,8 @@ def finish(
 def with_stories(events: pl.DataFrame, placed: pl.DataFrame) -> pl.DataFrame:
     """The rows of `events`, each with the story that `placed` has for it."""
     stories = placed.select(story_ids(pl.col("story")), id="event")
-    return events.drop("story", strict=False).join(stories, "id", "left", maintain_order="left")
+    own = events.select("id").join(stories, "id", "left", maintain_order="left")
+    return events.drop("story", strict=False).with_columns(own["story"])
 
 
 def _find_stories(

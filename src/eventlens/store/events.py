@@ -52,10 +52,11 @@ def replace_events(
         db.execute(f"INSERT INTO search (search, rowid, terms) {deletions}")
     db.execute(f"DELETE FROM events {among(old)}")
     db.execute("DELETE FROM changes WHERE seq <= (SELECT max(seq) FROM changes) - ?", [CHANGES])
-    for events in batches:
+    for number, events in enumerate(batches):
         table = events.select(*EVENTS, "terms").with_columns(story_numbers(pl.col("story")))
         insert(db, "events", table)
-        new = among(events["id"].to_list())
+        is_all = old is None and number == 0
+        new = "WHERE true" if is_all else among(events["id"].to_list())
         db.execute(
             f"INSERT INTO search (rowid, terms) SELECT id, terms FROM events {new} ORDER BY id"
         )
@@ -81,7 +82,9 @@ def insert(db: sqlite3.Connection, name: str, described: pl.DataFrame) -> None:
     into = f"{name} ({', '.join(table.columns)})"
     row = f"({', '.join('?' * table.width)})"
     # Many rows a statement, bound from one flat list, halve the cost of executemany.
-    for batch in table.sort("id").iter_slices(ROWS_PER_INSERT):
+    for batch in (table if table["id"].is_sorted() else table.sort("id")).iter_slices(
+        ROWS_PER_INSERT
+    ):
         values: list[object] = [None] * (batch.height * batch.width)
         for place, column in enumerate(batch):
             values[place :: batch.width] = column.to_list()
