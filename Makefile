@@ -21,9 +21,11 @@ format: $(READY)
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-# Adds the vision and meaning extras, whose tests are skipped without them.
+# Adds the extras that run models, whose tests are skipped without them. torch goes first, so that
+# the extra keeps this version.
 vision: $(READY)
-	$(INSTALL) --editable ".[vision,meaning]"
+	$(INSTALL) torch==2.13.0
+	$(INSTALL) --editable ".[vision,meaning,ner]"
 
 # Runs the tests at every lower bound, then on the newest Python. See scripts/bounds.py --help.
 bounds: $(READY)
