@@ -71,10 +71,10 @@ def rank_tags(
     )
     around, tag = gather(areas, (pairs >> 32) - 1), words.vocabulary[pairs.astype(np.int32)]
     # Only a long tag may be several of the place's words, run together.
-    is_region = (" " + around + " ").str.contains(" " + tag + " ", literal=True)
+    is_region = (" " + around + " ").str.contains(pl.lit(" " + tag + " "), literal=True)
     long = (tag.str.len_chars() >= 10).arg_true()
     joined = around[long].str.replace_all(" ", "", literal=True)
-    is_region = is_region.scatter(long, joined.str.contains(tag[long], literal=True))
+    is_region = is_region.scatter(long, joined.str.contains(pl.lit(tag[long]), literal=True))
     fit = ((found.kind[terms] == PLAIN) & ~local) * np.where(
         is_region.fill_null(False), REGION_TAG, 1
     )[which]
