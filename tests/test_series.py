@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from datetime import datetime, timedelta
 
@@ -252,8 +253,10 @@ def test_lyon(real_data, tmp_path, name):
     [(period, years)], museum = lyon_facts(collection)
     assert period == "yearly"
     assert [year for year in years if 2007 <= year <= 2013] == list(range(2007, 2014))
-    # The museum opens for the Heritage Days, which are yearly all over the city.
-    assert all("patrimoine" in name.lower() for name in museum)
+    # The museum is photographed all year, and is no series. It takes part in two of the city's
+    # yearly festivals, and one run of its many events may keep a beat by chance.
+    assert not [name for name in museum if re.search("(?i)chaos", name)]
+    assert len([name for name in museum if not re.search("(?i)patrimoine|sonores", name)]) <= 1
 
 
 def test_names_and_types_that_users_give_change_no_series(collection, tmp_path):
