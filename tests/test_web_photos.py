@@ -144,6 +144,7 @@ def test_a_published_copy_and_a_very_large_store_say_that_they_have_no_timeline(
     assert copy.post("/api/index", json={"running": True}).status_code == 403
     monkeypatch.setattr(files, "WHOLE_STORE", 10)
     assert own.get("/api/photos").status_code == 501
+    assert not own.get("/api/overview").json()["has_pictures"]
 
 
 def test_a_store_that_is_yet_to_be_made_has_no_photos(tmp_path):

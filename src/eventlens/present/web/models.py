@@ -277,7 +277,7 @@ class Overview(BaseModel):
     stories: int = Field(0, description="Those of several events.")
     undated: int
     demo: bool
-    has_pictures: bool
+    has_pictures: bool = Field(description="Whether `/api/photos` has any to show.")
     start: datetime | None
     end: datetime | None
     personal: int

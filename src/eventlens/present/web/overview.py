@@ -74,10 +74,10 @@ def without_folders(text: str) -> str:
 
 
 def _has_pictures(store: Snapshot) -> bool:
-    """In a large store, by the start of a few files."""
-    held = store.files()
-    probed = held if store.fits_memory else held[:: len(held) // 8 + 1]
-    return any(store.block(file.items).select(HAS_PICTURE.any()).item() for file in probed)
+    """A large store has no page of all photos to offer."""
+    return store.fits_memory and any(
+        store.block(file.items).select(HAS_PICTURE.any()).item() for file in store.files()
+    )
 
 
 def _ranges(starts: tuple[int, ...]) -> dict[str, int]:
