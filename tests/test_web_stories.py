@@ -119,7 +119,10 @@ def test_the_list_timeline_map_and_types_count_the_same_stories(client, asked, t
     asked = asked | {"to": "2021", "level": "stories"}
     found = get(client, "stories", **asked)
     assert found["total"] == len(found["stories"]) == total
-    assert sum(row["events"] for row in get(client, "timeline", **asked)["bins"]) == total
+    # One bin, because a story counts in each in which it is under way.
+    bins = get(client, "timeline", bins=1, **asked)["bins"]
+    assert sum(row["events"] for row in bins) == total
+    assert sum(row["items"] for row in bins) == sum(story["items"] for story in found["stories"])
     assert sum(row["count"] for row in get(client, "types", **asked)["types"]) == total
     points = get(client, "map", **asked)["points"]
     assert {point["id"] for point in points} == {story["id"] for story in found["stories"]}
