@@ -15,7 +15,17 @@ from fastapi.staticfiles import StaticFiles
 
 from eventlens import __version__
 from eventlens.base.errors import InputError
-from eventlens.present.web import browse, edits, event, hidden, indexing, now, photos, series, timeline
+from eventlens.present.web import (
+    browse,
+    edits,
+    event,
+    hidden,
+    indexing,
+    now,
+    photos,
+    series,
+    timeline,
+)
 from eventlens.present.web.backend import Editable, Source
 from eventlens.present.web.guard import Guard
 from eventlens.present.web.models import Problem
