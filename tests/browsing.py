@@ -5,12 +5,14 @@ import socket
 import threading
 from contextlib import contextmanager
 
+import pytest
 import uvicorn
 from fastapi.testclient import TestClient
 
 from eventlens.present.web.app import create_app
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on the PATH")
 TOKEN = "open-sesame"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 

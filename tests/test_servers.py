@@ -35,6 +35,8 @@ from eventlens.cli.commands import app
 from eventlens.read.pictures import extra
 from eventlens.run.editor import Key
 
+pytestmark = pytest.mark.slow
+
 PARIS, SUVA, TOKYO = (48.857, 2.352), (-18.14, 178.44), (35.68, 139.69)
 OCCASIONS = [
     (2010, PARIS, 6, "Fête des Lumières", "lanterns,candles,fetedeslumieres"),

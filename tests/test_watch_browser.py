@@ -4,14 +4,15 @@ import json
 from datetime import timedelta
 
 import pytest
-from browsing import CHROMIUM, TOKEN, serving
+from browsing import CHROMIUM, TOKEN, needs_chromium, serving
 from playwright.sync_api import expect, sync_playwright
 from test_watch import Stream
 
 import eventlens
 from eventlens.evaluate.simulator.newsday import START, newsday
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on the PATH")
+pytestmark = needs_chromium
+expect.set_options(timeout=30_000)
 POLL = 2000
 
 

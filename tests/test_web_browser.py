@@ -10,13 +10,13 @@ import av
 import numpy as np
 import polars as pl
 import pytest
-from browsing import CHROMIUM, TOKEN, serving
+from browsing import CHROMIUM, TOKEN, needs_chromium, serving
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import eventlens
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on the PATH")
+pytestmark = [needs_chromium, pytest.mark.slow]
 expect.set_options(timeout=30_000)
 
 HOSTILE = "<svg onload=alert(1)><script>alert(2)</script>"

@@ -10,14 +10,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import polars as pl
 import pytest
-from browsing import CHROMIUM, TOKEN
+from browsing import TOKEN, needs_chromium
 from PIL import Image
 from playwright.sync_api import expect
 from test_web_browser import browser, faults, occasion, query  # noqa: F401
 
 import eventlens
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on the PATH")
+pytestmark = [needs_chromium, pytest.mark.slow]
 
 DAY = datetime(2021, 6, 5)
 HALL, SHOWS = (45.76, 4.83), ["Ballet", "Boxing", "<i>Opera</i>"]

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import polars as pl
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from browsing import CHROMIUM, serving
+from browsing import needs_chromium, serving
 from playwright.sync_api import expect
 from test_web_browser import browser, faults, query  # noqa: F401
 from test_web_browser import page as any_page  # noqa: F401
@@ -15,10 +15,7 @@ from test_web_photos import KITES, PHOTOS, make_store
 
 from eventlens import Collection
 
-pytestmark = [
-    pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on the PATH"),
-    pytest.mark.slow,
-]
+pytestmark = [needs_chromium, pytest.mark.slow]
 
 WALKS = 26
 

@@ -7,12 +7,11 @@ import sys
 
 import httpx
 import pytest
-from browsing import TOKEN, client_for
+from browsing import TOKEN, client_for, needs_chromium
 from firefox import ENTER, ESCAPE, FIREFOX, RIGHT, firefox
 from playwright.sync_api import expect
 from test_servers import addresses  # noqa: F401
 from test_web_browser import browser, faults  # noqa: F401
-from test_web_browser import pytestmark as needs_chromium
 from test_web_everywhere import TOO_WIDE, addresses_of, collection, site  # noqa: F401
 from tls_proxy import AUTHORITY, behind_tls
 

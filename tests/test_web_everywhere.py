@@ -115,7 +115,6 @@ def flaws_of(page):  # noqa: F811
     return list(filter(None, found))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("screen", SCREENS)
 def test_no_page_has_a_flaw(page, collection, screen):  # noqa: F811
     use_screen(page, *SCREENS[screen])

@@ -5,15 +5,12 @@ from datetime import datetime, timedelta
 
 import polars as pl
 import pytest
-from browsing import CHROMIUM, TOKEN, serving
+from browsing import CHROMIUM, TOKEN, needs_chromium, serving
 from playwright.sync_api import expect, sync_playwright
 
 import eventlens
 
-pytestmark = [
-    pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on the PATH"),
-    pytest.mark.slow,
-]
+pytestmark = [needs_chromium, pytest.mark.slow]
 expect.set_options(timeout=30_000)
 
 WALKS, BAD_ROWS = 60, 230
