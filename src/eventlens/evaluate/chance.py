@@ -1,5 +1,6 @@
 """Two figures that need no labels: joins, and the share of them that chance would give."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -108,8 +109,6 @@ def _estimate(days: pl.DataFrame) -> tuple[float, float, float]:
     also meet across weeks. The interval is the gamma interval of Fay and Feuer (1997), which holds
     for few chance joins or none.
     """
-    from scipy.special import gammaincinv
-
     shared, moved = pl.col("shared"), pl.col("moved")
     rates = dict(days.group_by("moved").agg(shared.mean()).rows())
     share = rates[True] / rates[False]
@@ -131,7 +130,7 @@ def _estimate(days: pl.DataFrame) -> tuple[float, float, float]:
     def quantile(mean: float, variance: float, level: float) -> float:
         if mean < 1e-9 or variance < 1e-18:
             return mean
-        return float(gammaincinv(mean**2 / variance, level) * variance / mean)
+        return float(_gamma_quantile(mean**2 / variance, level) * variance / mean)
 
     high = quantile(share + step, variance + step**2, 0.975)
     return share, quantile(share, variance, 0.025), max(high, share)
@@ -188,3 +187,15 @@ def _draw(
         .group_by("moved", "user", "day")
         .agg(pl.col("shared").any(), pl.col("event").filter("shared").min())
     )
+
+
+def _gamma_quantile(shape: float, share: float) -> float:
+    """By bisection on the series of the incomplete gamma function. SciPy is too large for this."""
+    reach = 10 * math.sqrt(shape) + 30
+    low, high, steps = 0.0, shape + reach, shape + np.arange(1, 2 * reach)
+    for _ in range(60):
+        x = (low + high) / 2
+        first = shape * math.log(x) - x - math.lgamma(shape + 1)
+        below = math.exp(first) + np.exp(first + np.log(x / steps).cumsum()).sum()
+        low, high = (x, high) if below < share else (low, x)
+    return low
