@@ -49,7 +49,8 @@ def test_what_is_imported_is_declared_and_the_other_way_round():
         plain(line) for lines in (PROJECT["dependencies"], *EXTRAS.values()) for line in lines
     }
     assert used <= declared
-    assert declared - used <= {"backports.zstd", "indexed-bzip2", "zlib-ng"}  # Loaded by name.
+    by_name = {"backports.zstd", "django-js-lib-leaflet", "indexed-bzip2", "zlib-ng"}
+    assert declared - used <= by_name | {"torch"}  # transformers runs on it.
 
 
 @pytest.mark.parametrize("extra", EXTRAS)
