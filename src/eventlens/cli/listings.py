@@ -19,9 +19,7 @@ if TYPE_CHECKING:
 LISTED = 50
 ROW_NOUNS = {"items": "item", "events": "event", "stories": "story", "attendance": "row"}
 
-Sort = Annotated[
-    Order, Option(case_sensitive=False, help="Largest first. start is oldest first.")
-]
+Sort = Annotated[Order, Option(case_sensitive=False, help="Largest first. start is oldest first.")]
 Limit = Annotated[
     int | None,
     Option(
