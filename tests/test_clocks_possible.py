@@ -74,6 +74,7 @@ def test_one_peer_outvotes_a_phone_only_if_it_was_checked():
     assert offsets(shots, manual={PHONE: timedelta(0)}) == {PHONE: 0, PIXEL: about(-2 * HOUR)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("devices", [(PHONE, PIXEL), ("a", "b")])
 def test_chance_likenesses_on_an_exact_schedule_move_nothing(devices):
     for seed in range(20):
@@ -86,6 +87,7 @@ def test_chance_likenesses_on_an_exact_schedule_move_nothing(devices):
         assert offsets(shots) == {}, seed
 
 
+@pytest.mark.slow
 def test_the_listed_option_applies_the_offset(tmp_path):
     folder, store = tmp_path / "photos", tmp_path / "store"
     for view, one in enumerate(performance(PHONE) + performance(PIXEL, 5 * HOUR)):

@@ -13,6 +13,7 @@ from eventlens.evaluate.simulator.trips import _exif, _fix
 from eventlens.read.pictures.basic import describe
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"painter": shapes, "gps": False}])
 def test_the_clocks_of_a_trip_are_repaired(options):
     cameras, _ = run_trip(77, occasions=4, **options)
@@ -20,6 +21,7 @@ def test_the_clocks_of_a_trip_are_repaired(options):
     assert cameras.filter(~pl.col("wrong"))["left"].to_list() == [0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gps", [True, False])
 def test_a_trip_has_one_event_per_occasion(gps):
     _, events_right = run_trip(78, occasions=4, gps=gps)
@@ -37,6 +39,7 @@ def test_views_of_a_scene_are_alike_and_no_copies(kind):
     assert describe(one) @ describe(view) > describe(one) @ describe(other)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["meetups/photos", "camera-files"])
 def test_unrelated_real_photos_cause_no_correction(real_data, folder):
     assert eventlens.detect(real_data / folder, vision="basic").cameras.is_empty()

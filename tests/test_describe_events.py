@@ -311,6 +311,7 @@ ROW = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.slow
 @given(st.lists(ROW, min_size=1, max_size=12), st.randoms(use_true_random=False))
 def test_any_rows_in_any_order(rows, order):
     numbers = sorted({row["event"] for row in rows})

@@ -18,6 +18,7 @@ DATES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("without", [(), ("lat", "lon"), ("title",)], ids=str)
 @pytest.mark.parametrize("start", DATES, ids=str)
 def test_several_people_on_such_a_date_are_one_event(start, without):

@@ -167,6 +167,7 @@ def picture(path, taken, camera, placed=False):
     Image.fromarray(noise.astype(np.uint8)).resize((160, 120)).save(path, exif=exif)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("count", "minutes"), [(8, 4), (15, 11)])
 def test_two_phones_at_one_party_are_one_event_though_one_has_no_gps(tmp_path, count, minutes):
     for n in range(count):

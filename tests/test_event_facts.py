@@ -71,6 +71,7 @@ def test_links_are_read_from_any_list(urls):
     assert found == ["https://a.org/news https://b.org/news", None]
 
 
+@pytest.mark.slow
 @given(st.text() | st.from_regex(r"[0-9.eE+]{1,25}", fullmatch=True))
 @settings(max_examples=60, deadline=None, derandomize=True)
 def test_no_text_breaks_the_relations_or_makes_a_post_its_own_parent(text):
@@ -98,6 +99,7 @@ def test_a_slow_event_keeps_its_first_day():
     assert event["start"] == event["earliest"] == EVENING
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("out_of_core", [False, True])
 def test_a_store_keeps_threads_confidence_and_strays(tmp_path, out_of_core):
     words = ["plums", "violins", "tides", "chess", "mortar", "foxes"]

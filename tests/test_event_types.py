@@ -124,6 +124,7 @@ def test_train_save_reuse_and_score_on_the_command_line(tmp_path):
     assert cli("classify", rows, "--run", 2).exit_code == 2
 
 
+@pytest.mark.slow
 def test_the_papers_tag_run_trains_and_reloads(tmp_path):
     tags = [f"{word},x{i % 7}" for i, word in enumerate(["oven,flour", "trail,boots"] * 30)]
     rows = pl.DataFrame({"id": range(60), "tags": tags, "type": ["bake", "hike"] * 30})

@@ -149,12 +149,14 @@ def test_pictures_beyond_the_pca_sample_get_their_own_vectors(photos, monkeypatc
     assert np.allclose(vectors, [vlad.describe([one])[0][0] for one in pictures], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_few_labels_get_few_visual_eigenfunctions(photos, fitted):
     assert fitted[5].model.svms.weights.shape == (4, 10)
     asked = paper.fit_runs([5], None, photos[1][:30], photos[2][:30], visual_size=25)
     assert asked[5].model.svms.weights.shape == (4, 25)
 
 
+@pytest.mark.slow
 def test_fusion_tells_apart_what_neither_modality_can(photos, fitted):
     truth = pl.Series(photos[2][40:]).replace("no_event", "non_event")
     right = {run: (answers["type"][40:] == truth).mean() for run, (_, answers) in fitted.items()}
@@ -162,6 +164,7 @@ def test_fusion_tells_apart_what_neither_modality_can(photos, fitted):
     assert max(right[1], right[5]) <= 0.75
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", paper.RUNS)
 def test_a_saved_model_answers_a_few_rows_as_the_fit_did(run, photos, fitted, tmp_path):
     model, answers = fitted[run]
@@ -174,6 +177,7 @@ def test_a_saved_model_answers_a_few_rows_as_the_fit_did(run, photos, fitted, tm
     assert loaded.predict(photos[0][:0], []).schema == again.schema
 
 
+@pytest.mark.slow
 def test_rows_with_nothing_to_go_on_are_marked(photos, fitted):
     model = fitted[4].model
     answers = model.predict(pl.Series(["loud", "new", None]), [None, None, photos[1][0]])
@@ -183,6 +187,7 @@ def test_rows_with_nothing_to_go_on_are_marked(photos, fitted):
         fitted[5].model.predict(pl.Series(["loud"]))
 
 
+@pytest.mark.slow
 def test_predicting_needs_no_fitting_library(fitted, tmp_path):
     fitted[4].model.save(tmp_path / "model")
     program = """
@@ -196,6 +201,7 @@ print(paper.load(sys.argv[1]).predict(None, [Image.radial_gradient("L")])["infor
     assert output.strip() == "True"
 
 
+@pytest.mark.slow
 def test_bad_files_are_named(fitted, tmp_path):
     path = tmp_path / "bad.npz"
     fitted[4].model.save(path)

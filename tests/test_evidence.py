@@ -59,6 +59,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", CHANGES)
 @pytest.mark.parametrize("options", [{}, {"people": {"Alpha 1": "Ana"}, "clocks": {"Ana": "+1h"}}])
 def test_a_window_gives_what_a_whole_run_does(change, options):

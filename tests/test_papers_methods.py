@@ -233,6 +233,7 @@ def test_the_shipped_models_find_events_whatever_the_order_of_rows(case, method)
     assert accuracy.ours(case.items.reverse(), method).reverse().equals(events)
 
 
+@pytest.mark.slow
 @both_papers
 def test_the_benchmarks_sweep_equals_whole_runs(case, method):
     items = case.items.head(300)
@@ -261,6 +262,7 @@ def test_an_explanation_adds_up_to_the_models_probability(case, method):
     assert weighing.probability == pytest.approx(expected, abs=1e-4)
 
 
+@pytest.mark.slow
 @both_papers
 def test_a_store_grows_by_the_method_that_made_it(method, tmp_path):
     items = simulate(600, seed=3).items.sort("taken")

@@ -72,6 +72,7 @@ def test_check_counts_the_stored_joins_and_edits_leave_the_chance_share(store, t
     assert after.interval and after.interval == before.interval and after.sampled is None
 
 
+@pytest.mark.slow
 def test_a_sample_takes_the_same_hours_of_two_years(store, monkeypatch):
     times = read(store.store, lambda s: excerpts.sample(s, 300)).items["taken"]
     assert 300 <= len(times) <= 303 and times.dt.weekday().n_unique() == 1

@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 import pytest
 from PIL import Image
+from test_meaning import forget_vectors
 from typer.testing import CliRunner
 
 from eventlens import Collection, InputError
 from eventlens.base.text import meaning
 from eventlens.cli.commands import app
-from eventlens.event_types import occasions, prompts, sentences
-from eventlens.query.search import nearness, sights
+from eventlens.event_types import occasions, prompts
+from eventlens.query.search import sights
 from eventlens.read.pictures import extra
 from eventlens.run import indexing
 from eventlens.run.picture_index import BackgroundIndex, index_status
@@ -55,9 +56,9 @@ def seen(monkeypatch):
     monkeypatch.setattr(sights, "ask", ask)
     monkeypatch.setattr(indexing, "need_extra", lambda *what: None)
     monkeypatch.setattr(meaning, "embed", lambda texts: np.ones((len(texts), 4), "f") / 2)
+    forget_vectors()
     yield images
-    nearness._vector.cache_clear()
-    sentences._sentences.cache_clear()
+    forget_vectors()
 
 
 @pytest.fixture

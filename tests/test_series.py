@@ -215,6 +215,7 @@ def test_the_api(collection):
     assert client.get("/api/series/999999").status_code == 404
 
 
+@pytest.mark.slow
 def test_the_pages(collection, browser):
     with serving(lambda site: collection) as site:
         page, faults = browser.new_page(), []
@@ -246,6 +247,7 @@ def test_simulated_series_are_found():
     assert 2 * right / (found + true) > 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["all", "with-users"])
 def test_lyon(real_data, tmp_path, name):
     collection = eventlens.Collection(tmp_path)

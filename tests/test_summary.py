@@ -121,6 +121,7 @@ def test_word_cosines_match_dense_tf_idf():
     assert Words.of(table, ("title",)).cosines() == pytest.approx(dense @ dense.T, abs=1e-5)
 
 
+@pytest.mark.slow
 @both_methods
 @quick
 @given(seed=seeds, scale=st.sampled_from([2.0**-80, 1, 2.0**80]), size=st.sampled_from([30, 450]))

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -55,6 +56,7 @@ def test_cut_chunks(texts, separator):
     ]
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(ROWS)
 def test_index_words_equals_tokenizing_each_text(rows):

@@ -79,6 +79,7 @@ def test_a_model_that_is_no_better_gives_way_to_the_shipped_one(sittings, tmp_pa
     assert model.read_bytes() == PRIOR_FILE.read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", PAPERS)
 def test_a_papers_model_is_trained_and_brings_its_method(method, world, tmp_path):
     model = tmp_path / "model.npz"
@@ -166,6 +167,7 @@ def test_a_store_keeps_its_model_after_the_file_is_gone(world, strict, tmp_path)
     assert not list((store.store / "models").iterdir())
 
 
+@pytest.mark.slow
 def test_a_store_keeps_its_method_and_tuning_until_told_otherwise(world, tmp_path):
     items, more, store = tmp_path / "a.csv", tmp_path / "b.jsonl", tmp_path / "store"
     world.items.head(300).write_csv(items)
@@ -290,6 +292,7 @@ def test_further_events_show_everywhere(hub, tmp_path):
     assert further(hub) == {"0": [2]}
 
 
+@pytest.mark.slow
 def test_further_events_follow_edits_and_removal(hub):
     for edit, expected in [
         (lambda: hub.edit.merge(3, 2), {"0": [3]}),
@@ -305,6 +308,7 @@ def test_further_events_follow_edits_and_removal(hub):
     assert "other_events" not in hub.items()
 
 
+@pytest.mark.slow
 def test_reproduce_makes_every_table_from_simulated_photos():
     result = run("reproduce", "--simulate", 800, "--json")
     assert result.exit_code == 0, result.stderr

@@ -59,6 +59,7 @@ def test_copies_are_found_across_the_leaves_of_the_search(monkeypatch):
     assert stacked(images + [image.crop((2, 2, 96, 72)) for image in images]) == [*range(150)] * 2
 
 
+@pytest.mark.slow
 def test_real_copies_fold(real_data):
     scores = score_stacks(copies(sorted((real_data / "albums").glob("*/*"))))
     assert min(scores["precision"], scores["recall"]) >= 0.98
