@@ -82,8 +82,8 @@ def test_the_api_counts_types_under_the_other_filters(collection):
     assert client.get("/api/events?type=nonsense").status_code == 400
     counted = client.get("/api/types?type=sports&to=2022-03").json()["types"]
     assert counted == [{"label": "concert", "count": 1}, {"label": "sports", "count": 1}]
-    client.post("/api/edits", json={"kind": "type", "event": 1, "type": "Wedding"})
-    assert client.get("/api/events?type=wedding").json()["events"][0]["type"] == "Wedding"
+    client.post("/api/edits", json={"kind": "type", "event": 1, "type": "Regatta"})
+    assert client.get("/api/events?type=regatta").json()["events"][0]["type"] == "Regatta"
 
 
 def test_a_corrected_type_lasts_ranks_and_is_undone(collection):
@@ -102,6 +102,7 @@ def test_a_corrected_type_lasts_ranks_and_is_undone(collection):
         collection.edit.type(first["id"], " ")
 
 
+@pytest.mark.slow
 def test_a_store_keeps_its_own_copy_of_trained_types(collection, tmp_path):
     model, blank = tmp_path / "ours.npz", untrained(["gala", "sports"], sees=False)
     replace(blank, tokens=np.array(["quux"]), token_weights=np.array([[5.0, 0]])).save(model)
@@ -119,6 +120,7 @@ def test_a_store_keeps_its_own_copy_of_trained_types(collection, tmp_path):
     assert not list((collection.store / "models").iterdir())
 
 
+@pytest.mark.slow
 def test_pictures_type_listed_events_and_are_looked_at_once(tmp_path, monkeypatch):
     built_in, seen = load(), []
     scene = built_in.scenes[built_in.owners == CLASSES.index("fashion")][0]
