@@ -255,6 +255,8 @@ def test_lyon(real_data, tmp_path, name):
     [(period, years)], museum = lyon_facts(collection)
     assert period == "yearly"
     assert [year for year in years if 2007 <= year <= 2013] == list(range(2007, 2014))
+    # Strangers' wordless photos are named after the holiday, and are no series for that.
+    assert not [one for one in collection.series() if re.match("Labor|Ascension", one.name)]
     # The museum is photographed all year, and is no series. It takes part in two of the city's
     # yearly festivals, and one run of its many events may keep a beat by chance.
     assert not [name for name in museum if re.search("(?i)chaos", name)]

@@ -8,7 +8,7 @@ import polars as pl
 
 from eventlens.base.event_columns import SEPARATOR
 from eventlens.base.plain_names import PLAIN_NAMES
-from eventlens.base.text.tokens import squash
+from eventlens.base.text.tokens import fold, squash
 from eventlens.query.series.nodes import Node
 
 MOST_EVENTS = 400  # Of one subject: the most significant.
@@ -41,10 +41,19 @@ def _key(text: pl.Expr) -> pl.Expr:
     return squash(text.str.replace_all(ORDINAL, "")).str.replace_all(UNKEYED, "")
 
 
+def _is_own_name() -> pl.Expr:
+    """A holiday's name from the calendar comes back each year, whatever the photos show.
+
+    An event's terms hold its name once, and a second time if its items say it too.
+    """
+    word = fold(pl.col("what")).str.extract(r"([a-z]{4,})").fill_null("")
+    return (word == "") | (pl.col("terms").str.count_matches(word, literal=True) > 1)
+
+
 def list_mentions(events: pl.DataFrame) -> pl.DataFrame:
     """Each `id` with each `key` that it says. Where the key is its name, `words` counts them."""
-    events = events.select("id", "tags", what=what(events))
-    events = events.filter(~pl.col("what").is_in(PLAIN_NAMES))
+    events = events.select("id", "tags", "terms", what=what(events))
+    events = events.filter(~pl.col("what").is_in(PLAIN_NAMES), _is_own_name())
     words = pl.col("what").str.split(" ")
     names = events.select("id", key=_key(pl.col("what")), words=words.list.len())
     tags = events.select("id", "tags").explode("tags").drop_nulls()
