@@ -68,13 +68,33 @@ class _Avif(AvifImagePlugin.AvifImageFile):
         )
 
 
+class _Tiff(TiffImagePlugin.TiffImageFile):
+    """Pillow's reader, less the count of pixels that it makes in the header."""
+
+    _stored: tuple[int, int] | None = None
+    _in_header = False
+
+    @property
+    def _tile_size(self) -> tuple[int, int] | None:
+        return (1, 1) if self._in_header else self._stored
+
+    @_tile_size.setter
+    def _tile_size(self, size: tuple[int, int] | None) -> None:
+        self._stored = size
+
+    def _setup(self) -> None:
+        self._in_header = True
+        super()._setup()
+        self._in_header = False
+
+
 # Naming the formats keeps files from plug-ins that start other programs, such as PostScript's.
 _FORMATS: tuple[type[ImageFile], ...] = (
     _Jpeg,
     PngImagePlugin.PngImageFile,
     pillow_heif.HeifImageFile,
     WebPImagePlugin.WebPImageFile,
-    TiffImagePlugin.TiffImageFile,
+    _Tiff,
     GifImagePlugin.GifImageFile,
     BmpImagePlugin.BmpImageFile,
     _Avif,
