@@ -70,6 +70,9 @@ def build(folder: Path) -> eventlens.Collection:
     edit.hide("regatta6", "regatta7")
     edit.unhide("regatta6")
     edit.cover(folder / ALBUM / "3.jpg")
+    story = dict(collection.items().select("id", "story").rows())
+    joined = edit.merge(story["eclipse0"], story["eclipse7"], story["circus0"]).story
+    edit.rename(joined, "Quince season")
     edit.rename(event["kites0"], "A mistake")
     edit.undo()
     return collection
@@ -84,6 +87,7 @@ def answers(collection: eventlens.Collection) -> dict[str, Any]:
     tables = {
         "items": collection.items(),
         "events": collection.events(all=True),
+        "stories": collection.stories(min_events=2, all=True),
         "hidden": collection.edit.hidden(),
         "cameras": collection.cameras(corrected=True),
     }

@@ -37,16 +37,16 @@ def frozen(request, tmp_path):
 def check_answers(collection, folder):
     """Later versions may add columns."""
     found, expected = answers(collection), recorded(folder)
-    for name in ("items", "events"):
+    for name in ("items", "events", "stories"):
         found[name] = [{column: row[column] for column in expected[name][0]} for row in found[name]]
     assert found == expected
 
 
 def recorded(folder):
-    """The answers that a store gave, with the columns that events have gained since."""
+    """The answers that a store gave, with what format 1 lacked."""
     found = json.loads((folder / "answers.json").read_bytes())
     events = [{"confidence": None, "earliest": row["start"]} | row for row in found["events"]]
-    return found | {"events": events}
+    return {"stories": []} | found | {"events": events}
 
 
 def sql(path, statement, *values):
@@ -93,6 +93,20 @@ def test_it_reads_as_it_did(frozen):
     assert frozen.search("circus")["id"].to_list() == [event["circus0"]]
     assert frozen.summary(event["parade0"], 3).height == 3
     assert frozen.explain("kites0", "kites1").summary
+
+
+@pytest.mark.parametrize("format", FROZEN[1:])
+def test_its_edited_story_outlasts_a_run_and_is_undone(format, tmp_path):
+    def story_of(item):
+        return store.items().filter(id=item)["story"].item()
+
+    store = unpack(format, tmp_path)
+    [found] = store.stories(min_events=2, all=True)["id"]
+    store.add(pl.DataFrame(outing("harvest", 20)))
+    assert story_of("eclipse0") == story_of("circus0") == found
+    assert store.story(found).name.startswith("Quince season")
+    store.edit.undo(next(edit.id for edit in store.edit.log() if edit.kind == "merge-stories"))
+    assert story_of("eclipse0") != story_of("circus0")
 
 
 def test_a_large_store_of_format_1_keeps_its_indexes_true(tmp_path):
