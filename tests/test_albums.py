@@ -81,6 +81,7 @@ def library(tmp_path):
     return library
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_a_tree_follows_edits_and_leaves_the_library_alone(library, tmp_path, form):
     collection, picnic, fair = detect(tmp_path, library)
@@ -113,6 +114,7 @@ def test_a_tree_follows_edits_and_leaves_the_library_alone(library, tmp_path, fo
     assert not any(tree.iterdir()) and snapshot(library) == before
 
 
+@pytest.mark.slow
 def test_a_story_holds_its_events_and_filters_spare_the_rest(library, tmp_path):
     collection, picnic, fair = detect(tmp_path, library)
     tree = tmp_path / "tree"
@@ -231,6 +233,7 @@ def test_names_are_valid_and_distinct_on_every_system(tmp_path):
         assert not re.search(r"(?i)\?|[. ]$|^[. ]|^(con|nul|com¹) *(\.|$)", name)
 
 
+@pytest.mark.slow
 @needs_exiftool
 def test_sidecars_keep_what_the_library_said(library, tmp_path):
     def read(name):
@@ -270,6 +273,7 @@ def test_sidecars_keep_what_the_library_said(library, tmp_path):
     assert not any("2021-05-01 " in path.read_text() for path in library.rglob("*.xmp"))
 
 
+@pytest.mark.slow
 @needs_exiftool
 def test_what_was_written_is_not_read_back(library, tmp_path):
     collection, *_ = detect(tmp_path, library)

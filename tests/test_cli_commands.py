@@ -93,6 +93,7 @@ def test_show_keeps_users_text_inert(detected):
     assert [item["title"] for item in event["members"]] == [HOSTILE] * 6
 
 
+@pytest.mark.slow
 def test_explain_takes_ids_as_given_and_says_how_to_pick(detected):
     assert json.loads(run("explain", "000", "001", "--json").stdout)["same_event"] is True
     save("other.csv", ["000,dee,2021-01-01 10:00:00,,,Snow,snow"])
@@ -121,6 +122,7 @@ def test_an_export_can_be_added_again_without_doubling(detected):
     assert run("detect", "items.csv").stdout.startswith("13 items")
 
 
+@pytest.mark.slow
 def test_the_demo_says_what_it_is_and_keeps_to_itself(detected, monkeypatch):
     few = showcase.occasions()[1:3]
     monkeypatch.setattr(showcase, "occasions", lambda: few)
@@ -179,6 +181,7 @@ def python(code, *arguments, **options):
 LISTINGS = ["events", "events --from 2020", "runs", "search a concert", "series", "show 1"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
     [("--help", "polars"), ("--version", "polars"), *((listing, "numpy") for listing in LISTINGS)],

@@ -27,6 +27,8 @@ from eventlens.store.database import PICTURES
 pytest.importorskip("distributed")
 SECRET = "hunter2"
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def shared_farm(tmp_path_factory):

@@ -69,6 +69,7 @@ def edit_at_random(store, draw, among):
     draw.choice(edits)()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_any_edits_undone_in_any_order_restore_the_events_table(originals, tmp_path, seed):
     store = Collection(shutil.copytree(originals / "large", tmp_path / "store"), limits=WINDOWS)
@@ -87,6 +88,7 @@ def test_any_edits_undone_in_any_order_restore_the_events_table(originals, tmp_p
     assert all(run.counts.recomputed <= len(among) for run in store.runs()[2:])
 
 
+@pytest.mark.slow
 def test_a_name_and_a_type_follow_their_items(store):
     store.edit.rename(1, "Sails")
     store.edit.type(1, "party")
@@ -98,6 +100,7 @@ def test_a_name_and_a_type_follow_their_items(store):
         detect_all_again(store)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [(1, 2), (2, 1)])
 def test_a_merge_keeps_the_name_and_type_of_its_target(store, order):
     for event in order:
@@ -136,6 +139,7 @@ def test_what_was_detected_is_kept_apart(store):
     assert detected().equals(before)
 
 
+@pytest.mark.slow
 def test_kept_rows_are_erased_with_removed_items(store):
     store.add(photos("kites", [25]).with_columns(title=pl.lit("kites zanzibar")))
     store.edit.rename(2, "Wind")

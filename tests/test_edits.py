@@ -68,6 +68,7 @@ def client_of(store, **options):
     return client_for(store, **options)
 
 
+@pytest.mark.slow
 def test_merged_events_stay_one_and_take_in_items_that_join_either_part(store):
     store.edit.rename(1, "Fête d'Été")
     assert store.edit.merge(2, 1).event == 2
@@ -85,6 +86,7 @@ def test_merged_events_stay_one_and_take_in_items_that_join_either_part(store):
     assert store.search("fete").is_empty() and "regatta" in store.event(1).name.lower()
 
 
+@pytest.mark.slow
 def test_new_items_go_to_their_side_of_a_split(store):
     new = store.edit.split(1, at="2021-06-05 10:18").other
     store.add(photos("regatta", [-5, 17, 19, 55]))
@@ -117,6 +119,7 @@ def test_undo_restores_older_redirects(store):
     assert [store.event(id).id for id in (1, 2, 3)] == [2, 2, 3]
 
 
+@pytest.mark.slow
 def test_a_hidden_photo_shows_nowhere_and_is_not_lost(store, tmp_path):
     store.add(photos("kites", [25]).with_columns(title=pl.lit("kites secret"), url=PICTURE))
     client = client_of(store)
@@ -148,6 +151,7 @@ def test_an_event_that_was_hidden_whole_comes_back_under_its_id(store):
     assert state(store) == before
 
 
+@pytest.mark.slow
 def test_an_undated_item_can_be_given_an_event(store):
     store.add(photos("market", [1]).with_columns(id=pl.lit("scan"), taken=pl.lit(None, str)))
     assert places(store)["scan"] is None
@@ -158,6 +162,7 @@ def test_an_undated_item_can_be_given_an_event(store):
     assert places(store)["scan"] is None
 
 
+@pytest.mark.slow
 def test_an_item_in_no_event_can_be_hidden(store):
     store.add(photos("market", [1]).with_columns(id=pl.lit("scan"), taken=pl.lit(None, str)))
     before = state(store)
@@ -185,6 +190,7 @@ def test_an_item_without_a_picture_is_no_cover(store):
     assert store.edit.log() == []
 
 
+@pytest.mark.slow
 def test_edits_of_removed_items_do_no_harm(store):
     store.add(photos("regatta", [0]).with_columns(url=PICTURE))
     store.edit.cover("regatta0")
@@ -237,6 +243,7 @@ def random_edit(store, random):
     return {shown[a], shown[b]} if kind in ("merge", "move") else {shown[a]}
 
 
+@pytest.mark.slow
 @settings(max_examples=5)
 @given(st.randoms(use_true_random=True))
 def test_random_edits_survive_random_adds_and_undo_exactly(fresh, random):
@@ -267,6 +274,7 @@ def test_random_edits_survive_random_adds_and_undo_exactly(fresh, random):
             assert not name.startswith("Named") or names[id].startswith(name.split(" · ")[0])
 
 
+@pytest.mark.slow
 def test_an_edit_succeeds_while_watch_runs(store, tmp_path):
     path, stop = tmp_path / "posts.jsonl", threading.Event()
     photos("regatta", [5]).write_ndjson(path)
@@ -288,6 +296,7 @@ def test_an_edit_succeeds_while_watch_runs(store, tmp_path):
     assert store.event(2).items == 14 and store.event(2).name.startswith("Both")
 
 
+@pytest.mark.slow
 def test_the_commands(store):
     def run(*words, code=0):
         result = CliRunner().invoke(app, ["edit", *words, "--store", str(store.store)])
@@ -350,6 +359,7 @@ def told(store, a, b):
     return explanation.same_event, explanation.edit
 
 
+@pytest.mark.slow
 def test_explain_names_the_merge_that_decided(store):
     assert told(store, "regatta0", "kites0") == (False, None)
     store.edit.merge(1, 3)
@@ -366,6 +376,7 @@ def test_explain_names_the_merge_that_decided(store):
     assert told(store, "regatta0", "kites0") == (False, None)
 
 
+@pytest.mark.slow
 def test_explain_follows_splits_moves_and_hidden_items(store):
     store.edit.split(1, at="2021-06-05 10:18")
     store.add(photos("regatta", [17, 19]))

@@ -133,6 +133,7 @@ def test_a_second_run_fetches_only_new_and_changed_thumbnails(immich, collection
         assert set(pictures.sizes(map(immich.item, ids)).values()) == {(4000, 3000)}
 
 
+@pytest.mark.slow
 def test_what_is_put_away_stays_out_and_leaves(immich, collection):
     ids = party(immich, photos=10)
     video = immich.add("2023-06-10 13:00:00", type="VIDEO", visibility="hidden")
@@ -293,6 +294,7 @@ def test_albums_are_made_once_updated_and_undone(immich, collection, parties):
     assert json.dumps(immich.assets) == assets
 
 
+@pytest.mark.slow
 def test_the_users_changes_stay(immich, collection, parties):
     write(collection, immich)
     first, second = immich.albums

@@ -259,6 +259,7 @@ ANY_JSON = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(st.dictionaries(st.sampled_from(KEYS.split()), ANY_JSON, max_size=6), st.binary())
 def test_fuzzed_exports_give_sound_fields(data, junk):

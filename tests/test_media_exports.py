@@ -242,6 +242,7 @@ ANY_JSON = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(st.dictionaries(st.sampled_from(KEYS.split()), ANY_JSON, max_size=6))
 def test_fuzzed_sidecars_give_sound_fields(data):
     names = ("a_12345678.jpg.json", "photo_12345678.json", "albums.json", "account_profile.json")

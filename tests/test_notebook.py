@@ -24,6 +24,7 @@ def stored(folder, source, **options):
     return collection
 
 
+@pytest.mark.slow
 def test_events_and_summaries_show_their_thumbnails(tmp_path):
     simulate_trip(tmp_path / "trip", occasions=2, wrong_clocks=False, size=(160, 120))
     photos = stored(tmp_path, tmp_path / "trip", vision="basic")

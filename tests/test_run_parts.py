@@ -43,12 +43,14 @@ def check_ten_parts(case):
     assert parted >= whole - 0.005
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", datasets.SIMULATED)
 def test_ten_parts_score_as_one_batch(name):
     # Among 20,000 photos, three close calls are worth 0.005 between any two whole runs.
     check_ten_parts(datasets.simulated(name, 100_000 if name == "sim-photos" else 20_000, seed=0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["lyon/all", "sed2013", "tweets/day", "tweets/sparse"])
 def test_ten_parts_of_a_real_set_score_as_one_batch(name, real_data):
     check_ten_parts(datasets.real(name, real_data))
@@ -150,6 +152,7 @@ def test_a_window_may_hold_nothing_but_what_leaves(store):
     assert store.events(all=True).equals(before)
 
 
+@pytest.mark.slow
 def test_a_streams_batches_hold_no_more_as_the_store_grows(tmp_path, monkeypatch):
     def noting(rows, file):
         held[-1].add(file)

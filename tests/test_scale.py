@@ -29,6 +29,7 @@ ITEMS = simulate(12_000, seed=5, days=700).items
 FEW = ITEMS.head(3000)
 SMALL = Limits(memory_items=2500, piece_bytes=700_000, range_bursts=600, file_rows=2000)
 Collection = partial(eventlens.Collection, limits=SMALL)
+pytestmark = pytest.mark.slow
 
 
 def saved(folder, items=ITEMS, name="items.csv"):

@@ -76,6 +76,7 @@ def test_direct_hits(collection, query, expected):
     assert set(years(collection.search(query, expand=False))) == expected
 
 
+@pytest.mark.slow
 def test_every_tag_of_an_event_finds_it(collection):
     assert all(years(collection.search(tag))[0] == 2018 for tag in OCCASIONS[8][4].split(","))
 
@@ -94,6 +95,7 @@ def test_a_pair_adds_an_event_below_the_hits_and_a_single_term_does_not(collecti
     assert stats.rows() == [(False, 3, 60, 20, pytest.approx(10 / 3)), (True, 4, 72, 18, 3)]
 
 
+@pytest.mark.slow
 @quick
 @given(st.integers(0, 6), st.integers(0, 6), st.sampled_from(["relevance", "start"]))
 def test_pages_are_slices_of_the_whole(collection, offset, limit, sort):
@@ -101,6 +103,7 @@ def test_pages_are_slices_of_the_whole(collection, offset, limit, sort):
     assert page.equals(collection.search("fete des lumieres", sort=sort).slice(offset, limit))
 
 
+@pytest.mark.slow
 @quick
 @given(st.text(st.characters() | st.sampled_from("\"'*^:(){}+-\0\ud800 ")) | st.just("a " * 250))
 def test_any_text_is_a_query_and_its_sql_finds_the_same(collection, text):

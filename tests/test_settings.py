@@ -63,6 +63,7 @@ def test_an_address_is_neither_recorded_nor_shown():
     assert "secret" not in repr(settings) + repr(dict(settings))
 
 
+@pytest.mark.slow
 def test_the_command_line_tells_a_default_from_an_option_not_given(tmp_path):
     table = file(tmp_path, "id,user,taken,words\n1,a,2020-01-02T10:00:00Z,fair\n")
     store = Collection(tmp_path / "store")

@@ -70,6 +70,7 @@ def test_long_texts_take_no_long_time(unit):
     assert time.process_time() - started < 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("field", ["title", "description", "tags", "user", "licence", "id", "url"])
 def test_no_field_or_event_name_passes_coordinates(tmp_path, field):
     texts = [WRITTEN[0], "45.760810,4.830623", "45°45'38.9\"N 4°49'50.2\"E", "8FQ6QR6J+86"]

@@ -120,6 +120,7 @@ def test_events_keep_their_ids_as_the_store_grows(collection):
     assert (after["eclipse0"], after["wedding9"]) == (4, before["wedding0"])
 
 
+@pytest.mark.slow
 def test_merged_ids_redirect_and_are_never_reused(tmp_path):
     def save(*months):
         """One person's outings, which meet when their times are edited."""
@@ -179,6 +180,7 @@ def test_a_failed_run_leaves_the_old_state_and_no_files(collection, monkeypatch,
     assert parquet_files(collection) == stored
 
 
+@pytest.mark.slow
 def test_a_killed_run_leaves_the_old_state_and_the_next_tidies_up(collection, tmp_path, photos):
     outing("eclipse", 1).write_csv(path := tmp_path / "more.csv")
     (mine := collection.store / "items" / "notes.txt").write_text("not the store's")
@@ -195,6 +197,7 @@ def test_a_killed_run_leaves_the_old_state_and_the_next_tidies_up(collection, tm
     assert len(parquet_files(collection)) == 2 and mine.exists()
 
 
+@pytest.mark.slow
 def test_concurrent_writers_lose_nothing(tmp_path):
     collection = Collection(tmp_path / "store")
     with ThreadPoolExecutor() as pool:

@@ -56,6 +56,7 @@ RETIMED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("case", "way"),
     [(case, way) for case in ONE_FILE for way in ("whole", "window", "large")]

@@ -86,6 +86,7 @@ def interrupt(*_):
     raise KeyboardInterrupt
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("then", ["remove", "detect"])
 @pytest.mark.parametrize(
     "step",
@@ -102,6 +103,7 @@ def test_an_interrupted_removal_is_finished(photos, monkeypatch, step, then):
     assert run.counts.items == 5 and not traces(photos, pixels)
 
 
+@pytest.mark.slow
 def test_a_removed_photo_stays_out_with_its_sidecar_until_readmitted(photos):
     Path("lib/p0.jpg.xmp").write_text(
         '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-'
@@ -146,6 +148,7 @@ def table(path="a.csv", ids=True):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("large", [False, True])
 @pytest.mark.parametrize("ids", [False, True])
 def test_removed_rows_and_users_stay_out(large, ids):
@@ -219,6 +222,7 @@ def test_a_removed_users_reposts_stop_counting(window):
     assert b"plc:fan" not in (store.store / DATABASE).read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("together", [False, True])
 def test_a_hide_passes_to_a_captioned_file_that_has_a_backup(photos, together):
     shutil.copytree("lib", "backup")
@@ -251,6 +255,7 @@ def film(path):
         video.mux(stream.encode())
 
 
+@pytest.mark.slow
 def test_a_live_photo_is_edited_and_removed_whole(photos):
     photos.edit.hide("p2.jpg")
     film("lib/p1.MOV")

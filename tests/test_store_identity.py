@@ -131,6 +131,7 @@ files = st.lists(
 )
 
 
+@pytest.mark.slow
 @given(st.lists(files, min_size=1, max_size=4))
 def test_merging_distinct_sources_agrees_with_a_dictionary(contents):
     calls = [[row(f"s{n}", **fields) for fields in rows] for n, rows in enumerate(contents)]

@@ -157,6 +157,7 @@ def test_series_of_many_events_are_among_the_most_significant(stores, monkeypatc
     assert set(events["id"]) == set(stores[0].events(all=True, limit=50)["id"])
 
 
+@pytest.mark.slow
 def test_changes_keep_the_indexes_true(tmp_path, monkeypatch):
     monkeypatch.setattr(window, "SCATTERED", 1)
     monkeypatch.setattr(graph, "QUICK_EVENTS", 0)
@@ -193,6 +194,7 @@ def test_a_file_is_never_skipped_for_what_it_holds(values):
     assert files.holding(held, "events", [201]) == during(np.array([[201, 300]])) == []
 
 
+@pytest.mark.slow
 def test_stories_are_the_same(stores, monkeypatch):
     small, big = stores
     story = small.stories(min_events=2).drop_nulls("lat").row(0, named=True)

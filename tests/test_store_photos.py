@@ -126,6 +126,7 @@ def test_files_that_swap_names_keep_their_items(photos):
     assert [item(photos, name)["id"] for name in ("r1.jpg", "r0.jpg")] == ids
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runs", [[["lib"], ["liked"]], [["lib", "liked"]]])
 def test_a_photo_in_two_inputs_is_one_item_that_lives_while_a_copy_does(runs):
     shutil.copytree("lib/Regatta", "liked")
@@ -141,6 +142,7 @@ def test_a_photo_in_two_inputs_is_one_item_that_lives_while_a_copy_does(runs):
     assert photos.add("liked", prune=True).counts.removed == 1
 
 
+@pytest.mark.slow
 def test_a_later_takeout_part_updates_the_item_for_good():
     parts = [f"takeout-20240101T000000Z-00{n}.zip" for n in (1, 2)]
     name = "Takeout/Google Photos/Trip/r0.jpg"
@@ -157,6 +159,7 @@ def test_a_later_takeout_part_updates_the_item_for_good():
     assert (found["description"], found["people"]) == ("Start", "Ana")
 
 
+@pytest.mark.slow
 def test_a_rerun_loads_neither_decoder_nor_detector():
     code = (
         "import sys, eventlens; eventlens.Collection().add('lib', vision='basic');"
@@ -167,6 +170,7 @@ def test_a_rerun_loads_neither_decoder_nor_detector():
     assert not {"numba", "av", "pillow_heif", "onnxruntime"} & set(done.stdout.split())
 
 
+@pytest.mark.slow
 def test_pruning_takes_only_what_is_gone_from_the_named_inputs(photos):
     shoot("other/o.jpg", 50, JULY)
     photos.add("other")
@@ -189,6 +193,7 @@ def test_pruning_refuses_an_empty_folder(photos, inputs):
     assert photos.items().height == 10
 
 
+@pytest.mark.slow
 def test_an_interrupted_first_import_keeps_what_it_decoded(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
@@ -211,6 +216,7 @@ def test_bad_input_creates_nothing(arguments):
     assert not Path("new").exists()
 
 
+@pytest.mark.slow
 def test_a_clock_set_by_hand_is_shown_and_kept_until_auto(photos):
     assert "corrected by +1h30m" in run("detect", "--clock", "alpha 1=+1h30m")
     shoot("other/o.jpg", 50, JULY, "Beta 2")
@@ -229,6 +235,7 @@ def test_a_clock_set_by_hand_is_shown_and_kept_until_auto(photos):
     assert item(photos, "r0.jpg")["taken"] == MAY and "taken_raw" not in photos.items().columns
 
 
+@pytest.mark.slow
 def test_people_apply_to_stored_items_and_are_kept_until_auto(photos):
     camera = item(photos, "r0.jpg")["user"]
     photos.add(clocks={camera: timedelta(hours=1)})

@@ -99,6 +99,7 @@ def test_each_trip_is_one_story_with_or_without_a_store(original):
     check_sums(original)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"limits": WINDOWS}])
 def test_a_story_grows_day_by_day_and_keeps_its_id(original, tmp_path, options):
     collection, items = eventlens.Collection(tmp_path / "store"), year(155)
@@ -151,6 +152,7 @@ def edit_at_random(collection, draw):
     )()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_any_edits_undo_exactly(collection, seed):
     draw, states = random.Random(seed), []
@@ -165,6 +167,7 @@ def test_any_edits_undo_exactly(collection, seed):
         assert [table.rows() for table in tables(collection)] == [table.rows() for table in state]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"limits": WINDOWS}, {"out_of_core": True}])
 def test_edits_last_through_later_runs(collection, options):
     porto, bergen, venice = (story_on(collection, day) for day in TRIPS)

@@ -53,6 +53,7 @@ def stream(tmp_path):
     return Stream(tmp_path)
 
 
+@pytest.mark.slow
 def test_an_event_is_new_grows_closes_and_reopens(stream):
     assert stream.append(posts("regatta", 0)) == [("new", 1, 6)]
     assert "regatta" in stream.feed[0].name.lower()
@@ -123,6 +124,7 @@ def test_a_time_under_a_new_name_is_found_by_its_values(stream):
     assert stream.append(posts("a", 0).replace("taken", "xyz")) == [("new", 1, 6)]
 
 
+@pytest.mark.slow
 def test_rotation_and_truncation(stream):
     stream.append(posts("a", 0, [0]))
     with stream.path.open("a") as file:
@@ -149,6 +151,7 @@ def test_a_change_that_was_not_handled_comes_again(stream):
     assert stream.append("") == [("new", 2, 6)]
 
 
+@pytest.mark.slow
 def test_a_folder_waits_for_files_that_are_being_copied(tmp_path, monkeypatch):
     inbox, warnings = tmp_path / "inbox", []
     (inbox / "Regatta").mkdir(parents=True)
@@ -190,6 +193,7 @@ def test_stop_ends_a_watch(stream):
     assert stream.append("") == []
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")
 @pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGTERM])
 def test_the_command_follows_standard_input_to_its_end_or_a_signal(tmp_path, ending):
@@ -203,6 +207,7 @@ def test_the_command_follows_standard_input_to_its_end_or_a_signal(tmp_path, end
     assert (line["seq"], line["kind"], line["event"], line["items"]) == (1, "new", 1, 6)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="forks")
 def test_kills_and_a_full_disk_lose_nothing():
     from benchmarks.crashes import survey

@@ -113,6 +113,7 @@ def test_a_bad_number_of_days_is_refused(tmp_path, days):
         Stream(tmp_path).append("", keep_days=days)
 
 
+@pytest.mark.slow
 def test_the_web_app_starts_before_the_store_and_fills(tmp_path):
     stream = Stream(tmp_path)
     client = client_for(stream.collection)
