@@ -12,7 +12,6 @@ import xxhash
 from PIL import Image, ImageCms, UnidentifiedImageError
 from PIL.ExifTags import Base as Tag
 from PIL.JpegImagePlugin import JpegImageFile
-from PIL.TiffImagePlugin import TiffImageFile
 
 from eventlens.base.errors import InputError
 from eventlens.base.suffixes import RAWS, VIDEOS
@@ -129,10 +128,6 @@ def _by_pillow(stream: IO[bytes], enough: int) -> tuple[Image.Image, Size, int]:
             return small, size, orientation(image)
     image.draft(None, _fitted(size, enough))
     _check_size(*image.size)
-    if isinstance(image, TiffImageFile):
-        # Left to make the room itself, it would warn of a size that we allow.
-        stored = image.tag_v2[Tag.ImageWidth], image.tag_v2[Tag.ImageLength]
-        image.im = Image.new(image.mode, stored).im
     image.load()
     # HEIF and TIFF are turned as they load, and their tag is then cleared.
     return image, size, orientation(image)
