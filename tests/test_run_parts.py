@@ -22,6 +22,7 @@ from eventlens.evaluate.scores import score
 from eventlens.evaluate.simulator import simulate
 from eventlens.read import read as read_rows
 from eventlens.run import stages, window
+from eventlens.run.stories import leaders
 from eventlens.store import files
 from eventlens.store.rows import Rows
 from eventlens.store.snapshot import read
@@ -81,6 +82,7 @@ def sql(store, statement):
         db.execute(statement)
 
 
+@pytest.mark.slow
 def test_a_removed_users_words_leave_the_statistics(tmp_path):
     def is_counted():
         usage = read(store.store, lambda held: held.statistics("usage"))
@@ -96,6 +98,7 @@ def test_a_removed_users_words_leave_the_statistics(tmp_path):
     assert not is_counted()
 
 
+@pytest.mark.slow
 def test_a_store_without_statistics_gets_them(store):
     sql(store, "DELETE FROM statistics")
     before = store.events(all=True)
@@ -105,6 +108,7 @@ def test_a_store_without_statistics_gets_them(store):
     assert store.add(ITEMS[1910:1920]).counts.recomputed < 1000
 
 
+@pytest.mark.slow
 def test_an_edit_does_not_pass_for_a_detection_by_a_new_version(store):
     sql(store, "UPDATE runs SET version = '0.0.1'")
     first, second = store.events()["id"][:2]
@@ -127,6 +131,7 @@ def test_an_edit_keeps_the_report_of_bad_rows(store):
     assert [row["value"] for row in problems["rows"]] == ["never"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["people", "clocks"])
 def test_people_and_clocks_hold_in_a_window(option, tmp_path):
     user = ITEMS["user"].drop_nulls().tail(10)[0]
@@ -162,6 +167,8 @@ def test_a_streams_batches_hold_no_more_as_the_store_grows(tmp_path, monkeypatch
     held, members, loaded = [], Rows._members, []
     monkeypatch.setattr(Rows, "_members", noting)
     monkeypatch.setattr(files, "MARK_STEP", 10)
+    # The events that a window takes along for its stories are capped too, in scale with the rest.
+    monkeypatch.setattr(leaders, "MOST_ITEMS", limits.neighbours)
     for batch in ITEMS.drop("uploaded").tail(1800).iter_slices(200):
         held.append(set())
         run = stages.add(tmp_path, [], {"limits": limits}, silent, reading=read_rows([batch]))

@@ -65,6 +65,7 @@ def check_whole(store):
     assert not ask(store, "SELECT * FROM redirects WHERE id IN (SELECT id FROM events)")
 
 
+@pytest.mark.slow
 def test_changes_tell_how_the_events_came_about(store):
     sizes = dict(store.events(all=True).select("id", "items").rows())
     for part in ITEMS.tail(500).iter_slices(50):
@@ -92,6 +93,7 @@ def test_stray_dates_leave_other_events_alone(store):
         assert after.filter(pl.col("id").is_in(before["id"].implode())).equals(before)
 
 
+@pytest.mark.slow
 def test_scattered_items_find_their_events(tmp_path):
     whole = Collection(tmp_path / "whole")
     parts = Collection(tmp_path / "parts", limits=Limits(window_items=100))
@@ -113,6 +115,7 @@ def test_scattered_items_find_their_events(tmp_path):
     check_whole(parts)
 
 
+@pytest.mark.slow
 def test_photos_that_carry_on_a_burst_join_without_detection(tmp_path):
     store = Collection(tmp_path / "store", limits=Limits(window_items=100))
     store.add(ITEMS)
@@ -135,6 +138,7 @@ def test_photos_that_carry_on_a_burst_join_without_detection(tmp_path):
     check_whole(store)
 
 
+@pytest.mark.slow
 def test_removing_a_photo_erases_its_thumbnail(tmp_path):
     simulate_trip(tmp_path / "trip", occasions=1, size=(160, 120))
     store = Collection(tmp_path / "store")
@@ -147,6 +151,7 @@ def test_removing_a_photo_erases_its_thumbnail(tmp_path):
     check_whole(store)
 
 
+@pytest.mark.slow
 def test_an_edit_reaches_across_the_store_and_lasts(store):
     before = store.items()
     a, b = before["event"][1000], before["event"][3490]
@@ -170,6 +175,7 @@ def test_the_same_id_updates_its_item(store):
     check_whole(store)
 
 
+@pytest.mark.slow
 def test_removing_a_user_leaves_no_trace(store):
     secret = ITEMS[2000:2020].with_columns(
         id=pl.format("s{}", pl.int_range(20)), user=pl.lit("qqanna"), title=pl.lit("Qqsecret"),
@@ -215,6 +221,7 @@ def test_a_store_can_be_emptied_and_filled_again(store):
     check_whole(store)
 
 
+@pytest.mark.slow
 def test_a_stream_deletes_only_its_users_own_items(store):
     (a, anna), (b, _) = store.items()[[1000, 2000]].select("id", "user").rows()
     assert stream(store, deleted=[(a, anna, FOREVER), (b, "another", FOREVER)]).counts.removed == 1
@@ -224,6 +231,7 @@ def test_a_stream_deletes_only_its_users_own_items(store):
     check_whole(store)
 
 
+@pytest.mark.slow
 def test_a_repost_counts_once(store):
     id = store.items()["id"][1000]
     stream(store, reposts=[(id, "a"), (id, "b"), ("unknown", "a")])
@@ -240,6 +248,7 @@ def test_a_stream_keeps_only_its_latest_runs(store, monkeypatch):
     assert [run.id for run in store.runs()] == [1, 5, 6]
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_old_state(store, monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")

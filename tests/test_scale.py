@@ -363,7 +363,8 @@ def test_users_of_other_buckets_vouch_for_a_date_near_a_factory_date(tmp_path):
 def test_an_owners_visits_do_not_depend_on_other_owners(shots):
     times, owners = np.array(sorted(shots), np.int32).T.copy()
     order = np.arange(len(times), dtype=np.int32)
-    uses = Uses(np.arange(len(times) + 1), owners * 0, owners, *[None] * (len(Uses._fields) - 3))
+    starts, count = np.arange(len(times) + 1), len(times)
+    uses = Uses(starts, owners * 0, owners, np.ones(count, np.float32), np.zeros(count, bool))
     near, visits = count_owners(uses, order, times.astype(float), 4.0)
     pauses = (np.diff(times[owners == owner], prepend=-99) for owner in set(owners))
     assert visits[0] == sum((pause > 8).sum() for pause in pauses)
