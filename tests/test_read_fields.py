@@ -97,6 +97,7 @@ def test_a_stated_offset_beats_place_and_option(value, offset):
     assert found.select("taken", "utc_offset").row(0) == (EVENING, offset)
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.datetimes(datetime(1900, 1, 1), datetime(2100, 1, 1)), min_size=1, max_size=5),
     st.sampled_from(["%Y-%m-%d %H:%M:%S.%f", "%d/%m/%Y %H:%M:%S.%f", "%b %d, %Y %I:%M:%S.%f %p"]),
@@ -327,6 +328,7 @@ ROWS = st.lists(
 )
 
 
+@pytest.mark.slow
 @given(ROWS, st.randoms())
 def test_ids_lose_nothing_in_any_order(rows, random):
     def run(rows):
@@ -399,6 +401,7 @@ def test_bad_options_are_refused(options):
         items(options, id=["1"])
 
 
+@pytest.mark.slow
 @given(st.lists(st.text("0129-+:./, TZeNS°'[]{}\"#٣é", max_size=22), min_size=1, max_size=30))
 def test_no_value_crashes_or_costs_a_row(values):
     values = [NOON, *values]

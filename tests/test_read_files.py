@@ -371,6 +371,7 @@ def yfcc_row(id, lon="4.85", lat="45.75", long=False):
     return "\t".join(["0", id, "f00d", *fields[1:]] if long else fields) + "\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("long", [False, True])
 @pytest.mark.parametrize("pack", [bytes, bz2.compress])
 def test_yfcc(save, long, pack):
@@ -503,6 +504,7 @@ def test_read_table_refuses_a_broken_row(save):
         read_table(save("id,event\n1,a\n2,b,c\n"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "sample",
     [CSV, SAME_TABLE["json"], json_lines(RECORDS * 2), SED_2013, yfcc_row("5") * 2],

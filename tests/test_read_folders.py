@@ -366,6 +366,7 @@ def test_takeout_parts_named_together_or_by_their_folder(tmp_path):
         assert (item["folder"], item["people"], when(item)[1]) == ("Rome", "Zoë", 120)
 
 
+@pytest.mark.slow
 @given(
     st.lists(
         st.dictionaries(st.sampled_from([*TIME_SOURCES, "lat", "make"]), st.text("0129:- Z+.T")),
@@ -401,6 +402,7 @@ EXIFTOOL_TIMES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("exiftool"), reason="exiftool is not installed")
 def test_real_files_agree_with_exiftool(real_data):
     folder = real_data / "camera-files"

@@ -65,6 +65,7 @@ def check(tmp_path_factory):
     return read_or_refuse
 
 
+@pytest.mark.slow
 @given(st.lists(RECORDS | DOCUMENTS, min_size=1, max_size=3))
 def test_json_of_any_shape(check, documents):
     lines = "\n".join(map(json.dumps, documents)).encode()
@@ -100,6 +101,7 @@ def test_a_damaged_sheet(check, edits):
     check("sheet.xlsx", saved(write))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["jpeg", "png", "tiff", "webp"])
 @given(EDITS)
 def test_damaged_metadata(check, kind, edits):

@@ -186,6 +186,7 @@ def test_what_leaves_does_so_in_any_order(tmp_path, kind):
     assert ids(read([saved(tmp_path / "1", first), saved(tmp_path / "2", second)])) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["delete", "protected", "profile"])
 def test_what_left_a_store_stays_out_and_takes_no_row_of_a_table(tmp_path, kind):
     store = eventlens.Collection(tmp_path / "store")
@@ -206,6 +207,7 @@ def test_a_private_account_is_counted_as_such_and_can_be_asked_for():
     assert batch(*records, private_posts=True).items.height == 2
 
 
+@pytest.mark.slow
 @FUZZ
 @given(st.lists(st.sampled_from(["post", "private", "public"]), max_size=8), st.randoms())
 def test_no_post_shows_that_came_before_its_account_was_last_private(steps, random):
@@ -320,6 +322,7 @@ SEEDS = [
 ]
 
 
+@pytest.mark.slow
 @FUZZ
 @given(st.data())
 def test_damaged_records_cost_only_themselves(data):

@@ -79,6 +79,7 @@ cells = st.tuples(
 flaws = st.sampled_from([None] * 6 + ["", "cut short", "1,2,3,4,5,6,7,8", "stray"])
 
 
+@pytest.mark.slow
 @settings(QUICK, max_examples=20)
 @given(
     st.lists(st.tuples(cells, flaws), min_size=3, max_size=12),
@@ -101,6 +102,7 @@ def test_delimited(path, rows, title, separator, end, pack, size):
     compare([path], size)
 
 
+@pytest.mark.slow
 @settings(QUICK, max_examples=10)
 @given(st.lists(st.tuples(cells, flaws), min_size=3, max_size=12), st.integers(1, 300))
 def test_json_lines(path, rows, size):
@@ -207,6 +209,7 @@ def test_small_files_share_a_piece_and_count_once(tmp_path):
         in_pieces(paths, 10_000, Settings(columns={"taken": "shot", "user": "who"}))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pack", PACKS)
 def test_text_bytes(path, pack):
     text = as_csv([HEADER, *([n, "", when(n * 7), n % 90, n % 180, ""] for n in range(120_000))])

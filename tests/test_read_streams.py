@@ -332,6 +332,7 @@ def damaged(draw, value):
     return copy
 
 
+@pytest.mark.slow
 @FUZZ
 @given(st.data())
 def test_damaged_records_cost_only_themselves(data):
@@ -422,6 +423,7 @@ DELETES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", ["post, delete, post", "delete, post", "delete post"])
 @pytest.mark.parametrize("kind", DELETES)
 def test_a_delete_lasts(tmp_path, kind, order):

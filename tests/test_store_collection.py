@@ -63,6 +63,7 @@ def test_a_store_holds_what_detect_returns(collection, photos):
     assert_frame_equal(collection.events(all=True), result.events)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "json", "geojson"])
 def test_other_columns_of_any_type_are_updated_and_exported(collection, photos, tmp_path, suffix):
     odd = {"blob": pl.lit(b"\xff"), "length": pl.lit(timedelta(3)), "event": pl.lit("mine")}

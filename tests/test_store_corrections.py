@@ -76,6 +76,7 @@ def test_a_file_is_read_again(case, way, tmp_path, monkeypatch):
     assert run.counts.added == run.counts.updated == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("large", [False, True])
 @pytest.mark.parametrize(
     ("other", "count"),

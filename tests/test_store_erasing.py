@@ -189,6 +189,7 @@ POSTS = commit("eve", 0, text=f"{SECRET} confession") + "".join(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("window", [False, True])
 @pytest.mark.parametrize("how", ["watch", "add"])
 def test_a_deleted_post_leaves_no_word(how, window):

@@ -208,6 +208,7 @@ def test_an_edit_that_changes_nothing_or_is_built_on_is_refused(collection):
             refused()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limits", [Limits(), WINDOWS])
 def test_removed_items_leave_no_word_in_their_story(collection, limits):
     gone, story = year().filter(day=44), story_on(collection, 40)

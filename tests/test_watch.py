@@ -74,6 +74,7 @@ def test_events_merge(stream):
     assert [change.into for change in stream.feed if change.kind == "merged"] == [1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("day, count", [(400, 1), (9000, 20)])
 def test_wrong_clocks_close_nothing(stream, day, count):
     stream.append(posts("regatta", 0))

@@ -90,6 +90,7 @@ def titles(collection):
     return {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_faults_lose_nothing(server, seed, monkeypatch):
     for kind in (jetstream.Jetstream, mastodon.Mastodon):
@@ -340,6 +341,7 @@ def test_languages():
             kept(rows, **bad)
 
 
+@pytest.mark.slow
 def test_filters_serve_files_as_they_do_servers(server, tmp_path):
     wanted = server.post(0, "storm op zee", lang="nl")
     server.post(1, "storm at sea")
