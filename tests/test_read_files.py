@@ -185,7 +185,7 @@ def test_csv_agrees_with_python(save, texts, separator, ragged):
         ("id,taken\n1,2012,x\n", "no row that can be read; line 2: 3 fields"),
         ("id,taken\n1,soon\n", "line 2: 'soon'"),
         (b"\xff\xd8\xff\xe0" + bytes(range(256)), "no known format"),
-        (gzip.compress(CSV.encode())[:-12], "cut short"),
+        (gzip.compress(CSV.encode(), mtime=0)[:-12], "cut short"),
         (zstd.compress(CSV.encode())[:-5], "cut short"),
         (b"PAR1 and no more", "damaged Parquet"),
         (b"PK\x03\x04 and no more", "xlsx"),
