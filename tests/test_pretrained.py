@@ -13,7 +13,7 @@ FILES = ["config.json", "tokenizer.json"]
 
 @pytest.fixture
 def snapshot(tmp_path, monkeypatch):
-    monkeypatch.setattr(hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr(hub.constants, "HF_HUB_OFFLINE", True)
     model = tmp_path / "models--maker--model"
     (model / "snapshots" / "abc").mkdir(parents=True)
