@@ -95,18 +95,23 @@ def decoy_loss(
     return loss, (expected - real) * link, expected * (1 - expected) * link**2
 
 
+def _count_sure_links(trials: Trials) -> tuple[float, int]:
+    """How many the decoys put down to chance, and how many the unmoved users have."""
+    sure = trials.odds > SURE
+    return np.exp(trials.base[sure & ~trials.real]).sum(), (sure & trials.real).sum()
+
+
 def _decoys_mislead(trials: Trials) -> bool:
     """Chance cannot make far more sure links than there are. Decoys do where the days repeat."""
-    sure = trials.odds > SURE
-    by_chance = np.exp(trials.base[sure & ~trials.real]).sum()
-    return bool(by_chance > 2 * (sure & trials.real).sum() + 50)
+    by_chance, seen = _count_sure_links(trials)
+    return bool(by_chance > 2 * seen + 50)
 
 
 def _fit_correction(trials: Trials, worlds: int) -> tuple[np.ndarray, float]:
     """The weights, and the log-likelihood that they gain on weeks they were not fitted on."""
     odds, real, base = trials.odds.astype(np.float64), trials.real, trials.base
-    sure = odds > SURE
-    leak = min((np.exp(base[sure & ~real]).sum() + 1) / ((sure & real).sum() + 50), 0.3)
+    by_chance, seen = _count_sure_links(trials)
+    leak = min((by_chance + 1) / (seen + 50), 0.3)
     terms = correction_terms(trials.x, odds)
     # Only links near the threshold can change, so centre and scale on those.
     near = probability(odds) * probability(-odds) + 1e-9
