@@ -51,6 +51,18 @@ def ours(items: pl.DataFrame, method: str = "auto", **options: Any) -> pl.Series
     return members(items, method, **options)["event"]
 
 
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    """Those that `model_of` reads."""
+    models = parser.add_mutually_exclusive_group()
+    models.add_argument("--prior", type=Path, metavar="FILE", help="a model in place of ours")
+    models.add_argument(
+        "--held-out",
+        type=Path,
+        metavar="DIR",
+        help="score each set with the model from benchmarks.held_out that never saw it",
+    )
+
+
 def model_of(name: str, options: argparse.Namespace) -> Path | None:
     return model_for(name, options.held_out) if options.held_out else options.prior
 
@@ -181,14 +193,7 @@ def main(arguments: list[str] | None = None) -> None:
     )
     parser.add_argument("--items", type=int, default=30_000, help="items in a simulated set")
     parser.add_argument("--seeds", type=int, default=3, help="simulated sets to average over")
-    models = parser.add_mutually_exclusive_group()
-    models.add_argument("--prior", type=Path, metavar="FILE", help="a model in place of ours")
-    models.add_argument(
-        "--held-out",
-        type=Path,
-        metavar="DIR",
-        help="score each set with the model from benchmarks.held_out that never saw it",
-    )
+    add_model_options(parser)
     options = parser.parse_args(arguments)
     methods = [name for name in METHODS if name in options.only] or METHODS
     sets = [name for name in dict.fromkeys(options.only) if name in SETS]

@@ -10,7 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from benchmarks import datasets
-from benchmarks.accuracy import members, model_of, scored
+from benchmarks.accuracy import add_model_options, members, model_of, scored
 from benchmarks.datasets import Labelled
 from benchmarks.report import note, print_table
 from eventlens.base.errors import InputError
@@ -93,14 +93,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--only", nargs="+", choices=[*REAL, *FAMILIES], help="sets to run")
     parser.add_argument("--days", type=int, default=730, help="days in a simulated library")
     parser.add_argument("--seeds", type=int, default=5, help="simulated libraries to average over")
-    models = parser.add_mutually_exclusive_group()
-    models.add_argument("--prior", type=Path, metavar="FILE", help="a model in place of ours")
-    models.add_argument(
-        "--held-out",
-        type=Path,
-        metavar="DIR",
-        help="score each set with the model from benchmarks.held_out that never saw it",
-    )
+    add_model_options(parser)
     options = parser.parse_args(arguments)
     sets = options.only or [*(REAL if options.data else []), *FAMILIES]
     if options.data is None and set(sets) & set(REAL):
